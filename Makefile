@@ -1,0 +1,47 @@
+# make            build build/agenttrace
+# make test       run the tests (installs nothing; scripts/test installs what is missing)
+# make lint       run the formatter's check and the linters
+# WERROR=1 turns warnings into errors, and SANITIZE=1 builds with ASan and UBSan.
+
+VERSION    := 0.1.0
+BUILD      ?= $(if $(SANITIZE),build/sanitize,build)
+PKG_CONFIG ?= pkg-config
+PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libelf
+
+CFLAGS   ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	    -Wundef -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+ifdef SANITIZE
+HARDENING := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
+endif
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -I. \
+	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+COMPILE  := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE -pthread $(CPPFLAGS) $(CFLAGS)
+LINK     := $(CC) $(HARDENING) -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
+LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
+
+SOURCES := $(sort $(shell find cli tracer learner schema common -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+all: $(BUILD)/agenttrace
+
+$(BUILD)/agenttrace: $(OBJECTS)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# Files that EMBED() takes in, which the compiler's own dependency lists miss.
+$(BUILD)/schema/record/writer.o: schema/record/v1.sql
+$(BUILD)/learner/export/bwrap.o: learner/export/bwrap-head.sh learner/export/bwrap-tail.sh
+
+clean:
+	rm -rf build
+
+include tests/tests.mk
+-include $(OBJECTS:.o=.d)
+
+.PHONY: all clean

@@ -1,0 +1,89 @@
+#include "agenttrace/path.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+enum {
+	MAX_LINKS = 40, /* the kernel's limit */
+};
+
+const char *path_after(const char *path, const char *folder)
+{
+	if (!folder || !path || *path != '/')
+		return NULL;
+	if (streq(folder, "/"))
+		return path[1] ? path : "";
+
+	size_t length = strlen(folder);
+
+	if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+		return NULL;
+	return path + length;
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+	return path_after(path, folder) != NULL;
+}
+
+const char *path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+bool path_to_parent(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (!slash || !path[1])
+		return false;
+	slash[slash == path] = '\0';
+	return true;
+}
+
+char *path_read_link(int dir, const char *name)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(dir, name, target, sizeof(target));
+
+	return length < 0 ? NULL : g_strndup(target, (size_t)length);
+}
+
+char *path_resolve(const char *path, bool (*follow)(const char *link, void *data), void *data)
+{
+	g_autofree char *pending = g_strdup(path);
+	g_autofree char *done = g_strdup("/");
+	char *rest = pending;
+	int links = 0;
+
+	while (rest) {
+		const char *name = strsep(&rest, "/");
+
+		if (streq(name, ".."))
+			path_to_parent(done);
+		if (!*name || streq(name, ".") || streq(name, ".."))
+			continue;
+
+		g_autofree char *next = g_build_filename(done, name, NULL);
+		/* These name whoever looks, and stay as they are in records and profiles. */
+		bool personal = path_is_within(next, "/proc/self") ||
+				path_is_within(next, "/proc/thread-self");
+		g_autofree char *target = personal ? NULL : path_read_link(AT_FDCWD, next);
+
+		if (!target) {
+			g_free(done);
+			done = g_steal_pointer(&next);
+			continue;
+		}
+		if (++links > MAX_LINKS || (follow && !follow(next, data)))
+			return NULL;
+		if (*target == '/')
+			done[1] = '\0';
+		rest = g_strconcat(target, "/", rest, NULL);
+		g_free(pending);
+		pending = rest;
+	}
+	return g_steal_pointer(&done);
+}

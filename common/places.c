@@ -1,0 +1,140 @@
+#include "agenttrace/places.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "agenttrace/glob.h"
+#include "agenttrace/path.h"
+
+/* The XDG specification says to ignore a relative value, which GLib would take as it is. */
+static char *our_folder(const char *variable, const char *fallback)
+{
+	const char *base = g_getenv(variable);
+
+	if (base && *base == '/')
+		return g_build_filename(base, "agenttrace", NULL);
+	return g_build_filename(g_get_home_dir(), fallback, "agenttrace", NULL);
+}
+
+char *places_state_folder(void)
+{
+	return our_folder("XDG_STATE_HOME", ".local/state");
+}
+
+char *places_config_folder(void)
+{
+	return our_folder("XDG_CONFIG_HOME", ".config");
+}
+
+bool places_is_temporary_root(const char *path)
+{
+	return streq(path, "/tmp") || streq(path, "/var/tmp") || streq(path, "/dev/shm");
+}
+
+static bool is_too_wide(const char *folder, const char *home)
+{
+	return path_is_within(home, folder);
+}
+
+/*
+ * Only the presence of .git counts. Its content, and so git's own answer, is under the control of
+ * earlier sessions. So is a .git in a shared temporary folder.
+ */
+static char *find_project(const char *start, const char *home)
+{
+	g_autofree char *folder = g_strdup(start);
+
+	for (; !is_too_wide(folder, home) && !places_is_temporary_root(folder);
+	     path_to_parent(folder)) {
+		g_autofree char *git = g_build_filename(folder, ".git", NULL);
+		struct stat st;
+
+		if (lstat(git, &st) == 0)
+			return g_steal_pointer(&folder);
+	}
+	return is_too_wide(start, home) ? NULL : g_strdup(start);
+}
+
+static int choose_project(const char *given, const char *home, char **ret, struct error *err)
+{
+	g_autofree char *start = realpath(given ?: ".", NULL);
+
+	if (!given) {
+		*ret = start ? find_project(start, home) : NULL;
+		return 0;
+	}
+	if (!start || !g_file_test(start, G_FILE_TEST_IS_DIR))
+		return error_errno(err, start ? -ENOTDIR : -errno, "cannot use %s as the project",
+				   given);
+	if (is_too_wide(start, home)) {
+		error_set(err, -EINVAL, "cannot use %s as the project: it holds the home folder",
+			  given);
+		return error_hint(err, -EINVAL, "give --project the folder of one project");
+	}
+	*ret = g_steal_pointer(&start);
+	return 0;
+}
+
+int places_find(const char *project, struct places *ret, struct error *err)
+{
+	g_autofree char *state = places_state_folder();
+	g_autofree char *config = places_config_folder();
+	AUTO_PLACES struct places found = {
+		.home = path_resolve(g_get_home_dir(), NULL, NULL),
+		.state = path_resolve(state, NULL, NULL),
+		.config = path_resolve(config, NULL, NULL),
+	};
+
+	if (*g_get_home_dir() != '/' || !found.home || !found.state || !found.config) {
+		error_set(err, -EINVAL, "cannot find the home folder from \"%s\"", g_get_home_dir());
+		return error_hint(err, -EINVAL, "set HOME to an absolute path");
+	}
+
+	int r = choose_project(project, found.home, &found.project, err);
+
+	if (r < 0)
+		return r;
+	*ret = found;
+	found = (struct places){ 0 };
+	return 0;
+}
+
+void places_clear(struct places *places)
+{
+	g_clear_pointer(&places->home, g_free);
+	g_clear_pointer(&places->project, g_free);
+	g_clear_pointer(&places->state, g_free);
+	g_clear_pointer(&places->config, g_free);
+}
+
+char *places_expand(const struct places *places, const char *glob)
+{
+	if (*glob == '~')
+		return glob_join(places->home, glob + 1);
+	if (!g_str_has_prefix(glob, "$PROJECT"))
+		return g_strdup(glob);
+	return places->project ? glob_join(places->project, glob + strlen("$PROJECT")) : NULL;
+}
+
+static char *abbreviate(const char *home, const char *project, const char *path)
+{
+	const char *rest = path_after(path, project);
+
+	if (rest)
+		return g_strconcat("$PROJECT", rest, NULL);
+	rest = streq(home, "/") ? NULL : path_after(path, home);
+	return rest ? g_strconcat("~", rest, NULL) : g_strdup(path);
+}
+
+char *places_abbreviate(const struct places *places, const char *path)
+{
+	return abbreviate(places->home, places->project, path);
+}
+
+char *places_abbreviate_glob(const struct places *places, const char *glob)
+{
+	g_autofree char *home = glob_quote(places->home);
+	g_autofree char *project = places->project ? glob_quote(places->project) : NULL;
+
+	return abbreviate(home, project, glob);
+}

@@ -1,0 +1,57 @@
+/* Scope-bound descriptors, loops and embedded files. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <glib.h>
+
+/* Closes *@fd if it is open, and leaves errno alone. */
+static inline void close_fd(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+static inline int take_fd(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
+/* Turns a libc result into ours: the value, or -errno. */
+static inline int or_errno(long result)
+{
+	return result < 0 ? -errno : (int)result;
+}
+
+static inline bool streq(const char *a, const char *b)
+{
+	return g_strcmp0(a, b) == 0;
+}
+
+#define AUTO_CLOSE __attribute__((cleanup(close_fd)))
+
+/* Points @item at each element of a fixed array. */
+#define FOR_EACH(item, array) \
+	for (__typeof__(&(array)[0]) item = (array); item < (array) + G_N_ELEMENTS(array); item++)
+
+/* Sets @item to each element of a GPtrArray. */
+#define FOR_EACH_PTR(type, item, array) \
+	for (type *item, **item##_at = (type **)(array)->pdata; \
+	     item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); \
+	     item##_at++)
+
+/* Defines the string @name as the text of @file, a path from the project's root. */
+#define EMBED(name, file) \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
+	extern const char name[] __attribute__((visibility("hidden")))
