@@ -28,7 +28,7 @@ const char secrets_value_pattern[] = "://[^/@ ]*:[^/@ ]+@|PRIVATE KEY-----|"
 /* clang-format off */
 static const char argv_pattern[] =
 	/* URLs: user:password@, token@, and query parameters */
-	"://[^/@:\\s" GAP "]{0,256}+:\\K[^/\\s" GAP "]{1,1024}(?=@)"
+	"://?[^/@:\\s" GAP "]{0,256}+:\\K[^/\\s" GAP "]{1,1024}(?=@)"
 	"|://\\K[^/@:\\s" GAP "]{16,1024}+(?=@)"
 	"|[?&](?:key|[\\w-]{0,40}?" NAME ")=\\K[^&\\s\"'" GAP "]++"
 	/* HTTP headers */

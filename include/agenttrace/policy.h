@@ -1,0 +1,71 @@
+/*
+ * The matcher: a profile bound to a home folder and a project. Enforcing, learning, explaining
+ * and exporting all ask it, so they cannot disagree.
+ */
+#pragma once
+
+#include "agenttrace/places.h"
+#include "agenttrace/profile.h"
+
+/* A rule on paths, made absolute. One rule gives several where links are involved. */
+struct binding {
+	const struct rule *rule;
+	char *glob;
+	char *tree;	  /* for a deny, the glob extended to all below it, unless it is a tree */
+	char *base;	  /* the leading names that hold no star */
+	bool spares_home; /* a temporary folder's rule stops at a home folder that lies in it */
+};
+
+struct policy {
+	const struct profile *profile;
+	const struct places *places;
+	GPtrArray *bindings;
+	GPtrArray *denials; /* the bindings that deny */
+	GPtrArray *links;   /* paths of the symbolic links that rules lead through */
+
+	/* private */
+	GPtrArray *pinned; /* names that must stay for other rules to mean what they say */
+	GPtrArray *built_in;
+	GPtrArray *pathless;
+	struct glob_index *index;
+};
+
+struct decision {
+	bool allowed;
+	const struct rule *rule; /* the rule that decided; NULL if none covers the request */
+};
+
+/* An internet address to connect to or listen on. */
+struct peer {
+	struct ip ip;
+	int port;
+	const char *const *names; /* the host names known to lead there, or NULL */
+	bool is_this_machine;	  /* an address of one of our own interfaces */
+};
+
+/* Borrows both. Adds the built-in rules that keep records and profiles out of reach. */
+struct policy *policy_new(const struct profile *profile, const struct places *places);
+void policy_free(struct policy *policy); /* Accepts NULL. */
+typedef struct policy Policy;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
+
+/* Whether @rule, allowing or denying, has a say about @access. */
+bool rule_governs(const struct rule *rule, enum rule_kind access);
+
+/* @path is resolved. For RULE_CONNECT and RULE_LISTEN it is a socket's, or @ and its name. */
+struct decision policy_path(const struct policy *policy, enum rule_kind access, const char *path);
+/* Making a folder is also allowed on the way to something writable. */
+struct decision policy_make_folder(const struct policy *policy, const char *path);
+/* Removing, renaming or replacing @path is also forbidden if it leads to something denied. */
+struct decision policy_move(const struct policy *policy, const char *path);
+/* Whether @access is allowed to @folder and to everything that is or could be below it. */
+bool policy_allows_tree(const struct policy *policy, enum rule_kind access, const char *folder);
+
+struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
+			    const struct peer *peer);
+/* Whether @name may be looked up. */
+struct decision policy_host(const struct policy *policy, const char *name);
+struct decision policy_variable(const struct policy *policy, const char *name, bool looks_secret);
+
+/* "FILE:LINE: RULE", or what a built-in rule is for. */
+char *policy_describe(const struct policy *policy, const struct rule *rule);

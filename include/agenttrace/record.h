@@ -1,0 +1,58 @@
+/* A session's record: one SQLite file, laid out by schema/record/v1.sql. */
+#pragma once
+
+#include "agenttrace/event.h"
+
+enum {
+	RECORD_VERSION = 1,
+	RECORD_APPLICATION_ID = 0x61677472, /* "agtr" */
+};
+
+/* The folder of records, and the paths of all in it, oldest first. */
+char *records_folder(void);
+GPtrArray *records_list(void);
+/* Creates the folder, and returns the path of an empty private file, with its session id. */
+int records_reserve(char **ret_path, char **ret_id, struct error *err);
+/* Finds an id, a unique prefix of one, or a path. NULL means the newest session. */
+int records_find(const char *session, char **ret_path, struct error *err);
+
+/*
+ * The writer. Rows become durable at record_commit(). After any failure the remaining calls do
+ * nothing, record_commit() keeps returning that failure, and the record reads as incomplete.
+ * Command lines are masked here, so that no caller can forget to.
+ */
+struct record_writer;
+
+int record_create(const char *path, const struct session_info *info, struct record_writer **ret,
+		  struct error *err);
+void record_add_event(struct record_writer *writer, const struct event *event);
+void record_add_process(struct record_writer *writer, const struct process_row *process);
+void record_add_program(struct record_writer *writer, const struct program_row *program);
+void record_set_started(struct record_writer *writer, int64_t program, enum start_state state);
+void record_set_ended(struct record_writer *writer, int64_t time, int status);
+int record_commit(struct record_writer *writer, struct error *err);
+/* Marks the record complete, and frees @writer whatever happens. */
+int record_finish(struct record_writer *writer, struct error *err);
+
+/* The reader. It sees the record as it was when opened, even if the session goes on. */
+struct record;
+
+int record_open(const char *path, struct record **ret, struct error *err);
+void record_free(struct record *record); /* Accepts NULL. */
+typedef struct record Record;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
+
+const struct session_info *record_info(const struct record *record);
+const char *record_path(const struct record *record);
+/* "running", "complete" or "incomplete". */
+const char *record_state(const struct record *record);
+
+/* Each visits rows in order. A row and its strings last until the visit returns. */
+typedef void event_visitor(const struct event *event, void *data);
+typedef void program_visitor(const struct program_row *program, void *data);
+
+int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err);
+int record_each_program(struct record *record, program_visitor *visit, void *data,
+			struct error *err);
+/* Visits the one program @id. Returns false if there is none. */
+bool record_program(struct record *record, int64_t id, program_visitor *visit, void *data);

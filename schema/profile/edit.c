@@ -1,0 +1,167 @@
+/* Adding lines to a profile while leaving the user's own as they are. */
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "agenttrace/path.h"
+#include "agenttrace/profile.h"
+#include "agenttrace/text.h"
+#include "schema/profile/lines.h"
+
+enum {
+	TARGET_COLUMN = 8,
+	COMMENT_COLUMN = 48,
+};
+
+static const char new_profile[] =
+	"# An agenttrace profile. What no rule allows is refused, and deny wins.\n"
+	"# Edit freely: learning again adds lines, and respects the rules you comment out.\n"
+	"version 1\n";
+
+struct profile_edit {
+	int lock;
+	char *file; /* past any links, so that one into a dotfiles folder stays a link */
+	struct profile *base;
+	GPtrArray *lines;
+	GHashTable *mentioned;
+	bool is_new;
+	bool changed;
+};
+
+static void note_mention(struct profile_edit *edit, const char *line)
+{
+	g_autoptr(Rule) rule = NULL;
+	struct error ignored;
+
+	if (rule_parse(line + strspn(line, "# \t"), &rule, &ignored) == 0 && rule)
+		g_hash_table_add(edit->mentioned, rule_format(rule));
+}
+
+/* The file is replaced on saving, so the lock is on its folder. */
+static int lock_folder(const char *file)
+{
+	g_autofree char *folder = g_path_get_dirname(file);
+
+	if (g_mkdir_with_parents(folder, 0700) < 0)
+		return -errno;
+
+	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 || access(folder, W_OK) < 0 || flock(fd, LOCK_EX) < 0)
+		return -errno;
+	return take_fd(&fd);
+}
+
+int profile_edit_open(const char *path, struct profile_edit **ret, struct error *err)
+{
+	g_autoptr(ProfileEdit) edit = g_new0(struct profile_edit, 1);
+
+	edit->file = path_resolve(path, NULL, NULL);
+	edit->lock = edit->file ? lock_folder(edit->file) : -ELOOP;
+	if (edit->lock < 0) {
+		error_errno(err, edit->lock, "cannot write the profile %s", path);
+		return error_hint(err, edit->lock, "make its folder writable, or give -p another path");
+	}
+
+	int r = profile_load(path, &edit->base, err);
+
+	edit->is_new = r == -ENOENT;
+	if (edit->is_new)
+		r = profile_parse(path, new_profile, &edit->base, err);
+	if (r < 0)
+		return r;
+	edit->lines = lines_split(edit->base->text);
+	edit->mentioned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	FOR_EACH_PTR(const char, line, edit->lines)
+		note_mention(edit, line);
+	*ret = g_steal_pointer(&edit);
+	return 0;
+}
+
+void profile_edit_free(struct profile_edit *edit)
+{
+	if (!edit)
+		return;
+	g_clear_pointer(&edit->mentioned, g_hash_table_unref);
+	g_clear_pointer(&edit->lines, g_ptr_array_unref);
+	profile_free(edit->base);
+	close_fd(&edit->lock);
+	g_free(edit->file);
+	g_free(edit);
+}
+
+const struct profile *profile_edit_base(const struct profile_edit *edit)
+{
+	return edit->base;
+}
+
+bool profile_edit_is_new(const struct profile_edit *edit)
+{
+	return edit->is_new;
+}
+
+bool profile_edit_mentions(const struct profile_edit *edit, const char *line)
+{
+	return g_hash_table_contains(edit->mentioned, line);
+}
+
+/* Where the section ends: at the first blank line after its heading. */
+static guint section_end(GPtrArray *lines, const char *heading)
+{
+	g_autofree char *title = g_strconcat("# ", heading, NULL);
+	guint at;
+
+	if (!g_ptr_array_find_with_equal_func(lines, title, g_str_equal, &at)) {
+		g_ptr_array_add(lines, g_strdup(""));
+		g_ptr_array_add(lines, g_steal_pointer(&title));
+		return lines->len;
+	}
+	while (at < lines->len && *(char *)lines->pdata[at])
+		at++;
+	return at;
+}
+
+static char *lay_out(const char *line, const char *comment)
+{
+	int keyword = (int)strcspn(line, " ");
+	bool plain = *line != '#' && !g_str_has_prefix(line, "deny ");
+	g_autofree char *rule = g_strdup_printf("%-*.*s%s", plain ? TARGET_COLUMN - 1 : 0, keyword,
+						line, line + keyword);
+	g_autofree char *remark = text_printable(comment);
+
+	return g_strdup_printf("%-*s # %s", COMMENT_COLUMN - 1, rule, remark);
+}
+
+void profile_edit_add(struct profile_edit *edit, const char *heading, const char *line,
+		      const char *comment)
+{
+	guint at = section_end(edit->lines, heading);
+
+	g_ptr_array_insert(edit->lines, (int)at, lay_out(line, comment));
+	note_mention(edit, line);
+	edit->changed = true;
+}
+
+int profile_edit_save(struct profile_edit *edit, struct error *err)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	const char *ending = lines_ending(edit->base->text);
+	g_autoptr(GError) failure = NULL;
+	g_autoptr(Profile) check = NULL;
+
+	if (!edit->changed && !edit->is_new)
+		return 0;
+	FOR_EACH_PTR(const char, line, edit->lines)
+		g_string_append_printf(text, "%s%s", line, ending);
+
+	int r = text->len > PROFILE_MAX_BYTES ? error_set(err, -EFBIG, "it would be too large")
+					      : profile_parse(edit->file, text->str, &check, err);
+
+	if (r < 0)
+		return error_prefix(err, r, "the profile is left as it was: ");
+	if (!g_file_set_contents_full(edit->file, text->str, (gssize)text->len,
+				      G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+				      0600, &failure))
+		return error_set(err, -EIO, "the profile is left as it was: %s", failure->message);
+	return 0;
+}

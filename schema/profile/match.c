@@ -1,0 +1,201 @@
+/* What a bound profile says about a path, a peer, a host name or a variable. */
+#include <fnmatch.h>
+
+#include "agenttrace/glob.h"
+#include "agenttrace/path.h"
+#include "agenttrace/policy.h"
+
+static const struct rule pin = {
+	.kind = RULE_WRITE,
+	.deny = true,
+	.reason = "removing or replacing this name would change what the next session may do",
+};
+
+bool rule_governs(const struct rule *rule, enum rule_kind access)
+{
+	if (rule->kind == access)
+		return true;
+	if (rule->kind > RULE_EXEC || access > RULE_EXEC)
+		return false;
+	/* Writing and running imply reading, which implies listing; denials run the other way. */
+	if (rule->deny)
+		return rule->kind == RULE_READ;
+	return rule->kind != RULE_LIST && (access == RULE_READ || access == RULE_LIST);
+}
+
+static void weigh(struct decision *decision, const struct rule *rule)
+{
+	if (!decision->rule || decision->allowed)
+		*decision = (struct decision){ !rule->deny, rule };
+}
+
+struct query {
+	const struct policy *policy;
+	enum rule_kind access;
+	const char *path;
+	struct decision decision;
+	bool whole_tree;
+};
+
+static bool applies(const struct binding *binding, const struct query *query)
+{
+	const char *home = query->policy->places->home;
+
+	if (!rule_governs(binding->rule, query->access))
+		return false;
+	if (query->whole_tree && !glob_is_tree(binding->tree ?: binding->glob))
+		return false;
+	return !binding->spares_home ||
+	       !(path_is_within(query->path, home) ||
+		 (query->whole_tree && path_is_within(home, query->path)));
+}
+
+static void weigh_binding(const void *value, void *data)
+{
+	const struct binding *binding = value;
+	struct query *query = data;
+
+	if (applies(binding, query))
+		weigh(&query->decision, binding->rule);
+}
+
+static struct decision decide(struct query *query)
+{
+	glob_index_match(query->policy->index, query->path, weigh_binding, query);
+	return query->decision;
+}
+
+static struct decision decide_abstract(const struct policy *policy, enum rule_kind access,
+				       const char *name)
+{
+	struct decision decision = { 0 };
+	g_autofree char *path = g_strconcat("/", name, NULL);
+
+	FOR_EACH_PTR(const struct rule, rule, policy->pathless) {
+		g_autofree char *glob = g_strconcat("/", rule->pattern, NULL);
+
+		if (rule->kind == access && rule->target == TARGET_SOCKET && glob_match(glob, path))
+			weigh(&decision, rule);
+	}
+	return decision;
+}
+
+struct decision policy_path(const struct policy *policy, enum rule_kind access, const char *path)
+{
+	if (*path == '@')
+		return decide_abstract(policy, access, path);
+	return decide(&(struct query){ policy, access, path });
+}
+
+bool policy_allows_tree(const struct policy *policy, enum rule_kind access, const char *folder)
+{
+	if (!decide(&(struct query){ policy, access, folder, .whole_tree = true }).allowed)
+		return false;
+	FOR_EACH_PTR(const struct binding, denial, policy->denials)
+		if (rule_governs(denial->rule, access) && glob_reaches_below(denial->glob, folder))
+			return false;
+	return true;
+}
+
+struct decision policy_make_folder(const struct policy *policy, const char *path)
+{
+	struct decision decision = policy_path(policy, RULE_WRITE, path);
+
+	if (decision.rule)
+		return decision;
+	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
+		if (!binding->rule->deny && binding->rule->kind == RULE_WRITE &&
+		    path_is_within(binding->base, path))
+			return (struct decision){ true, binding->rule };
+	return decision;
+}
+
+struct decision policy_move(const struct policy *policy, const char *path)
+{
+	struct decision decision = policy_path(policy, RULE_WRITE, path);
+
+	if (!decision.allowed)
+		return decision;
+	FOR_EACH_PTR(const struct binding, denial, policy->denials)
+		if (path_is_within(denial->base, path))
+			return (struct decision){ false, denial->rule };
+	FOR_EACH_PTR(const char, pinned, policy->pinned)
+		if (path_is_within(pinned, path))
+			return (struct decision){ false, &pin };
+	return decision;
+}
+
+static bool name_matches(const struct rule *rule, const char *name)
+{
+	return fnmatch(rule->pattern, name, 0) == 0;
+}
+
+static bool peer_matches(const struct rule *rule, const struct peer *peer)
+{
+	/* Whoever owns a matching name chooses its address, so a wildcard must not lead inward. */
+	bool wildcard_reaches = rule->deny || rule->kind == RULE_LISTEN ||
+				(ip_is_public(&peer->ip) && !peer->is_this_machine);
+
+	if (rule->port >= 0 && rule->port != peer->port)
+		return false;
+	if (rule->target == TARGET_ANY_HOST)
+		return wildcard_reaches;
+	if (rule->target == TARGET_NETWORK)
+		return ip_in_network(&peer->ip, &rule->network, rule->bits) ||
+		       (ip_is_any(&peer->ip) && ip_is_any(&rule->network));
+	if (rule->target != TARGET_HOST || (strchr(rule->pattern, '*') && !wildcard_reaches))
+		return false;
+	if (streq(rule->pattern, "localhost"))
+		return ip_is_loopback(&peer->ip);
+	for (const char *const *name = peer->names; name && *name; name++)
+		if (name_matches(rule, *name))
+			return true;
+	return false;
+}
+
+struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
+			    const struct peer *peer)
+{
+	struct decision decision = { 0 };
+
+	FOR_EACH_PTR(const struct rule, rule, policy->pathless)
+		if (rule->kind == kind && peer_matches(rule, peer))
+			weigh(&decision, rule);
+	return decision;
+}
+
+struct decision policy_host(const struct policy *policy, const char *name)
+{
+	struct decision decision = { 0 };
+
+	FOR_EACH_PTR(const struct rule, rule, policy->pathless) {
+		if (rule->kind != RULE_CONNECT || (rule->deny && rule->port >= 0))
+			continue;
+		if (rule->target == TARGET_ANY_HOST ||
+		    (rule->target == TARGET_HOST && name_matches(rule, name)))
+			weigh(&decision, rule);
+	}
+	return decision;
+}
+
+struct decision policy_variable(const struct policy *policy, const char *name, bool looks_secret)
+{
+	struct decision decision = { 0 };
+
+	FOR_EACH_PTR(const struct rule, rule, policy->pathless)
+		if (rule->kind == RULE_ENV && name_matches(rule, name))
+			weigh(&decision, rule);
+	if (!decision.rule)
+		decision.allowed = !looks_secret;
+	return decision;
+}
+
+char *policy_describe(const struct policy *policy, const struct rule *rule)
+{
+	if (rule->reason)
+		return g_strdup(rule->reason);
+
+	g_autofree char *line = rule_format(rule);
+
+	return g_strdup_printf("%s:%d: %s", policy->profile->path, rule->line, line);
+}

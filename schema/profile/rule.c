@@ -1,0 +1,284 @@
+/* One line of a profile, read and written. */
+#include "agenttrace/profile.h"
+#include "agenttrace/text.h"
+#include "schema/profile/lines.h"
+
+#define HOST_BYTES G_CSET_a_2_z G_CSET_DIGITS "-_.*"
+#define VARIABLE_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.-*"
+
+static const char *const kind_names[] = {
+	[RULE_READ] = "read",	  [RULE_LIST] = "list",	      [RULE_WRITE] = "write",
+	[RULE_EXEC] = "exec",	  [RULE_SYMLINK] = "symlink", [RULE_CONNECT] = "connect",
+	[RULE_LISTEN] = "listen", [RULE_ENV] = "env",
+};
+
+const char *rule_kind_name(enum rule_kind kind)
+{
+	return kind_names[kind];
+}
+
+#define REJECT(err, hint, ...) \
+	(error_set(err, -EINVAL, __VA_ARGS__), error_hint(err, -EINVAL, "%s", hint))
+
+/* Counts the spaces that word processors and web pages put in, and a byte order mark, too. */
+static size_t space_length(const char *at)
+{
+	gunichar c = g_utf8_get_char_validated(at, -1);
+
+	if (!g_unichar_validate(c) || !(g_unichar_isspace(c) || c == 0xfeff || c == 0x200b))
+		return 0;
+	return (size_t)g_unichar_to_utf8(c, NULL);
+}
+
+/* Takes off quotes and escapes, but for those of a star and a backslash, which globs keep. */
+static int read_word(const char **at, GString *word, struct error *err)
+{
+	bool quoted = false;
+
+	while (**at && (quoted || !space_length(*at))) {
+		int byte = (unsigned char)*(*at)++;
+
+		if (byte == '"') {
+			quoted = !quoted;
+			continue;
+		}
+		if (byte == '\\') {
+			byte = text_read_escape(at);
+			if (byte < 0)
+				return REJECT(err, "escapes are \\\\ \\\" \\* \\n \\t \\r and \\xNN",
+					      "a backslash starts no escape");
+			if (byte == '*' || byte == '\\')
+				g_string_append_c(word, '\\');
+		}
+		g_string_append_c(word, (char)byte);
+	}
+	return quoted ? REJECT(err, "add the closing \"", "a quote is not closed") : 0;
+}
+
+int lines_read_words(const char *line, GPtrArray *words, struct error *err)
+{
+	for (;;) {
+		while (space_length(line))
+			line += space_length(line);
+		if (!*line || *line == '#')
+			return 0;
+
+		g_autoptr(GString) word = g_string_new(NULL);
+		int r = read_word(&line, word, err);
+
+		if (r < 0)
+			return r;
+		g_ptr_array_add(words, g_strdup(word->str));
+	}
+}
+
+static const char *path_root(const char *first_name)
+{
+	static const char *const spellings[][2] = {
+		{ "", "" },	     { "~", "~" },	      { "$HOME", "~" },
+		{ "${HOME}", "~" }, { "$PROJECT", "$PROJECT" }, { "${PROJECT}", "$PROJECT" },
+	};
+
+	FOR_EACH(spelling, spellings)
+		if (streq(first_name, (*spelling)[0]))
+			return (*spelling)[1];
+	return NULL;
+}
+
+static bool has_double_star(const char *name)
+{
+	for (; *name; name += name[0] == '\\' ? 2 : 1)
+		if (name[0] == '*' && name[1] == '*')
+			return true;
+	return false;
+}
+
+static int parse_path(const char *text, struct rule *rule, struct error *err)
+{
+	g_auto(GStrv) names = g_strsplit(text, "/", -1);
+	const char *root = names[0] ? path_root(names[0]) : NULL;
+
+	if (!root)
+		return REJECT(err, "start it with /, ~ or $PROJECT, and quote only with \"",
+			      "%s is not an absolute path", text);
+
+	g_autoptr(GString) glob = g_string_new(root);
+
+	for (char **name = names + 1; *name; name++) {
+		if (streq(*name, ".."))
+			return REJECT(err, "write the path that it leads to", "%s holds \"..\"", text);
+		if (!streq(*name, "**") && has_double_star(*name))
+			return REJECT(err, "write DIR/** for a tree, or DIR/**/*.c for names in one",
+				      "** must be a whole name in %s", text);
+		if (**name && !streq(*name, "."))
+			g_string_append_printf(glob, "/%s", *name);
+	}
+	rule->pattern = g_strdup(glob->len ? glob->str : "/");
+	return 0;
+}
+
+static int parse_network(const char *host, struct rule *rule, struct error *err)
+{
+	g_auto(GStrv) parts = g_strsplit(host, "/", 2);
+	unsigned width = strchr(host, ':') ? 128 : 32;
+	guint64 bits = width;
+
+	if (!ip_parse(parts[0], &rule->network) ||
+	    (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 0, width, &bits, NULL)))
+		return REJECT(err, "write it like 192.0.2.1:443, 10.0.0.0/8:* or [2001:db8::1]:443",
+			      "%s is not an address or a network", host);
+	rule->target = bits ? TARGET_NETWORK : TARGET_ANY_HOST;
+	rule->bits = (unsigned)bits + 128 - width;
+	if (bits == width)
+		rule->pattern = g_strdup(ip_format(&rule->network).text);
+	else
+		rule->pattern = g_strdup(host);
+	return 0;
+}
+
+static int parse_host(char *host, struct rule *rule, struct error *err)
+{
+	size_t length = strlen(host);
+
+	if (streq(host, "*")) {
+		rule->target = TARGET_ANY_HOST;
+		rule->pattern = g_strdup(host);
+		return 0;
+	}
+	if (strpbrk(host, ":/") || strspn(host, G_CSET_DIGITS ".*") == length)
+		return parse_network(host, rule, err);
+	if (host[length - 1] == '.')
+		host[length - 1] = '\0';
+
+	g_autofree char *ascii = g_utf8_validate(host, -1, NULL) ? g_hostname_to_ascii(host) : NULL;
+
+	if (!ascii || !*ascii || ascii[strspn(ascii, HOST_BYTES)])
+		return REJECT(err, "write it like example.com:443 or *.example.com:443",
+			      "%s is not a host name", host);
+	if (rule->kind == RULE_LISTEN && !streq(ascii, "localhost"))
+		return REJECT(err, "write an address, localhost or *", "cannot listen on the name %s",
+			      host);
+	rule->target = TARGET_HOST;
+	rule->pattern = g_steal_pointer(&ascii);
+	return 0;
+}
+
+static int parse_endpoint(const char *text, struct rule *rule, struct error *err)
+{
+	if (g_str_has_prefix(text, "unix:")) {
+		text += strlen("unix:");
+		rule->target = TARGET_SOCKET;
+		if (*text != '@')
+			return parse_path(text, rule, err);
+		rule->pattern = g_strdup(text);
+		return 0;
+	}
+
+	const char *colon = strrchr(text, ':');
+	const char *bracket = strchr(text, ']');
+	guint64 port = 0;
+
+	if (!colon || colon == text || strstr(text, "://") || (*text == '[') != !!bracket ||
+	    (bracket ? bracket > colon || bracket == text + 1 : colon != strchr(text, ':')))
+		return REJECT(err, "write it like example.com:443, example.com:*, [::1]:80 or unix:/path",
+			      "%s is not a host and a port", text);
+	if (!streq(colon + 1, "*") && !g_ascii_string_to_unsigned(colon + 1, 10, 1, 65535, &port, NULL))
+		return REJECT(err, "write a number from 1 to 65535, or *", "\"%s\" is not a port",
+			      colon + 1);
+	rule->port = port ? (int)port : -1;
+
+	g_autofree char *host = g_strndup(text, (size_t)(colon - text));
+
+	if (bracket) {
+		memmove(host + (bracket - text), host + (bracket - text) + 1, (size_t)(colon - bracket));
+		return parse_network(host + 1, rule, err);
+	}
+	return parse_host(host, rule, err);
+}
+
+static int parse_target(const char *text, struct rule *rule, struct error *err)
+{
+	switch (rule->kind) {
+	case RULE_CONNECT:
+	case RULE_LISTEN:
+		return parse_endpoint(text, rule, err);
+	case RULE_ENV:
+		if (!*text || text[strspn(text, VARIABLE_BYTES)])
+			return REJECT(err, "write only the name, like GITHUB_TOKEN or AWS_*",
+				      "that is not a variable's name");
+		rule->target = TARGET_VARIABLE;
+		rule->pattern = g_strdup(text);
+		return 0;
+	default:
+		return parse_path(text, rule, err);
+	}
+}
+
+static int parse_words(char **words, guint count, struct rule *rule, struct error *err)
+{
+	size_t kind = 0;
+
+	rule->deny = g_ascii_strcasecmp(*words, "deny") == 0;
+	words += rule->deny;
+	count -= rule->deny;
+	while (count && kind < G_N_ELEMENTS(kind_names) &&
+	       g_ascii_strcasecmp(*words, kind_names[kind]) != 0)
+		kind++;
+	if (!count || kind == G_N_ELEMENTS(kind_names) || (rule->deny && kind == RULE_SYMLINK))
+		return REJECT(err,
+			      "a rule is read, list, write, exec, connect, listen or env, "
+			      "perhaps after deny; or symlink",
+			      "unknown rule \"%s%s\"", rule->deny ? "deny " : "", count ? *words : "");
+	rule->kind = (enum rule_kind)kind;
+	if (count != 2)
+		return REJECT(err, "write one rule a line, with double quotes around a path with spaces",
+			      "\"%s\" takes one target, not %u", *words, count - 1);
+	return parse_target(words[1], rule, err);
+}
+
+int rule_parse(const char *line, struct rule **ret, struct error *err)
+{
+	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(Rule) rule = NULL;
+	int r = lines_read_words(line, words, err);
+
+	if (r == 0 && words->len) {
+		rule = g_new0(struct rule, 1);
+		r = parse_words((char **)words->pdata, words->len, rule, err);
+	}
+	if (r == 0)
+		*ret = g_steal_pointer(&rule);
+	return r;
+}
+
+void rule_free(struct rule *rule)
+{
+	if (rule)
+		g_free(rule->pattern);
+	g_free(rule);
+}
+
+char *rule_line(enum rule_kind kind, bool deny, const char *target)
+{
+	GString *out = g_string_new(NULL);
+	const char *quote = strpbrk(target, " \"'#") ? "\"" : "";
+
+	g_string_printf(out, "%s%s %s", deny ? "deny " : "", kind_names[kind], quote);
+	/* A glob's own backslashes already are the profile's escapes. */
+	text_append(out, target, "\"");
+	g_string_append(out, quote);
+	return g_string_free(out, FALSE);
+}
+
+char *rule_format(const struct rule *rule)
+{
+	g_autofree char *target = NULL;
+
+	if (rule->target == TARGET_PATH || rule->target == TARGET_VARIABLE)
+		target = g_strdup(rule->pattern);
+	else if (rule->target == TARGET_SOCKET)
+		target = g_strconcat("unix:", rule->pattern, NULL);
+	else
+		target = endpoint_format(rule->pattern, rule->port);
+	return rule_line(rule->kind, rule->deny, target);
+}

@@ -1,0 +1,362 @@
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <sys/file.h>
+
+#include "agenttrace/record.h"
+#include "agenttrace/text.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+enum {
+	/* Strings and callers that are kept at hand, by their id modulo this. */
+	CACHE_SLOTS = 1 << 15,
+};
+
+#define PROGRAM_QUERY \
+	"SELECT program.id, process, program.parent, time, started, exe, " \
+	"(SELECT text FROM string WHERE id = argv), pid " \
+	"FROM program LEFT JOIN process ON process.id = process "
+
+enum lookup {
+	FIND_STRING,
+	FIND_PID,
+	FIND_EXE,
+	FIND_PROGRAM,
+	LOOKUP_COUNT,
+};
+
+static const char *const lookup_sql[LOOKUP_COUNT] = {
+	[FIND_STRING] = "SELECT text FROM string WHERE id = ?",
+	[FIND_PID] = "SELECT pid FROM process WHERE id = ?",
+	[FIND_EXE] = "SELECT exe FROM program WHERE id = ?",
+	[FIND_PROGRAM] = PROGRAM_QUERY "WHERE program.id = ?",
+};
+
+struct cached_string {
+	int64_t id;
+	char *bytes;
+};
+
+struct cached_number {
+	int64_t id;
+	int64_t value;
+};
+
+struct record {
+	char *path;
+	sqlite3 *db;
+	struct session_info info;
+	sqlite3_stmt *lookups[LOOKUP_COUNT];
+	GPtrArray *evicted; /* strings that the row being visited may still point to */
+	struct cached_string strings[CACHE_SLOTS];
+	struct cached_number pids[CACHE_SLOTS];
+	struct cached_number exes[CACHE_SLOTS];
+};
+
+static int damaged(struct record *record, struct error *err)
+{
+	error_set(err, -EIO, "cannot read the record %s: %s", record->path,
+		  sqlite3_errmsg(record->db));
+	return error_hint(err, -EIO, "if it was copied, copy it again, with its -wal file if it has one");
+}
+
+static sqlite3_stmt *prepare(struct record *record, const char *sql)
+{
+	sqlite3_stmt *statement = NULL;
+
+	sqlite3_prepare_v2(record->db, sql, -1, &statement, NULL);
+	return statement;
+}
+
+static sqlite3_stmt *look_up(struct record *record, enum lookup which, int64_t id)
+{
+	sqlite3_stmt *statement = record->lookups[which];
+
+	sqlite3_reset(statement);
+	sqlite3_bind_int64(statement, 1, id);
+	return sqlite3_step(statement) == SQLITE_ROW ? statement : NULL;
+}
+
+static char *column_bytes(sqlite3_stmt *row, int column)
+{
+	const char *text = (const char *)sqlite3_column_text(row, column);
+
+	return text ? text_unescape(text) : NULL;
+}
+
+static char **column_words(sqlite3_stmt *row, int column)
+{
+	return text_split((const char *)sqlite3_column_text(row, column) ?: "");
+}
+
+static int column_or(sqlite3_stmt *row, int column, int if_null)
+{
+	return sqlite3_column_type(row, column) == SQLITE_NULL ? if_null
+							       : sqlite3_column_int(row, column);
+}
+
+static const char *string_by_id(struct record *record, int64_t id)
+{
+	struct cached_string *slot = &record->strings[(uint64_t)id % CACHE_SLOTS];
+
+	if (!id)
+		return NULL;
+	if (slot->id != id) {
+		sqlite3_stmt *row = look_up(record, FIND_STRING, id);
+
+		g_ptr_array_add(record->evicted, slot->bytes);
+		*slot = (struct cached_string){ id, row ? column_bytes(row, 0) : NULL };
+	}
+	return slot->bytes;
+}
+
+static const char *column_string(struct record *record, sqlite3_stmt *row, int column)
+{
+	return string_by_id(record, sqlite3_column_int64(row, column));
+}
+
+static int64_t number_by_id(struct record *record, enum lookup which, struct cached_number *cache,
+			    int64_t id)
+{
+	struct cached_number *slot = &cache[(uint64_t)id % CACHE_SLOTS];
+
+	if (slot->id != id) {
+		sqlite3_stmt *row = look_up(record, which, id);
+
+		*slot = (struct cached_number){ id, row ? sqlite3_column_int64(row, 0) : 0 };
+	}
+	return slot->value;
+}
+
+/* A record from elsewhere may hold anything. What indexes a table or gets added must be tame. */
+static int64_t column_time(sqlite3_stmt *row, int column)
+{
+	return CLAMP(sqlite3_column_int64(row, column), 0, INT64_C(1) << 56);
+}
+
+static int column_enum(sqlite3_stmt *row, int column, int count)
+{
+	int value = sqlite3_column_int(row, column);
+
+	return CLAMP(value, 0, count - 1);
+}
+
+static struct event read_event(struct record *record, sqlite3_stmt *row)
+{
+	struct event event = {
+		.seq = sqlite3_column_int64(row, 0),
+		.time = record->info.began + column_time(row, 1),
+		.process = sqlite3_column_int64(row, 2),
+		.program = sqlite3_column_int64(row, 3),
+		.op = column_enum(row, 4, OP_COUNT),
+		.verdict = column_enum(row, 5, VERDICT_COUNT),
+		.result = column_or(row, 6, RESULT_UNKNOWN),
+		.flags = (unsigned)sqlite3_column_int(row, 7),
+		.call = column_string(record, row, 8),
+		.path = column_string(record, row, 9),
+		.links = column_string(record, row, 11),
+	};
+	int raw_path = column_or(row, 10, -1);
+
+	event.raw_path = raw_path > 0 ? string_by_id(record, raw_path) : raw_path ? NULL : event.path;
+	event.pid = (int)number_by_id(record, FIND_PID, record->pids, event.process);
+	event.exe = string_by_id(record, number_by_id(record, FIND_EXE, record->exes, event.program));
+	return event;
+}
+
+static void read_extra(struct record *record, sqlite3_stmt *row, struct event *event)
+{
+	event->started = sqlite3_column_int64(row, 1);
+	event->port = sqlite3_column_int(row, 2);
+	event->new_path = column_string(record, row, 3);
+	event->addr = column_string(record, row, 4);
+	event->host = column_string(record, row, 5);
+	event->detail = column_string(record, row, 6);
+	event->missing = column_string(record, row, 7);
+	event->reason = column_string(record, row, 8);
+}
+
+/* Both tables are in the order of seq, so walking them side by side beats a join. */
+int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err)
+{
+	g_autoptr(sqlite3_stmt) rows = prepare(record, "SELECT * FROM event ORDER BY seq");
+	g_autoptr(sqlite3_stmt) extras = prepare(record, "SELECT * FROM event_extra ORDER BY seq");
+
+	if (!rows || !extras)
+		return damaged(record, err);
+
+	int status, extra = sqlite3_step(extras);
+
+	while ((status = sqlite3_step(rows)) == SQLITE_ROW) {
+		struct event event = read_event(record, rows);
+
+		if (extra == SQLITE_ROW && sqlite3_column_int64(extras, 0) == event.seq) {
+			read_extra(record, extras, &event);
+			extra = sqlite3_step(extras);
+		}
+		visit(&event, data);
+		if (record->evicted->len)
+			g_ptr_array_set_size(record->evicted, 0);
+	}
+	return status == SQLITE_DONE && extra == SQLITE_DONE ? 0 : damaged(record, err);
+}
+
+static void visit_program(struct record *record, sqlite3_stmt *row, program_visitor *visit,
+			  void *data)
+{
+	g_auto(GStrv) argv = column_words(row, 6);
+	struct program_row program = {
+		.id = sqlite3_column_int64(row, 0),
+		.process = sqlite3_column_int64(row, 1),
+		.parent = sqlite3_column_int64(row, 2),
+		.time = record->info.began + column_time(row, 3),
+		.state = column_or(row, 4, START_UNKNOWN),
+		.exe = column_string(record, row, 5) ?: "",
+		.argv = argv,
+		.pid = sqlite3_column_int(row, 7),
+	};
+
+	visit(&program, data);
+}
+
+int record_each_program(struct record *record, program_visitor *visit, void *data, struct error *err)
+{
+	g_autoptr(sqlite3_stmt) rows = prepare(record, PROGRAM_QUERY "ORDER BY program.id");
+	int status = SQLITE_ERROR;
+
+	while (rows && (status = sqlite3_step(rows)) == SQLITE_ROW)
+		visit_program(record, rows, visit, data);
+	return status == SQLITE_DONE ? 0 : damaged(record, err);
+}
+
+bool record_program(struct record *record, int64_t id, program_visitor *visit, void *data)
+{
+	sqlite3_stmt *row = look_up(record, FIND_PROGRAM, id);
+
+	if (row)
+		visit_program(record, row, visit, data);
+	return row != NULL;
+}
+
+static char *column_required(sqlite3_stmt *row, int column)
+{
+	return column_bytes(row, column) ?: g_strdup("/");
+}
+
+static int read_session(struct record *record, struct error *err)
+{
+	g_autoptr(sqlite3_stmt) row = prepare(record, "SELECT *, (SELECT max(seq) FROM event) "
+						      "FROM session");
+	struct session_info *info = &record->info;
+
+	if (!row || sqlite3_step(row) != SQLITE_ROW)
+		return damaged(record, err);
+	info->id = column_required(row, 0);
+	info->mode = column_required(row, 1);
+	info->command = column_words(row, 2);
+	info->cwd = column_bytes(row, 3);
+	info->places = (struct places){ column_required(row, 4), column_bytes(row, 5),
+					column_required(row, 6), column_required(row, 7) };
+	info->profile = column_bytes(row, 8);
+	info->secret_variables = column_words(row, 9);
+	info->kernel = column_required(row, 10);
+	info->began = column_time(row, 11);
+	info->ended = column_time(row, 12);
+	info->status = sqlite3_column_int(row, 13);
+	info->closed = sqlite3_column_int(row, 14);
+	info->events = sqlite3_column_int64(row, 15);
+	return 0;
+}
+
+static int check_format(struct record *record, struct error *err)
+{
+	g_autoptr(sqlite3_stmt) row =
+		prepare(record, "SELECT * FROM pragma_application_id, pragma_user_version");
+	bool read = row && sqlite3_step(row) == SQLITE_ROW;
+
+	if (!read && sqlite3_errcode(record->db) != SQLITE_NOTADB)
+		return damaged(record, err);
+	if (!read || sqlite3_column_int(row, 0) != RECORD_APPLICATION_ID) {
+		error_set(err, -EINVAL, "%s is not an agenttrace record", record->path);
+		return error_hint(err, -EINVAL, "`agenttrace sessions` lists the records here");
+	}
+	if (sqlite3_column_int(row, 1) != RECORD_VERSION) {
+		error_set(err, -EINVAL, "%s has format %d, and this agenttrace reads up to %d",
+			  record->path, sqlite3_column_int(row, 1), RECORD_VERSION);
+		return error_hint(err, -EINVAL, "upgrade agenttrace");
+	}
+	return 0;
+}
+
+/* Returns whether a supervisor still holds the record, or -errno. */
+static int probe_lock(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
+		return -errno;
+	return flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+}
+
+int record_open(const char *path, struct record **ret, struct error *err)
+{
+	int running = probe_lock(path);
+
+	if (running < 0)
+		return error_errno(err, running, "cannot open the record %s", path);
+
+	g_autoptr(Record) record = g_new0(struct record, 1);
+
+	record->path = g_canonicalize_filename(path, NULL);
+	record->evicted = g_ptr_array_new_with_free_func(g_free);
+	if (sqlite3_open_v2(record->path, &record->db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX,
+			    NULL) != SQLITE_OK)
+		return damaged(record, err);
+	sqlite3_busy_timeout(record->db, 5000);
+	/* We use no views, and one in a crafted record could run for ever. */
+	sqlite3_db_config(record->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_exec(record->db, "BEGIN", NULL, NULL, NULL);
+
+	int r = check_format(record, err) ?: read_session(record, err);
+
+	for (int i = 0; r == 0 && i < LOOKUP_COUNT; i++) {
+		record->lookups[i] = prepare(record, lookup_sql[i]);
+		if (!record->lookups[i])
+			r = damaged(record, err);
+	}
+	if (r < 0)
+		return r;
+	record->info.running = running && !record->info.closed;
+	*ret = g_steal_pointer(&record);
+	return 0;
+}
+
+void record_free(struct record *record)
+{
+	if (!record)
+		return;
+	FOR_EACH(lookup, record->lookups)
+		sqlite3_finalize(*lookup);
+	sqlite3_close(record->db);
+	FOR_EACH(slot, record->strings)
+		g_free(slot->bytes);
+	g_ptr_array_unref(record->evicted);
+	session_info_clear(&record->info);
+	g_free(record->path);
+	g_free(record);
+}
+
+const struct session_info *record_info(const struct record *record)
+{
+	return &record->info;
+}
+
+const char *record_path(const struct record *record)
+{
+	return record->path;
+}
+
+const char *record_state(const struct record *record)
+{
+	return record->info.closed ? "complete" : record->info.running ? "running" : "incomplete";
+}

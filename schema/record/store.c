@@ -1,0 +1,89 @@
+/* The folder of records: naming, listing and finding sessions. */
+#include <fcntl.h>
+#include <time.h>
+
+#include "agenttrace/path.h"
+#include "agenttrace/record.h"
+
+char *records_folder(void)
+{
+	g_autofree char *state = places_state_folder();
+
+	return g_build_filename(state, "sessions", NULL);
+}
+
+/* Ids are the time in UTC, so that their order is the sessions' order wherever the user travels. */
+static char *new_id(void)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+
+	return g_date_time_format(now, "%Y%m%d-%H%M%S-%f");
+}
+
+int records_reserve(char **ret_path, char **ret_id, struct error *err)
+{
+	g_autofree char *folder = records_folder();
+	int r = or_errno(g_mkdir_with_parents(folder, 0700));
+
+	while (r == 0) {
+		g_autofree char *id = new_id();
+		g_autofree char *path = g_strdup_printf("%s/%s.db", folder, id);
+		AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+		if (fd >= 0) {
+			*ret_path = g_steal_pointer(&path);
+			*ret_id = g_steal_pointer(&id);
+			return 0;
+		}
+		r = errno == EEXIST ? 0 : -errno;
+	}
+	error_errno(err, r, "cannot create a record in %s", folder);
+	return error_hint(err, r, "make that folder writable, or set XDG_STATE_HOME to one that is");
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *records_list(void)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *folder = records_folder();
+	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+
+	for (const char *name; dir && (name = g_dir_read_name(dir));)
+		if (g_str_has_suffix(name, ".db"))
+			g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+	g_ptr_array_sort(paths, compare_paths);
+	return paths;
+}
+
+int records_find(const char *session, char **ret_path, struct error *err)
+{
+	g_autoptr(GPtrArray) paths = records_list();
+	const char *found = NULL;
+	int matches = 0;
+
+	FOR_EACH_PTR(const char, path, paths) {
+		if (!session || g_str_has_prefix(path_name(path), session)) {
+			found = path;
+			matches++;
+		}
+	}
+	if (session && !found && (strchr(session, '/') || g_file_test(session, G_FILE_TEST_EXISTS)))
+		found = session;
+	if (!found && !session) {
+		error_set(err, -ENOENT, "there are no sessions yet");
+		return error_hint(err, -ENOENT, "record one with: agenttrace record -- COMMAND");
+	}
+	if (!found || (session && matches > 1)) {
+		if (found)
+			error_set(err, -ENOENT, "%d sessions start with %s", matches, session);
+		else
+			error_set(err, -ENOENT, "there is no session %s", session);
+		return error_hint(err, -ENOENT, "`agenttrace sessions` lists their ids");
+	}
+	*ret_path = g_strdup(found);
+	return 0;
+}

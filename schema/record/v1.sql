@@ -1,0 +1,114 @@
+-- Record format 1. docs/record.md describes it for people who query it.
+--
+-- Text that came from the command is stored as printable UTF-8: a backslash is doubled, and other
+-- bytes are \n, \t, \r or \xNN. Times are microseconds; an event's counts from the session's start.
+
+CREATE TABLE session (
+	id               TEXT NOT NULL,
+	mode             TEXT NOT NULL,    -- record, learn, run or dry-run
+	command          TEXT NOT NULL,
+	cwd              TEXT,
+	home             TEXT NOT NULL,
+	project          TEXT,
+	state_folder     TEXT NOT NULL,
+	config_folder    TEXT NOT NULL,
+	profile          TEXT,
+	secret_variables TEXT NOT NULL,    -- their names only
+	kernel           TEXT NOT NULL,
+	began            INTEGER NOT NULL, -- since 1970
+	ended            INTEGER,          -- when the command did
+	status           INTEGER,
+	closed           INTEGER NOT NULL DEFAULT 0
+);
+
+-- Paths and other texts, stored once for as long as the writer remembers them.
+CREATE TABLE string (id INTEGER PRIMARY KEY, text TEXT NOT NULL);
+
+CREATE TABLE op (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
+INSERT INTO op VALUES (0, 'read'), (1, 'list'), (2, 'write'), (3, 'create'), (4, 'delete'),
+	(5, 'rename'), (6, 'link'), (7, 'attr'), (8, 'exec'), (9, 'connect'), (10, 'listen'),
+	(11, 'dns'), (12, 'other');
+
+CREATE TABLE process (
+	id     INTEGER PRIMARY KEY, -- unlike a pid, never reused
+	parent INTEGER REFERENCES process,
+	pid    INTEGER NOT NULL
+);
+
+-- One row for each attempt to exec.
+CREATE TABLE program (
+	id      INTEGER PRIMARY KEY,
+	process INTEGER NOT NULL REFERENCES process,
+	parent  INTEGER REFERENCES program,
+	time    INTEGER NOT NULL,
+	exe     INTEGER REFERENCES string,
+	argv    INTEGER REFERENCES string,
+	started INTEGER -- 1 seen running, 0 failed, NULL ended before any call that we see
+);
+
+CREATE TABLE event (
+	seq      INTEGER PRIMARY KEY,
+	time     INTEGER NOT NULL,
+	process  INTEGER REFERENCES process,
+	program  INTEGER REFERENCES program,
+	op       INTEGER NOT NULL REFERENCES op,
+	verdict  INTEGER NOT NULL,           -- 0 allow, 1 deny, 2 would-deny
+	result   INTEGER,                    -- 0 or an errno; NULL if unknown
+	flags    INTEGER NOT NULL,           -- enum event_flag
+	call     INTEGER REFERENCES string,
+	path     INTEGER REFERENCES string,
+	raw_path INTEGER REFERENCES string,  -- 0 if it is the same as path
+	links    INTEGER REFERENCES string
+);
+
+-- What few events have.
+CREATE TABLE event_extra (
+	seq      INTEGER PRIMARY KEY REFERENCES event,
+	started  INTEGER REFERENCES program,
+	port     INTEGER,
+	new_path INTEGER REFERENCES string,
+	addr     INTEGER REFERENCES string,
+	host     INTEGER REFERENCES string,
+	detail   INTEGER REFERENCES string,
+	missing  INTEGER REFERENCES string,
+	reason   INTEGER REFERENCES string
+);
+
+CREATE VIEW programs AS
+SELECT program.id, program.parent, process.pid,
+	strftime('%Y-%m-%d %H:%M:%f', ((SELECT began FROM session) + time) / 1e6, 'unixepoch') AS time,
+	(SELECT text FROM string WHERE id = exe) AS exe,
+	(SELECT text FROM string WHERE id = argv) AS argv,
+	started
+FROM program JOIN process ON process.id = program.process;
+
+CREATE VIEW events AS
+SELECT seq,
+	strftime('%Y-%m-%d %H:%M:%f', ((SELECT began FROM session) + time) / 1e6, 'unixepoch') AS time,
+	(SELECT pid FROM process WHERE id = event.process) AS pid,
+	(SELECT exe FROM programs WHERE id = event.program) AS exe,
+	(SELECT name FROM op WHERE id = event.op) AS op,
+	CASE verdict WHEN 0 THEN 'allow' WHEN 1 THEN 'deny' ELSE 'would-deny' END AS verdict,
+	result,
+	(SELECT text FROM string WHERE id = call) AS call,
+	(SELECT text FROM string WHERE id = path) AS path,
+	(SELECT text FROM string WHERE id = iif(raw_path = 0, path, raw_path)) AS raw_path,
+	(SELECT text FROM string WHERE id = new_path) AS new_path,
+	(SELECT argv FROM programs WHERE id = event_extra.started) AS argv,
+	(SELECT text FROM string WHERE id = host) AS host,
+	(SELECT text FROM string WHERE id = addr) AS addr,
+	port,
+	(SELECT text FROM string WHERE id = detail) AS detail,
+	(SELECT text FROM string WHERE id = missing) AS missing,
+	(SELECT text FROM string WHERE id = reason) AS reason
+FROM event LEFT JOIN event_extra USING (seq);
+
+CREATE VIEW files AS
+SELECT path, group_concat(DISTINCT op) AS ops, count(*) AS calls, min(seq) AS first_seq
+FROM events WHERE path IS NOT NULL AND verdict != 'deny' AND coalesce(result, 0) = 0 GROUP BY path;
+
+CREATE VIEW connections AS
+SELECT host, coalesce(addr, path) AS addr, port, exe, verdict, count(*) AS calls
+FROM events WHERE op = 'connect' GROUP BY 1, 2, 3, 4, 5;
+
+CREATE VIEW refusals AS SELECT * FROM events WHERE verdict != 'allow';

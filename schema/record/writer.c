@@ -1,0 +1,323 @@
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <sys/file.h>
+
+#include "agenttrace/record.h"
+#include "agenttrace/secrets.h"
+#include "agenttrace/text.h"
+
+EMBED(record_schema_sql, "schema/record/v1.sql");
+
+enum {
+	/* Past this the writer forgets which strings it stored, so that memory stays flat. */
+	REMEMBERED_BYTES = 12 << 20,
+	BYTES_PER_ENTRY = 48,
+};
+
+enum statement {
+	ADD_STRING,
+	ADD_EVENT,
+	ADD_EXTRA,
+	ADD_PROCESS,
+	ADD_PROGRAM,
+	SET_STARTED,
+	SET_ENDED,
+	STATEMENT_COUNT,
+};
+
+static const char *const statement_sql[STATEMENT_COUNT] = {
+	[ADD_STRING] = "INSERT INTO string VALUES (?, ?)",
+	[ADD_EVENT] = "INSERT INTO event VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_EXTRA] = "INSERT INTO event_extra VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_PROCESS] = "INSERT INTO process VALUES (?, ?, ?)",
+	[ADD_PROGRAM] = "INSERT INTO program VALUES (?, ?, ?, ?, ?, ?, ?)",
+	[SET_STARTED] = "UPDATE program SET started = ?2 WHERE id = ?1",
+	[SET_ENDED] = "UPDATE session SET ended = ?, status = ?",
+};
+
+#define SQL_NULL INT64_MIN
+
+struct record_writer {
+	sqlite3 *db;
+	sqlite3_stmt *statements[STATEMENT_COUNT];
+	int lock; /* held while we live: it tells a running session from a crashed one */
+	int64_t began;
+	GHashTable *ids;
+	GStringChunk *keys;
+	size_t remembered;
+	int64_t last_string;
+	int failed;
+	struct error failure;
+};
+
+static void check(struct record_writer *writer, int status)
+{
+	if (status == SQLITE_OK || status == SQLITE_DONE || writer->failed)
+		return;
+
+	int cause = sqlite3_system_errno(writer->db);
+	bool system = cause && (status == SQLITE_IOERR || status == SQLITE_CANTOPEN);
+
+	writer->failed = error_set(&writer->failure, -EIO, "cannot write the record: %s",
+				   system ? strerror(cause) : sqlite3_errmsg(writer->db));
+	error_hint(&writer->failure, 0, "free some space, or set XDG_STATE_HOME to another disk");
+}
+
+static void execute(struct record_writer *writer, const char *sql)
+{
+	if (!writer->failed)
+		check(writer, sqlite3_exec(writer->db, sql, NULL, NULL, NULL));
+}
+
+static void step(struct record_writer *writer, sqlite3_stmt *statement)
+{
+	if (sqlite3_get_autocommit(writer->db))
+		execute(writer, "BEGIN");
+	if (!writer->failed)
+		check(writer, sqlite3_step(statement));
+	sqlite3_reset(statement);
+}
+
+static void put(struct record_writer *writer, enum statement which, const int64_t *values, int count)
+{
+	sqlite3_stmt *statement = writer->statements[which];
+
+	for (int i = 0; i < count; i++) {
+		if (values[i] == SQL_NULL)
+			sqlite3_bind_null(statement, i + 1);
+		else
+			sqlite3_bind_int64(statement, i + 1, values[i]);
+	}
+	step(writer, statement);
+}
+
+#define PUT(writer, which, ...) \
+	do { \
+		const int64_t values[] = { __VA_ARGS__ }; \
+		put(writer, which, values, G_N_ELEMENTS(values)); \
+	} while (0)
+
+static int64_t or_null(int64_t id)
+{
+	return id ?: SQL_NULL;
+}
+
+static int64_t known_or_null(int value)
+{
+	return value < 0 ? SQL_NULL : value;
+}
+
+static void remember(struct record_writer *writer, const char *bytes, int64_t id)
+{
+	writer->remembered += strlen(bytes) + BYTES_PER_ENTRY;
+	if (writer->remembered > REMEMBERED_BYTES) {
+		g_hash_table_remove_all(writer->ids);
+		g_string_chunk_clear(writer->keys);
+		writer->remembered = 0;
+	}
+	g_hash_table_insert(writer->ids, g_string_chunk_insert(writer->keys, bytes),
+			    GSIZE_TO_POINTER(id));
+}
+
+static int64_t store_text(struct record_writer *writer, const char *text)
+{
+	sqlite3_stmt *statement = writer->statements[ADD_STRING];
+
+	sqlite3_bind_int64(statement, 1, ++writer->last_string);
+	sqlite3_bind_text(statement, 2, text, -1, SQLITE_STATIC);
+	step(writer, statement);
+	return writer->last_string;
+}
+
+/* A URL ends up as a path when a program tries it as a file's name first. */
+static char *masked_if_url(const char *bytes)
+{
+	if (!strstr(bytes, ":/"))
+		return g_strdup(bytes);
+
+	g_auto(GStrv) masked = secrets_mask((char *[]){ (char *)bytes, NULL });
+
+	return g_strdup(masked[0]);
+}
+
+static int64_t intern(struct record_writer *writer, const char *bytes)
+{
+	if (!bytes)
+		return SQL_NULL;
+
+	int64_t id = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(writer->ids, bytes));
+
+	if (!id) {
+		g_autofree char *masked = masked_if_url(bytes);
+		g_autofree char *text = text_escape(masked);
+
+		id = store_text(writer, text);
+		remember(writer, bytes, id);
+	}
+	return id;
+}
+
+static char *command_line(char *const *argv)
+{
+	g_auto(GStrv) masked = secrets_mask(argv);
+
+	return text_join(masked);
+}
+
+void record_add_event(struct record_writer *writer, const struct event *e)
+{
+	bool same = e->raw_path && streq(e->raw_path, e->path);
+
+	PUT(writer, ADD_EVENT, e->seq, e->time - writer->began, or_null(e->process),
+	    or_null(e->program), e->op, e->verdict, known_or_null(e->result), e->flags,
+	    intern(writer, e->call), intern(writer, e->path), same ? 0 : intern(writer, e->raw_path),
+	    intern(writer, e->links));
+	if (e->started || e->new_path || e->addr || e->host || e->detail || e->missing || e->reason)
+		PUT(writer, ADD_EXTRA, e->seq, or_null(e->started), e->addr ? e->port : SQL_NULL,
+		    intern(writer, e->new_path), intern(writer, e->addr), intern(writer, e->host),
+		    intern(writer, e->detail), intern(writer, e->missing), intern(writer, e->reason));
+}
+
+void record_add_process(struct record_writer *writer, const struct process_row *process)
+{
+	PUT(writer, ADD_PROCESS, process->id, or_null(process->parent), process->pid);
+}
+
+void record_add_program(struct record_writer *writer, const struct program_row *program)
+{
+	g_autofree char *line = command_line(program->argv);
+
+	PUT(writer, ADD_PROGRAM, program->id, program->process, or_null(program->parent),
+	    program->time - writer->began, intern(writer, program->exe), store_text(writer, line),
+	    known_or_null(program->state));
+}
+
+void record_set_started(struct record_writer *writer, int64_t program, enum start_state state)
+{
+	PUT(writer, SET_STARTED, program, known_or_null(state));
+}
+
+void record_set_ended(struct record_writer *writer, int64_t time, int status)
+{
+	PUT(writer, SET_ENDED, time, status);
+}
+
+int record_commit(struct record_writer *writer, struct error *err)
+{
+	int moved = 0;
+
+	if (!sqlite3_get_autocommit(writer->db))
+		execute(writer, "COMMIT");
+	sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	if (moved && !writer->failed)
+		writer->failed = error_set(&writer->failure, -ENOENT,
+					   "the record was deleted or moved during the session");
+	if (writer->failed)
+		*err = writer->failure;
+	return writer->failed;
+}
+
+static char *escape_or_null(const char *bytes)
+{
+	return bytes ? text_escape(bytes) : NULL;
+}
+
+static void add_session(struct record_writer *writer, const struct session_info *info)
+{
+	char *texts[] = {
+		text_escape(info->id),
+		text_escape(info->mode),
+		command_line(info->command),
+		escape_or_null(info->cwd),
+		text_escape(info->places.home),
+		escape_or_null(info->places.project),
+		text_escape(info->places.state),
+		text_escape(info->places.config),
+		escape_or_null(info->profile),
+		text_join(info->secret_variables),
+		text_escape(info->kernel),
+	};
+	sqlite3_stmt *statement = NULL;
+	int column = 1;
+
+	check(writer, sqlite3_prepare_v2(writer->db,
+					 "INSERT INTO session VALUES "
+					 "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0)",
+					 -1, &statement, NULL));
+	FOR_EACH(text, texts)
+		sqlite3_bind_text(statement, column++, *text, -1, g_free);
+	sqlite3_bind_int64(statement, column, info->began);
+	step(writer, statement);
+	sqlite3_finalize(statement);
+}
+
+static void writer_free(struct record_writer *writer)
+{
+	FOR_EACH(statement, writer->statements)
+		sqlite3_finalize(*statement);
+	sqlite3_close(writer->db);
+	/* Last: closing any descriptor of the file drops SQLite's locks on it. */
+	close_fd(&writer->lock);
+	g_hash_table_unref(writer->ids);
+	g_string_chunk_free(writer->keys);
+	g_free(writer);
+}
+
+static void lay_out(struct record_writer *writer, const struct session_info *info)
+{
+	g_autofree char *stamp = g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+						 RECORD_APPLICATION_ID, RECORD_VERSION);
+
+	/*
+	 * Nothing is synced: whatever was written survives our own death without that, and a sync
+	 * would stall the command on a busy disk.
+	 */
+	execute(writer, "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; BEGIN");
+	execute(writer, stamp);
+	execute(writer, record_schema_sql);
+	add_session(writer, info);
+	for (int i = 0; i < STATEMENT_COUNT; i++)
+		check(writer, sqlite3_prepare_v2(writer->db, statement_sql[i], -1,
+						 &writer->statements[i], NULL));
+}
+
+int record_create(const char *path, const struct session_info *info, struct record_writer **ret,
+		  struct error *err)
+{
+	AUTO_CLOSE int lock = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (lock < 0 || flock(lock, LOCK_EX) < 0)
+		return error_errno(err, -errno, "cannot open the record %s", path);
+
+	struct record_writer *writer = g_new0(struct record_writer, 1);
+
+	writer->lock = take_fd(&lock);
+	writer->began = info->began;
+	writer->ids = g_hash_table_new(g_str_hash, g_str_equal);
+	writer->keys = g_string_chunk_new(1 << 16);
+	check(writer,
+	      sqlite3_open_v2(path, &writer->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+	sqlite3_busy_timeout(writer->db, 5000);
+	lay_out(writer, info);
+
+	int r = record_commit(writer, err);
+
+	if (r < 0)
+		writer_free(writer);
+	else
+		*ret = writer;
+	return r;
+}
+
+int record_finish(struct record_writer *writer, struct error *err)
+{
+	execute(writer, "UPDATE session SET closed = 1");
+
+	int r = record_commit(writer, err);
+
+	/* A finished record is one file that can be copied. A reader can prevent this, harmlessly. */
+	sqlite3_busy_timeout(writer->db, 0);
+	execute(writer, "PRAGMA journal_mode = DELETE");
+	writer_free(writer);
+	return r;
+}
