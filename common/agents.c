@@ -29,14 +29,15 @@ static const struct agent agents[] = {
 		.package = "opencode-ai",
 		.state = { "~/.local/share/opencode/**", "~/.local/state/opencode/**",
 			   "~/.cache/opencode/**", "~/.config/opencode/**" },
-		.variables = { "OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "GEMINI_*", "OPENROUTER_*" },
+		.variables = { "OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "GEMINI_*",
+			       "OPENROUTER_*" },
 	},
 };
 
 struct launcher {
 	const char *name;
-	const char *verbs[3];	/* it launches only with one of these first, if any are given */
-	const char *valued[6];	/* options that take the next word */
+	const char *verbs[3];  /* it launches only with one of these first, if any are given */
+	const char *valued[6]; /* options that take the next word */
 };
 
 static const struct launcher launchers[] = {

@@ -5,12 +5,12 @@
 
 #include "agenttrace/text.h"
 
-#define FORMAT_INTO(buffer, format) \
-	do { \
-		va_list args; \
-		va_start(args, format); \
-		g_vsnprintf(buffer, sizeof(buffer), format, args); \
-		va_end(args); \
+#define FORMAT_INTO(buffer, format)                                                                \
+	do {                                                                                       \
+		va_list args;                                                                      \
+		va_start(args, format);                                                            \
+		g_vsnprintf(buffer, sizeof(buffer), format, args);                                 \
+		va_end(args);                                                                      \
 	} while (0)
 
 int error_set(struct error *err, int code, const char *format, ...)

@@ -148,7 +148,8 @@ char *glob_join(const char *base, const char *rest)
 void glob_expand(const char *glob, void (*visit)(const char *path, void *data), void *data)
 {
 	g_autofree char *base = glob_base(glob, NULL);
-	FTS *tree = fts_open((char *[]){ base, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	FTS *tree =
+		fts_open((char *[]){ base, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 
 	if (!tree)
 		return;
@@ -161,6 +162,19 @@ void glob_expand(const char *glob, void (*visit)(const char *path, void *data), 
 			fts_set(tree, entry, FTS_SKIP);
 	}
 	fts_close(tree);
+}
+
+static void note_match(const char *path, void *found)
+{
+	*(bool *)found = true;
+}
+
+bool glob_exists(const char *glob)
+{
+	bool found = false;
+
+	glob_expand(glob, note_match, &found);
+	return found;
 }
 
 /* A tree of names. Each pattern hangs on the node of its base. */

@@ -86,7 +86,8 @@ int places_find(const char *project, struct places *ret, struct error *err)
 	};
 
 	if (*g_get_home_dir() != '/' || !found.home || !found.state || !found.config) {
-		error_set(err, -EINVAL, "cannot find the home folder from \"%s\"", g_get_home_dir());
+		error_set(err, -EINVAL, "cannot find the home folder from \"%s\"",
+			  g_get_home_dir());
 		return error_hint(err, -EINVAL, "set HOME to an absolute path");
 	}
 

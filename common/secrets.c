@@ -3,7 +3,8 @@
 #define MASK "***"
 
 enum {
-	/* Shorter values ("1", "true") occur by chance, and masking them would garble the record. */
+	/* Shorter values ("1", "true") occur by chance, and masking them would garble the record.
+	 */
 	SHORTEST_KNOWN_VALUE = 8,
 };
 
@@ -19,8 +20,8 @@ const char secrets_value_pattern[] = "://[^/@ ]*:[^/@ ]+@|PRIVATE KEY-----|"
 #define WORD "[^\\s\"'" GAP "]++"
 #define QUOTED "\\\\?\"\\K[^\"" GAP "]++|'\\K[^'" GAP "]++"
 /* The end of a name that introduces a secret. */
-#define NAME \
-	"(?i:secret|passw(?:or)?d|passphrase|token|credentials?|signature|_pwd|_key|" \
+#define NAME                                                                                       \
+	"(?i:secret|passw(?:or)?d|passphrase|token|credentials?|signature|_pwd|_key|"              \
 	"(?:api|access|private|secret|auth)-?key|(?<![a-z])(?:pass|auth|sig))"
 #define OPTION "--?[\\w-]{0,40}?" NAME
 

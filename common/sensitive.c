@@ -129,7 +129,7 @@ const struct sensitive sensitive_table[] = {
 	RUNS_LATER("~/.config/opencode/plugin*/**", "an agent's plugins", NULL),
 	RUNS_LATER("$PROJECT/.git/hooks/**",	"git hooks", "git"),
 	RUNS_LATER("$PROJECT/.git/config*",	"git's configuration", "git"),
-	RUNS_LATER("$PROJECT/.git/**/commondir", "where git finds its hooks", "git"),
+	RUNS_LATER("$PROJECT/.git/commondir", "where git finds its hooks", "git"),
 	RUNS_LATER("$PROJECT/.git/modules/**/hooks/**", "git hooks", "git"),
 	RUNS_LATER("$PROJECT/.git/modules/**/config", "git's configuration", "git"),
 	RUNS_LATER("$PROJECT/.husky/**",	"git hooks", "git npm husky"),

@@ -37,16 +37,16 @@ enum severity {
 };
 
 enum event_flag {
-	EVENT_FOLDER = 1 << 0,	    /* the path is, or becomes, a folder */
-	EVENT_EXCLUSIVE = 1 << 1,   /* created only if new, as temporary files are */
-	EVENT_INTERPRETER = 1 << 2, /* opened by the kernel, to start a program */
+	EVENT_FOLDER = 1 << 0,	      /* the path is, or becomes, a folder */
+	EVENT_EXCLUSIVE = 1 << 1,     /* created only if new, as temporary files are */
+	EVENT_INTERPRETER = 1 << 2,   /* opened by the kernel, to start a program */
 	EVENT_NEEDS_NO_RULE = 1 << 3, /* O_PATH, the session's own pipe or server, a route probe */
-	EVENT_FOREIGN = 1 << 4,	    /* exists only in the caller's own mount namespace */
-	EVENT_FLAGGED = 1 << 5,	    /* part of a medium or high finding */
-	EVENT_GAP = 1 << 6,	    /* we could not see the call's arguments */
-	EVENT_SANDBOX = 1 << 7,	    /* a step in setting up a sandbox of its own */
-	EVENT_SOCKET = 1 << 8,	    /* the path is a UNIX socket's */
-	EVENT_REPLACES = 1 << 9,    /* a rename onto a name that exists */
+	EVENT_FOREIGN = 1 << 4,	      /* exists only in the caller's own mount namespace */
+	EVENT_FLAGGED = 1 << 5,	      /* part of a medium or high finding */
+	EVENT_GAP = 1 << 6,	      /* we could not see the call's arguments */
+	EVENT_SANDBOX = 1 << 7,	      /* a step in setting up a sandbox of its own */
+	EVENT_SOCKET = 1 << 8,	      /* the path is a UNIX socket's */
+	EVENT_REPLACES = 1 << 9,      /* a rename onto a name that exists */
 };
 
 enum {
@@ -86,6 +86,7 @@ struct event {
 	/* Filled in by the reader only. */
 	int pid;
 	const char *exe;
+	const char *name;
 };
 
 struct process_row {
@@ -107,6 +108,7 @@ struct program_row {
 	int64_t time;
 	enum start_state state;
 	const char *exe;
+	const char *name; /* what people call it: npm, not node */
 	char *const *argv;
 	int pid; /* filled in by the reader only */
 };

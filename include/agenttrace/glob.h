@@ -25,6 +25,7 @@ char *glob_join(const char *base, const char *rest);
 
 /* Calls @visit for each existing match of @glob. Does not follow links past the base. */
 void glob_expand(const char *glob, void (*visit)(const char *path, void *data), void *data);
+bool glob_exists(const char *glob);
 
 /* Many patterns, looked up at a cost that follows the path's depth and not their number. */
 struct glob_index;

@@ -20,13 +20,13 @@ struct policy {
 	const struct profile *profile;
 	const struct places *places;
 	GPtrArray *bindings;
-	GPtrArray *denials; /* the bindings that deny */
-	GPtrArray *links;   /* paths of the symbolic links that rules lead through */
+	GPtrArray *denials;  /* the bindings that deny */
+	GPtrArray *links;    /* paths of the symbolic links that rules lead through */
+	GPtrArray *pathless; /* the rules on hosts, abstract sockets and variables */
 
 	/* private */
 	GPtrArray *pinned; /* names that must stay for other rules to mean what they say */
 	GPtrArray *built_in;
-	GPtrArray *pathless;
 	struct glob_index *index;
 };
 

@@ -13,6 +13,10 @@ char *records_folder(void);
 GPtrArray *records_list(void);
 /* Creates the folder, and returns the path of an empty private file, with its session id. */
 int records_reserve(char **ret_path, char **ret_id, struct error *err);
+/* The bytes that a record and whatever lies beside it take. */
+uint64_t records_size(const char *path);
+/* Deletes a record and whatever lies beside it. */
+void records_delete(const char *path);
 /* Finds an id, a unique prefix of one, or a path. NULL means the newest session. */
 int records_find(const char *session, char **ret_path, struct error *err);
 

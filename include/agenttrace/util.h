@@ -42,16 +42,17 @@ static inline bool streq(const char *a, const char *b)
 #define AUTO_CLOSE __attribute__((cleanup(close_fd)))
 
 /* Points @item at each element of a fixed array. */
-#define FOR_EACH(item, array) \
+#define FOR_EACH(item, array)                                                                      \
 	for (__typeof__(&(array)[0]) item = (array); item < (array) + G_N_ELEMENTS(array); item++)
 
 /* Sets @item to each element of a GPtrArray. */
-#define FOR_EACH_PTR(type, item, array) \
-	for (type *item, **item##_at = (type **)(array)->pdata; \
-	     item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); \
+#define FOR_EACH_PTR(type, item, array)                                                            \
+	for (type * item, **item##_at = (type **)(array)->pdata;                                   \
+	     item##_at && item##_at < (type **)(array)->pdata + (array)->len &&                    \
+	     (item = *item##_at);                                                                  \
 	     item##_at++)
 
 /* Defines the string @name as the text of @file, a path from the project's root. */
-#define EMBED(name, file) \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
+#define EMBED(name, file)                                                                          \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection");    \
 	extern const char name[] __attribute__((visibility("hidden")))

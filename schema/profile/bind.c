@@ -26,7 +26,8 @@ static void add_binding(struct policy *policy, const struct rule *rule, const ch
 	binding->base = g_strdup(base);
 	/* Nobody who denies ~/.ssh means only the folder's own name. */
 	if (rule->deny && rule->kind != RULE_LIST && !glob_is_tree(binding->glob))
-		binding->tree = g_strconcat(streq(binding->glob, "/") ? "" : binding->glob, "/**", NULL);
+		binding->tree =
+			g_strconcat(streq(binding->glob, "/") ? "" : binding->glob, "/**", NULL);
 	binding->spares_home = !rule->deny && *rule->pattern == '/' &&
 			       places_is_temporary_root(base) &&
 			       path_is_within(policy->places->home, base);
@@ -138,7 +139,8 @@ static void bind_through_links(struct policy *policy, const struct binding *bind
 
 static void bind_rule(struct policy *policy, const struct rule *rule)
 {
-	if (rule->target != TARGET_PATH && (rule->target != TARGET_SOCKET || *rule->pattern == '@')) {
+	if (rule->target != TARGET_PATH &&
+	    (rule->target != TARGET_SOCKET || *rule->pattern == '@')) {
 		g_ptr_array_add(policy->pathless, (void *)rule);
 		return;
 	}

@@ -60,7 +60,8 @@ int profile_edit_open(const char *path, struct profile_edit **ret, struct error 
 	edit->lock = edit->file ? lock_folder(edit->file) : -ELOOP;
 	if (edit->lock < 0) {
 		error_errno(err, edit->lock, "cannot write the profile %s", path);
-		return error_hint(err, edit->lock, "make its folder writable, or give -p another path");
+		return error_hint(err, edit->lock,
+				  "make its folder writable, or give -p another path");
 	}
 
 	int r = profile_load(path, &edit->base, err);

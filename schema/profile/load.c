@@ -50,7 +50,8 @@ static int parse_version(const char *line, struct error *err)
 	if (words->len == 2 && streq(words->pdata[1], "1"))
 		return 1;
 	error_set(err, -EINVAL, "this agenttrace reads only version %d", PROFILE_VERSION);
-	return error_hint(err, -EINVAL, "write \"version %d\", or upgrade if a newer release wrote it",
+	return error_hint(err, -EINVAL,
+			  "write \"version %d\", or upgrade if a newer release wrote it",
 			  PROFILE_VERSION);
 }
 

@@ -45,9 +45,8 @@ static bool applies(const struct binding *binding, const struct query *query)
 		return false;
 	if (query->whole_tree && !glob_is_tree(binding->tree ?: binding->glob))
 		return false;
-	return !binding->spares_home ||
-	       !(path_is_within(query->path, home) ||
-		 (query->whole_tree && path_is_within(home, query->path)));
+	return !binding->spares_home || !(path_is_within(query->path, home) ||
+					  (query->whole_tree && path_is_within(home, query->path)));
 }
 
 static void weigh_binding(const void *value, void *data)

@@ -17,7 +17,7 @@ const char *rule_kind_name(enum rule_kind kind)
 	return kind_names[kind];
 }
 
-#define REJECT(err, hint, ...) \
+#define REJECT(err, hint, ...)                                                                     \
 	(error_set(err, -EINVAL, __VA_ARGS__), error_hint(err, -EINVAL, "%s", hint))
 
 /* Counts the spaces that word processors and web pages put in, and a byte order mark, too. */
@@ -45,7 +45,8 @@ static int read_word(const char **at, GString *word, struct error *err)
 		if (byte == '\\') {
 			byte = text_read_escape(at);
 			if (byte < 0)
-				return REJECT(err, "escapes are \\\\ \\\" \\* \\n \\t \\r and \\xNN",
+				return REJECT(err,
+					      "escapes are \\\\ \\\" \\* \\n \\t \\r and \\xNN",
 					      "a backslash starts no escape");
 			if (byte == '*' || byte == '\\')
 				g_string_append_c(word, '\\');
@@ -75,8 +76,12 @@ int lines_read_words(const char *line, GPtrArray *words, struct error *err)
 static const char *path_root(const char *first_name)
 {
 	static const char *const spellings[][2] = {
-		{ "", "" },	     { "~", "~" },	      { "$HOME", "~" },
-		{ "${HOME}", "~" }, { "$PROJECT", "$PROJECT" }, { "${PROJECT}", "$PROJECT" },
+		{ "", "" },
+		{ "~", "~" },
+		{ "$HOME", "~" },
+		{ "${HOME}", "~" },
+		{ "$PROJECT", "$PROJECT" },
+		{ "${PROJECT}", "$PROJECT" },
 	};
 
 	FOR_EACH(spelling, spellings)
@@ -106,9 +111,11 @@ static int parse_path(const char *text, struct rule *rule, struct error *err)
 
 	for (char **name = names + 1; *name; name++) {
 		if (streq(*name, ".."))
-			return REJECT(err, "write the path that it leads to", "%s holds \"..\"", text);
+			return REJECT(err, "write the path that it leads to", "%s holds \"..\"",
+				      text);
 		if (!streq(*name, "**") && has_double_star(*name))
-			return REJECT(err, "write DIR/** for a tree, or DIR/**/*.c for names in one",
+			return REJECT(err,
+				      "write DIR/** for a tree, or DIR/**/*.c for names in one",
 				      "** must be a whole name in %s", text);
 		if (**name && !streq(*name, "."))
 			g_string_append_printf(glob, "/%s", *name);
@@ -156,8 +163,8 @@ static int parse_host(char *host, struct rule *rule, struct error *err)
 		return REJECT(err, "write it like example.com:443 or *.example.com:443",
 			      "%s is not a host name", host);
 	if (rule->kind == RULE_LISTEN && !streq(ascii, "localhost"))
-		return REJECT(err, "write an address, localhost or *", "cannot listen on the name %s",
-			      host);
+		return REJECT(err, "write an address, localhost or *",
+			      "cannot listen on the name %s", host);
 	rule->target = TARGET_HOST;
 	rule->pattern = g_steal_pointer(&ascii);
 	return 0;
@@ -180,9 +187,11 @@ static int parse_endpoint(const char *text, struct rule *rule, struct error *err
 
 	if (!colon || colon == text || strstr(text, "://") || (*text == '[') != !!bracket ||
 	    (bracket ? bracket > colon || bracket == text + 1 : colon != strchr(text, ':')))
-		return REJECT(err, "write it like example.com:443, example.com:*, [::1]:80 or unix:/path",
-			      "%s is not a host and a port", text);
-	if (!streq(colon + 1, "*") && !g_ascii_string_to_unsigned(colon + 1, 10, 1, 65535, &port, NULL))
+		return REJECT(
+			err, "write it like example.com:443, example.com:*, [::1]:80 or unix:/path",
+			"%s is not a host and a port", text);
+	if (!streq(colon + 1, "*") &&
+	    !g_ascii_string_to_unsigned(colon + 1, 10, 1, 65535, &port, NULL))
 		return REJECT(err, "write a number from 1 to 65535, or *", "\"%s\" is not a port",
 			      colon + 1);
 	rule->port = port ? (int)port : -1;
@@ -190,7 +199,8 @@ static int parse_endpoint(const char *text, struct rule *rule, struct error *err
 	g_autofree char *host = g_strndup(text, (size_t)(colon - text));
 
 	if (bracket) {
-		memmove(host + (bracket - text), host + (bracket - text) + 1, (size_t)(colon - bracket));
+		memmove(host + (bracket - text), host + (bracket - text) + 1,
+			(size_t)(colon - bracket));
 		return parse_network(host + 1, rule, err);
 	}
 	return parse_host(host, rule, err);
@@ -228,10 +238,12 @@ static int parse_words(char **words, guint count, struct rule *rule, struct erro
 		return REJECT(err,
 			      "a rule is read, list, write, exec, connect, listen or env, "
 			      "perhaps after deny; or symlink",
-			      "unknown rule \"%s%s\"", rule->deny ? "deny " : "", count ? *words : "");
+			      "unknown rule \"%s%s\"", rule->deny ? "deny " : "",
+			      count ? *words : "");
 	rule->kind = (enum rule_kind)kind;
 	if (count != 2)
-		return REJECT(err, "write one rule a line, with double quotes around a path with spaces",
+		return REJECT(err,
+			      "write one rule a line, with double quotes around a path with spaces",
 			      "\"%s\" takes one target, not %u", *words, count - 1);
 	return parse_target(words[1], rule, err);
 }

@@ -12,15 +12,16 @@ enum {
 	CACHE_SLOTS = 1 << 15,
 };
 
-#define PROGRAM_QUERY \
-	"SELECT program.id, process, program.parent, time, started, exe, " \
-	"(SELECT text FROM string WHERE id = argv), pid " \
+#define PROGRAM_QUERY                                                                              \
+	"SELECT program.id, process, program.parent, time, started, exe, "                         \
+	"(SELECT text FROM string WHERE id = argv), pid, name "                                    \
 	"FROM program LEFT JOIN process ON process.id = process "
 
 enum lookup {
 	FIND_STRING,
 	FIND_PID,
 	FIND_EXE,
+	FIND_NAME,
 	FIND_PROGRAM,
 	LOOKUP_COUNT,
 };
@@ -29,6 +30,7 @@ static const char *const lookup_sql[LOOKUP_COUNT] = {
 	[FIND_STRING] = "SELECT text FROM string WHERE id = ?",
 	[FIND_PID] = "SELECT pid FROM process WHERE id = ?",
 	[FIND_EXE] = "SELECT exe FROM program WHERE id = ?",
+	[FIND_NAME] = "SELECT name FROM program WHERE id = ?",
 	[FIND_PROGRAM] = PROGRAM_QUERY "WHERE program.id = ?",
 };
 
@@ -49,15 +51,15 @@ struct record {
 	sqlite3_stmt *lookups[LOOKUP_COUNT];
 	GPtrArray *evicted; /* strings that the row being visited may still point to */
 	struct cached_string strings[CACHE_SLOTS];
-	struct cached_number pids[CACHE_SLOTS];
-	struct cached_number exes[CACHE_SLOTS];
+	struct cached_number numbers[LOOKUP_COUNT][CACHE_SLOTS / 16];
 };
 
 static int damaged(struct record *record, struct error *err)
 {
 	error_set(err, -EIO, "cannot read the record %s: %s", record->path,
 		  sqlite3_errmsg(record->db));
-	return error_hint(err, -EIO, "if it was copied, copy it again, with its -wal file if it has one");
+	return error_hint(err, -EIO,
+			  "if it was copied, copy it again, with its -wal file if it has one");
 }
 
 static sqlite3_stmt *prepare(struct record *record, const char *sql)
@@ -115,10 +117,9 @@ static const char *column_string(struct record *record, sqlite3_stmt *row, int c
 	return string_by_id(record, sqlite3_column_int64(row, column));
 }
 
-static int64_t number_by_id(struct record *record, enum lookup which, struct cached_number *cache,
-			    int64_t id)
+static int64_t number_by_id(struct record *record, enum lookup which, int64_t id)
 {
-	struct cached_number *slot = &cache[(uint64_t)id % CACHE_SLOTS];
+	struct cached_number *slot = &record->numbers[which][(uint64_t)id % (CACHE_SLOTS / 16)];
 
 	if (slot->id != id) {
 		sqlite3_stmt *row = look_up(record, which, id);
@@ -158,9 +159,12 @@ static struct event read_event(struct record *record, sqlite3_stmt *row)
 	};
 	int raw_path = column_or(row, 10, -1);
 
-	event.raw_path = raw_path > 0 ? string_by_id(record, raw_path) : raw_path ? NULL : event.path;
-	event.pid = (int)number_by_id(record, FIND_PID, record->pids, event.process);
-	event.exe = string_by_id(record, number_by_id(record, FIND_EXE, record->exes, event.program));
+	event.raw_path = raw_path > 0 ? string_by_id(record, raw_path)
+			 : raw_path   ? NULL
+				      : event.path;
+	event.pid = (int)number_by_id(record, FIND_PID, event.process);
+	event.exe = string_by_id(record, number_by_id(record, FIND_EXE, event.program));
+	event.name = string_by_id(record, number_by_id(record, FIND_NAME, event.program)) ?: "?";
 	return event;
 }
 
@@ -212,6 +216,7 @@ static void visit_program(struct record *record, sqlite3_stmt *row, program_visi
 		.time = record->info.began + column_time(row, 3),
 		.state = column_or(row, 4, START_UNKNOWN),
 		.exe = column_string(record, row, 5) ?: "",
+		.name = column_string(record, row, 8) ?: "",
 		.argv = argv,
 		.pid = sqlite3_column_int(row, 7),
 	};
@@ -219,7 +224,8 @@ static void visit_program(struct record *record, sqlite3_stmt *row, program_visi
 	visit(&program, data);
 }
 
-int record_each_program(struct record *record, program_visitor *visit, void *data, struct error *err)
+int record_each_program(struct record *record, program_visitor *visit, void *data,
+			struct error *err)
 {
 	g_autoptr(sqlite3_stmt) rows = prepare(record, PROGRAM_QUERY "ORDER BY program.id");
 	int status = SQLITE_ERROR;

@@ -1,6 +1,6 @@
 /* The folder of records: naming, listing and finding sessions. */
 #include <fcntl.h>
-#include <time.h>
+#include <sys/stat.h>
 
 #include "agenttrace/path.h"
 #include "agenttrace/record.h"
@@ -38,7 +38,8 @@ int records_reserve(char **ret_path, char **ret_id, struct error *err)
 		r = errno == EEXIST ? 0 : -errno;
 	}
 	error_errno(err, r, "cannot create a record in %s", folder);
-	return error_hint(err, r, "make that folder writable, or set XDG_STATE_HOME to one that is");
+	return error_hint(err, r,
+			  "make that folder writable, or set XDG_STATE_HOME to one that is");
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -86,4 +87,28 @@ int records_find(const char *session, char **ret_path, struct error *err)
 	}
 	*ret_path = g_strdup(found);
 	return 0;
+}
+
+static const char *const suffixes[] = { "-wal", "-shm", "-journal", "" };
+
+uint64_t records_size(const char *path)
+{
+	uint64_t size = 0;
+
+	FOR_EACH(suffix, suffixes) {
+		g_autofree char *file = g_strconcat(path, *suffix, NULL);
+		struct stat st;
+
+		size += stat(file, &st) == 0 ? (uint64_t)st.st_size : 0;
+	}
+	return size;
+}
+
+void records_delete(const char *path)
+{
+	FOR_EACH(suffix, suffixes) {
+		g_autofree char *file = g_strconcat(path, *suffix, NULL);
+
+		unlink(file);
+	}
 }

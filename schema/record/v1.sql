@@ -43,6 +43,7 @@ CREATE TABLE program (
 	time    INTEGER NOT NULL,
 	exe     INTEGER REFERENCES string,
 	argv    INTEGER REFERENCES string,
+	name    INTEGER REFERENCES string, -- what people call it: npm, not node
 	started INTEGER -- 1 seen running, 0 failed, NULL ended before any call that we see
 );
 

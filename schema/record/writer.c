@@ -30,7 +30,7 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_EVENT] = "INSERT INTO event VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_EXTRA] = "INSERT INTO event_extra VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_PROCESS] = "INSERT INTO process VALUES (?, ?, ?)",
-	[ADD_PROGRAM] = "INSERT INTO program VALUES (?, ?, ?, ?, ?, ?, ?)",
+	[ADD_PROGRAM] = "INSERT INTO program VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 	[SET_STARTED] = "UPDATE program SET started = ?2 WHERE id = ?1",
 	[SET_ENDED] = "UPDATE session SET ended = ?, status = ?",
 };
@@ -78,7 +78,8 @@ static void step(struct record_writer *writer, sqlite3_stmt *statement)
 	sqlite3_reset(statement);
 }
 
-static void put(struct record_writer *writer, enum statement which, const int64_t *values, int count)
+static void put(struct record_writer *writer, enum statement which, const int64_t *values,
+		int count)
 {
 	sqlite3_stmt *statement = writer->statements[which];
 
@@ -91,10 +92,10 @@ static void put(struct record_writer *writer, enum statement which, const int64_
 	step(writer, statement);
 }
 
-#define PUT(writer, which, ...) \
-	do { \
-		const int64_t values[] = { __VA_ARGS__ }; \
-		put(writer, which, values, G_N_ELEMENTS(values)); \
+#define PUT(writer, which, ...)                                                                    \
+	do {                                                                                       \
+		const int64_t values[] = { __VA_ARGS__ };                                          \
+		put(writer, which, values, G_N_ELEMENTS(values));                                  \
 	} while (0)
 
 static int64_t or_null(int64_t id)
@@ -170,12 +171,13 @@ void record_add_event(struct record_writer *writer, const struct event *e)
 
 	PUT(writer, ADD_EVENT, e->seq, e->time - writer->began, or_null(e->process),
 	    or_null(e->program), e->op, e->verdict, known_or_null(e->result), e->flags,
-	    intern(writer, e->call), intern(writer, e->path), same ? 0 : intern(writer, e->raw_path),
-	    intern(writer, e->links));
+	    intern(writer, e->call), intern(writer, e->path),
+	    same ? 0 : intern(writer, e->raw_path), intern(writer, e->links));
 	if (e->started || e->new_path || e->addr || e->host || e->detail || e->missing || e->reason)
 		PUT(writer, ADD_EXTRA, e->seq, or_null(e->started), e->addr ? e->port : SQL_NULL,
 		    intern(writer, e->new_path), intern(writer, e->addr), intern(writer, e->host),
-		    intern(writer, e->detail), intern(writer, e->missing), intern(writer, e->reason));
+		    intern(writer, e->detail), intern(writer, e->missing),
+		    intern(writer, e->reason));
 }
 
 void record_add_process(struct record_writer *writer, const struct process_row *process)
@@ -189,7 +191,7 @@ void record_add_program(struct record_writer *writer, const struct program_row *
 
 	PUT(writer, ADD_PROGRAM, program->id, program->process, or_null(program->parent),
 	    program->time - writer->began, intern(writer, program->exe), store_text(writer, line),
-	    known_or_null(program->state));
+	    intern(writer, program->name), known_or_null(program->state));
 }
 
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state)
@@ -225,16 +227,11 @@ static char *escape_or_null(const char *bytes)
 static void add_session(struct record_writer *writer, const struct session_info *info)
 {
 	char *texts[] = {
-		text_escape(info->id),
-		text_escape(info->mode),
-		command_line(info->command),
-		escape_or_null(info->cwd),
-		text_escape(info->places.home),
-		escape_or_null(info->places.project),
-		text_escape(info->places.state),
-		text_escape(info->places.config),
-		escape_or_null(info->profile),
-		text_join(info->secret_variables),
+		text_escape(info->id),		 text_escape(info->mode),
+		command_line(info->command),	 escape_or_null(info->cwd),
+		text_escape(info->places.home),	 escape_or_null(info->places.project),
+		text_escape(info->places.state), text_escape(info->places.config),
+		escape_or_null(info->profile),	 text_join(info->secret_variables),
 		text_escape(info->kernel),
 	};
 	sqlite3_stmt *statement = NULL;
@@ -265,8 +262,9 @@ static void writer_free(struct record_writer *writer)
 
 static void lay_out(struct record_writer *writer, const struct session_info *info)
 {
-	g_autofree char *stamp = g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
-						 RECORD_APPLICATION_ID, RECORD_VERSION);
+	g_autofree char *stamp =
+		g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+				RECORD_APPLICATION_ID, RECORD_VERSION);
 
 	/*
 	 * Nothing is synced: whatever was written survives our own death without that, and a sync
@@ -295,8 +293,8 @@ int record_create(const char *path, const struct session_info *info, struct reco
 	writer->began = info->began;
 	writer->ids = g_hash_table_new(g_str_hash, g_str_equal);
 	writer->keys = g_string_chunk_new(1 << 16);
-	check(writer,
-	      sqlite3_open_v2(path, &writer->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+	check(writer, sqlite3_open_v2(path, &writer->db,
+				      SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
 	sqlite3_busy_timeout(writer->db, 5000);
 	lay_out(writer, info);
 
@@ -315,7 +313,8 @@ int record_finish(struct record_writer *writer, struct error *err)
 
 	int r = record_commit(writer, err);
 
-	/* A finished record is one file that can be copied. A reader can prevent this, harmlessly. */
+	/* A finished record is one file that can be copied. A reader can prevent this, harmlessly.
+	 */
 	sqlite3_busy_timeout(writer->db, 0);
 	execute(writer, "PRAGMA journal_mode = DELETE");
 	writer_free(writer);

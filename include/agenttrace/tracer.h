@@ -1,0 +1,38 @@
+/* Running a command under the supervisor. */
+#pragma once
+
+#include "agenttrace/policy.h"
+
+enum trace_mode {
+	TRACE_RECORD,
+	TRACE_LEARN,
+	TRACE_RUN,
+	TRACE_DRY_RUN,
+};
+
+struct trace_options {
+	enum trace_mode mode;
+	char **command;
+	const struct places *places;
+	const char *profile;	     /* its path, for the record; may be NULL */
+	const struct policy *policy; /* for the two run modes */
+	void (*announce)(const struct trace_options *options); /* called just before it starts */
+};
+
+struct trace_outcome {
+	char *record;  /* the record's path, to g_free(); NULL if the command did not start */
+	int status;    /* the command's, as wait(2) gives it */
+	int leftovers; /* processes that outlived the command */
+};
+
+/*
+ * Runs the command, and returns when it has ended and the record has caught up. Until then this
+ * process stands in for the command: it stops with it, and passes signals on to it.
+ *
+ * Returns 0, or one of our own exit statuses with @err set. In both cases @ret is filled in.
+ */
+int trace_command(const struct trace_options *options, struct trace_outcome *ret,
+		  struct error *err);
+
+/* Ends this process as the command ended: by the same signal, or with the same status. */
+int trace_exit_status(const struct trace_outcome *outcome);

@@ -1,0 +1,27 @@
+/* The seccomp listener's requests. libseccomp 2.5 wraps too few of them to be of use. */
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include "agenttrace/util.h"
+
+/* Errors that the kernel acts on and never shows, provided that a signal is pending. */
+enum {
+	KERNEL_ERESTARTSYS = 512,
+	KERNEL_ERESTARTNOINTR = 513,
+};
+
+/* Waits for a call. Returns false once no process uses the filter. */
+bool notify_receive(int listener, struct seccomp_notif *ret);
+/* Thread ids are reused: only a call that is still pending proves whose memory we read. */
+bool notify_is_pending(int listener, uint64_t id);
+
+/* These return false if the caller has gone. A negative @value is an errno. */
+bool notify_continue(int listener, uint64_t id);
+bool notify_return(int listener, uint64_t id, int64_t value);
+
+/* Gives the caller a copy of @fd, and with @as_result the answer too. Returns its number there. */
+int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec, bool as_result);
+
+/* Has caller and supervisor take turns on one CPU. Does nothing before Linux 6.6. */
+void notify_wake_synchronously(int listener, bool on);

@@ -1,0 +1,89 @@
+/* Decoding the calls about mounts, namespaces and other processes. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tracer/capture/decode.h"
+#include "tracer/capture/proc.h"
+#include "tracer/capture/tracee.h"
+#include "tracer/capture/views.h"
+
+int decode_mount(struct request *req)
+{
+	char *source = NULL;
+
+	views_may_differ(req->session->views);
+	req->event.flags |= EVENT_SANDBOX;
+	if (req->spec->value && request_value(req, 0))
+		tracee_read_string(req->tid, request_value(req, 0), PATH_MAX, &source);
+	req->event.detail = request_keep(req, source);
+	return req->spec->path ? decode_path(req, WALK_FOLLOW | WALK_EMPTY) : 0;
+}
+
+static char *namespace_names(uint64_t flags)
+{
+	static const struct {
+		unsigned flag;
+		const char *name;
+	} kinds[] = {
+		{ CLONE_NEWUSER, "user" }, { CLONE_NEWNS, "mount" },	  { CLONE_NEWPID, "pid" },
+		{ CLONE_NEWNET, "net" },   { CLONE_NEWIPC, "ipc" },	  { CLONE_NEWUTS, "uts" },
+		{ CLONE_NEWTIME, "time" }, { CLONE_NEWCGROUP, "cgroup" },
+	};
+	GString *names = g_string_new("namespaces:");
+
+	FOR_EACH(kind, kinds)
+		if (flags & kind->flag)
+			g_string_append_printf(names, " %s", kind->name);
+	return g_string_free(names, FALSE);
+}
+
+int decode_namespace(struct request *req)
+{
+	uint64_t flags = req->flags;
+
+	if (req->spec->form == FORM_IN_MEMORY) {
+		int r = tracee_read(req->tid, request_arg(req, req->spec->flags), &flags,
+				    sizeof(flags));
+
+		/* Nearly every clone3 only starts a thread. */
+		req->noteworthy = r == 0 && (flags & (NEW_NAMESPACES | CLONE_NEWTIME));
+		if (!req->noteworthy)
+			return 0;
+	}
+	views_may_differ(req->session->views);
+	req->event.flags |= EVENT_SANDBOX;
+	if (flags)
+		req->event.detail = request_keep(req, namespace_names(flags));
+	return 0;
+}
+
+/* 0 if @fd is no pidfd, or its process has gone. */
+static pid_t pid_of_pidfd(const struct request *req, int fd)
+{
+	char name[32], text[512];
+
+	snprintf(name, sizeof(name), "fdinfo/%d", fd);
+
+	ssize_t length = proc_read(req->tid, name, text, sizeof(text) - 1);
+
+	text[MAX(length, 0)] = '\0';
+
+	const char *field = strstr(text, "\nPid:");
+
+	return field ? (pid_t)MAX(strtol(field + strlen("\nPid:"), NULL, 10), 0) : 0;
+}
+
+int decode_inspect(struct request *req)
+{
+	if (!req->spec->value) {
+		req->event.detail = "by its parent";
+		return 0;
+	}
+
+	int given = (int)request_value(req, 0);
+
+	req->target = req->spec->form == FORM_PIDFD ? pid_of_pidfd(req, given) : given;
+	req->event.detail = request_keep(req, g_strdup_printf("process %d", req->target));
+	return 0;
+}

@@ -1,0 +1,235 @@
+#include "tracer/net/servers.h"
+
+#include <ifaddrs.h>
+#include <inttypes.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <sys/uio.h>
+
+enum {
+	ENTRIES_PER_GENERATION = 20000,
+	INTERFACES_VALID_MICROSECONDS = G_USEC_PER_SEC,
+};
+
+struct identity {
+	uint64_t cookie;
+	uint32_t inode;
+};
+
+struct servers {
+	bool by_inode;
+	int diag;
+	/* Key -> identity. We never see a socket close, so entries that go unused age out. */
+	GHashTable *known[2];
+	GArray *interfaces;
+	int64_t interfaces_read;
+};
+
+static GHashTable *table_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+struct servers *servers_new(bool by_inode)
+{
+	struct servers *servers = g_new0(struct servers, 1);
+
+	*servers = (struct servers){
+		.by_inode = by_inode,
+		.diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG),
+		.known = { table_new(), table_new() },
+		.interfaces = g_array_new(FALSE, FALSE, sizeof(struct ip)),
+	};
+	return servers;
+}
+
+static void remember(struct servers *servers, const char *key, struct identity identity)
+{
+	if (g_hash_table_size(servers->known[0]) >= ENTRIES_PER_GENERATION) {
+		g_hash_table_unref(servers->known[1]);
+		servers->known[1] = servers->known[0];
+		servers->known[0] = table_new();
+	}
+	g_hash_table_insert(servers->known[0], g_strdup(key),
+			    g_memdup2(&identity, sizeof(identity)));
+}
+
+static const struct identity *recall(struct servers *servers, const char *key)
+{
+	const struct identity *old = g_hash_table_lookup(servers->known[1], key);
+
+	if (old && !g_hash_table_contains(servers->known[0], key))
+		remember(servers, key, *old);
+	return g_hash_table_lookup(servers->known[0], key);
+}
+
+uint64_t socket_cookie(int socket)
+{
+	uint64_t cookie = 0;
+	socklen_t size = sizeof(cookie);
+
+	getsockopt(socket, SOL_SOCKET, SO_COOKIE, &cookie, &size);
+	return cookie;
+}
+
+/* Returns 0 with the start of the kernel's answer in @reply, or -errno. */
+static int ask_kernel(const struct servers *servers, void *question, size_t question_size,
+		      void *reply, size_t reply_size)
+{
+	struct nlmsghdr header = { NLMSG_LENGTH(question_size), SOCK_DIAG_BY_FAMILY,
+				   NLM_F_REQUEST };
+	struct iovec out[] = { { &header, sizeof(header) }, { question, question_size } };
+	struct iovec in[] = { { &header, sizeof(header) }, { reply, reply_size } };
+	int error;
+
+	if (writev(servers->diag, out, 2) < 0 || readv(servers->diag, in, 2) < 0)
+		return -errno;
+	if (header.nlmsg_type != NLMSG_ERROR)
+		return 0;
+	memcpy(&error, reply, sizeof(error));
+	return error;
+}
+
+static char *cookie_key(uint64_t cookie)
+{
+	return g_strdup_printf("%" PRIu64, cookie);
+}
+
+void servers_add(struct servers *servers, int socket)
+{
+	g_autofree char *key = cookie_key(socket_cookie(socket));
+
+	remember(servers, key, (struct identity){ 0 });
+}
+
+/* Without its diag module, the kernel answers every question with "no such socket". */
+static bool kernel_can_tell(struct servers *servers, int type)
+{
+	static int verdicts[2];
+	int *verdict = &verdicts[type == SOCK_STREAM];
+
+	if (*verdict)
+		return *verdict > 0;
+	*verdict = -1;
+
+	struct ip loopback = ip_from_v4(&(uint32_t){ htonl(INADDR_LOOPBACK) });
+	struct endpoint at = endpoint_make(&loopback, 0);
+	AUTO_CLOSE int fd = socket(AF_INET, type | SOCK_CLOEXEC, 0);
+
+	if (bind(fd, &at.raw.any, at.length) == 0 && (type != SOCK_STREAM || listen(fd, 0) == 0)) {
+		*verdict = 1;
+		if (servers_find(servers, type, &loopback, endpoint_of_socket(fd).port) ==
+		    SERVER_NONE)
+			*verdict = -1;
+	}
+	return *verdict > 0;
+}
+
+enum server_owner servers_find(struct servers *servers, int type, const struct ip *ip, int port)
+{
+	size_t skip = ip_is_v4(ip) ? 12 : 0;
+	struct inet_diag_msg reply;
+	struct inet_diag_req_v2 question = {
+		.sdiag_family = skip ? AF_INET : AF_INET6,
+		.sdiag_protocol = type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP,
+		.idiag_states = ~0U,
+		.id.idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE },
+	};
+
+	/* For TCP the socket's own end is the source, and for UDP the destination. */
+	memcpy(question.id.idiag_src, ip->bytes + skip, sizeof(ip->bytes) - skip);
+	memcpy(question.id.idiag_dst, ip->bytes + skip, sizeof(ip->bytes) - skip);
+	*(type == SOCK_STREAM ? &question.id.idiag_sport : &question.id.idiag_dport) =
+		htons((uint16_t)port);
+
+	int r = ask_kernel(servers, &question, sizeof(question), &reply, sizeof(reply));
+
+	if (r < 0)
+		return r == -ENOENT && kernel_can_tell(servers, type) ? SERVER_NONE
+								      : SERVER_OUTSIDE;
+
+	g_autofree char *key =
+		cookie_key(reply.id.idiag_cookie[0] | (uint64_t)reply.id.idiag_cookie[1] << 32);
+
+	return recall(servers, key) ? SERVER_OURS : SERVER_OUTSIDE;
+}
+
+static char *unix_key(const struct servers *servers, int type, const struct endpoint *name,
+		      const struct place *place)
+{
+	if (name->kind == ENDPOINT_ABSTRACT) {
+		/* Each type of socket has abstract names of its own. */
+		g_autofree char *bytes = g_base64_encode((const uint8_t *)&name->raw, name->length);
+
+		return g_strdup_printf("@%d %s", type, bytes);
+	}
+	if (!servers->by_inode)
+		return g_strdup(place->path ?: "/");
+	return g_strdup_printf("%ju:%ju", (uintmax_t)place->st.st_dev, (uintmax_t)place->st.st_ino);
+}
+
+void servers_add_unix(struct servers *servers, int socket, int type, const struct endpoint *name,
+		      const struct place *place)
+{
+	g_autofree char *key = unix_key(servers, type, name, place);
+	struct stat st = { 0 };
+
+	fstat(socket, &st);
+	remember(servers, key, (struct identity){ socket_cookie(socket), (uint32_t)st.st_ino });
+}
+
+bool servers_has_unix(struct servers *servers, int type, const struct endpoint *name,
+		      const struct place *place)
+{
+	g_autofree char *key = unix_key(servers, type, name, place);
+	const struct identity *identity = recall(servers, key);
+	struct unix_diag_msg reply;
+
+	if (!identity || !servers->by_inode)
+		return identity != NULL;
+
+	/* As long as that socket lives, no other can take its name or its file's inode. */
+	struct unix_diag_req question = {
+		.sdiag_family = AF_UNIX,
+		.udiag_ino = identity->inode,
+		.udiag_cookie = { (uint32_t)identity->cookie, (uint32_t)(identity->cookie >> 32) },
+	};
+
+	return ask_kernel(servers, &question, sizeof(question), &reply, sizeof(reply)) == 0;
+}
+
+static void read_interfaces(struct servers *servers)
+{
+	struct ifaddrs *list;
+
+	if (getifaddrs(&list) < 0)
+		return;
+	g_array_set_size(servers->interfaces, 0);
+	for (const struct ifaddrs *at = list; at; at = at->ifa_next) {
+		int family = at->ifa_addr ? at->ifa_addr->sa_family : AF_UNSPEC;
+		struct endpoint e = { .length = family == AF_INET ? sizeof(e.raw.v4)
+								  : sizeof(e.raw.v6) };
+
+		if (family != AF_INET && family != AF_INET6)
+			continue;
+		memcpy(&e.raw, at->ifa_addr, e.length);
+		endpoint_parse(&e);
+		g_array_append_val(servers->interfaces, e.ip);
+	}
+	freeifaddrs(list);
+	servers->interfaces_read = g_get_monotonic_time();
+}
+
+bool servers_is_this_machine(struct servers *servers, const struct ip *ip)
+{
+	if (ip_is_loopback(ip))
+		return true;
+	if (g_get_monotonic_time() - servers->interfaces_read > INTERFACES_VALID_MICROSECONDS)
+		read_interfaces(servers);
+	for (guint i = 0; i < servers->interfaces->len; i++)
+		if (ip_equal(ip, &g_array_index(servers->interfaces, struct ip, i)))
+			return true;
+	return false;
+}

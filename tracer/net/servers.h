@@ -1,0 +1,31 @@
+/* Whether a local address leads to a server that the session started itself. */
+#pragma once
+
+#include "tracer/capture/walk.h"
+#include "tracer/net/sockaddr.h"
+
+enum server_owner {
+	SERVER_NONE,
+	SERVER_OURS,
+	SERVER_OUTSIDE, /* or the kernel would not say */
+};
+
+struct servers;
+
+/* With @by_inode, a UNIX socket's file must exist by the time it is added. */
+struct servers *servers_new(bool by_inode);
+
+void servers_add(struct servers *servers, int socket);
+/* Asks the kernel which socket would get a connection or a datagram. */
+enum server_owner servers_find(struct servers *servers, int type, const struct ip *ip, int port);
+
+/* @place is where a path endpoint leads. */
+void servers_add_unix(struct servers *servers, int socket, int type, const struct endpoint *name,
+		      const struct place *place);
+bool servers_has_unix(struct servers *servers, int type, const struct endpoint *name,
+		      const struct place *place);
+
+bool servers_is_this_machine(struct servers *servers, const struct ip *ip);
+
+/* The number that the kernel gives a socket, and never another; 0 on failure. */
+uint64_t socket_cookie(int socket);

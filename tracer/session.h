@@ -1,0 +1,43 @@
+/* What the supervisor's threads share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "agenttrace/event.h"
+#include "agenttrace/sensitive.h"
+#include "agenttrace/tracer.h"
+
+struct session {
+	/* These never change once the command runs. */
+	const struct trace_options *options;
+	const struct policy *policy; /* NULL unless calls are judged */
+	bool enforcing;		     /* judged, and not a dry run */
+	int listener;
+	struct sensitive_set *sensitive;
+
+	/* Held while a call is handled. It guards everything below. */
+	pthread_mutex_t lock;
+	struct queue *queue;
+	struct tasks *tasks;
+	struct programs *programs;
+	struct views *views;
+	struct names *names;
+	struct relay *relay;
+	struct servers *servers;
+};
+
+static inline struct session *session_lock(struct session *session)
+{
+	pthread_mutex_lock(&session->lock);
+	return session;
+}
+
+static inline void session_unlock(struct session **session)
+{
+	pthread_mutex_unlock(&(*session)->lock);
+}
+
+/* Holds the lock until the end of the scope. */
+#define SESSION_LOCKED(which)                                                                      \
+	__attribute__((cleanup(session_unlock), unused)) struct session *locked =                  \
+		session_lock(which)
