@@ -36,7 +36,7 @@ $(BUILD)/%.o: %.c Makefile
 
 # Files that EMBED() takes in, which the compiler's own dependency lists miss.
 $(BUILD)/schema/record/writer.o: schema/record/v1.sql
-$(BUILD)/learner/export/bwrap.o: learner/export/bwrap-head.sh learner/export/bwrap-tail.sh
+$(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
 
 clean:
 	rm -rf build

@@ -1,0 +1,69 @@
+/* What the commands share. Each command is a file with its options, and little else. */
+#pragma once
+
+#include "agenttrace/policy.h"
+#include "agenttrace/record.h"
+#include "agenttrace/tracer.h"
+
+struct command {
+	const char *name;
+	const char *operands;
+	const char *summary;
+	const char *examples;
+	const GOptionEntry *options;
+	int (*run)(char **operands); /* returns the exit status */
+	int most_operands;
+	bool runs_a_command; /* options end at the first operand, and failures are 125 */
+};
+
+enum {
+	ANY_NUMBER = G_MAXINT,
+	EXIT_ERROR = 2, /* of the commands that run nothing; 1 is an answer, as with grep */
+};
+
+extern const struct command command_record, command_learn, command_sessions, command_events,
+	command_export;
+
+/* clang-format off */
+#define OPTION_FLAG(name, letter, variable, help) \
+	{ name, letter, 0, G_OPTION_ARG_NONE, variable, help }
+#define OPTION_TEXT(name, letter, variable, value, help) \
+	{ name, letter, 0, G_OPTION_ARG_FILENAME, variable, help, value }
+#define OPTION_LIST(name, letter, variable, value, help) \
+	{ name, letter, 0, G_OPTION_ARG_FILENAME_ARRAY, variable, help, value }
+#define OPTION_PROFILE(variable) \
+	OPTION_TEXT("profile", 'p', variable, "PROFILE", "The profile: a name, or a path with a /")
+#define OPTION_PROJECT(variable) \
+	OPTION_TEXT("project", 0, variable, "FOLDER", "What $PROJECT stands for")
+/* clang-format on */
+
+/* These print the failure, and return the running command's status for one. */
+int cli_fail(const struct error *err);
+int cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The one of @known that @word is probably a slip for, or NULL. */
+const char *cli_suggest(const char *word, const char *const *known, size_t count);
+/* The index of @word in @names. Returns -EINVAL with an error that lists them. */
+int cli_choose(const char *what, const char *word, const char *const *names, int count,
+	       struct error *err);
+
+/* common.c */
+int cli_open_record(const char *session, struct record **ret, struct error *err);
+/* The path of the profile @given, or else of @command's, or else of the newest session's. */
+int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err);
+/* Like profile_load(), but says how to get a profile that is missing. */
+int cli_load_profile(const char *path, char *const *command, struct profile **ret,
+		     struct error *err);
+/* " -p NAME", or nothing if @path is what @command would use anyway. */
+char *cli_profile_option(const char *path, char *const *command);
+/* @command as a user could paste it, shortened if it is long. */
+char *cli_command_line(char *const *command);
+/* Says the first few of @lines, indented. */
+void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in);
+
+/* summary.c: what record, learn and run say when the command has ended. */
+/* Runs the command and opens its record. Returns 0, or our exit status once it has said why. */
+int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,
+	      struct record **ret);
+void cli_summarise(struct record *record, const struct trace_outcome *outcome);
+void cli_warn_of_sandbox(char *const *command);

@@ -1,0 +1,113 @@
+/* Finding the session and the profile that the user means, and naming them back. */
+#include "agenttrace/agents.h"
+#include "agenttrace/path.h"
+#include "agenttrace/secrets.h"
+#include "cli/cli.h"
+
+enum {
+	LONGEST_COMMAND_LINE = 60,
+};
+
+int cli_open_record(const char *session, struct record **ret, struct error *err)
+{
+	g_autofree char *path = NULL;
+
+	return records_find(session, &path, err) ?: record_open(path, ret, err);
+}
+
+static char *profile_of(char *const *command)
+{
+	g_autofree char *name = command_name(command);
+
+	return profile_path(name);
+}
+
+int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err)
+{
+	g_autoptr(Record) newest = NULL;
+
+	if (given && !*given)
+		return error_set(err, -EINVAL, "the profile's name is empty");
+	if (given || command) {
+		*ret = given ? profile_path(given) : profile_of(command);
+		return 0;
+	}
+
+	int r = cli_open_record(NULL, &newest, err);
+
+	if (r < 0)
+		return error_hint(
+			err, r,
+			"name a profile with -p, or learn one: agenttrace learn -- COMMAND");
+
+	const struct session_info *info = record_info(newest);
+
+	*ret = info->profile ? g_strdup(info->profile) : profile_of(info->command);
+	return 0;
+}
+
+static char *quoted_if_needed(const char *word)
+{
+	bool plain =
+		*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@:,=")];
+
+	return plain ? g_strdup(word) : g_shell_quote(word);
+}
+
+char *cli_profile_option(const char *path, char *const *command)
+{
+	g_autofree char *usual = command ? profile_of(command) : NULL;
+	g_autofree char *name = g_strdup(path_name(path));
+
+	if (streq(path, usual))
+		return g_strdup("");
+	if (g_str_has_suffix(name, ".profile"))
+		name[strlen(name) - strlen(".profile")] = '\0';
+
+	g_autofree char *by_name = profile_path(name);
+	g_autofree char *word = quoted_if_needed(streq(by_name, path) ? name : path);
+
+	return g_strconcat(" -p ", word, NULL);
+}
+
+char *cli_command_line(char *const *command)
+{
+	g_auto(GStrv) masked = secrets_mask(command);
+	GString *line = g_string_new(NULL);
+	size_t first = 0;
+
+	for (char **word = masked; *word; word++) {
+		g_autofree char *quoted = quoted_if_needed(*word);
+
+		g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
+		first = first ?: line->len;
+	}
+	if (masked[0] && masked[1] && line->len > LONGEST_COMMAND_LINE)
+		g_string_append(g_string_truncate(line, first), " ...");
+	return g_string_free(line, FALSE);
+}
+
+int cli_load_profile(const char *path, char *const *command, struct profile **ret,
+		     struct error *err)
+{
+	int r = profile_load(path, ret, err);
+
+	if (r != -ENOENT)
+		return r;
+
+	g_autofree char *option = cli_profile_option(path, command);
+	g_autofree char *line = command ? cli_command_line(command) : g_strdup("COMMAND");
+
+	error_set(err, r, "there is no profile %s", path);
+	return error_hint(err, r, "learn one first: agenttrace learn%s -- %s", option, line);
+}
+
+void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in)
+{
+	guint shown = lines->len <= most + 1 ? lines->len : most;
+
+	for (guint i = 0; i < shown; i++)
+		say("  %s", (char *)lines->pdata[i]);
+	if (shown < lines->len)
+		say("  and %u more, in %s", lines->len - shown, rest_is_in);
+}

@@ -1,0 +1,64 @@
+#include <stdio.h>
+
+#include "agenttrace/export.h"
+#include "cli/cli.h"
+
+static char *profile_name;
+static char *project;
+static char *format;
+
+static const GOptionEntry options[] = {
+	OPTION_PROFILE(&profile_name),
+	OPTION_PROJECT(&project),
+	OPTION_TEXT("format", 'f', &format, "FORMAT", "The launcher to write for"),
+	{ 0 },
+};
+
+static void warn_if_rewritable(const struct policy *policy)
+{
+	g_autofree char *output = g_file_read_link("/proc/self/fd/1", NULL);
+
+	if (g_file_test("/proc/self/fd/1", G_FILE_TEST_IS_REGULAR) && output &&
+	    policy_path(policy, RULE_WRITE, output).allowed)
+		say("warning: the command can rewrite %s, and so loosen its next sandbox; move it",
+		    output);
+}
+
+static int run(char **operands)
+{
+	g_autoptr(GPtrArray) losses = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GString) out = g_string_new(NULL);
+	AUTO_PLACES struct places places = { 0 };
+	g_autoptr(Profile) profile = NULL;
+	g_autofree char *path = NULL;
+	g_autofree char *names = export_format_names();
+	struct error err;
+
+	if (!format)
+		return cli_usage("choose a format with --format: %s", names);
+	if (places_find(project, &places, &err) < 0 ||
+	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
+	    cli_load_profile(path, NULL, &profile, &err) < 0)
+		return cli_fail(&err);
+
+	g_autoptr(Policy) policy = policy_new(profile, &places);
+
+	if (export_profile(format, policy, out, losses, &err) < 0)
+		return cli_fail(&err);
+	fwrite(out->str, 1, out->len, stdout);
+	if (losses->len)
+		say("%s cannot hold these rules as they stand.", format);
+	FOR_EACH_PTR(const char, loss, losses)
+		say("%s", loss);
+	warn_if_rewritable(policy);
+	return 0;
+}
+
+const struct command command_export = {
+	.name = "export",
+	.summary = "Print a profile in the form that another launcher takes",
+	.examples = "  agenttrace export -p claude --format bwrap > ~/claude-bwrap.sh\n"
+		    "  sh ~/claude-bwrap.sh claude",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,139 @@
+#include "agenttrace/learner.h"
+#include "agenttrace/path.h"
+#include "agenttrace/text.h"
+#include "cli/cli.h"
+
+enum {
+	MOST_ADDED_LINES = 30,
+	MOST_LEFT_OUT_LINES = 6,
+};
+
+static char *profile;
+static char *project;
+static gboolean from;
+
+static const GOptionEntry options[] = {
+	OPTION_PROFILE(&profile),
+	OPTION_PROJECT(&project),
+	OPTION_FLAG("from", 0, &from, "Learn from the sessions named, and run nothing"),
+	{ 0 },
+};
+
+static void tell_lesson(const struct lesson *lesson, const struct session_info *session,
+			const char *path)
+{
+	struct places home_only = { .home = session->places.home };
+	g_autofree char *shown = places_abbreviate(&home_only, path);
+
+	if (lesson->is_new)
+		say("wrote %s, with %d allowing rules", shown, lesson->rules);
+	else if (!lesson->added->len)
+		say("nothing to add to %s", shown);
+	else
+		say("added %u rule%s to %s:", lesson->added->len, text_plural(lesson->added->len),
+		    shown);
+	if (!lesson->is_new)
+		cli_say_some(lesson->added, MOST_ADDED_LINES, "the profile");
+	FOR_EACH_PTR(const char, secret, lesson->own_secrets)
+		say("it keeps its own credential %s", secret);
+	if (lesson->left_out->len)
+		say("left out, as comments in the profile:");
+	cli_say_some(lesson->left_out, MOST_LEFT_OUT_LINES, "the profile");
+	if (!session->places.project)
+		say("it started in a folder too wide to be $PROJECT, so files there got exact rules");
+	if (lesson->gaps)
+		say("%d calls could not be seen into, so rules may be missing", (int)lesson->gaps);
+	if (lesson->saw_sandbox)
+		cli_warn_of_sandbox(session->command);
+}
+
+static int learn(struct record *record, const char *path, bool is_last)
+{
+	const struct session_info *session = record_info(record);
+	AUTO_LESSON struct lesson lesson = { 0 };
+	struct error err;
+
+	if (learn_from(record, path, &lesson, &err) < 0)
+		return cli_fail(&err);
+	tell_lesson(&lesson, session, path);
+
+	g_autofree char *option = cli_profile_option(path, NULL);
+
+	if (is_last)
+		say("next: agenttrace export%s --format bwrap", option);
+	return 0;
+}
+
+static int learn_from_sessions(char **sessions)
+{
+	g_autofree char *path = NULL;
+	int status = 0;
+
+	do {
+		g_autoptr(Record) record = NULL;
+		struct error err;
+
+		if (cli_open_record(*sessions, &record, &err) < 0)
+			return cli_fail(&err);
+
+		const struct session_info *info = record_info(record);
+
+		if (!path && cli_find_profile(profile, info->command, &path, &err) < 0)
+			return cli_fail(&err);
+		sessions += *sessions != NULL;
+		status = learn(record, path, !*sessions);
+	} while (status == 0 && *sessions);
+	return status;
+}
+
+static void announce(const struct trace_options *trace)
+{
+	say("learning: %s is not confined, and can do whatever you can",
+	    path_name(*trace->command));
+}
+
+/* A profile that cannot be read or saved should not cost the user a whole session. */
+static int check_profile(const char *path, struct error *err)
+{
+	g_autoptr(ProfileEdit) edit = NULL;
+
+	return profile_edit_open(path, &edit, err);
+}
+
+static int run(char **command)
+{
+	AUTO_PLACES struct places places = { 0 };
+	g_autoptr(Record) record = NULL;
+	g_autofree char *path = NULL;
+	struct trace_outcome outcome;
+	struct error err;
+
+	if (from)
+		return learn_from_sessions(command);
+	if (!*command)
+		return cli_usage("give the command to learn, as in: agenttrace learn -- claude");
+	if (places_find(project, &places, &err) < 0 ||
+	    cli_find_profile(profile, command, &path, &err) < 0 || check_profile(path, &err) < 0)
+		return cli_fail(&err);
+
+	struct trace_options trace = { TRACE_LEARN, command, &places, path, .announce = announce };
+	int status = cli_trace(&trace, &outcome, &record);
+
+	if (status)
+		return status;
+	cli_summarise(record, &outcome);
+	return learn(record, path, true) ?: trace_exit_status(&outcome);
+}
+
+const struct command command_learn = {
+	.name = "learn",
+	.operands = "-- COMMAND... | --from SESSION...",
+	.summary = "Run a command unconfined, and create its profile or add to it",
+	.examples = "  agenttrace learn -- claude\n"
+		    "  agenttrace learn -p build -- make test\n"
+		    "  agenttrace learn -p build --from 20270104-0915",
+	.options = options,
+	.run = run,
+	.most_operands = ANY_NUMBER,
+	.runs_a_command = true,
+};

@@ -1,0 +1,41 @@
+#include <inttypes.h>
+
+#include "agenttrace/agents.h"
+#include "agenttrace/text.h"
+#include "cli/cli.h"
+
+int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,
+	      struct record **ret)
+{
+	struct error err;
+	int status = trace_command(options, outcome, &err);
+	g_autofree char *path = g_steal_pointer(&outcome->record);
+
+	if (status == 0 && record_open(path, ret, &err) < 0)
+		status = EXIT_TROUBLE;
+	if (status)
+		error_print(&err);
+	return status;
+}
+
+void cli_summarise(struct record *record, const struct trace_outcome *outcome)
+{
+	const struct session_info *info = record_info(record);
+
+	if (outcome->leftovers)
+		say("%d process%s of the command still running; the record goes on until the last ends",
+		    outcome->leftovers, outcome->leftovers == 1 ? " is" : "es are");
+	say("session %s: %" PRId64 " event%s", info->id, info->events, text_plural(info->events));
+}
+
+void cli_warn_of_sandbox(char *const *command)
+{
+	g_autofree char *name = command_name(command);
+	const struct agent *agent = agent_find(name);
+
+	say("%s sets up a sandbox of its own, which cannot work under `agenttrace run`", name);
+	if (agent && agent->sandbox_off)
+		say("hint: switch that off there with: %s", agent->sandbox_off);
+	else
+		say("hint: switch that off there (Codex: --sandbox danger-full-access)");
+}

@@ -1,0 +1,339 @@
+#include "learner/draft.h"
+
+#include <stdlib.h>
+
+#include "agenttrace/glob.h"
+#include "agenttrace/path.h"
+#include "agenttrace/text.h"
+
+static void proposal_free(void *data)
+{
+	struct proposal *proposal = data;
+
+	g_ptr_array_unref(proposal->links);
+	rule_free(proposal->rule);
+	g_free(proposal->glob);
+	g_free(proposal->line);
+	g_free(proposal);
+}
+
+struct draft *draft_new(struct widener *widener, const struct policy *policy)
+{
+	struct draft *draft = g_new0(struct draft, 1);
+
+	*draft = (struct draft){ widener, policy, g_ptr_array_new_with_free_func(proposal_free),
+				 g_hash_table_new(g_str_hash, g_str_equal),
+				 g_ptr_array_new_with_free_func(g_free) };
+	return draft;
+}
+
+void draft_free(struct draft *draft)
+{
+	g_ptr_array_unref(draft->own_secrets);
+	g_hash_table_unref(draft->by_line);
+	g_ptr_array_unref(draft->proposals);
+	g_free(draft);
+}
+
+struct proposal *draft_add(struct draft *draft, enum section section, enum rule_kind kind,
+			   bool deny, const char *target, const char *why)
+{
+	g_autofree char *line = rule_line(kind, deny, target);
+	struct proposal *proposal = g_hash_table_lookup(draft->by_line, line);
+	struct rule *rule;
+	struct error ignored;
+
+	if (!proposal) {
+		if (strlen(line) > PROFILE_MAX_LINE / 2 || rule_parse(line, &rule, &ignored) < 0)
+			return NULL;
+		proposal = g_new0(struct proposal, 1);
+		*proposal = (struct proposal){ section, rule, g_steal_pointer(&line),
+					       .links = g_ptr_array_new() };
+		if (rule->target == TARGET_PATH)
+			proposal->glob = places_expand(draft->widener->places, rule->pattern);
+		g_hash_table_insert(draft->by_line, proposal->line, proposal);
+		g_ptr_array_add(draft->proposals, proposal);
+	}
+	proposal->why = proposal->why ?: g_intern_string(why);
+	return proposal;
+}
+
+/* Under other launchers a temporary folder is private, so its rule covers nothing that was there.
+ */
+static bool is_temporary_tree(const char *glob)
+{
+	const char *rest;
+	g_autofree char *base = glob_base(glob, &rest);
+
+	return places_is_temporary_root(base) && streq(rest, "/**");
+}
+
+static struct decision decide_endpoint(const struct policy *policy, const struct use *use,
+				       enum rule_kind need)
+{
+	g_autofree char *line = rule_line(RULE_CONNECT, false, use->path);
+	g_autoptr(Rule) rule = NULL;
+	struct error ignored;
+
+	if (rule_parse(line, &rule, &ignored) < 0)
+		return (struct decision){ 0 };
+
+	struct peer peer = { rule->network, rule->port, (const char *[]){ rule->pattern, NULL } };
+
+	/* Where a name led does not matter here, so let it stand for a public address. */
+	if (rule->target == TARGET_HOST)
+		ip_parse(streq(rule->pattern, "localhost") ? "127.0.0.1" : "192.0.2.1", &peer.ip);
+	return policy_peer(policy, need, &peer);
+}
+
+static bool is_settled(const struct draft *draft, const struct use *use, enum rule_kind need)
+{
+	struct decision decision = use->is_endpoint ? decide_endpoint(draft->policy, use, need)
+						    : policy_path(draft->policy, need, use->path);
+
+	if (!decision.rule || decision.rule->reason)
+		return false;
+	return !decision.allowed || decision.rule->target != TARGET_PATH ||
+	       !is_temporary_tree(decision.rule->pattern);
+}
+
+static void add_use(struct draft *draft, const struct use *use, enum rule_kind need)
+{
+	struct widened rule = widen(draft->widener, use, need);
+	g_autofree char *glob = rule.glob;
+	bool is_socket = !use->is_endpoint && (need == RULE_CONNECT || need == RULE_LISTEN);
+
+	if (!glob)
+		return;
+
+	g_autofree char *brief = places_abbreviate_glob(draft->widener->places, glob);
+	g_autofree char *target = g_strconcat(is_socket ? "unix:" : "", brief, NULL);
+	struct proposal *proposal =
+		draft_add(draft, rule.section, rule.kind, false, target, rule.left_out);
+
+	if (!proposal)
+		return;
+	tally_add(&proposal->tally, &use->tallies[need]);
+	if (use->links)
+		g_ptr_array_extend(proposal->links, use->links, NULL, NULL);
+	if (rule.own_secret && use->needs >> need == 1) {
+		g_autofree char *path = places_abbreviate(draft->widener->places, use->path);
+
+		g_ptr_array_add(draft->own_secrets,
+				g_strdup_printf("%s (%s)", path, rule.own_secret));
+	}
+}
+
+void draft_add_usage(struct draft *draft)
+{
+	FOR_EACH_PTR(const struct use, use, draft->widener->usage->uses)
+		for (enum rule_kind need = 0; need < RULE_ENV; need++)
+			if ((use->needs & 1U << need) && !is_settled(draft, use, need))
+				add_use(draft, use, need);
+}
+
+static bool allows_paths(const struct proposal *proposal)
+{
+	return proposal->glob && !proposal->dropped && !proposal->rule->deny &&
+	       proposal->section != SECTION_LEFT_OUT && proposal->rule->kind != RULE_SYMLINK;
+}
+
+static bool covers(const struct proposal *wide, const struct proposal *narrow)
+{
+	if (wide == narrow || wide->dropped || !rule_governs(wide->rule, narrow->rule->kind))
+		return false;
+	if (streq(wide->glob, narrow->glob))
+		return true;
+	/* $PROJECT is elsewhere next time. */
+	if (is_temporary_tree(wide->glob) ||
+	    (*wide->rule->pattern == '$') != (*narrow->rule->pattern == '$'))
+		return false;
+
+	g_autofree char *base = glob_base(narrow->glob, NULL);
+
+	if (glob_is_literal(narrow->glob))
+		return glob_match(wide->glob, base);
+	return glob_is_tree(wide->glob) && glob_match(wide->glob, narrow->glob);
+}
+
+static void absorb(const void *value, void *data)
+{
+	struct proposal *wide = (struct proposal *)value, *narrow = data;
+
+	if (narrow->dropped || !covers(wide, narrow))
+		return;
+	tally_add(&wide->tally, &narrow->tally);
+	g_ptr_array_extend(wide->links, narrow->links, NULL, NULL);
+	narrow->dropped = true;
+}
+
+static struct glob_index *index_allowing(const struct draft *draft)
+{
+	struct glob_index *index = glob_index_new();
+
+	FOR_EACH_PTR(const struct proposal, proposal, draft->proposals)
+		if (allows_paths(proposal))
+			glob_index_add(index, proposal->glob, proposal);
+	return index;
+}
+
+void draft_reduce(struct draft *draft)
+{
+	struct glob_index *index = index_allowing(draft);
+
+	FOR_EACH_PTR(struct proposal, narrow, draft->proposals) {
+		if (!allows_paths(narrow))
+			continue;
+
+		/* Its own text is a path that every pattern wide enough to cover it matches. */
+		g_autofree char *literal =
+			glob_is_literal(narrow->glob) ? glob_base(narrow->glob, NULL) : NULL;
+
+		glob_index_match(index, literal ?: narrow->glob, absorb, narrow);
+	}
+	glob_index_free(index);
+}
+
+static void note_carrier(const void *value, void *found)
+{
+	const struct proposal *proposal = value;
+
+	*(bool *)found |= proposal->rule->kind != RULE_LIST && !is_temporary_tree(proposal->glob);
+}
+
+/* A link within an allowed tree comes with that tree. */
+static void add_link(struct draft *draft, const struct glob_index *index, const char *link,
+		     const char *target)
+{
+	const struct use *use = usage_find(draft->widener->usage, link);
+	struct decision known = policy_path(draft->policy, RULE_READ, link);
+	bool carried =
+		(use && use->created) || (known.rule && !is_temporary_tree(known.rule->pattern));
+
+	glob_index_match(index, link, note_carrier, &carried);
+	if (carried || path_is_within(link, "/dev"))
+		return;
+
+	g_autofree char *glob = glob_quote(link);
+	g_autofree char *brief = places_abbreviate_glob(draft->widener->places, glob);
+	g_autofree char *why = g_strconcat("leads to ", target, NULL);
+
+	draft_add(draft, SECTION_LINKS, RULE_SYMLINK, false, brief, why);
+}
+
+static void add_links(struct draft *draft, const struct glob_index *index,
+		      const struct proposal *proposal)
+{
+	FOR_EACH_PTR(const char, chain, proposal->links) {
+		g_auto(GStrv) links = text_split(chain);
+
+		for (char **link = links; *link; link++)
+			add_link(draft, index, *link, proposal->rule->pattern);
+	}
+}
+
+struct guarding {
+	struct draft *draft;
+	const struct proposal *tree;
+};
+
+static void add_guard(const struct sensitive *row, const char *glob, void *data)
+{
+	const struct guarding *guarding = data;
+	const struct widener *widener = guarding->draft->widener;
+	const struct proposal *tree = guarding->tree;
+	bool secret = row->kind == SENSITIVE_SECRET;
+
+	if (!glob_match(tree->glob, glob) || (*row->glob == '~' && is_temporary_tree(tree->glob)))
+		return;
+	if (row->kind == SENSITIVE_OURS || row->kind == SENSITIVE_PROJECT_SECRET)
+		return;
+	if (secret ? widener_is_own_secret(widener, row) : tree->rule->kind != RULE_WRITE)
+		return;
+	/* Denying reads there would slow down every open, so only do it where it is needed. */
+	if (secret && is_temporary_tree(tree->glob) && !glob_exists(glob))
+		return;
+
+	g_autofree char *brief = places_abbreviate_glob(widener->places, glob);
+
+	draft_add(guarding->draft, SECTION_GUARDS, secret ? RULE_READ : RULE_WRITE, true, brief,
+		  row->what);
+}
+
+static void note_writer(const void *value, void *found)
+{
+	const struct proposal *proposal = value;
+
+	*(bool *)found |= proposal->rule->kind == RULE_WRITE;
+}
+
+static void add_guards(struct draft *draft, const struct glob_index *index,
+		       const struct proposal *proposal)
+{
+	g_autofree char *base = glob_base(proposal->glob, NULL);
+	bool writable = false;
+
+	if (glob_is_literal(proposal->glob))
+		return;
+	sensitive_each_within(draft->widener->sensitive, base, add_guard,
+			      &(struct guarding){ draft, proposal });
+	if (proposal->section != SECTION_SOFTWARE)
+		return;
+	glob_index_match(index, base, note_writer, &writable);
+	if (writable || policy_path(draft->policy, RULE_WRITE, base).allowed)
+		draft_add(draft, SECTION_GUARDS, RULE_WRITE, true, proposal->rule->pattern,
+			  "installed software");
+}
+
+void draft_complete(struct draft *draft)
+{
+	struct glob_index *index = index_allowing(draft);
+	guint count = draft->proposals->len;
+
+	for (guint i = 0; i < count; i++) {
+		const struct proposal *proposal = draft->proposals->pdata[i];
+
+		if (!proposal->dropped && proposal->section != SECTION_LEFT_OUT)
+			add_links(draft, index, proposal);
+		if (allows_paths(proposal))
+			add_guards(draft, index, proposal);
+	}
+	glob_index_free(index);
+}
+
+static int compare_proposals(const void *first, const void *second)
+{
+	const struct proposal *a = *(struct proposal *const *)first,
+			      *b = *(struct proposal *const *)second;
+
+	if (a->section != b->section)
+		return (int)a->section - (int)b->section;
+	return strcmp(a->rule->pattern, b->rule->pattern) ?: strcmp(a->line, b->line);
+}
+
+static char *comment_for(const struct proposal *proposal)
+{
+	g_autofree char *tally = proposal->tally.calls ? tally_format(&proposal->tally) : NULL;
+
+	if (proposal->section == SECTION_LEFT_OUT && tally)
+		return g_strdup_printf("%s (%s)", proposal->why, tally);
+	return g_strdup(tally ?: proposal->why);
+}
+
+void draft_apply(struct draft *draft, struct profile_edit *edit)
+{
+	g_ptr_array_sort(draft->proposals, compare_proposals);
+	FOR_EACH_PTR(struct proposal, proposal, draft->proposals) {
+		bool left_out = proposal->section == SECTION_LEFT_OUT;
+
+		if (proposal->dropped || profile_edit_mentions(edit, proposal->line)) {
+			proposal->dropped |= !left_out;
+			continue;
+		}
+
+		g_autofree char *line = g_strconcat(left_out ? "# " : "", proposal->line, NULL);
+		g_autofree char *comment = comment_for(proposal);
+
+		profile_edit_add(edit, section_headings[proposal->section], line, comment);
+	}
+}

@@ -1,0 +1,42 @@
+/* The lines that are about to be added to a profile. */
+#pragma once
+
+#include "agenttrace/policy.h"
+#include "learner/widen.h"
+
+struct proposal {
+	enum section section;
+	struct rule *rule;
+	char *line;
+	char *glob;	 /* absolute; NULL unless the rule is on paths */
+	const char *why; /* interned; may be NULL */
+	struct tally tally;
+	GPtrArray *links; /* chains, as in struct use */
+	bool dropped;
+};
+
+struct draft {
+	struct widener *widener;
+	const struct policy *policy; /* the profile as it stands */
+	GPtrArray *proposals;
+	GHashTable *by_line;
+	GPtrArray *own_secrets;
+};
+
+struct draft *draft_new(struct widener *widener, const struct policy *policy);
+void draft_free(struct draft *draft);
+typedef struct draft Draft;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+
+/* @target is as a profile has it. Returns NULL if no rule can say that. */
+struct proposal *draft_add(struct draft *draft, enum section section, enum rule_kind kind,
+			   bool deny, const char *target, const char *why);
+/* Proposes what the session used, and the profile neither allows nor denies. */
+void draft_add_usage(struct draft *draft);
+/* Drops the proposals that others cover. */
+void draft_reduce(struct draft *draft);
+/* Adds the links and the denials that the remaining proposals call for. */
+void draft_complete(struct draft *draft);
+
+/* Adds the proposals that @edit does not mention yet, and drops the others. */
+void draft_apply(struct draft *draft, struct profile_edit *edit);

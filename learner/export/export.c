@@ -1,0 +1,36 @@
+#include "agenttrace/export.h"
+
+#include "learner/export/plan.h"
+
+static const struct format *const formats[] = {
+	&format_bwrap,
+};
+
+char *export_format_names(void)
+{
+	GString *names = g_string_new(NULL);
+
+	FOR_EACH(format, formats)
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*format)->name);
+	return g_string_free(names, FALSE);
+}
+
+int export_profile(const char *name, const struct policy *policy, GString *out, GPtrArray *losses,
+		   struct error *err)
+{
+	FOR_EACH(format, formats) {
+		if (!streq(name, (*format)->name))
+			continue;
+
+		g_autoptr(Plan) plan = plan_new(policy, *format);
+
+		FOR_EACH_PTR(const char, loss, plan->losses)
+			g_ptr_array_add(losses, g_strdup(loss));
+		return (*format)->write(plan, out, err);
+	}
+
+	g_autofree char *names = export_format_names();
+
+	error_set(err, -ENOENT, "there is no format \"%s\"", name);
+	return error_hint(err, -ENOENT, "the formats are: %s", names);
+}

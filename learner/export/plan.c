@@ -1,0 +1,178 @@
+#include "learner/export/plan.h"
+
+#include "agenttrace/glob.h"
+#include "agenttrace/path.h"
+
+bool plan_is_provided(const char *path)
+{
+	static const char *const provided[] = {
+		"/proc/**", "/dev",	   "/dev/null", "/dev/zero", "/dev/full",   "/dev/*random",
+		"/dev/tty", "/dev/pt*/**", "/dev/fd",	"/dev/std*", "/dev/shm/**",
+	};
+
+	FOR_EACH(glob, provided)
+		if (glob_match(*glob, path))
+			return true;
+	return false;
+}
+
+static void grant_free(void *data)
+{
+	struct grant *grant = data;
+
+	g_free(grant->stem);
+	g_free(grant->path);
+	g_free(grant);
+}
+
+static struct grant *grant_new(const struct binding *binding)
+{
+	struct grant *grant = g_new0(struct grant, 1);
+	const struct rule *rule = binding->rule;
+	bool tree = glob_is_tree(binding->glob);
+	size_t length = strlen(binding->glob) - (tree ? strlen("/**") : 0);
+
+	*grant = (struct grant){
+		.kind = rule->kind,
+		.deny = rule->deny,
+		.glob = binding->glob,
+		.stem = g_strndup(binding->glob, MAX(length, 1)),
+		.tree = tree || binding->tree,
+		.rule = rule,
+	};
+	grant->deep = strstr(grant->stem, "/**");
+	grant->path = glob_is_literal(grant->stem) ? g_strdup(binding->base) : NULL;
+	return grant;
+}
+
+static int grant_rank(const struct grant *grant)
+{
+	if (grant->deny)
+		return grant->kind == RULE_WRITE ? 2 : 3;
+	return grant->kind == RULE_WRITE;
+}
+
+static int compare_grants(const void *a, const void *b)
+{
+	return grant_rank(*(struct grant *const *)a) - grant_rank(*(struct grant *const *)b);
+}
+
+/* The feature that @grant needs and that sets it apart most, or FEATURE_COUNT. */
+static enum feature grant_feature(const struct grant *grant)
+{
+	if (grant->kind == RULE_CONNECT || grant->kind == RULE_LISTEN)
+		return grant->kind == RULE_CONNECT ? FEATURE_SOCKET : FEATURE_LISTEN;
+	if (grant->kind == RULE_LIST)
+		return FEATURE_LIST;
+	if (grant->deny && grant->kind == RULE_EXEC)
+		return FEATURE_DENY_EXEC;
+	if (grant->deny && !grant->path)
+		return FEATURE_DENY_NAMES;
+	if (grant->deny)
+		return g_file_test(grant->path, G_FILE_TEST_EXISTS) ? FEATURE_COUNT
+								    : FEATURE_DENY_ABSENT;
+	if (grant->deep)
+		return FEATURE_DEEP;
+	if (grant->kind == RULE_WRITE && !grant->path)
+		return FEATURE_WRITE_NAMES;
+	if (grant->kind == RULE_WRITE && !grant->tree)
+		return FEATURE_WRITE_FILE;
+	if (grant->kind == RULE_EXEC)
+		return FEATURE_EXEC;
+	return grant->path ? FEATURE_COUNT : FEATURE_READ_NAMES;
+}
+
+static enum feature rule_feature(const struct rule *rule)
+{
+	if (rule->target == TARGET_VARIABLE)
+		return FEATURE_VARIABLE;
+	if (rule->target == TARGET_SOCKET)
+		return FEATURE_ABSTRACT;
+	if (rule->deny)
+		return FEATURE_DENY_NETWORK;
+	if (rule->kind == RULE_LISTEN)
+		return FEATURE_LISTEN;
+	return rule->target == TARGET_HOST ? FEATURE_HOST : FEATURE_ADDRESS;
+}
+
+/* For each feature, the lines of the rules that need it. */
+struct needs {
+	GPtrArray *lines[FEATURE_COUNT];
+};
+
+static void note_need(struct needs *needs, enum feature feature, const struct rule *rule)
+{
+	if (feature == FEATURE_COUNT || rule->reason)
+		return;
+	needs->lines[feature] = needs->lines[feature] ?: g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(needs->lines[feature], rule_format(rule));
+}
+
+static void add_grants(struct plan *plan, struct needs *needs)
+{
+	g_autoptr(GHashTable) noted = g_hash_table_new(NULL, NULL);
+
+	FOR_EACH_PTR(const struct binding, binding, plan->policy->bindings) {
+		struct grant *grant = grant_new(binding);
+		bool temporary =
+			grant->tree && places_is_temporary_root(grant->path) && !grant->deny;
+
+		if (temporary && grant->kind == RULE_WRITE)
+			g_ptr_array_add(plan->private_folders, g_strdup(grant->path));
+		if (temporary || (!grant->deny && plan_is_provided(grant->stem))) {
+			grant_free(grant);
+			continue;
+		}
+		if (g_hash_table_add(noted, (void *)binding->rule))
+			note_need(needs, grant_feature(grant), binding->rule);
+		g_ptr_array_add(plan->grants, grant);
+	}
+	g_ptr_array_sort(plan->grants, compare_grants);
+}
+
+static void add_losses(struct plan *plan, const struct format *format, const struct needs *needs)
+{
+	for (int feature = 0; feature < FEATURE_COUNT; feature++) {
+		g_autoptr(GPtrArray) lines = needs->lines[feature];
+
+		if (!lines || !format->lacks[feature])
+			continue;
+		g_ptr_array_add(plan->losses, g_strconcat(format->lacks[feature], ":", NULL));
+		FOR_EACH_PTR(const char, line, lines)
+			g_ptr_array_add(plan->losses, g_strconcat("    ", line, NULL));
+	}
+}
+
+struct plan *plan_new(const struct policy *policy, const struct format *format)
+{
+	struct plan *plan = g_new0(struct plan, 1);
+	struct needs needs = { 0 };
+
+	*plan = (struct plan){
+		.policy = policy,
+		.grants = g_ptr_array_new_with_free_func(grant_free),
+		.links = g_ptr_array_new(),
+		.losses = g_ptr_array_new_with_free_func(g_free),
+		.private_folders = g_ptr_array_new_with_free_func(g_free),
+	};
+	add_grants(plan, &needs);
+	FOR_EACH_PTR(const struct rule, rule, policy->pathless) {
+		note_need(&needs, rule_feature(rule), rule);
+		plan->uses_network |= !rule->deny && rule->target != TARGET_VARIABLE;
+	}
+	FOR_EACH_PTR(char, link, policy->links)
+		if (!plan_is_provided(link) &&
+		    !g_ptr_array_find_with_equal_func(plan->links, link, g_str_equal, NULL))
+			g_ptr_array_add(plan->links, link);
+	add_losses(plan, format, &needs);
+	return plan;
+}
+
+void plan_free(struct plan *plan)
+{
+	g_ptr_array_unref(plan->private_folders);
+	g_ptr_array_unref(plan->losses);
+	g_ptr_array_unref(plan->links);
+	g_ptr_array_unref(plan->grants);
+	g_free(plan);
+}

@@ -1,0 +1,15 @@
+/* Writing shell scripts in which paths stay data. */
+#pragma once
+
+#include "learner/export/plan.h"
+
+/* Appends a space and @text as one word. */
+void shell_word(GString *out, const char *text);
+/*
+ * Appends a space and @glob as one word, with "$home" or "$project" for those folders, and with its
+ * stars left to the shell.
+ */
+void shell_glob(GString *out, const struct places *places, const char *glob);
+void shell_path(GString *out, const struct places *places, const char *path);
+/* Appends each line of @lines after a #. */
+void shell_comments(GString *out, const GPtrArray *lines);

@@ -1,0 +1,192 @@
+#include "learner/usage.h"
+
+#include <inttypes.h>
+
+#include "agenttrace/text.h"
+
+enum {
+	MOST_LINK_CHAINS = 16,
+};
+
+static void tally_name(struct tally *tally, const char *program)
+{
+	FOR_EACH(slot, tally->programs) {
+		*slot = *slot ?: g_intern_string(program);
+		if (streq(*slot, program))
+			return;
+	}
+	tally->more_programs = true;
+}
+
+void tally_add(struct tally *tally, const struct tally *other)
+{
+	tally->calls += other->calls;
+	tally->more_programs |= other->more_programs;
+	FOR_EACH(program, other->programs)
+		if (*program)
+			tally_name(tally, *program);
+}
+
+char *tally_format(const struct tally *tally)
+{
+	GString *text = g_string_new(NULL);
+
+	FOR_EACH(program, tally->programs)
+		if (*program)
+			g_string_append_printf(text, "%s%.40s", text->len ? ", " : "", *program);
+	g_string_append_printf(text, "%s: %" PRId64 " call%s", tally->more_programs ? ", ..." : "",
+			       tally->calls, text_plural(tally->calls));
+	return g_string_free(text, FALSE);
+}
+
+static void use_free(void *data)
+{
+	struct use *use = data;
+
+	g_clear_pointer(&use->links, g_ptr_array_unref);
+	g_free(use->renamed_to);
+	g_free(use->path);
+	g_free(use);
+}
+
+struct usage *usage_new(void)
+{
+	struct usage *usage = g_new0(struct usage, 1);
+
+	usage->by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	usage->uses = g_ptr_array_new_with_free_func(use_free);
+	usage->programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return usage;
+}
+
+void usage_free(struct usage *usage)
+{
+	g_hash_table_unref(usage->programs);
+	g_hash_table_unref(usage->by_path);
+	g_ptr_array_unref(usage->uses);
+	g_free(usage);
+}
+
+const struct use *usage_find(const struct usage *usage, const char *path)
+{
+	return g_hash_table_lookup(usage->by_path, path);
+}
+
+static struct use *note(struct usage *usage, const struct event *event, const char *path,
+			enum rule_kind need, bool is_new)
+{
+	struct use *use = g_hash_table_lookup(usage->by_path, path);
+	const char *program = event->program ? event->name : "the command";
+
+	if (!use) {
+		use = g_new0(struct use, 1);
+		use->path = g_strdup(path);
+		use->created = is_new;
+		use->exclusive = is_new && (event->flags & EVENT_EXCLUSIVE);
+		g_hash_table_insert(usage->by_path, use->path, use);
+		g_ptr_array_add(usage->uses, use);
+	}
+	use->needs |= 1U << need;
+	use->flagged |= event->flags & EVENT_FLAGGED ? 1U << need : 0;
+	use->is_folder |= event->flags & EVENT_FOLDER;
+	use->removed &= !is_new;
+	use->tallies[need].calls++;
+	tally_name(&use->tallies[need], program);
+	if (!event->links)
+		return use;
+	use->links = use->links ?: g_ptr_array_new_with_free_func(g_free);
+	if (use->links->len < MOST_LINK_CHAINS &&
+	    !g_ptr_array_find_with_equal_func(use->links, event->links, g_str_equal, NULL))
+		g_ptr_array_add(use->links, g_strdup(event->links));
+	return use;
+}
+
+/* The command chooses the names that it looks up, and a star in one must not become a wildcard. */
+static bool is_plain_host_name(const char *name)
+{
+	return name && !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-_.")] &&
+	       name[strspn(name, G_CSET_DIGITS ".")];
+}
+
+static void note_endpoint(struct usage *usage, const struct event *event, enum rule_kind need)
+{
+	const char *host = is_plain_host_name(event->host) ? event->host : event->addr;
+
+	if (!host)
+		return;
+
+	g_autofree char *endpoint = endpoint_format(host, event->port);
+	struct use *use = note(usage, event, endpoint, need, false);
+
+	use->is_endpoint = true;
+}
+
+static void note_move(struct usage *usage, const struct event *event)
+{
+	struct use *from = note(usage, event, event->path, RULE_WRITE, false);
+
+	if (!event->new_path)
+		return;
+	note(usage, event, event->new_path, RULE_WRITE, !(event->flags & EVENT_REPLACES));
+	if (event->op == OP_RENAME) {
+		from->removed = true;
+		g_free(from->renamed_to);
+		from->renamed_to = g_strdup(event->new_path);
+	}
+}
+
+void usage_add_attempt(struct usage *usage, const struct event *event)
+{
+	if (!event->path) {
+		if (event->op == OP_CONNECT || event->op == OP_LISTEN)
+			note_endpoint(usage, event,
+				      event->op == OP_CONNECT ? RULE_CONNECT : RULE_LISTEN);
+		return;
+	}
+	switch (event->op) {
+	case OP_READ:
+		note(usage, event, event->path,
+		     event->flags & EVENT_INTERPRETER ? RULE_EXEC : RULE_READ, false);
+		break;
+	case OP_LIST:
+		note(usage, event, event->path, RULE_LIST, false);
+		break;
+	case OP_EXEC:
+		note(usage, event, event->path, RULE_EXEC, false);
+		/* A loader run directly: this is what it loaded. */
+		if (event->detail && *event->detail == '/')
+			note(usage, event, event->detail, RULE_EXEC, false);
+		break;
+	case OP_CONNECT:
+		note(usage, event, event->path, RULE_CONNECT, false);
+		break;
+	case OP_LISTEN:
+		note(usage, event, event->path, *event->path == '@' ? RULE_LISTEN : RULE_WRITE,
+		     true);
+		break;
+	case OP_DELETE:
+		note(usage, event, event->path, RULE_WRITE, false)->removed = true;
+		break;
+	case OP_RENAME:
+	case OP_LINK:
+		note_move(usage, event);
+		break;
+	default:
+		if (op_changes_files(event->op))
+			note(usage, event, event->path, RULE_WRITE, event->op == OP_CREATE);
+	}
+}
+
+void usage_add_event(const struct event *event, void *data)
+{
+	struct usage *usage = data;
+
+	usage->saw_sandbox |= event->flags & EVENT_SANDBOX;
+	usage->gaps += !!(event->flags & EVENT_GAP);
+	if (!event_succeeded(event) ||
+	    (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_GAP)))
+		return;
+	if (!g_hash_table_contains(usage->programs, event->name))
+		g_hash_table_add(usage->programs, g_strdup(event->name));
+	usage_add_attempt(usage, event);
+}

@@ -1,0 +1,55 @@
+/* A record boiled down: each thing that the session used, once. */
+#pragma once
+
+#include "agenttrace/profile.h"
+#include "agenttrace/record.h"
+
+enum {
+	NAMED_PROGRAMS = 3,
+};
+
+/* Who did something, and how often. */
+struct tally {
+	int64_t calls;
+	const char *programs[NAMED_PROGRAMS]; /* interned */
+	bool more_programs;
+};
+
+void tally_add(struct tally *tally, const struct tally *other);
+/* "git, make: 12 calls" */
+char *tally_format(const struct tally *tally);
+
+struct use {
+	char *path; /* or a socket's abstract name, or "host:port" */
+	bool is_endpoint;
+	unsigned needs;	  /* one bit for each kind of rule */
+	unsigned flagged; /* the needs that were part of a finding */
+	struct tally tallies[RULE_ENV];
+	GPtrArray *links; /* the distinct chains of links that led here; may be NULL */
+
+	bool is_folder;
+	bool created;	/* the session made it, where there was nothing */
+	bool exclusive; /* and made sure of that */
+	bool removed;	/* it was gone in the end */
+	char *renamed_to;
+};
+
+struct usage {
+	GHashTable *by_path;
+	GPtrArray *uses;      /* in the order of first use */
+	GHashTable *programs; /* the names of those that ran */
+	bool saw_sandbox;
+	int64_t gaps;
+};
+
+struct usage *usage_new(void);
+void usage_free(struct usage *usage);
+typedef struct usage Usage;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Usage, usage_free)
+
+/* An event_visitor. It passes over calls that failed, were refused or need no rule. */
+void usage_add_event(const struct event *event, void *usage);
+/* Counts @event as if it had succeeded. */
+void usage_add_attempt(struct usage *usage, const struct event *event);
+
+const struct use *usage_find(const struct usage *usage, const char *path);

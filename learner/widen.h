@@ -1,0 +1,38 @@
+/* From one thing that was used to the rule that should cover it, judged by what the thing is. */
+#pragma once
+
+#include "agenttrace/agents.h"
+#include "agenttrace/sensitive.h"
+#include "learner/knowledge.h"
+#include "learner/usage.h"
+
+struct widener {
+	const struct places *places;
+	const struct usage *usage;
+	const struct agent *agent; /* NULL if the command is none that we know */
+	struct sensitive_set *sensitive;
+	struct glob_index *known;
+	GPtrArray *known_globs;
+	GHashTable *facts; /* what we found out about folders, so as to look only once */
+};
+
+struct widened {
+	enum section section;
+	enum rule_kind kind;
+	char *glob;	      /* absolute, or "host:port"; NULL if no rule is called for */
+	const char *left_out; /* why it must not be added unasked; interned; may be NULL */
+	const char *own_secret;
+};
+
+struct widener *widener_new(const struct session_info *session, const struct usage *usage);
+void widener_free(struct widener *widener);
+typedef struct widener Widener;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Widener, widener_free)
+
+struct widened widen(struct widener *widener, const struct use *use, enum rule_kind need);
+
+/* Whether @row is the login of the agent itself. */
+bool widener_is_own_secret(const struct widener *widener, const struct sensitive *row);
+
+/* temporary.c: the pattern for a name that will differ next time, or NULL if @use is none. */
+char *widen_temporary_name(const struct widener *widener, const struct use *use);
