@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 
 enum {
 	MAX_LINKS = 40, /* the kernel's limit */
@@ -49,6 +51,13 @@ char *path_read_link(int dir, const char *name)
 	ssize_t length = readlinkat(dir, name, target, sizeof(target));
 
 	return length < 0 ? NULL : g_strndup(target, (size_t)length);
+}
+
+int open_without_links(int dir, const char *path, int flags, mode_t mode, uint64_t resolve)
+{
+	struct open_how how = { (unsigned)flags | O_CLOEXEC, mode, resolve | RESOLVE_NO_SYMLINKS };
+
+	return or_errno(syscall(SYS_openat2, dir, path, &how, sizeof(how)));
 }
 
 char *path_resolve(const char *path, bool (*follow)(const char *link, void *data), void *data)

@@ -61,6 +61,7 @@ const struct sensitive sensitive_table[] = {
 	SECRET("~/.Xauthority",			"the X11 cookie", NULL),
 	SECRET("~/.*_history",			"shell history", "bash zsh python3 node psql"),
 	SECRET("/tmp/krb5cc_*",			"Kerberos tickets", SSH),
+	SECRET("/etc/ssl/private/**",		"TLS keys", NULL),
 	SECRET("/etc/shadow",			"password hashes", NULL),
 	SECRET("~/.claude/.credentials.json",	"Claude Code's login", "claude"),
 	SECRET("~/.codex/auth.json",		"Codex's login", "codex"),

@@ -135,7 +135,7 @@ void draft_add_usage(struct draft *draft)
 static bool allows_paths(const struct proposal *proposal)
 {
 	return proposal->glob && !proposal->dropped && !proposal->rule->deny &&
-	       proposal->section != SECTION_LEFT_OUT && proposal->rule->kind != RULE_SYMLINK;
+	       proposal->section != SECTION_LEFT_OUT;
 }
 
 static bool covers(const struct proposal *wide, const struct proposal *narrow)
@@ -210,6 +210,7 @@ static void add_link(struct draft *draft, const struct glob_index *index, const 
 	bool carried =
 		(use && use->created) || (known.rule && !is_temporary_tree(known.rule->pattern));
 
+	carried |= g_ptr_array_find_with_equal_func(draft->policy->links, link, g_str_equal, NULL);
 	glob_index_match(index, link, note_carrier, &carried);
 	if (carried || path_is_within(link, "/dev"))
 		return;
@@ -273,7 +274,7 @@ static void add_guards(struct draft *draft, const struct glob_index *index,
 	g_autofree char *base = glob_base(proposal->glob, NULL);
 	bool writable = false;
 
-	if (glob_is_literal(proposal->glob))
+	if (glob_is_literal(proposal->glob) || proposal->rule->kind == RULE_SYMLINK)
 		return;
 	sensitive_each_within(draft->widener->sensitive, base, add_guard,
 			      &(struct guarding){ draft, proposal });

@@ -57,7 +57,7 @@ const struct known_place known_places[] = {
 	{ NATURE_SYSTEM,	"/etc/pki/ca-trust/**" },
 	{ NATURE_SYSTEM,	"/etc/profile*/**" },
 	{ NATURE_SYSTEM,	"/etc/python3*/**" },
-	{ NATURE_SYSTEM,	"/etc/ssl/certs/**" },
+	{ NATURE_SYSTEM,	"/etc/ssl/**" },
 	{ NATURE_SYSTEM,	"/var/cache/fontconfig/**" },
 	{ NATURE_DEVICE,	"/dev/pts/**" },
 
@@ -79,11 +79,10 @@ const struct known_place known_places[] = {
 const struct basic basics[] = {
 	{ FOR_ALL, SECTION_SOFTWARE, RULE_EXEC, "/usr/**", "the system's programs and libraries" },
 	{ FOR_ALL, SECTION_SOFTWARE, RULE_EXEC, "/bin/**", "the system's programs" },
-	{ FOR_ALL, SECTION_SOFTWARE, RULE_EXEC, "/lib/**", "the system's libraries" },
-	{ FOR_ALL, SECTION_SOFTWARE, RULE_EXEC, "/lib64/**", "the system's loader" },
+	{ FOR_ALL, SECTION_SOFTWARE, RULE_EXEC, "/lib*/**", "the system's libraries and loader" },
 	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/etc/alternatives/**", "what cc, awk and others stand for" },
 	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/etc/ld.so.cache", "where libraries are" },
-	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/etc/localtime", "the time zone" },
+	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/etc/local*", "the time zone and locale" },
 	{ FOR_ALL, SECTION_SYSTEM, RULE_WRITE, "/dev/null", "discarded output" },
 	{ FOR_ALL, SECTION_SYSTEM, RULE_WRITE, "/dev/tty", "the terminal" },
 	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/dev/*random", "random numbers" },
@@ -91,7 +90,7 @@ const struct basic basics[] = {
 	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/host*", "name lookups" },
 	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/resolv.conf", "name lookups" },
 	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/nsswitch.conf", "name lookups" },
-	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/ssl/certs/**", "certificates" },
+	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/ssl/**", "certificates" },
 
 	{ FOR_AGENTS, SECTION_PROJECT, RULE_WRITE, "$PROJECT/**", "its work", true },
 	{ FOR_AGENTS, SECTION_PROJECT, RULE_EXEC, "$PROJECT/**", "what it builds", true },
@@ -103,11 +102,9 @@ const struct basic basics[] = {
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/dev/zero", "zeros" },
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_WRITE, "/dev/pt*/**", "terminals that it makes itself" },
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/etc/passwd", "user names" },
-	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/etc/group", "group names" },
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/etc/gitconfig", "git stops if it cannot read it" },
 	{ FOR_AGENTS, SECTION_FILES, RULE_READ, "~/.gitconfig", "git stops if it cannot read it" },
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/etc/python3*/**", "Python's start-up" },
-	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/etc/ssl/openssl.cnf", "node stops if it cannot read it" },
 	{ FOR_AGENTS, SECTION_NETWORK, RULE_LISTEN, "localhost:*", "servers that tests start", true },
 	{ 0 },
 };

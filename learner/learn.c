@@ -50,9 +50,9 @@ static int read_usage(struct record *record, const char *path, struct usage *usa
 	return error_hint(err, -EPERM, "read the profile, and remove what you did not put there");
 }
 
-static bool is_present(const struct places *places, const struct basic *basic)
+static bool is_present(const struct places *places, const char *target)
 {
-	g_autofree char *glob = places_expand(places, basic->target);
+	g_autofree char *glob = places_expand(places, target);
 
 	if (glob_is_tree(glob))
 		glob[strlen(glob) - strlen("/**")] = '\0';
@@ -67,15 +67,23 @@ static bool made_connections(const struct usage *usage)
 	return false;
 }
 
+static void note_if_not_link(const char *path, void *found)
+{
+	*(bool *)found |= !g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+}
+
 static void add_basic(struct draft *draft, const struct basic *basic)
 {
-	g_autofree char *base = *basic->target == '/' ? glob_base(basic->target, NULL) : NULL;
+	g_autofree char *top = g_path_get_dirname(basic->target);
+	bool is_real = basic->section != SECTION_SOFTWARE;
 
 	/* Where /bin is a link into /usr, the link is all that is needed. */
-	if (basic->section == SECTION_SOFTWARE && g_file_test(base, G_FILE_TEST_IS_SYMLINK))
-		draft_add(draft, SECTION_LINKS, RULE_SYMLINK, false, base, basic->why);
-	else
+	if (!is_real)
+		glob_expand(top, note_if_not_link, &is_real);
+	if (is_real)
 		draft_add(draft, basic->section, basic->kind, false, basic->target, basic->why);
+	else
+		draft_add(draft, SECTION_LINKS, RULE_SYMLINK, false, top, basic->why);
 }
 
 static void add_basics(struct draft *draft)
@@ -89,11 +97,12 @@ static void add_basics(struct draft *draft)
 
 	for (const struct basic *basic = basics; basic->target; basic++)
 		if (wanted[basic->when] &&
-		    (basic->even_if_absent || is_present(widener->places, basic)))
+		    (basic->even_if_absent || is_present(widener->places, basic->target)))
 			add_basic(draft, basic);
 	for (size_t i = 0; widener->agent && widener->agent->state[i]; i++)
-		draft_add(draft, SECTION_STATE, RULE_WRITE, false, widener->agent->state[i],
-			  "its own state");
+		if (is_present(widener->places, widener->agent->state[i]))
+			draft_add(draft, SECTION_STATE, RULE_WRITE, false, widener->agent->state[i],
+				  "its own state");
 }
 
 static bool is_own_variable(const struct widener *widener, const char *command, const char *name)

@@ -186,6 +186,10 @@ void usage_add_event(const struct event *event, void *data)
 	if (!event_succeeded(event) ||
 	    (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_GAP)))
 		return;
+	/* bwrap opens each folder on the way to a mount, and does not run under a profile anyway.
+	 */
+	if (event->op == OP_LIST && streq(event->name, "bwrap"))
+		return;
 	if (!g_hash_table_contains(usage->programs, event->name))
 		g_hash_table_add(usage->programs, g_strdup(event->name));
 	usage_add_attempt(usage, event);

@@ -275,20 +275,20 @@ static bool widen_agent_state(const struct widener *w, const struct use *use, en
 	return false;
 }
 
-/* The shared temporary folder in which the session made @path, or a folder above it. */
-static char *temporary_root(const struct widener *w, const char *path)
+/* Whether the session made @path, or a folder above it, in /tmp. */
+static bool is_scratch(const struct widener *w, const char *path)
 {
 	g_autofree char *folder = g_strdup(path);
 	bool made = false;
 
+	if (!path_is_within(path, "/tmp") || path_is_within(path, w->places->home))
+		return false;
 	do {
 		const struct use *use = usage_find(w->usage, folder);
 
-		if (places_is_temporary_root(folder))
-			return made ? g_steal_pointer(&folder) : NULL;
 		made |= use && use->created;
-	} while (!streq(folder, w->places->home) && path_to_parent(folder));
-	return NULL;
+	} while (path_to_parent(folder));
+	return made;
 }
 
 /* Thread and process ids differ every time. */
@@ -369,10 +369,8 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 	if (widen_agent_state(w, use, need, &rule))
 		return rule;
 
-	g_autofree char *temporary = temporary_root(w, use->path);
-
-	if (temporary && !streq(temporary, "/dev/shm"))
-		return tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, temporary);
+	if (is_scratch(w, use->path))
+		return tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, "/tmp");
 
 	g_autofree char *state = outermost(w, use->path, is_state_folder);
 	g_autofree char *other = outermost(w, use->path, is_other_software);
@@ -380,6 +378,10 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 
 	if (other && !(folder && folder->created))
 		return widen_software(other, need);
+	/* An agent's folder in /tmp outlasts a session, and is no less temporary for that. */
+	if (w->agent && path_is_within(use->path, "/tmp") &&
+	    !path_is_within(use->path, w->places->home))
+		return tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, "/tmp");
 	if (state && !(folder && folder->removed) &&
 	    (need == RULE_WRITE || use->created || is_named_for_a_program(w, state)))
 		return tree(SECTION_STATE, need, state);
@@ -399,6 +401,8 @@ static struct widened widen_file(struct widener *w, const struct use *use, enum 
 		return leave_out(exact(0, need, use->path), "a secret: ", secret->what);
 	row = need == RULE_WRITE ? sensitive_find(w->sensitive, SENSITIVE_RUNS_LATER, use->path)
 				 : NULL;
+	if (row && use->is_folder && use->created && use->removed)
+		return (struct widened){ 0 };
 	if (row && glob_is_tree(row->glob))
 		return leave_out((struct widened){ 0, need, places_expand(w->places, row->glob) },
 				 "it runs code later: ", row->what);

@@ -1,0 +1,50 @@
+# Included by the Makefile. TESTS=FILE.bats runs only that file of tests/e2e.
+
+TEST_BIN := $(BUILD)/tests/bin
+TEST_CC  := $(CC) -std=gnu11 -D_GNU_SOURCE -O1 -g -pthread $(WARNINGS)
+UNIT     := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+PLAIN    := $(filter-out fetch,$(basename $(notdir $(wildcard tests/programs/*.c))))
+PROGRAMS := unit $(PLAIN) calls-static calls-32 fetch-glibc fetch-musl fetch-cares fetch-go
+
+test-programs: $(BUILD)/agenttrace $(PROGRAMS:%=$(TEST_BIN)/%)
+
+test: test-programs
+	@tests/run $(BUILD) $(TESTS)
+
+test-agents: $(BUILD)/agenttrace
+	@tests/agents/run $(BUILD) $(TESTS)
+
+$(TEST_BIN):
+	@mkdir -p $@
+
+$(TEST_BIN)/unit: $(UNIT) $(filter-out $(BUILD)/cli/%,$(OBJECTS)) | $(TEST_BIN)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(TEST_BIN)/%: tests/programs/%.c | $(TEST_BIN)
+	$(TEST_CC) -o $@ $<
+
+$(TEST_BIN)/%-glibc: tests/programs/%.c | $(TEST_BIN)
+	$(TEST_CC) -o $@ $<
+
+$(TEST_BIN)/%-static: tests/programs/%.c | $(TEST_BIN)
+	$(TEST_CC) -static -o $@ $<
+
+# Without their toolchains these are not built, and the tests that need them say so.
+$(TEST_BIN)/%-32: tests/programs/%.c | $(TEST_BIN)
+	-$(TEST_CC) -m32 -static -o $@ $<
+
+$(TEST_BIN)/%-musl: tests/programs/%.c | $(TEST_BIN)
+	-musl-gcc -static -o $@ $<
+
+$(TEST_BIN)/%-cares: tests/programs/%.c | $(TEST_BIN)
+	-$(TEST_CC) -DWITH_CARES -Wno-deprecated-declarations -o $@ $< -lcares
+
+$(TEST_BIN)/%-go: tests/programs/%.go | $(TEST_BIN)
+	-CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
+
+lint:
+	@scripts/lint $(LANGUAGE)
+
+-include $(UNIT:.o=.d)
+
+.PHONY: test-programs test test-agents lint

@@ -14,6 +14,9 @@ bool path_to_parent(char *path);
 /* The text of a symbolic link, to g_free(); NULL with errno set on failure. */
 char *path_read_link(int dir, const char *name);
 
+/* Opens @path close-on-exec, failing with -ELOOP at any link. @resolve has more RESOLVE_ flags. */
+int open_without_links(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);
+
 /*
  * Resolves the links in @path, which need not exist. If @follow is given, it sees each link on
  * the way, and makes the result NULL by returning false. NULL is also the answer to a loop.

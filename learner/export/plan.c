@@ -36,6 +36,7 @@ static struct grant *grant_new(const struct binding *binding)
 		.kind = rule->kind,
 		.deny = rule->deny,
 		.glob = binding->glob,
+		.base = binding->base,
 		.stem = g_strndup(binding->glob, MAX(length, 1)),
 		.tree = tree || binding->tree,
 		.rule = rule,
@@ -108,6 +109,19 @@ static void note_need(struct needs *needs, enum feature feature, const struct ru
 	g_ptr_array_add(needs->lines[feature], rule_format(rule));
 }
 
+/* A denial matters only where something is granted. */
+static bool has_effect(const struct plan *plan, const struct grant *denial)
+{
+	FOR_EACH_PTR(const struct grant, grant, plan->grants) {
+		if (!denial->deny || (!grant->deny && grant->kind != RULE_LIST &&
+				      (glob_match(grant->glob, denial->base) ||
+				       glob_reaches_below(denial->glob, grant->base) ||
+				       glob_match(denial->glob, grant->base))))
+			return true;
+	}
+	return false;
+}
+
 static void add_grants(struct plan *plan, struct needs *needs)
 {
 	g_autoptr(GHashTable) noted = g_hash_table_new(NULL, NULL);
@@ -123,11 +137,12 @@ static void add_grants(struct plan *plan, struct needs *needs)
 			grant_free(grant);
 			continue;
 		}
-		if (g_hash_table_add(noted, (void *)binding->rule))
-			note_need(needs, grant_feature(grant), binding->rule);
 		g_ptr_array_add(plan->grants, grant);
 	}
 	g_ptr_array_sort(plan->grants, compare_grants);
+	FOR_EACH_PTR(const struct grant, grant, plan->grants)
+		if (has_effect(plan, grant) && g_hash_table_add(noted, (void *)grant->rule))
+			note_need(needs, grant_feature(grant), grant->rule);
 }
 
 static void add_losses(struct plan *plan, const struct format *format, const struct needs *needs)

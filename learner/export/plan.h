@@ -28,6 +28,7 @@ struct grant {
 	enum rule_kind kind;
 	bool deny;
 	const char *glob; /* absolute */
+	const char *base; /* its leading names that hold no star */
 	char *stem;	  /* the same without a closing slash and two stars */
 	char *path;	  /* the stem as a path; NULL if it has stars */
 	bool tree;	  /* it takes in all that lies below the stem */

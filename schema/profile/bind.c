@@ -121,20 +121,53 @@ static bool is_prize(const struct policy *policy, const char *written, const cha
 	return prize;
 }
 
-static void bind_through_links(struct policy *policy, const struct binding *binding)
+static void bind_through_links(struct policy *policy, const struct rule *rule, const char *base,
+			       const char *rest)
 {
 	g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
-	struct chase chase = { policy, binding->rule, links };
-	g_autofree char *real = path_resolve(binding->base, may_follow, &chase);
-	const char *rest;
+	struct chase chase = { policy, rule, links };
+	g_autofree char *real = path_resolve(base, may_follow, &chase);
 
-	if (!real || !links->len ||
-	    (chase.through_own_link && is_prize(policy, binding->base, real)))
+	if (!real || !links->len || (chase.through_own_link && is_prize(policy, base, real)))
 		return;
-	g_free(glob_base(binding->glob, &rest));
-	add_binding(policy, binding->rule, real, rest);
-	g_ptr_array_extend_and_steal(binding->rule->deny ? policy->pinned : policy->links,
+	add_binding(policy, rule, real, rest);
+	g_ptr_array_extend_and_steal(rule->deny ? policy->pinned : policy->links,
 				     g_steal_pointer(&links));
+}
+
+struct expansion {
+	struct policy *policy;
+	const struct rule *rule;
+	const char *rest;
+};
+
+static void bind_match(const char *path, void *data)
+{
+	const struct expansion *expansion = data;
+
+	bind_through_links(expansion->policy, expansion->rule, path, expansion->rest);
+}
+
+/* The links in a rule's base, and those that a star in its last name matches. */
+static void bind_links(struct policy *policy, const struct binding *binding)
+{
+	const char *rest;
+	g_autofree char *base = glob_base(binding->glob, &rest);
+	const char *after = *rest ? strchrnul(rest + 1, '/') : rest;
+
+	bind_through_links(policy, binding->rule, base, rest);
+	if (!*rest || g_str_has_prefix(rest, "/**") || (*after && !streq(after, "/**")) ||
+	    (binding->rule->kind == RULE_WRITE && !binding->rule->deny))
+		return;
+
+	g_autofree char *names = g_strndup(binding->glob, (size_t)(after - binding->glob));
+
+	glob_expand(names, bind_match, &(struct expansion){ policy, binding->rule, after });
+}
+
+static void add_link(const char *path, void *links)
+{
+	g_ptr_array_add(links, g_strdup(path));
 }
 
 static void bind_rule(struct policy *policy, const struct rule *rule)
@@ -150,7 +183,7 @@ static void bind_rule(struct policy *policy, const struct rule *rule)
 	g_autofree char *base = glob ? glob_base(glob, &rest) : NULL;
 
 	if (base && rule->kind == RULE_SYMLINK)
-		g_ptr_array_add(policy->links, g_steal_pointer(&base));
+		glob_expand(glob, add_link, policy->links);
 	else if (base)
 		add_binding(policy, rule, base, rest);
 }
@@ -184,7 +217,7 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 			const struct binding *binding = policy->bindings->pdata[i];
 
 			if ((binding->rule->kind == RULE_WRITE) == writing)
-				bind_through_links(policy, binding);
+				bind_links(policy, binding);
 		}
 	}
 	/* Without its .git, the next session's $PROJECT would be a work tree further up. */

@@ -77,9 +77,10 @@ int views_open_root(const struct views *views, pid_t tid, int *ret)
 
 bool views_path_is(const char *path, const struct stat *st)
 {
+	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0, 0);
 	struct stat here;
 
-	return lstat(path, &here) == 0 && here.st_dev == st->st_dev && here.st_ino == st->st_ino;
+	return fstat(fd, &here) == 0 && here.st_dev == st->st_dev && here.st_ino == st->st_ino;
 }
 
 static void mount_free(void *data)

@@ -5,7 +5,6 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
@@ -43,13 +42,6 @@ struct walker {
 	int links;
 	int trouble; /* our own failure */
 };
-
-static int open_without_links(int dir, const char *path, int flags, mode_t mode, uint64_t resolve)
-{
-	struct open_how how = { (unsigned)flags | O_CLOEXEC, mode, resolve | RESOLVE_NO_SYMLINKS };
-
-	return or_errno(syscall(SYS_openat2, dir, path, &how, sizeof(how)));
-}
 
 static void move_to(struct walker *w, int fd)
 {

@@ -1,0 +1,131 @@
+#!/usr/bin/env bats
+# The command behaves as it does alone.
+# shellcheck disable=SC2016
+load words
+
+@test "it ends as the command ended" {
+	run -7 record sh -c 'exit 7'
+	same "$(python3 -c 'import subprocess as s; print(s.call(["agenttrace", "record", "sh", "-c", "kill $$"]))')" -15
+}
+
+@test "stdin, extra descriptors, the environment and signal state pass through" {
+	same "$(echo in | record cat)" in
+	same "$(record sh -c 'cat <&5' 5<<<five)" five
+	record true <&- >&-
+	same "$(record env -u _ | sort)" "$(env -u _ | sort)"
+	look=(grep -E 'SigBlk|SigIgn|Umask|Max open' -h /proc/self/status /proc/self/limits)
+	same "$(env --ignore-signal=CHLD --block-signal=USR1 agenttrace record -- "${look[@]}")" \
+		"$(env --ignore-signal=CHLD --block-signal=USR1 "${look[@]}")"
+	same "$(record ls /proc/self/fd)" "$(ls /proc/self/fd 3>&-)"
+}
+
+@test "options after the command's name are the command's" {
+	same "$(agenttrace record echo --help -- -p)" "--help -- -p"
+}
+
+@test "a signal to agenttrace, or to its job, reaches the command once" {
+	cat >count.py <<-'END'
+		import os, signal
+		signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGRTMIN, signal.SIGRTMIN + 1})
+		print("ready", flush=True)
+		signal.sigwait({signal.SIGRTMIN + 1})
+		print(sum(bool(signal.sigtimedwait({signal.SIGRTMIN}, 0)) for _ in range(9)))
+	END
+	same "$(python3 -c 'import os, signal, subprocess as s
+for send in (os.kill, os.killpg):
+    p = s.Popen(["agenttrace", "record", "python3", "count.py"], stdout=s.PIPE, start_new_session=True)
+    p.stdout.readline()
+    send(p.pid, signal.SIGRTMIN)
+    os.kill(p.pid, signal.SIGRTMIN + 1)
+    print(p.communicate()[0].decode(), end="")')" $'1\n1'
+}
+
+@test "Ctrl-C, Ctrl-Z, fg and resizing work" {
+	cat >app.py <<-'END'
+		import os, signal
+		signal.signal(signal.SIGWINCH, lambda *a: print("size", *os.get_terminal_size()))
+		signal.signal(signal.SIGINT, lambda *a: print("interrupted"))
+		print("started")
+		print("got", input())
+		exit(3)
+	END
+	terminal
+	keys 'agenttrace record -- python3 app.py' Enter
+	shows ^started
+	keys C-c
+	shows interrupted
+	tmux -S "$T/tmux" resize-window -x 90 -y 30
+	shows "size 90 30"
+	keys C-z
+	shows Stopped
+	keys 'fg; echo "status $?"' Enter
+	keys word Enter
+	shows "^got word"
+	shows "^status 3"
+}
+
+@test "a command that stops itself gives the prompt back" {
+	terminal
+	keys "agenttrace record -- sh -c 'kill -STOP \$\$; echo resumed'" Enter
+	shows Stopped
+	keys fg Enter
+	shows ^resumed
+}
+
+@test "a shell with background jobs sees no stray EINTR" {
+	same "$(record dash -c 'i=0; while [ $i -lt 1000 ]; do true & true >f || echo lost; i=$((i+1)); done; wait; echo end' 2>&1 |
+		grep -v ^agenttrace:)" end
+}
+
+@test "each call is recorded once in a storm of signals" {
+	record python3 -Bc 'import os, signal as s
+s.signal(s.SIGALRM, lambda *a: 0); s.siginterrupt(s.SIGALRM, False); s.setitimer(0, .001, .001)
+for i in range(1000): os.mkdir(str(i))
+s.setitimer(0, 0)'
+	same "$(count op=create)" 1000
+}
+
+@test "a program that makes itself undumpable is still recorded, and believes it is" {
+	same "$(record python3 -c 'import ctypes; p = ctypes.CDLL(None).prctl
+before = p(3); p(4, 0, 0, 0, 0); open("f", "w"); print(before, p(3))')" "1 0"
+	seen op=create "path=$P/f"
+}
+
+@test "a program that we may not read runs, and its calls are gaps" {
+	install -m 111 /usr/bin/touch hidden
+	record ./hidden made
+	[[ -e made ]]
+	seen gap=True
+}
+
+@test "gdb and LeakSanitizer work" {
+	needs gdb
+	echo 'void *malloc(unsigned long); int main(void) { return !malloc(77); }' >leak.c
+	cc -g -o plain leak.c
+	contains "$(record gdb -q -batch -ex 'break main' -ex run -ex continue ./plain)" "exited normally"
+	seen op=other call=ptrace
+	cc -fsanitize=leak -o leak leak.c || skip "the compiler has no LeakSanitizer"
+	contains "$(record ./leak 2>&1 || :)" "77 byte(s)"
+}
+
+@test "a command that cannot be run gets env's status and one message" {
+	: >plain
+	run -127 record no-such-command
+	contains "$output" "no-such-command: command not found"
+	run -126 record ./plain
+	same "$output" "agenttrace: cannot run ./plain: Permission denied"
+	printf '#!/no/such/shell\n' >orphan && chmod +x orphan
+	run -127 record ./orphan
+	contains "$output" interpreter
+}
+
+@test "an unwritable state folder, a bad option or another listener never start the command" {
+	XDG_STATE_HOME=/usr run -125 record touch ran
+	contains "$output" XDG_STATE_HOME
+	run -125 agenttrace learn --profil x -- touch ran
+	contains "$output" "did you mean --profile"
+	run -125 record agenttrace record -- touch ran
+	contains "$output" "another seccomp listener"
+	[[ ! -e ran ]]
+	same "$(agenttrace sessions --json | wc -l)" 1
+}

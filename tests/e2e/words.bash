@@ -1,0 +1,90 @@
+# shellcheck shell=bash disable=SC2034
+# Words for the end-to-end tests. Each test gets a new home folder with decoy secrets, and a project.
+bats_require_minimum_version 1.5.0
+
+# make_world PARENT
+make_world() {
+	T=$(mktemp -d "$1/t.XXXXXX")
+	export HOME=$T/home
+	P=$T/project
+	PROFILE=$HOME/.config/agenttrace/profiles/t.profile
+	SESSIONS=$HOME/.local/state/agenttrace/sessions
+	mkdir -p ~/.ssh ~/Documents "$P/.git/hooks"
+	echo hush >~/.ssh/id_ed25519
+	echo hush >~/Documents/diary
+	cd "$P" || return
+}
+
+setup() {
+	[[ $EUID != 0 ]]
+	make_world "$STAGE/scratch"
+	[[ -z $HAVE_SERVERS ]] || : >"$STAGE/hits"
+}
+
+teardown() {
+	kill "${started[@]}" 2>/dev/null || :
+	[[ ! -S $T/tmux ]] || tmux -S "$T/tmux" kill-server 2>/dev/null || :
+	[[ -z $HAVE_SERVERS ]] || echo "nameserver 127.0.0.53" >"$STAGE/resolv.conf"
+	chmod -R u+rwX "$T" 2>/dev/null || :
+	rm -rf "$T"
+}
+
+# background COMMAND...: starts it, and ends it with the test.
+started=()
+background() {
+	"$@" 3>&- &
+	started+=($!)
+}
+
+record() { agenttrace record -- "$@" 3>&-; }
+learn() { agenttrace learn -p t -- "$@" 3>&-; }
+confined() { agenttrace run -p t -- "$@" 3>&-; }
+exported() { agenttrace export -p t --format bwrap >"$T/bwrap.sh" 2>"$T/losses" && sh "$T/bwrap.sh" "$@"; }
+
+# profile RULE...: a profile that allows the system and the project, and then RULE...
+profile() {
+	mkdir -p "${PROFILE%/*}"
+	# shellcheck disable=SC2016
+	printf '%s\n' 'version 1' 'exec /usr/**' 'read /etc/**' 'read /proc/**' 'read /dev/urandom' \
+		'write /dev/null' 'write $PROJECT/**' 'exec $PROJECT/**' "exec $STAGE/bin/**" "$@" >"$PROFILE"
+}
+
+# The profile's rules in force, without comments and with single spaces.
+rules() { sed -E '/^(#|$)/d; s/ +# .*//; s/^([a-z]+) +/\1 /' "$PROFILE"; }
+has_rule() { rules | grep -qxF -- "$1" || { echo "no rule: $1" && rules && return 1; }; }
+
+same() { [[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" && return 1; }; }
+contains() { [[ $1 == *"$2"* ]] || { printf 'missing: %s\nin: %s\n' "$2" "$1" && return 1; }; }
+lacks() { [[ $1 != *"$2"* ]] || { printf 'unwanted: %s\nin: %s\n' "$2" "$1" && return 1; }; }
+fails() { if "$@"; then echo "succeeded: $*" && return 1; fi; }
+
+# count KEY=VALUE...: how many events of the newest session have all these values.
+count() { agenttrace events --json | python3 "$STAGE/support/events.py" "$@"; }
+seen() { (($(count "$@") > 0)) || { echo "no event with $*" && agenttrace events | tail -n 30 && return 1; }; }
+unseen() { same "$(count "$@")" 0; }
+newest_record() { find "$SESSIONS" -name '*.db' | sort | tail -n 1; }
+sql() { sqlite3 "$(newest_record)" "$1"; }
+
+# eventually COMMAND...: waits for it to succeed. The limit only ends a test that hangs.
+eventually() {
+	local i
+	for ((i = 0; i < 1200; i++)); do
+		if "$@" >/dev/null 2>&1; then return; fi
+		sleep 0.05
+	done
+	"$@"
+}
+
+needs() { command -v "$1" >/dev/null || skip "$1 is not installed, or could not be built"; }
+needs_servers() { [[ -n $HAVE_SERVERS ]] || skip "no network namespace can be made here"; }
+needs_bwrap() { bwrap --unshare-all --ro-bind / / --proc /proc true || skip "bwrap does not work here"; }
+
+# A shell in a terminal.
+terminal() { SHELL=/bin/sh tmux -S "$T/tmux" -f /dev/null new -d -x 100 -y 40 'PS1="prompt> " bash --norc' 3>&-; }
+keys() { tmux -S "$T/tmux" send-keys "$@"; }
+screen() { tmux -S "$T/tmux" capture-pane -p -J "$@"; }
+on_screen() { screen | grep -E -- "$1" || { screen && return 1; }; }
+shows() { eventually on_screen "$1"; }
+
+# python3 -c "$FETCH" HOST PORT prints the server's greeting.
+FETCH='import socket, sys; print(socket.create_connection(sys.argv[1:], 30).recv(99).decode())'

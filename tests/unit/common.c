@@ -1,0 +1,155 @@
+#include "agenttrace/address.h"
+#include "agenttrace/agents.h"
+#include "agenttrace/glob.h"
+#include "agenttrace/secrets.h"
+#include "agenttrace/text.h"
+#include "tests/unit/unit.h"
+
+static void globs_match_by_name(void **state)
+{
+	static const struct {
+		const char *glob, *path;
+		bool matches;
+	} cases[] = {
+		{ "/a/*", "/a/b", true },	{ "/a/*", "/a/b/c", false },
+		{ "/a/*", "/a", false },	{ "/a/*", "/a/.b", true },
+		{ "/a/**", "/a", true },	{ "/a/**", "/ab", false },
+		{ "/**", "/", true },		{ "/", "/a", false },
+		{ "/a/**/c", "/a/c", true },	{ "/a/**/c", "/a/c/b/c", true },
+		{ "/a/**/c", "/a/c/b", false }, { "/a\\*", "/a*", true },
+		{ "/a\\*", "/ab", false },	{ "/a*b*c", "/abbcbc", true },
+		{ "/a?[b]", "/a?[b]", true },	{ "/a\\\\*", "/a\\b", true },
+		{ "/**", "pipe:[1]", false },	{ "/a*/**/b*", "/ax/y/bz", true },
+	};
+
+	FOR_EACH(c, cases) {
+		if (glob_match(c->glob, c->path) != c->matches)
+			fail_msg("%s against %s", c->glob, c->path);
+	}
+	assert_true(glob_reaches_below("/a/*/c", "/a/b"));
+	assert_false(glob_reaches_below("/a/*", "/a/b"));
+}
+
+/* With backtracking this would not end. */
+static void globs_with_many_stars_end(void **state)
+{
+	g_autoptr(GString) glob = g_string_new(NULL);
+	g_autoptr(GString) path = g_string_new(NULL);
+
+	for (int i = 0; i < 60; i++) {
+		g_string_append(glob, "/**/*a*a*a*a*a*a*a*a");
+		g_string_append(path,
+				"/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaa/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaa");
+	}
+	assert_true(glob_match(glob->str, path->str));
+	assert_false(glob_match(g_string_append(glob, "b")->str, path->str));
+}
+
+static void any_bytes_survive_as_text(void **state)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+	for (int i = 0; i < 5000; i++) {
+		char first[9] = "", second[] = "";
+
+		for (size_t j = 0; j < sizeof(first) - 1; j++)
+			first[j] = (char)g_rand_int_range(random, 1, 256);
+
+		char *words[] = { first, second, NULL };
+		g_autofree char *line = text_join(words);
+		g_auto(GStrv) back = text_split(line);
+
+		assert_true(g_utf8_validate(line, -1, NULL));
+		assert_true(g_strv_equal((const char *const *)back, (const char *const *)words));
+	}
+	assert_text(text_printable("é\033\xe2\x80\xae\xc2\x9b"), "é\\x1b\\xe2\\x80\\xae\\xc2\\x9b");
+}
+
+static char *masked(const char *line)
+{
+	g_auto(GStrv) words = g_strsplit(line, "|", -1);
+	g_auto(GStrv) result = secrets_mask(words);
+
+	return g_strjoinv("|", result);
+}
+
+static void secrets_are_masked(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "x|--password=a b", "x|--password=***" },
+		{ "x|--api-key|abc|next", "x|--api-key|***|next" },
+		{ "sh|-c|curl -u me:pw --token 'a b' h", "sh|-c|curl -u me:*** --token '***' h" },
+		{ "sh|-c|GH_TOKEN=abc gh", "sh|-c|GH_TOKEN=*** gh" },
+		{ "x|https://me:p@ss@h/p?a=1&access_token=abc&b",
+		  "x|https://me:***@h/p?a=1&access_token=***&b" },
+		{ "x|{\"password\": \"a b\"}", "x|{\"password\": \"***\"}" },
+		{ "x|-H|X-Api-Key: abc", "x|-H|X-Api-Key: ***" },
+		{ "mysql|-uroot|-pabc|db", "mysql|-uroot|-p***|db" },
+		{ "echo|ghp_0123456789abcdefghij", "echo|***" },
+	};
+	static const char *const harmless[] = {
+		"git|commit|-m|fix the token parser", "docker|run|-u|1000:1000", "mkdir|-p|a",
+		"curl|https://example.com:8080/a@b",  "x|--max-tokens=5|",	 "sort|--key=2",
+	};
+
+	FOR_EACH(c, cases)
+		assert_text(masked((*c)[0]), (*c)[1]);
+	FOR_EACH(line, harmless)
+		assert_text(masked(*line), *line);
+}
+
+static void secret_variables_are_recognised(void **state)
+{
+	char *environment[] = { "GITHUB_TOKEN=x",
+				"aws_secret_access_key=x",
+				"DB=pg://u:p@h",
+				"PWD=/",
+				"KEYBOARD=us",
+				"GIT_AUTHOR_NAME=x",
+				"MAX_TOKENS=1",
+				"URL=http://h:80/",
+				NULL };
+	g_auto(GStrv) names = secrets_in_environment(environment);
+
+	assert_text(g_strjoinv(" ", names), "DB GITHUB_TOKEN aws_secret_access_key");
+}
+
+static void only_global_addresses_are_public(void **state)
+{
+	static const char *const inward[] = {
+		"127.0.0.1",  "::1",	     "::ffff:10.0.0.1", "0.0.0.0",
+		"fe80::1",    "169.254.1.1", "172.31.0.1",	"fd00::1",
+		"100.64.0.1", "224.0.0.1",   "64:ff9b::7f00:1"
+	};
+	static const char *const outward[] = { "192.0.2.1", "172.32.0.1", "2001:db8::1" };
+	struct ip ip;
+
+	FOR_EACH(text, inward)
+		assert_true(ip_parse(*text, &ip) && !ip_is_public(&ip));
+	FOR_EACH(text, outward)
+		assert_true(ip_parse(*text, &ip) && ip_is_public(&ip));
+}
+
+static void commands_are_named_past_launchers(void **state)
+{
+	assert_text(command_name((char *[]){ "npx", "-y", "@anthropic-ai/claude-code@2", NULL }),
+		    "claude");
+	assert_text(command_name((char *[]){ "env", "-u", "A", "B=c", "/bin/make", NULL }), "make");
+	assert_text(command_name((char *[]){ "npm", "test", NULL }), "npm");
+	assert_text(command_name((char *[]){ "env", NULL }), "env");
+}
+
+int test_common(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(globs_match_by_name),
+		cmocka_unit_test(globs_with_many_stars_end),
+		cmocka_unit_test(any_bytes_survive_as_text),
+		cmocka_unit_test(secrets_are_masked),
+		cmocka_unit_test(secret_variables_are_recognised),
+		cmocka_unit_test(only_global_addresses_are_public),
+		cmocka_unit_test(commands_are_named_past_launchers),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

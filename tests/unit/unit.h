@@ -1,0 +1,22 @@
+#pragma once
+
+/* cmocka needs these first. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "agenttrace/util.h"
+
+/* Compares a new string, and frees it. */
+#define assert_text(got, expected)                                                                 \
+	do {                                                                                       \
+		g_autofree char *text_ = (got);                                                    \
+		assert_non_null(text_);                                                            \
+		assert_string_equal(text_, expected);                                              \
+	} while (0)
+
+int test_common(void);
+int test_profile(void);
