@@ -21,8 +21,8 @@ enum {
 	EXIT_ERROR = 2, /* of the commands that run nothing; 1 is an answer, as with grep */
 };
 
-extern const struct command command_record, command_learn, command_sessions, command_events,
-	command_export;
+extern const struct command command_record, command_learn, command_run, command_sessions,
+	command_events, command_export;
 
 /* clang-format off */
 #define OPTION_FLAG(name, letter, variable, help) \
@@ -62,7 +62,8 @@ char *cli_command_line(char *const *command);
 void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in);
 
 /* summary.c: what record, learn and run say when the command has ended. */
-/* Runs the command and opens its record. Returns 0, or our exit status once it has said why. */
+/* Runs the command, and opens its record if it can. Returns 0, or our status once it has said why.
+ */
 int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,
 	      struct record **ret);
 void cli_summarise(struct record *record, const struct trace_outcome *outcome);

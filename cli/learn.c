@@ -57,10 +57,11 @@ static int learn(struct record *record, const char *path, bool is_last)
 		return cli_fail(&err);
 	tell_lesson(&lesson, session, path);
 
-	g_autofree char *option = cli_profile_option(path, NULL);
+	g_autofree char *option = cli_profile_option(path, session->command);
+	g_autofree char *command = cli_command_line(session->command);
 
 	if (is_last)
-		say("next: agenttrace export%s --format bwrap", option);
+		say("next: agenttrace run%s -- %s", option, command);
 	return 0;
 }
 

@@ -7,7 +7,8 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-	&command_learn, &command_record, &command_sessions, &command_events, &command_export,
+	&command_learn,	   &command_run,    &command_record,
+	&command_sessions, &command_events, &command_export,
 };
 
 static const struct command *running;

@@ -11,18 +11,21 @@ int cli_trace(const struct trace_options *options, struct trace_outcome *outcome
 	int status = trace_command(options, outcome, &err);
 	g_autofree char *path = g_steal_pointer(&outcome->record);
 
-	if (status == 0 && record_open(path, ret, &err) < 0)
-		status = EXIT_TROUBLE;
 	if (status)
 		error_print(&err);
-	return status;
+	if (status == EXIT_TROUBLE || !path)
+		return status;
+	return record_open(path, ret, &err) < 0 ? cli_fail(&err) : status;
 }
 
 void cli_summarise(struct record *record, const struct trace_outcome *outcome)
 {
 	const struct session_info *info = record_info(record);
 
-	if (outcome->leftovers)
+	if (outcome->leftovers && streq(info->mode, "run"))
+		say("ended %d process%s that the command left behind", outcome->leftovers,
+		    outcome->leftovers == 1 ? "" : "es");
+	else if (outcome->leftovers)
 		say("%d process%s of the command still running; the record goes on until the last ends",
 		    outcome->leftovers, outcome->leftovers == 1 ? " is" : "es are");
 	say("session %s: %" PRId64 " event%s", info->id, info->events, text_plural(info->events));

@@ -120,3 +120,9 @@ char *endpoint_format(const char *host, int port)
 
 	return g_strconcat(v6 ? "[" : "", host, v6 ? "]:" : ":", number, NULL);
 }
+
+bool host_name_is_plain(const char *name)
+{
+	return name && !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-_.")] &&
+	       name[strspn(name, G_CSET_DIGITS ".")];
+}

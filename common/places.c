@@ -95,8 +95,8 @@ int places_find(const char *project, struct places *ret, struct error *err)
 
 	if (r < 0)
 		return r;
-	*ret = found;
-	found = (struct places){ 0 };
+	*ret = (struct places){ g_steal_pointer(&found.home), g_steal_pointer(&found.project),
+				g_steal_pointer(&found.state), g_steal_pointer(&found.config) };
 	return 0;
 }
 

@@ -101,13 +101,11 @@ static void add_use(struct draft *draft, const struct use *use, enum rule_kind n
 {
 	struct widened rule = widen(draft->widener, use, need);
 	g_autofree char *glob = rule.glob;
-	bool is_socket = !use->is_endpoint && (need == RULE_CONNECT || need == RULE_LISTEN);
 
 	if (!glob)
 		return;
 
-	g_autofree char *brief = places_abbreviate_glob(draft->widener->places, glob);
-	g_autofree char *target = g_strconcat(is_socket ? "unix:" : "", brief, NULL);
+	g_autofree char *target = widened_target(draft->widener, use, &rule);
 	struct proposal *proposal =
 		draft_add(draft, rule.section, rule.kind, false, target, rule.left_out);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "agenttrace/glob.h"
 #include "agenttrace/text.h"
 
 enum {
@@ -101,16 +102,9 @@ static struct use *note(struct usage *usage, const struct event *event, const ch
 	return use;
 }
 
-/* The command chooses the names that it looks up, and a star in one must not become a wildcard. */
-static bool is_plain_host_name(const char *name)
-{
-	return name && !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-_.")] &&
-	       name[strspn(name, G_CSET_DIGITS ".")];
-}
-
 static void note_endpoint(struct usage *usage, const struct event *event, enum rule_kind need)
 {
-	const char *host = is_plain_host_name(event->host) ? event->host : event->addr;
+	const char *host = host_name_is_plain(event->host) ? event->host : event->addr;
 
 	if (!host)
 		return;
@@ -135,7 +129,7 @@ static void note_move(struct usage *usage, const struct event *event)
 	}
 }
 
-void usage_add_attempt(struct usage *usage, const struct event *event)
+static void add_call(struct usage *usage, const struct event *event)
 {
 	if (!event->path) {
 		if (event->op == OP_CONNECT || event->op == OP_LISTEN)
@@ -192,5 +186,26 @@ void usage_add_event(const struct event *event, void *data)
 		return;
 	if (!g_hash_table_contains(usage->programs, event->name))
 		g_hash_table_add(usage->programs, g_strdup(event->name));
-	usage_add_attempt(usage, event);
+	add_call(usage, event);
+}
+
+const struct use *usage_add_refusal(struct usage *usage, const struct event *event)
+{
+	g_autoptr(Rule) rule = NULL;
+	struct error ignored;
+
+	if (!event->missing || rule_parse(event->missing, &rule, &ignored) < 0 || !rule ||
+	    rule->kind >= RULE_ENV)
+		return NULL;
+
+	bool is_endpoint = rule->target != TARGET_PATH && rule->target != TARGET_SOCKET;
+	g_autofree char *path = is_endpoint ? endpoint_format(rule->pattern, rule->port)
+					    : glob_base(rule->pattern, NULL);
+	struct use *use = note(usage, event, path, rule->kind, event->op == OP_CREATE);
+
+	use->is_endpoint = is_endpoint;
+	/* It never got to remove the file, but only temporary ones are made this way. */
+	use->removed = use->exclusive && !use->is_folder;
+	g_hash_table_add(usage->programs, g_strdup(event->name));
+	return use;
 }

@@ -227,8 +227,10 @@ static struct widened widen_endpoint(const struct use *use, enum rule_kind need)
 		rule.glob = g_strdup("localhost:*");
 	else if (need == RULE_LISTEN)
 		rule.glob = endpoint_format(host, port && port < FIRST_EPHEMERAL_PORT ? port : -1);
-	else if (port)
+	else if (port || streq(colon + 1, "*"))
 		rule.glob = g_strdup(use->path);
+	if (need == RULE_CONNECT && loopback && !port)
+		return leave_out(rule, "a way out: ", "every server on this machine");
 	if (need == RULE_CONNECT && loopback && port == SSH_PORT)
 		return leave_out(rule, "a way out: ", "ssh to this machine");
 	if (need == RULE_CONNECT && ip_is_cloud_metadata(&ip))
@@ -429,4 +431,20 @@ struct widened widen(struct widener *w, const struct use *use, enum rule_kind ne
 		return rule;
 	g_free(rule.glob);
 	return leave_out(exact(0, need, use->path), "flagged: ", "see agenttrace report");
+}
+
+struct widened widen_refused(struct widener *w, const struct use *use, enum rule_kind need)
+{
+	struct widened rule = widen(w, use, need);
+
+	return rule.glob ? rule : exact(SECTION_FILES, need, use->path);
+}
+
+char *widened_target(const struct widener *w, const struct use *use, const struct widened *rule)
+{
+	bool is_socket =
+		!use->is_endpoint && (rule->kind == RULE_CONNECT || rule->kind == RULE_LISTEN);
+	g_autofree char *brief = places_abbreviate_glob(w->places, rule->glob);
+
+	return g_strconcat(is_socket ? "unix:" : "", brief, NULL);
 }

@@ -31,6 +31,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Widener, widener_free)
 
 struct widened widen(struct widener *widener, const struct use *use, enum rule_kind need);
 
+/* The same for what was refused, which always calls for a rule. */
+struct widened widen_refused(struct widener *widener, const struct use *use, enum rule_kind need);
+/* What follows the keyword in the profile. */
+char *widened_target(const struct widener *widener, const struct use *use,
+		     const struct widened *rule);
+
 /* Whether @row is the login of the agent itself. */
 bool widener_is_own_secret(const struct widener *widener, const struct sensitive *row);
 

@@ -5,6 +5,7 @@
 #include "tracer/capture/request.h"
 #include "tracer/capture/slow.h"
 #include "tracer/capture/tasks.h"
+#include "tracer/enforce/enforce.h"
 #include "tracer/net/net.h"
 
 static void handle(struct session *session, const struct seccomp_notif *notification)
@@ -16,8 +17,13 @@ static void handle(struct session *session, const struct seccomp_notif *notifica
 	if (req->process)
 		programs_identify(session->programs, req);
 	request_decode(req);
+	net_hide_lookup_daemons(req);
+	if (session->policy)
+		enforce_decide(req);
 	if (req->answer == ANSWER_CONTINUE)
 		net_redirect_lookups(req);
+	if (req->answer == ANSWER_CONTINUE && session->enforcing)
+		enforce_perform(req);
 
 	/* A call whose caller has gone never ran, and what we read of it may be someone else's. */
 	if (request_answer(req))

@@ -111,10 +111,22 @@ static struct progress await_listener(pid_t pid, int pipe)
 	return progress;
 }
 
+static char **environment_for(const struct trace_options *options)
+{
+	char **environment = g_get_environ();
+	g_auto(GStrv) withheld = options->mode == TRACE_RUN
+					 ? policy_withheld_variables(options->policy, environment)
+					 : NULL;
+
+	for (char **name = withheld; name && *name; name++)
+		environment = g_environ_unsetenv(environment, *name);
+	return environment;
+}
+
 int spawn_command(const struct launch *launch, int floor, struct child *ret, struct error *err)
 {
 	struct plan plan = { .launch = launch, .floor = floor };
-	g_auto(GStrv) environment = g_get_environ();
+	g_auto(GStrv) environment = environment_for(launch->options);
 	int pipe[2];
 	int r = filter_build(launch->options->mode, &plan.filter);
 

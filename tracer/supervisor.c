@@ -14,10 +14,17 @@
 #include "tracer/capture/tracee.h"
 #include "tracer/capture/views.h"
 #include "tracer/dispatch.h"
+#include "tracer/enforce/enforce.h"
+#include "tracer/enforce/floor.h"
 #include "tracer/launch.h"
 #include "tracer/net/names.h"
 #include "tracer/net/relay.h"
 #include "tracer/net/servers.h"
+
+enum {
+	GRACE_MILLISECONDS =
+		300, /* between SIGTERM and SIGKILL, for what the command left behind */
+};
 
 struct supervisor {
 	struct launch *launch;
@@ -77,6 +84,12 @@ static void command_changed(struct supervisor *self, int status)
 	}
 }
 
+static gboolean end_leftovers(void *unused)
+{
+	proc_end_descendants();
+	return G_SOURCE_CONTINUE;
+}
+
 static void reap(struct supervisor *self)
 {
 	SESSION_LOCKED(&self->session);
@@ -89,10 +102,12 @@ static void reap(struct supervisor *self)
 			command_changed(self, status);
 	if (pid < 0)
 		finish(self);
-	if (!self->command_ended || self->front_released)
+	if (!self->command_ended || self->last.leftovers)
 		return;
-	self->last.leftovers = proc_signal_descendants(0, 0);
-	if (self->last.leftovers) {
+	self->last.leftovers = proc_signal_descendants(0, 0, self->session.enforcing ? SIGTERM : 0);
+	if (self->session.enforcing) {
+		g_timeout_add(GRACE_MILLISECONDS, end_leftovers, NULL);
+	} else if (self->last.leftovers) {
 		note_record_trouble(self, queue_flush(self->session.queue, &err), &err);
 		release_front(self);
 	}
@@ -108,7 +123,7 @@ static gboolean on_signal(int fd, GIOCondition condition, void *data)
 	if (info.ssi_signo == SIGCHLD)
 		reap(self);
 	else if (self->command_ended && !proc_is_descendant((pid_t)info.ssi_pid))
-		proc_signal_descendants(0, (int)info.ssi_signo);
+		proc_signal_descendants(0, 0, (int)info.ssi_signo);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -141,8 +156,9 @@ static void detach(struct supervisor *self)
 
 	setsid();
 	prctl(PR_SET_DUMPABLE, 0);
-	release_descriptors(
-		(int[]){ self->launch->channel, self->child.listener, self->child.report }, 3);
+	release_descriptors((int[]){ self->launch->channel, self->child.listener,
+				     self->child.report, proc_root() },
+			    4);
 	if (!g_getenv("AGENTTRACE_DEBUG"))
 		dup2(STDIN_FILENO, STDERR_FILENO);
 	umask(077);
@@ -157,14 +173,26 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-	int r = proc_check(err) ?: spawn_command(launch, -1, &self->child, err);
+	int r = proc_check(err);
 
+	session->policy = launch->options->policy;
+	session->enforcing = launch->options->mode == TRACE_RUN;
+	if (r == 0 && session->policy)
+		r = enforcer_new(session->policy, !session->enforcing, &session->enforcer, err);
+	r = r
+		    ?: spawn_command(launch,
+				     session->enforcing ? session->enforcer->floor->ruleset : -1,
+				     &self->child, err);
 	if (r < 0)
 		return r;
 	detach(self);
 	r = tracee_check_access(self->child.pid, STDIN_FILENO, &ready->error, err);
 	if (r < 0)
 		return r;
+	if (session->enforcing && ready->error.message[0]) {
+		*err = ready->error;
+		return error_prefix(err, -EPERM, "cannot enforce a profile: ");
+	}
 	r = queue_start(launch->record, &launch->info, &session->queue, err);
 	if (r < 0)
 		return r;

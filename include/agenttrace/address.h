@@ -31,3 +31,6 @@ bool ip_is_cloud_metadata(const struct ip *ip);
 
 /* "host:port", with brackets around an IPv6 address; a negative @port gives a star. */
 char *endpoint_format(const char *host, int port);
+
+/* The command chooses the names that it looks up, and a star in one must not become a wildcard. */
+bool host_name_is_plain(const char *name); /* Accepts NULL. */

@@ -23,3 +23,26 @@ void lesson_clear(struct lesson *lesson);
  * the next one will. Fails with -EPERM, and changes nothing, if that session wrote to the profile.
  */
 int learn_from(struct record *record, const char *path, struct lesson *ret, struct error *err);
+
+/* Refusals that have one cure, or one cause. */
+struct refusal {
+	char *example; /* "read ~/notes" */
+	bool has_others;
+	int64_t calls;
+	char *who;    /* "cat, git: 3 calls" */
+	char *rule;   /* what would allow them, widened as the learner would; NULL if nothing can */
+	char *reason; /* what stands in the way, or why that rule needs thought; may be NULL */
+};
+
+struct refusals {
+	GPtrArray *groups; /* those with a reason first */
+	int64_t calls;
+	bool saw_sandbox;
+};
+
+#define AUTO_REFUSALS __attribute__((cleanup(refusals_clear)))
+void refusals_clear(struct refusals *refusals);
+
+int refusals_read(struct record *record, struct refusals *ret, struct error *err);
+/* Its rule and its reason, as one line. */
+char *refusal_advice(const struct refusal *refusal);

@@ -67,5 +67,8 @@ struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
 struct decision policy_host(const struct policy *policy, const char *name);
 struct decision policy_variable(const struct policy *policy, const char *name, bool looks_secret);
 
+/* The names of those in @environment that the command does not get. */
+char **policy_withheld_variables(const struct policy *policy, char *const *environment);
+
 /* "FILE:LINE: RULE", or what a built-in rule is for. */
 char *policy_describe(const struct policy *policy, const struct rule *rule);

@@ -56,6 +56,7 @@ typedef void event_visitor(const struct event *event, void *data);
 typedef void program_visitor(const struct program_row *program, void *data);
 
 int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err);
+int record_each_refusal(struct record *record, event_visitor *visit, void *data, struct error *err);
 int record_each_program(struct record *record, program_visitor *visit, void *data,
 			struct error *err);
 /* Visits the one program @id. Returns false if there is none. */

@@ -36,3 +36,6 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 
 /* Ends this process as the command ended: by the same signal, or with the same status. */
 int trace_exit_status(const struct trace_outcome *outcome);
+
+/* The version of the kernel's Landlock, or -errno. */
+int trace_landlock_version(void);

@@ -4,6 +4,7 @@
 #include "agenttrace/glob.h"
 #include "agenttrace/path.h"
 #include "agenttrace/policy.h"
+#include "agenttrace/secrets.h"
 
 static const struct rule pin = {
 	.kind = RULE_WRITE,
@@ -187,6 +188,22 @@ struct decision policy_variable(const struct policy *policy, const char *name, b
 	if (!decision.rule)
 		decision.allowed = !looks_secret;
 	return decision;
+}
+
+char **policy_withheld_variables(const struct policy *policy, char *const *environment)
+{
+	g_auto(GStrv) secret = secrets_in_environment(environment);
+	g_autoptr(GStrvBuilder) withheld = g_strv_builder_new();
+
+	for (; *environment; environment++) {
+		g_autofree char *name = g_strndup(*environment, strcspn(*environment, "="));
+
+		if (!policy_variable(policy, name,
+				     g_strv_contains((const char *const *)secret, name))
+			     .allowed)
+			g_strv_builder_add(withheld, name);
+	}
+	return g_strv_builder_end(withheld);
 }
 
 char *policy_describe(const struct policy *policy, const struct rule *rule)

@@ -31,7 +31,7 @@ static const char *const lookup_sql[LOOKUP_COUNT] = {
 	[FIND_PID] = "SELECT pid FROM process WHERE id = ?",
 	[FIND_EXE] = "SELECT exe FROM program WHERE id = ?",
 	[FIND_NAME] = "SELECT name FROM program WHERE id = ?",
-	[FIND_PROGRAM] = PROGRAM_QUERY "WHERE program.id = ?",
+	[FIND_PROGRAM] = (PROGRAM_QUERY "WHERE program.id = ?"),
 };
 
 struct cached_string {
@@ -181,10 +181,11 @@ static void read_extra(struct record *record, sqlite3_stmt *row, struct event *e
 }
 
 /* Both tables are in the order of seq, so walking them side by side beats a join. */
-int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err)
+static int each_event(struct record *record, const char *rows_sql, const char *extras_sql,
+		      event_visitor *visit, void *data, struct error *err)
 {
-	g_autoptr(sqlite3_stmt) rows = prepare(record, "SELECT * FROM event ORDER BY seq");
-	g_autoptr(sqlite3_stmt) extras = prepare(record, "SELECT * FROM event_extra ORDER BY seq");
+	g_autoptr(sqlite3_stmt) rows = prepare(record, rows_sql);
+	g_autoptr(sqlite3_stmt) extras = prepare(record, extras_sql);
 
 	if (!rows || !extras)
 		return damaged(record, err);
@@ -203,6 +204,21 @@ int record_each_event(struct record *record, event_visitor *visit, void *data, s
 			g_ptr_array_set_size(record->evicted, 0);
 	}
 	return status == SQLITE_DONE && extra == SQLITE_DONE ? 0 : damaged(record, err);
+}
+
+int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err)
+{
+	return each_event(record, "SELECT * FROM event ORDER BY seq",
+			  "SELECT * FROM event_extra ORDER BY seq", visit, data, err);
+}
+
+#define REFUSED "FROM event_extra WHERE missing IS NOT NULL OR reason IS NOT NULL"
+
+int record_each_refusal(struct record *record, event_visitor *visit, void *data, struct error *err)
+{
+	return each_event(record,
+			  "SELECT * FROM event WHERE seq IN (SELECT seq " REFUSED ") ORDER BY seq",
+			  "SELECT * " REFUSED " ORDER BY seq", visit, data, err);
 }
 
 static void visit_program(struct record *record, sqlite3_stmt *row, program_visitor *visit,

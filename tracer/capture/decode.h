@@ -40,6 +40,7 @@ int decode_exec(struct request *req);
 int decode_mount(struct request *req);
 int decode_namespace(struct request *req);
 int decode_inspect(struct request *req);
+int decode_signal(struct request *req);
 
 /* repairs.c */
 int repair_restart(struct request *req);

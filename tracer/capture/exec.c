@@ -30,7 +30,7 @@ static int follow_interpreters(struct request *req)
 	struct caller caller = request_caller(req);
 	struct exec_call *exec = &req->exec;
 
-	exec->interpreters = g_new(struct place, MOST_INTERPRETERS);
+	exec->interpreters = g_new0(struct place, MOST_INTERPRETERS);
 	while (exec->interpreter_count < MOST_INTERPRETERS) {
 		AUTO_CLOSE int fd = exec_open_to_inspect(req, exec_mapped_file(req));
 		struct image image = image_inspect(fd);

@@ -96,6 +96,16 @@ static int read_open_how(struct request *req)
 	return syscall(SYS_openat2, -1, "", &given, size) < 0 && errno != ENOENT ? -errno : 0;
 }
 
+/* Which combinations with O_DIRECTORY and O_TMPFILE are invalid depends on the kernel, so ask it.
+ */
+static bool has_bad_flags(unsigned flags)
+{
+	unsigned risky = flags & (O_TMPFILE | O_CREAT);
+
+	return risky && risky != O_DIRECTORY && risky != O_CREAT &&
+	       syscall(SYS_openat, -1, "", flags, 0) < 0 && errno == EINVAL;
+}
+
 static void note_folder(struct request *req)
 {
 	if (place_exists(&req->at) && S_ISDIR(req->at.st.st_mode))
@@ -127,6 +137,8 @@ int decode_open(struct request *req)
 		return decode_read_result(req, r);
 	if (req->spec->form != FORM_IN_MEMORY)
 		req->mode = (mode_t)request_value(req, 0);
+	if (has_bad_flags(req->flags))
+		return decode_read_result(req, -EINVAL);
 	if (req->flags & O_PATH) {
 		req->flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 		event->flags |= EVENT_NEEDS_NO_RULE;

@@ -26,9 +26,10 @@ static bool is_wanted(const struct syscall_spec *row, enum trace_mode mode)
 	return !row->confining || mode == TRACE_RUN || (mode == TRACE_DRY_RUN && !row->refuse);
 }
 
-static int add_row(scmp_filter_ctx filter, const struct syscall_spec *row)
+static int add_row(scmp_filter_ctx filter, const struct syscall_spec *row, enum trace_mode mode)
 {
-	uint32_t action = row->refuse ? SCMP_ACT_ERRNO((uint32_t)row->refuse) : SCMP_ACT_NOTIFY;
+	int error = row->refuse ?: mode == TRACE_RUN ? row->refuse_confined : 0;
+	uint32_t action = error ? SCMP_ACT_ERRNO((uint32_t)error) : SCMP_ACT_NOTIFY;
 	int call = seccomp_syscall_resolve_name(row->name);
 	unsigned arg = row->when.arg - 1U;
 	int r = 0;
@@ -64,7 +65,7 @@ static int add_rows(scmp_filter_ctx filter, enum trace_mode mode)
 			r = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(socketcall), 1,
 					     SCMP_A0_32(SCMP_CMP_EQ, row->socketcall));
 		if (r == 0)
-			r = add_row(filter, row);
+			r = add_row(filter, row, mode);
 	}
 	return r;
 }

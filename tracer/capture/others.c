@@ -8,12 +8,18 @@
 #include "tracer/capture/tracee.h"
 #include "tracer/capture/views.h"
 
+static void note_sandbox(struct request *req)
+{
+	req->event.flags |= EVENT_SANDBOX;
+	if (!req->session->enforcing)
+		views_may_differ(req->session->views);
+}
+
 int decode_mount(struct request *req)
 {
 	char *source = NULL;
 
-	views_may_differ(req->session->views);
-	req->event.flags |= EVENT_SANDBOX;
+	note_sandbox(req);
 	if (req->spec->value && request_value(req, 0))
 		tracee_read_string(req->tid, request_value(req, 0), PATH_MAX, &source);
 	req->event.detail = request_keep(req, source);
@@ -51,8 +57,7 @@ int decode_namespace(struct request *req)
 		if (!req->noteworthy)
 			return 0;
 	}
-	views_may_differ(req->session->views);
-	req->event.flags |= EVENT_SANDBOX;
+	note_sandbox(req);
 	if (flags)
 		req->event.detail = request_keep(req, namespace_names(flags));
 	return 0;
@@ -74,6 +79,21 @@ static pid_t pid_of_pidfd(const struct request *req, int fd)
 	return field ? (pid_t)MAX(strtol(field + strlen("\nPid:"), NULL, 10), 0) : 0;
 }
 
+static pid_t target_of(const struct request *req)
+{
+	int given = (int)request_value(req, 0);
+
+	return req->spec->form == FORM_PIDFD ? pid_of_pidfd(req, given) : given;
+}
+
+/* Signals are trapped only to be judged, and recorded only if they are refused. */
+int decode_signal(struct request *req)
+{
+	req->target = req->spec->value ? target_of(req) : 0;
+	req->noteworthy = false;
+	return 0;
+}
+
 int decode_inspect(struct request *req)
 {
 	if (!req->spec->value) {
@@ -81,9 +101,7 @@ int decode_inspect(struct request *req)
 		return 0;
 	}
 
-	int given = (int)request_value(req, 0);
-
-	req->target = req->spec->form == FORM_PIDFD ? pid_of_pidfd(req, given) : given;
+	req->target = target_of(req);
 	req->event.detail = request_keep(req, g_strdup_printf("process %d", req->target));
 	return 0;
 }

@@ -134,7 +134,7 @@ bool proc_is_descendant(pid_t pid)
 	return false;
 }
 
-int proc_signal_descendants(pid_t group, int signal)
+int proc_signal_descendants(pid_t group, pid_t spared, int signal)
 {
 	g_autoptr(GDir) dir = g_dir_open("/proc", 0, NULL);
 	struct proc_status own, status;
@@ -151,13 +151,13 @@ int proc_signal_descendants(pid_t group, int signal)
 		if ((status.state == 'Z' && status.threads == 1) ||
 		    (group && status.group != group))
 			continue;
-		count += proc_is_descendant(pid) && kill(pid, signal) == 0;
+		count += pid != spared && proc_is_descendant(pid) && kill(pid, signal) == 0;
 	}
 	return count;
 }
 
 void proc_end_descendants(void)
 {
-	for (int round = 0; round < END_ROUNDS && proc_signal_descendants(0, SIGKILL); round++)
+	for (int round = 0; round < END_ROUNDS && proc_signal_descendants(0, 0, SIGKILL); round++)
 		g_usleep(1000);
 }

@@ -32,6 +32,7 @@ static int (*const decoders[ACT_COUNT])(struct request *req) = {
 	[ACT_MOUNT] = decode_mount,
 	[ACT_NAMESPACE] = decode_namespace,
 	[ACT_INSPECT] = decode_inspect,
+	[ACT_SIGNAL] = decode_signal,
 	[ACT_RESTART_REPAIR] = repair_restart,
 	[ACT_DUMPABLE_REPAIR] = repair_dumpable,
 };
@@ -56,7 +57,7 @@ struct request *request_new(struct session *session, const struct seccomp_notif 
 	req->tid = (pid_t)notification->pid;
 	req->word_size = call->arch & __AUDIT_ARCH_64BIT ? sizeof(uint64_t) : sizeof(uint32_t);
 	req->at = req->to = PLACE_INIT;
-	req->net.socket = -1;
+	req->net.socket = req->net.socket_file = -1;
 	for (size_t i = 0; i < G_N_ELEMENTS(req->args); i++)
 		req->args[i] = req->word_size == sizeof(uint32_t) ? (uint32_t)call->args[i]
 								  : call->args[i];

@@ -45,6 +45,8 @@ struct request {
 	struct event event;
 	GPtrArray *strings; /* what event points to */
 
+	bool must_broker; /* what was judged is the content of the file, so it must get that very
+			     file */
 	enum answer answer;
 	int64_t value;
 	bool close_on_exec;

@@ -1,11 +1,14 @@
 #include "tracer/capture/syscalls.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/fsverity.h>
 #include <linux/net.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
@@ -19,6 +22,8 @@
 #define FLAGS(n)		.flags = ARG(n)
 #define VALUE(n)		.value = ARG(n)
 #define NOFOLLOW		.implied = AT_SYMLINK_NOFOLLOW
+#define CONFINING		.confining = true
+#define FORBIDDEN(errno_)	.confining = true, .refuse = errno_
 #define IF_SET(n)		.when = { WHEN_NONZERO, ARG(n) }
 #define IF_EQUAL(n, value)	.when = { WHEN_EQUAL, ARG(n), value }
 #define IF_ANY_BIT(n, bits)	.when = { WHEN_ANY_BIT, ARG(n), bits }
@@ -97,7 +102,7 @@ const struct syscall_spec syscall_table[] = {
 	{ "setns",		ACT_NAMESPACE },
 	{ "unshare",		ACT_NAMESPACE, FLAGS(0), IF_ANY_BIT(0, NEW_NAMESPACES | CLONE_NEWTIME) },
 	{ "clone",		ACT_NAMESPACE, FLAGS(0), IF_ANY_BIT(0, NEW_NAMESPACES) },
-	{ "clone3",		ACT_NAMESPACE, FORM_IN_MEMORY, FLAGS(0) },
+	{ "clone3",		ACT_NAMESPACE, FORM_IN_MEMORY, FLAGS(0), .refuse_confined = ENOSYS },
 
 	{ "ptrace",		ACT_INSPECT, VALUE(1), IF_EQUAL(0, PTRACE_ATTACH) },
 	{ "ptrace",		ACT_INSPECT, VALUE(1), IF_EQUAL(0, PTRACE_SEIZE) },
@@ -105,6 +110,38 @@ const struct syscall_spec syscall_table[] = {
 	{ "process_vm_readv",	ACT_INSPECT, VALUE(0) },
 	{ "process_vm_writev",	ACT_INSPECT, VALUE(0) },
 	{ "pidfd_getfd",	ACT_INSPECT, FORM_PIDFD, VALUE(0) },
+
+	{ "socket",		ACT_SOCKET, CONFINING, .socketcall = SYS_SOCKET },
+	{ "socketpair",		ACT_SOCKET, FORM_PAIR, CONFINING, .socketcall = SYS_SOCKETPAIR },
+	{ "kill",		ACT_SIGNAL, FORM_GROUP, VALUE(0), FLAGS(1), CONFINING },
+	{ "tkill",		ACT_SIGNAL, VALUE(0), FLAGS(1), CONFINING },
+	{ "tgkill",		ACT_SIGNAL, VALUE(0), FLAGS(2), CONFINING },
+	{ "rt_sigqueueinfo",	ACT_SIGNAL, VALUE(0), FLAGS(1), CONFINING },
+	{ "rt_tgsigqueueinfo",	ACT_SIGNAL, VALUE(0), FLAGS(2), CONFINING },
+	{ "pidfd_send_signal",	ACT_SIGNAL, FORM_PIDFD, VALUE(0), FLAGS(1), CONFINING },
+	/* A limit on its processor time kills a process as surely. */
+	{ "prlimit64",		ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
+	{ "fcntl",		ACT_SIGNAL, FORM_OWNER, VALUE(2), IF_EQUAL(1, F_SETOWN), CONFINING },
+	{ "fcntl",		ACT_SIGNAL, FORM_IN_MEMORY, IF_EQUAL(1, F_SETOWN_EX), CONFINING },
+	{ "fcntl64",		ACT_SIGNAL, FORM_OWNER, VALUE(2), IF_EQUAL(1, F_SETOWN), CONFINING },
+	{ "fcntl64",		ACT_SIGNAL, FORM_IN_MEMORY, IF_EQUAL(1, F_SETOWN_EX), CONFINING },
+	{ "ioctl",		ACT_SIGNAL, FORM_IN_MEMORY, IF_EQUAL(1, FIOSETOWN), CONFINING },
+	{ "ioctl",		ACT_SIGNAL, FORM_IN_MEMORY, IF_EQUAL(1, SIOCSPGRP), CONFINING },
+
+	/* These type into the terminal, or change a file through a descriptor that only reads. */
+	{ "ioctl",		IF_EQUAL(1, TIOCSTI), FORBIDDEN(EPERM) },
+	{ "ioctl",		IF_EQUAL(1, TIOCLINUX), FORBIDDEN(EPERM) },
+	{ "ioctl",		IF_EQUAL(1, FS_IOC_SETFLAGS), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, FS_IOC32_SETFLAGS), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, FS_IOC_FSSETXATTR), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, FS_IOC_ENABLE_VERITY), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, FS_IOC_SET_ENCRYPTION_POLICY), FORBIDDEN(EOPNOTSUPP) },
+	/* The user's keyrings hold secrets that no path leads to. */
+	{ "keyctl",		FORBIDDEN(ENOSYS) },
+	{ "add_key",		FORBIDDEN(ENOSYS) },
+	{ "request_key",	FORBIDDEN(ENOSYS) },
+	/* The broker would pass over the command's own ruleset, so it must not rely on one. */
+	{ "landlock_create_ruleset", FORBIDDEN(EOPNOTSUPP) },
 
 	{ "rt_sigaction",	ACT_RESTART_REPAIR, VALUE(1), IF_EQUAL(0, SIGCHLD) },
 	{ "prctl",		ACT_DUMPABLE_REPAIR, VALUE(0), IF_EQUAL(0, PR_SET_DUMPABLE) },

@@ -80,10 +80,11 @@ struct syscall_spec {
 	uint8_t value;	  /* the first of the action's own arguments: a mode, a pid, an address */
 	unsigned implied; /* flags that this variant stands for */
 	struct condition when;
-	uint8_t socketcall; /* its number within 32-bit x86's socketcall */
-	bool confining;	    /* trapped only when a profile is in force */
-	int refuse;	    /* the filter itself fails the call with this errno */
-	int number;	    /* for a call that libseccomp 2.5 may not know by name */
+	uint8_t socketcall;  /* its number within 32-bit x86's socketcall */
+	bool confining;	     /* trapped only when a profile is in force */
+	int refuse;	     /* the filter itself fails the call with this errno */
+	int refuse_confined; /* the same, but only when a profile is enforced */
+	int number;	     /* for a call that libseccomp 2.5 may not know by name */
 };
 
 enum {

@@ -11,6 +11,8 @@ struct process {
 	bool used_relay; /* its recvfrom and recvmsg may need a source address put right */
 	bool hidden;	 /* it asked not to be dumpable */
 
+	bool loading; /* it is a loader run directly, and has yet to open its program */
+
 	/* Kept by programs.c. */
 	bool identified;
 	struct program *program; /* NULL before the command's first exec */

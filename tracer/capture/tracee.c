@@ -197,9 +197,9 @@ int tracee_check_access(pid_t pid, int fd, struct error *warning, struct error *
 	AUTO_CLOSE int copy = get_fd(pidfd, fd);
 
 	if (copy < 0) {
-		error_errno(warning, copy,
-			    "host names will be missing: cannot reach the command's "
-			    "sockets (pidfd_getfd)");
+		error_errno(
+			warning, copy,
+			"cannot reach the command's sockets, which host names and network rules need (pidfd_getfd)");
 		error_hint(warning, copy, "%s", cure);
 	}
 	return 0;

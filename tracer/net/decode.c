@@ -14,6 +14,7 @@
 void net_call_clear(struct net_call *net)
 {
 	close_fd(&net->socket);
+	close_fd(&net->socket_file);
 	g_strfreev(net->names);
 }
 
@@ -141,6 +142,8 @@ static void describe_other(struct request *req)
 	/* Netlink talks to the kernel, and a UNIX socket may ask for a name of no meaning. */
 	req->noteworthy =
 		req->net.to.kind == ENDPOINT_OTHER && family != AF_NETLINK && family != AF_UNIX;
+	if (family == AF_INET || family == AF_INET6)
+		req->event.result = EINVAL;
 	req->event.detail = request_keep(req, g_strdup_printf("address family %d", family));
 }
 

@@ -17,6 +17,7 @@ struct net_call {
 
 	/* How far a call that we make for the caller has got. */
 	struct endpoint send_to;
+	int socket_file; /* what send_to leads to, or -1 */
 	unsigned sent_messages;
 	size_t sent_bytes;
 };
@@ -32,5 +33,6 @@ void net_call_clear(struct net_call *net);
 /* Takes our copy of the call's socket. Sets the event's result if it is none. */
 int net_take_socket(struct request *req);
 
-/* redirect.c: answers a call that is part of a name lookup, and leaves any other alone. */
+/* redirect.c: these answer a call that is part of a name lookup, and leave any other alone. */
+void net_hide_lookup_daemons(struct request *req);
 void net_redirect_lookups(struct request *req);

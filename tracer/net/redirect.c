@@ -45,7 +45,7 @@ static void redirect_query(struct request *req)
 
 	if (r < 0 || !request_is_pending(req)) {
 		if (req->session->enforcing)
-			request_return(req, r);
+			request_return(req, r ?: -ESRCH);
 		return;
 	}
 	if (req->spec->action == ACT_CONNECT)
@@ -99,7 +99,14 @@ void net_redirect_lookups(struct request *req)
 		deliver_reply(req);
 	else if (net->is_lookup && (net->type == SOCK_DGRAM || net->type == SOCK_STREAM))
 		redirect_query(req);
-	else if (req->spec->action == ACT_CONNECT && net->to.kind == ENDPOINT_PATH &&
-		 g_strv_contains(lookup_daemons, net->to.name))
+}
+
+void net_hide_lookup_daemons(struct request *req)
+{
+	const struct endpoint *to = &req->net.to;
+
+	if (req->event.op == OP_CONNECT && to->kind == ENDPOINT_PATH &&
+	    (g_strv_contains(lookup_daemons, to->name) ||
+	     g_strv_contains(lookup_daemons, req->at.path ?: "")))
 		request_return(req, -ENOENT);
 }

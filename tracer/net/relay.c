@@ -3,6 +3,7 @@
 #include <glib-unix.h>
 
 #include "tracer/capture/queue.h"
+#include "tracer/enforce/enforce.h"
 #include "tracer/net/dns.h"
 #include "tracer/net/names.h"
 #include "tracer/net/servers.h"
@@ -103,6 +104,7 @@ static bool admit_question(struct exchange *x, bool understood)
 {
 	struct session *session = x->door->relay->session;
 	SESSION_LOCKED(session);
+	g_autofree char *verdict_text = NULL;
 	struct ip_text server = ip_format(&x->door->server.ip);
 	struct event event = {
 		.process = x->client.process,
@@ -116,8 +118,10 @@ static bool admit_question(struct exchange *x, bool understood)
 	};
 
 	x->trusted = names_is_resolver(session->names, &x->door->server.ip);
+	if (session->policy)
+		enforce_lookup(session, &x->door->server.ip, &event, &verdict_text);
 	queue_event(session->queue, &event);
-	return true;
+	return event.verdict != VERDICT_DENY;
 }
 
 static void note_address(const struct ip *ip, void *data)

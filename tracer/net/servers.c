@@ -130,7 +130,7 @@ static bool kernel_can_tell(struct servers *servers, int type)
 enum server_owner servers_find(struct servers *servers, int type, const struct ip *ip, int port)
 {
 	size_t skip = ip_is_v4(ip) ? 12 : 0;
-	struct inet_diag_msg reply;
+	struct inet_diag_msg reply = { 0 };
 	struct inet_diag_req_v2 question = {
 		.sdiag_family = skip ? AF_INET : AF_INET6,
 		.sdiag_protocol = type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP,

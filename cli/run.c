@@ -1,0 +1,101 @@
+#include <inttypes.h>
+
+#include "agenttrace/learner.h"
+#include "agenttrace/text.h"
+#include "cli/cli.h"
+
+enum {
+	MOST_GROUPS = 20,
+};
+
+static char *profile_name;
+static char *project;
+static gboolean dry_run;
+
+static const GOptionEntry options[] = {
+	OPTION_PROFILE(&profile_name),
+	OPTION_PROJECT(&project),
+	OPTION_FLAG("dry-run", 'n', &dry_run, "Refuse nothing, and record what would be refused"),
+	{ 0 },
+};
+
+static void announce(const struct trace_options *trace)
+{
+	g_auto(GStrv) names = policy_withheld_variables(trace->policy, environ);
+	g_autofree char *list = g_strjoinv(", ", names);
+
+	if (dry_run)
+		say("dry run: the command is not confined");
+	if (!trace->places->project)
+		say("this folder is too wide to be $PROJECT, so those rules grant nothing; "
+		    "start in a project, or give --project");
+	if (*names)
+		say("%s without an env rule: %s", dry_run ? "would be withheld" : "withheld", list);
+}
+
+static void list_refusals(const struct refusals *refusals, char *const *command)
+{
+	guint shown = MIN(refusals->groups->len, MOST_GROUPS);
+
+	if (!refusals->calls)
+		return;
+	say("%s %" PRId64 " call%s:", dry_run ? "would have refused" : "refused", refusals->calls,
+	    text_plural(refusals->calls));
+	for (guint i = 0; i < shown; i++) {
+		const struct refusal *refusal = refusals->groups->pdata[i];
+		g_autofree char *advice = refusal_advice(refusal);
+
+		say("  %s%s (%s)", refusal->example, refusal->has_others ? " and others" : "",
+		    refusal->who);
+		say("      %s", advice);
+	}
+	if (shown < refusals->groups->len)
+		say("  and %u more kinds; see: agenttrace events --verdict deny,would-deny",
+		    refusals->groups->len - shown);
+	if (refusals->saw_sandbox)
+		cli_warn_of_sandbox(command);
+}
+
+static int run(char **command)
+{
+	AUTO_REFUSALS struct refusals refusals = { 0 };
+	AUTO_PLACES struct places places = { 0 };
+	g_autoptr(Profile) profile = NULL;
+	g_autoptr(Record) record = NULL;
+	g_autofree char *path = NULL;
+	struct trace_outcome outcome;
+	struct error err;
+
+	if (!*command)
+		return cli_usage("give the command to run, as in: agenttrace run -- claude");
+	if (places_find(project, &places, &err) < 0 ||
+	    cli_find_profile(profile_name, command, &path, &err) < 0 ||
+	    cli_load_profile(path, command, &profile, &err) < 0)
+		return cli_fail(&err);
+
+	g_autoptr(Policy) policy = policy_new(profile, &places);
+	struct trace_options trace = {
+		dry_run ? TRACE_DRY_RUN : TRACE_RUN, command, &places, path, policy, announce
+	};
+	int status = cli_trace(&trace, &outcome, &record);
+
+	if (!record)
+		return status;
+	if (refusals_read(record, &refusals, &err) < 0)
+		return cli_fail(&err);
+	list_refusals(&refusals, command);
+	cli_summarise(record, &outcome);
+	return status ?: trace_exit_status(&outcome);
+}
+
+const struct command command_run = {
+	.name = "run",
+	.operands = "-- COMMAND...",
+	.summary = "Run a command under its profile, and refuse the rest",
+	.examples = "  agenttrace run -- claude\n"
+		    "  agenttrace run -p build --dry-run -- make test",
+	.options = options,
+	.run = run,
+	.most_operands = ANY_NUMBER,
+	.runs_a_command = true,
+};

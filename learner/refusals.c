@@ -1,0 +1,150 @@
+/* A session's refusals, grouped by the rule that would allow them or by what stands in the way. */
+#include "agenttrace/learner.h"
+#include "learner/render.h"
+#include "learner/widen.h"
+
+static void refusal_free(void *data)
+{
+	struct refusal *refusal = data;
+
+	g_free(refusal->example);
+	g_free(refusal->rule);
+	g_free(refusal->reason);
+	g_free(refusal->who);
+	g_free(refusal);
+}
+
+struct grouping {
+	const struct places *places;
+	struct usage *usage;
+	GPtrArray *groups;
+	GHashTable *by_key;
+	GHashTable *examples; /* use -> what its first refusal did */
+};
+
+struct group {
+	struct refusal refusal;
+	struct tally tally;
+};
+
+static void add_to_group(struct grouping *grouping, const char *key, const struct refusal *refusal,
+			 const struct tally *tally)
+{
+	struct group *group = g_hash_table_lookup(grouping->by_key, key);
+
+	if (!group) {
+		group = g_new0(struct group, 1);
+		group->refusal = (struct refusal){ .example = g_strdup(refusal->example),
+						   .rule = g_strdup(refusal->rule),
+						   .reason = g_strdup(refusal->reason) };
+		g_hash_table_insert(grouping->by_key, g_strdup(key), group);
+		g_ptr_array_add(grouping->groups, group);
+	}
+	group->refusal.has_others |= !streq(group->refusal.example, refusal->example);
+	tally_add(&group->tally, tally);
+}
+
+static char *describe(const struct places *places, const struct event *event)
+{
+	g_autofree char *target = render_target(places, event);
+
+	if (event->op == OP_OTHER)
+		return g_steal_pointer(&target);
+	return g_strconcat(event->op == OP_DNS ? "look up" : op_names[event->op], " ", target,
+			   NULL);
+}
+
+static void read_refusal(const struct event *event, void *data)
+{
+	struct grouping *grouping = data;
+	g_autofree char *example = describe(grouping->places, event);
+	const struct use *use = usage_add_refusal(grouping->usage, event);
+
+	grouping->usage->saw_sandbox |= event->flags & EVENT_SANDBOX;
+	if (use) {
+		if (!g_hash_table_contains(grouping->examples, use))
+			g_hash_table_insert(grouping->examples, (void *)use,
+					    g_steal_pointer(&example));
+		return;
+	}
+
+	/* The profile's folder would only make the line longer. */
+	const char *reason = event->reason ?: "no rule can allow it";
+	const char *file = strstr(reason, ".profile:");
+
+	while (file && file > reason && file[-1] != '/')
+		file--;
+	add_to_group(grouping, reason,
+		     &(struct refusal){ .example = example, .reason = (char *)(file ?: reason) },
+		     &(struct tally){ 1, { event->program ? event->name : "the command" } });
+}
+
+static void group_by_rule(struct grouping *grouping, struct widener *widener, const struct use *use)
+{
+	for (enum rule_kind need = 0; need < RULE_ENV; need++) {
+		if (!(use->needs & 1U << need))
+			continue;
+
+		struct widened widened = widen_refused(widener, use, need);
+		g_autofree char *target = widened_target(widener, use, &widened);
+		g_autofree char *rule = rule_line(widened.kind, false, target);
+
+		add_to_group(
+			grouping, rule,
+			&(struct refusal){ .example = g_hash_table_lookup(grouping->examples, use),
+					   .rule = rule,
+					   .reason = (char *)widened.left_out },
+			&use->tallies[need]);
+		g_free(widened.glob);
+	}
+}
+
+/* What no rule can allow, and what only a sensitive rule would, matter most. */
+static int compare_groups(const void *first, const void *second)
+{
+	const struct refusal *a = *(struct refusal *const *)first,
+			     *b = *(struct refusal *const *)second;
+
+	return !a->reason - !b->reason;
+}
+
+int refusals_read(struct record *record, struct refusals *ret, struct error *err)
+{
+	const struct session_info *session = record_info(record);
+	g_autoptr(Usage) usage = usage_new();
+	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) examples = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(refusal_free);
+	struct grouping grouping = { &session->places, usage, groups, by_key, examples };
+	int r = record_each_refusal(record, read_refusal, &grouping, err);
+
+	if (r < 0)
+		return r;
+
+	g_autoptr(Widener) widener = usage->uses->len ? widener_new(session, usage) : NULL;
+
+	FOR_EACH_PTR(const struct use, use, usage->uses)
+		group_by_rule(&grouping, widener, use);
+	*ret = (struct refusals){ g_ptr_array_ref(groups), .saw_sandbox = usage->saw_sandbox };
+	FOR_EACH_PTR(struct group, group, groups) {
+		group->refusal.calls = group->tally.calls;
+		group->refusal.who = tally_format(&group->tally);
+		ret->calls += group->tally.calls;
+	}
+	g_ptr_array_sort(groups, compare_groups);
+	return 0;
+}
+
+void refusals_clear(struct refusals *refusals)
+{
+	g_clear_pointer(&refusals->groups, g_ptr_array_unref);
+}
+
+char *refusal_advice(const struct refusal *refusal)
+{
+	if (!refusal->rule)
+		return g_strdup(refusal->reason);
+	if (refusal->reason)
+		return g_strdup_printf("rule: %s  # %s", refusal->rule, refusal->reason);
+	return g_strconcat("rule: ", refusal->rule, NULL);
+}

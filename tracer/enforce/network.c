@@ -1,0 +1,149 @@
+/* Judging sockets, connections and name lookups. */
+#include <linux/netlink.h>
+
+#include "tracer/enforce/decide.h"
+#include "tracer/net/dns.h"
+#include "tracer/net/names.h"
+#include "tracer/net/servers.h"
+
+static bool is_ordinary(int domain, int type, int protocol)
+{
+	if (domain == AF_INET || domain == AF_INET6)
+		return (type == SOCK_STREAM && (!protocol || protocol == IPPROTO_TCP)) ||
+		       (type == SOCK_DGRAM && (!protocol || protocol == IPPROTO_UDP));
+	/* getaddrinfo asks netlink which addresses the machine has. */
+	return domain == AF_UNIX || (domain == AF_NETLINK && protocol == NETLINK_ROUTE);
+}
+
+void judge_socket(struct request *req)
+{
+	int domain = (int)req->args[0], protocol = (int)req->args[2];
+	int type = (int)req->args[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (is_ordinary(domain, type, protocol))
+		return;
+	/* Go tries Multipath TCP first, and takes this answer to mean plain TCP. */
+	if (protocol == IPPROTO_MPTCP)
+		req->event.result = EPROTONOSUPPORT;
+	req->event.detail = request_keep(
+		req, g_strdup_printf("family %d, type %d, protocol %d", domain, type, protocol));
+	refuse(req, EACCES, "only TCP, UDP and UNIX sockets can be held to a profile");
+}
+
+static struct decision decide_peer(const struct request *req, enum rule_kind kind)
+{
+	const struct net_call *net = &req->net;
+	struct peer peer = { net->to.ip, net->to.port, (const char *const *)net->names,
+			     net->is_this_machine };
+
+	return policy_peer(req->session->policy, kind, &peer);
+}
+
+static void judge_ip(struct request *req, enum rule_kind kind)
+{
+	struct net_call *net = &req->net;
+	struct decision decision = decide_peer(req, kind);
+
+	/* A route can be asked for with port 0, to which nothing can be sent. */
+	if (net->is_probe && !decision.allowed && req->session->enforcing)
+		endpoint_set(&net->to, &net->to.ip, 0);
+	/* The relay judges each question, and Go connects to port 53 only to ask for a route. */
+	if ((req->event.flags & EVENT_NEEDS_NO_RULE) ||
+	    (net->is_lookup && net->type == SOCK_DGRAM && req->spec->action == ACT_CONNECT))
+		return;
+
+	const char *host = host_name_is_plain(req->event.host) ? req->event.host : req->event.addr;
+	g_autofree char *target = endpoint_format(host, net->to.port ?: -1);
+
+	obey(req, decision, kind, target);
+}
+
+static void judge_address(struct request *req, enum rule_kind kind)
+{
+	const char *path = req->event.path;
+
+	if (req->event.result > 0 &&
+	    (req->net.socket < 0 || (req->net.to.kind == ENDPOINT_PATH && req->at.dir < 0)))
+		refuse(req, EACCES, NULL);
+	else if (!req->noteworthy)
+		return;
+	else if (req->net.to.kind == ENDPOINT_IP)
+		judge_ip(req, kind);
+	else if (!path)
+		refuse(req, EACCES, "only TCP, UDP and UNIX sockets can be held to a profile");
+	else if (!(req->event.flags & EVENT_NEEDS_NO_RULE))
+		obey_path(req, policy_path(req->session->policy, kind, path), kind, path);
+}
+
+void judge_connect(struct request *req)
+{
+	judge_address(req, RULE_CONNECT);
+}
+
+void judge_listen(struct request *req)
+{
+	const struct policy *policy = req->session->policy;
+	const char *path = req->at.path;
+
+	if (req->at.dir < 0) {
+		judge_address(req, RULE_LISTEN);
+		return;
+	}
+
+	/* A socket's file is a new name like any other, unless a rule speaks of it as a socket. */
+	struct decision as_file = policy_move(policy, path);
+	struct decision as_socket = policy_path(policy, RULE_LISTEN, path);
+
+	if (as_socket.rule && (as_file.allowed || !as_file.rule))
+		obey_path(req, as_socket, RULE_LISTEN, path);
+	else
+		obey_path(req, as_file, RULE_WRITE, path);
+}
+
+/* The resolver passes a name on to whoever owns its domain, so even asking can leak. */
+static struct decision decide_name(const struct session *session, const char *name,
+				   char **ret_target)
+{
+	g_autofree char *shorter = names_without_search_domain(session->names, name);
+	struct decision decision = policy_host(session->policy, name);
+	struct ip ip;
+
+	if (dns_reverse_address(name, &ip)) {
+		const char *likeliest;
+		g_auto(GStrv) known = names_of(session->names, &ip, 0, &likeliest);
+
+		return (struct decision){ decision.allowed || known || !ip_is_public(&ip) };
+	}
+	if (!host_name_is_plain(name))
+		return (struct decision){ 0 };
+	if (!decision.rule && shorter)
+		decision = policy_host(session->policy, shorter);
+	*ret_target = endpoint_format(shorter && strchr(shorter, '.') ? shorter : name, -1);
+	return decision;
+}
+
+void enforce_lookup(struct session *session, const struct ip *server, struct event *event,
+		    char **ret_text)
+{
+	struct peer peer = { *server, DNS_PORT, NULL,
+			     servers_is_this_machine(session->servers, server) };
+	struct decision decision = { true };
+	g_autofree char *target = NULL;
+
+	if (!names_is_resolver(session->names, server))
+		decision = policy_peer(session->policy, RULE_CONNECT, &peer);
+	if (!decision.allowed)
+		target = endpoint_format(event->addr, DNS_PORT);
+	else
+		decision = event->host ? decide_name(session, event->host, &target)
+				       : (struct decision){ 0 };
+	if (decision.allowed)
+		return;
+	event->verdict = session->enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;
+	if (decision.rule)
+		event->reason = *ret_text = policy_describe(session->policy, decision.rule);
+	else if (target)
+		event->missing = *ret_text = rule_line(RULE_CONNECT, false, target);
+	else
+		event->reason = "it asks for no name that a rule could allow";
+}
