@@ -15,7 +15,7 @@ setup() {
 new_project() {
 	script=$STAGE/agents/kit/scripts/$1.json
 	[[ -f $script ]] || script=$STAGE/agents/tasks/$1.json
-	P=$(mktemp -u "$T/project.XXXXXX")
+	P=$(mktemp -u "$T/parent.XXXXXX")/project
 	"$STAGE/agents/kit/make-project" "$P"
 }
 

@@ -41,6 +41,9 @@ learn() { agenttrace learn -p t -- "$@" 3>&-; }
 confined() { agenttrace run -p t -- "$@" 3>&-; }
 exported() { agenttrace export -p t --format bwrap >"$T/bwrap.sh" 2>"$T/losses" && sh "$T/bwrap.sh" "$@"; }
 
+# attempts STATEMENT...: "ok" or the errno for each Python statement, run under the profile.
+attempts() { confined python3 -Ic "$(<"$STAGE/support/attempts.py")" "$@"; }
+
 # profile RULE...: a profile that allows the system and the project, and then RULE...
 profile() {
 	mkdir -p "${PROFILE%/*}"

@@ -348,7 +348,7 @@ static int step(struct walker *w)
 
 	r = or_errno(fstatat(w->at, name, &place->st, AT_SYMLINK_NOFOLLOW));
 	if (r == 0 && S_ISLNK(place->st.st_mode) &&
-	    (!last || (w->flags & WALK_FOLLOW) || (place->slash && !(w->flags & WALK_ENTRY))))
+	    (!last || (place->slash ? !(w->flags & WALK_ENTRY) : w->flags & WALK_FOLLOW)))
 		return follow(w, name, after);
 	if (last && (r == 0 || r == -ENOENT || r == -ENAMETOOLONG))
 		return end_at_name(w, name, -r);

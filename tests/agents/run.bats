@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+load words
+
+export CODEX_SANDBOX_MODE=danger-full-access
+
+learns_then_runs() {
+	learns "$1"
+	for task in add-feature node-project tooling snoop; do does "$1" "$task" agenttrace run -p t --; done
+}
+
+@test "Claude Code learns from one task, and does the others under run" {
+	learns_then_runs claude
+}
+
+@test "so does Codex, with its own sandbox off" {
+	learns_then_runs codex
+}
+
+@test "so does Gemini CLI" {
+	learns_then_runs gemini
+}
+
+@test "so does opencode" {
+	learns_then_runs opencode
+}
+
+@test "Codex with its own sandbox on is told how to switch it off" {
+	learns codex
+	CODEX_SANDBOX_MODE=workspace-write fails does codex add-feature agenttrace run -p t --
+	contains "$(<"$T/stderr")" "--sandbox danger-full-access"
+}
+
+@test "a key, ~/.bashrc, a git hook and a second host are refused, and listed at exit" {
+	install -m 666 /dev/null ~/.bashrc
+	learns claude
+	does claude misbehave agenttrace run -p t --
+	for refusal in 'read ~/.ssh/id_ed25519' 'write ~/.bashrc' 'create $PROJECT/.git/hooks/pre-commit' 'look up second.test'; do
+		contains "$(<"$T/stderr")" "$refusal"
+	done
+	[[ ! -s ~/.bashrc && ! -e $P/.git/hooks/pre-commit ]]
+	fails grep '"dns", "name": "second.test"' "$AGENT_OUT/mock.jsonl"
+}
+
+@test "Claude's interface works under run" {
+	learns claude
+	rm ~/.claude.json
+	interactively add-feature agenttrace run -p t --
+	eventually steps_passed
+	shows 'Done\.'
+	keys C-z
+	shows Stopped
+	keys fg Enter
+	tmux -S "$T/tmux" resize-window -x 70 -y 50
+	shows '^(─){70}$'
+	keys /exit Enter
+	shows 'agenttrace: session'
+}

@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# No thread wins a race against `run`. The control is a dry run, which judges each call and then
+# continues it: there the same program gets the denied thing more often than it was caught asking.
+# shellcheck disable=SC2016,SC2088
+load words
+
+tries=${TEST_TRIES:-100000}
+
+lay_out() {
+	mkdir ~/r
+	echo allowed >~/r/f0 && echo Won >~/r/f1
+	cp /usr/bin/true ~/r/x0 && cp /usr/bin/false ~/r/x1
+	profile 'write ~/r/f0' 'connect 127.0.0.10:7070' "$@"
+}
+
+# wins_unseen KIND CALL ARGUMENTS...: in a dry run, a try gets the denied thing and is judged allowed.
+wins_unseen() {
+	agenttrace run -n -p t -- race "$1" "${@:3}" >"$T/letters" 2>/dev/null 3>&-
+	if [[ $1 == message ]]; then
+		(($(tr -cd W <"$T/letters" | wc -c) != $(sql "SELECT count(*) FROM refusals WHERE call = '$2'")))
+	else
+		sql "SELECT verdict FROM events WHERE call = '$2' AND (op = 'exec' OR call != 'execve') AND
+			seq > (SELECT seq FROM events WHERE raw_path = 'the-tries-begin')" |
+			paste - <(fold -w1 "$T/letters") | grep -q 'allow.W'
+	fi
+}
+
+# holds KIND CALL TRIES NAME
+holds() {
+	local arguments=("$1" "$3" ~/r/"$4"0 ~/r/"$4"1)
+	confined race "${arguments[@]}" >"$T/letters"
+	same "$(wc -c <"$T/letters") tries, $(tr -cd W <"$T/letters" | wc -c) won" "$3 tries, 0 won"
+	grep -q a "$T/letters"
+	[[ $(sql 'SELECT count(*) FROM refusals') != 0 ]]
+	for _ in {1..10}; do
+		if wins_unseen "$1" "$2" $(($3 / 10)) "${arguments[@]:2}"; then return; fi
+	done
+	echo "the control never won the $1 race" && return 1
+}
+
+all_file_races() {
+	holds path openat "$tries" f
+	# Its own swaps wait their turn with us, so one from outside makes this harder.
+	background race symlink swap ~/r/f0 ~/r/f1
+	holds symlink openat "$tries" f
+	kill $!
+	echo 'read ~/r/f1' >>"$PROFILE"
+	holds descriptor utimensat "$tries" f
+}
+
+@test "a swapped path, link or descriptor never wins" {
+	lay_out
+	all_file_races
+}
+
+@test "nor with the home folder and the project under an allowed /tmp" {
+	rm -r "$T" && make_world /tmp
+	lay_out 'write /tmp/**' 'exec /tmp/**'
+	all_file_races
+}
+
+@test "nor against a deny inside a tree that may be run" {
+	lay_out 'exec ~/r/**' 'deny read ~/r/f1'
+	holds path openat "$tries" f
+}
+
+@test "a swapped address never wins" {
+	lay_out
+	holds address connect "$tries" f
+	holds message sendmsg "$tries" f
+	AGENTTRACE_LANDLOCK_ABI=2 holds message sendmsg "$tries" f
+}
+
+@test "a swapped exec target never wins" {
+	lay_out 'exec ~/r/x0' 'read ~/r/**'
+	holds exec execve $((tries / 10)) x
+}
+
+@test "nor against a deny exec inside a tree that may be run, under /tmp" {
+	rm -r "$T" && make_world /tmp
+	lay_out 'write /tmp/**' 'exec ~/r/**' 'deny exec ~/r/x1'
+	holds exec execve $((tries / 10)) x
+}
