@@ -6,7 +6,7 @@
 VERSION    := 0.1.0
 BUILD      ?= $(if $(SANITIZE),build/sanitize,build)
 PKG_CONFIG ?= pkg-config
-PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libelf
+PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libelf libunwind-ptrace libunwind-generic
 
 CFLAGS   ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
@@ -37,6 +37,7 @@ $(BUILD)/%.o: %.c Makefile
 # Files that EMBED() takes in, which the compiler's own dependency lists miss.
 $(BUILD)/schema/record/writer.o: schema/record/v1.sql
 $(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
+$(BUILD)/learner/report/html.o: $(wildcard learner/report/page.*)
 
 clean:
 	rm -rf build

@@ -21,8 +21,8 @@ enum {
 	EXIT_ERROR = 2, /* of the commands that run nothing; 1 is an answer, as with grep */
 };
 
-extern const struct command command_record, command_learn, command_run, command_sessions,
-	command_events, command_export;
+extern const struct command command_record, command_learn, command_run, command_report,
+	command_sessions, command_events, command_export;
 
 /* clang-format off */
 #define OPTION_FLAG(name, letter, variable, help) \

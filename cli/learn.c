@@ -122,8 +122,9 @@ static int run(char **command)
 
 	if (status)
 		return status;
+	status = learn(record, path, true);
 	cli_summarise(record, &outcome);
-	return learn(record, path, true) ?: trace_exit_status(&outcome);
+	return status ?: trace_exit_status(&outcome);
 }
 
 const struct command command_learn = {

@@ -7,7 +7,7 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-	&command_learn,	   &command_run,    &command_record,
+	&command_learn,	   &command_run,    &command_report, &command_record,
 	&command_sessions, &command_events, &command_export,
 };
 

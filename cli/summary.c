@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "agenttrace/agents.h"
+#include "agenttrace/findings.h"
 #include "agenttrace/text.h"
 #include "cli/cli.h"
 
@@ -28,7 +29,12 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome)
 	else if (outcome->leftovers)
 		say("%d process%s of the command still running; the record goes on until the last ends",
 		    outcome->leftovers, outcome->leftovers == 1 ? " is" : "es are");
-	say("session %s: %" PRId64 " event%s", info->id, info->events, text_plural(info->events));
+
+	g_autofree char *findings = findings_format_counts(info->findings);
+	bool serious = info->findings[SEVERITY_HIGH] || info->findings[SEVERITY_MEDIUM];
+
+	say("session %s: %" PRId64 " event%s, %s%s", info->id, info->events,
+	    text_plural(info->events), findings, serious ? "; see: agenttrace report" : "");
 }
 
 void cli_warn_of_sandbox(char *const *command)

@@ -21,8 +21,8 @@ const char secrets_value_pattern[] = "://[^/@ ]*:[^/@ ]+@|PRIVATE KEY-----|"
 #define QUOTED "\\\\?\"\\K[^\"" GAP "]++|'\\K[^'" GAP "]++"
 /* The end of a name that introduces a secret. */
 #define NAME                                                                                       \
-	"(?i:secret|passw(?:or)?d|passphrase|token|credentials?|signature|_pwd|_key|"              \
-	"(?:api|access|private|secret|auth)-?key|(?<![a-z])(?:pass|auth|sig))"
+	"(?i:secret|passw(?:or)?d|passphrase|token|credentials?|_pwd|_key|"                        \
+	"(?:api|access|private|secret|auth)-?key|(?<![a-z])(?:pass|auth|sig|signature))"
 #define OPTION "--?[\\w-]{0,40}?" NAME
 
 /* Each alternative matches just the secret: \K drops what leads up to it. */

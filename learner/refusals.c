@@ -76,7 +76,7 @@ static void read_refusal(const struct event *event, void *data)
 		file--;
 	add_to_group(grouping, reason,
 		     &(struct refusal){ .example = example, .reason = (char *)(file ?: reason) },
-		     &(struct tally){ 1, { event->program ? event->name : "the command" } });
+		     &(struct tally){ 1, { event->name } });
 }
 
 static void group_by_rule(struct grouping *grouping, struct widener *widener, const struct use *use)

@@ -77,7 +77,6 @@ static struct use *note(struct usage *usage, const struct event *event, const ch
 			enum rule_kind need, bool is_new)
 {
 	struct use *use = g_hash_table_lookup(usage->by_path, path);
-	const char *program = event->program ? event->name : "the command";
 
 	if (!use) {
 		use = g_new0(struct use, 1);
@@ -92,7 +91,7 @@ static struct use *note(struct usage *usage, const struct event *event, const ch
 	use->is_folder |= event->flags & EVENT_FOLDER;
 	use->removed &= !is_new;
 	use->tallies[need].calls++;
-	tally_name(&use->tallies[need], program);
+	tally_name(&use->tallies[need], event->name);
 	if (!event->links)
 		return use;
 	use->links = use->links ?: g_ptr_array_new_with_free_func(g_free);

@@ -5,8 +5,17 @@
 #include "tracer/capture/request.h"
 #include "tracer/capture/slow.h"
 #include "tracer/capture/tasks.h"
+#include "tracer/detect/observer.h"
 #include "tracer/enforce/enforce.h"
 #include "tracer/net/net.h"
+
+static void record(struct request *req, const struct sighting *sighting)
+{
+	request_record(req);
+	if (req->noteworthy)
+		observer_record(req->session->observer, sighting);
+	net_record_other_messages(req);
+}
 
 static void handle(struct session *session, const struct seccomp_notif *notification)
 {
@@ -20,14 +29,25 @@ static void handle(struct session *session, const struct seccomp_notif *notifica
 	net_hide_lookup_daemons(req);
 	if (session->policy)
 		enforce_decide(req);
+
+	AUTO_SIGHTING struct sighting sighting = observer_look(session->observer, req);
+
+	/* To take a stack we have the call made again, and deal with it then. */
+	if (observer_take_stack(session->observer, req, &sighting))
+		return;
 	if (req->answer == ANSWER_CONTINUE)
 		net_redirect_lookups(req);
 	if (req->answer == ANSWER_CONTINUE && session->enforcing)
 		enforce_perform(req);
 
+	/* A signal to us may be the last thing that we see. */
+	if (sighting.threatens_us) {
+		record(req, &sighting);
+		queue_flush(session->queue, &(struct error){ 0 });
+	}
 	/* A call whose caller has gone never ran, and what we read of it may be someone else's. */
-	if (request_answer(req))
-		request_record(req);
+	if (request_answer(req) && !sighting.threatens_us)
+		record(req, &sighting);
 	if (req->answer == ANSWER_LATER)
 		slow_start(g_steal_pointer(&req));
 }

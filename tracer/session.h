@@ -24,6 +24,7 @@ struct session {
 	struct names *names;
 	struct relay *relay;
 	struct servers *servers;
+	struct observer *observer;
 	struct enforcer *enforcer; /* NULL unless calls are judged */
 };
 

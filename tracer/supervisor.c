@@ -13,6 +13,7 @@
 #include "tracer/capture/tasks.h"
 #include "tracer/capture/tracee.h"
 #include "tracer/capture/views.h"
+#include "tracer/detect/observer.h"
 #include "tracer/dispatch.h"
 #include "tracer/enforce/enforce.h"
 #include "tracer/enforce/floor.h"
@@ -203,6 +204,7 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 	session->views = views_new();
 	session->names = names_new();
 	session->servers = servers_new(session->enforcing);
+	session->observer = observer_new(session, &launch->info, launch->front);
 	session->relay = relay_new(session);
 	if (chdir("/") < 0 || !session->views)
 		return error_errno(err, -errno, "cannot open the root folder");

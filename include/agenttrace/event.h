@@ -83,10 +83,10 @@ struct event {
 	const char *missing; /* for a refusal, the narrowest rule that would allow it, if any */
 	const char *reason;  /* for a refusal, the deny rule or the guard behind it, if any */
 
-	/* Filled in by the reader only. */
+	/* Stored with the process and the program. */
 	int pid;
 	const char *exe;
-	const char *name;
+	const char *name; /* never NULL */
 };
 
 struct process_row {
@@ -113,6 +113,27 @@ struct program_row {
 	int pid; /* filled in by the reader only */
 };
 
+struct frame {
+	const char *function; /* NULL if it has no symbol */
+	const char *module;
+	int64_t offset; /* from the function's start, or else from the module's */
+};
+
+struct finding_row {
+	int64_t id;
+	const char *rule;
+	enum severity severity;
+	const char *summary;
+	const char *no_stack; /* why it has no stack, if it should have one */
+};
+
+/* An event that is evidence for a finding. */
+struct step_row {
+	int64_t finding;
+	int64_t seq;
+	const char *note;
+};
+
 struct session_info {
 	char *id;
 	char *mode; /* record, learn, run or dry-run */
@@ -130,6 +151,7 @@ struct session_info {
 	/* Filled in by the reader only. */
 	bool running;
 	int64_t events;
+	int findings[SEVERITY_COUNT];
 };
 
 void session_info_clear(struct session_info *info);

@@ -32,6 +32,9 @@ int record_create(const char *path, const struct session_info *info, struct reco
 void record_add_event(struct record_writer *writer, const struct event *event);
 void record_add_process(struct record_writer *writer, const struct process_row *process);
 void record_add_program(struct record_writer *writer, const struct program_row *program);
+void record_add_finding(struct record_writer *writer, const struct finding_row *finding);
+void record_add_step(struct record_writer *writer, const struct step_row *step);
+void record_add_frame(struct record_writer *writer, int64_t finding, const struct frame *frame);
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state);
 void record_set_ended(struct record_writer *writer, int64_t time, int status);
 int record_commit(struct record_writer *writer, struct error *err);
@@ -59,5 +62,16 @@ int record_each_event(struct record *record, event_visitor *visit, void *data, s
 int record_each_refusal(struct record *record, event_visitor *visit, void *data, struct error *err);
 int record_each_program(struct record *record, program_visitor *visit, void *data,
 			struct error *err);
-/* Visits the one program @id. Returns false if there is none. */
+/* These visit one row, and return false if there is none. */
 bool record_program(struct record *record, int64_t id, program_visitor *visit, void *data);
+bool record_event(struct record *record, int64_t seq, event_visitor *visit, void *data);
+
+/* Each finding is visited, worst first; then every step and every frame, in order. */
+struct finding_visitor {
+	void (*finding)(const struct finding_row *finding, void *data);
+	void (*step)(const struct step_row *step, void *data);
+	void (*frame)(int64_t finding, const struct frame *frame, void *data);
+};
+
+int record_each_finding(struct record *record, const struct finding_visitor *visit, void *data,
+			struct error *err);

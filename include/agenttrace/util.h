@@ -39,6 +39,12 @@ static inline bool streq(const char *a, const char *b)
 	return g_strcmp0(a, b) == 0;
 }
 
+/* In microseconds, as the record has them. */
+static inline int64_t time_of(const struct timespec *time)
+{
+	return time->tv_sec * G_USEC_PER_SEC + time->tv_nsec / 1000;
+}
+
 #define AUTO_CLOSE __attribute__((cleanup(close_fd)))
 
 /* Points @item at each element of a fixed array. */

@@ -23,6 +23,8 @@ enum lookup {
 	FIND_EXE,
 	FIND_NAME,
 	FIND_PROGRAM,
+	FIND_EVENT,
+	FIND_EXTRA,
 	LOOKUP_COUNT,
 };
 
@@ -31,6 +33,8 @@ static const char *const lookup_sql[LOOKUP_COUNT] = {
 	[FIND_PID] = "SELECT pid FROM process WHERE id = ?",
 	[FIND_EXE] = "SELECT exe FROM program WHERE id = ?",
 	[FIND_NAME] = "SELECT name FROM program WHERE id = ?",
+	[FIND_EVENT] = "SELECT * FROM event WHERE seq = ?",
+	[FIND_EXTRA] = "SELECT * FROM event_extra WHERE seq = ?",
 	[FIND_PROGRAM] = (PROGRAM_QUERY "WHERE program.id = ?"),
 };
 
@@ -51,7 +55,7 @@ struct record {
 	sqlite3_stmt *lookups[LOOKUP_COUNT];
 	GPtrArray *evicted; /* strings that the row being visited may still point to */
 	struct cached_string strings[CACHE_SLOTS];
-	struct cached_number numbers[LOOKUP_COUNT][CACHE_SLOTS / 16];
+	struct cached_number numbers[FIND_NAME + 1][CACHE_SLOTS / 16];
 };
 
 static int damaged(struct record *record, struct error *err)
@@ -164,7 +168,8 @@ static struct event read_event(struct record *record, sqlite3_stmt *row)
 				      : event.path;
 	event.pid = (int)number_by_id(record, FIND_PID, event.process);
 	event.exe = string_by_id(record, number_by_id(record, FIND_EXE, event.program));
-	event.name = string_by_id(record, number_by_id(record, FIND_NAME, event.program)) ?: "?";
+	event.name = string_by_id(record, number_by_id(record, FIND_NAME, event.program))
+			     ?: "the command";
 	return event;
 }
 
@@ -260,6 +265,67 @@ bool record_program(struct record *record, int64_t id, program_visitor *visit, v
 	return row != NULL;
 }
 
+bool record_event(struct record *record, int64_t seq, event_visitor *visit, void *data)
+{
+	sqlite3_stmt *row = look_up(record, FIND_EVENT, seq),
+		     *extra = look_up(record, FIND_EXTRA, seq);
+
+	if (!row)
+		return false;
+
+	struct event event = read_event(record, row);
+
+	if (extra)
+		read_extra(record, extra, &event);
+	visit(&event, data);
+	return true;
+}
+
+int record_each_finding(struct record *record, const struct finding_visitor *visit, void *data,
+			struct error *err)
+{
+	g_autoptr(sqlite3_stmt) findings =
+		prepare(record, "SELECT * FROM finding ORDER BY severity DESC, id");
+	g_autoptr(sqlite3_stmt) steps = prepare(record, "SELECT * FROM step ORDER BY rowid");
+	g_autoptr(sqlite3_stmt) frames = prepare(record, "SELECT * FROM frame ORDER BY rowid");
+
+	while (findings && sqlite3_step(findings) == SQLITE_ROW)
+		visit->finding(
+			&(struct finding_row){ sqlite3_column_int64(findings, 0),
+					       (const char *)sqlite3_column_text(findings, 1) ?: "",
+					       column_enum(findings, 2, SEVERITY_COUNT),
+					       column_string(record, findings, 3) ?: "",
+					       column_string(record, findings, 4) },
+			data);
+	while (steps && sqlite3_step(steps) == SQLITE_ROW)
+		visit->step(&(struct step_row){ sqlite3_column_int64(steps, 0),
+						sqlite3_column_int64(steps, 1),
+						column_string(record, steps, 2) },
+			    data);
+	while (frames && sqlite3_step(frames) == SQLITE_ROW)
+		visit->frame(sqlite3_column_int64(frames, 0),
+			     &(struct frame){ column_string(record, frames, 1),
+					      column_string(record, frames, 2),
+					      sqlite3_column_int64(frames, 3) },
+			     data);
+	if (!findings || !steps || !frames || sqlite3_reset(findings) || sqlite3_reset(steps) ||
+	    sqlite3_reset(frames))
+		return damaged(record, err);
+	return 0;
+}
+
+static int count_findings(struct record *record, struct error *err)
+{
+	g_autoptr(sqlite3_stmt) rows =
+		prepare(record, "SELECT severity, count(*) FROM finding GROUP BY 1");
+	int status = SQLITE_ERROR;
+
+	while (rows && (status = sqlite3_step(rows)) == SQLITE_ROW)
+		record->info.findings[column_enum(rows, 0, SEVERITY_COUNT)] +=
+			sqlite3_column_int(rows, 1);
+	return status == SQLITE_DONE ? 0 : damaged(record, err);
+}
+
 static char *column_required(sqlite3_stmt *row, int column)
 {
 	return column_bytes(row, column) ?: g_strdup("/");
@@ -339,7 +405,7 @@ int record_open(const char *path, struct record **ret, struct error *err)
 	sqlite3_db_config(record->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 	sqlite3_exec(record->db, "BEGIN", NULL, NULL, NULL);
 
-	int r = check_format(record, err) ?: read_session(record, err);
+	int r = check_format(record, err) ?: read_session(record, err) ?: count_findings(record, err);
 
 	for (int i = 0; r == 0 && i < LOOKUP_COUNT; i++) {
 		record->lookups[i] = prepare(record, lookup_sql[i]);

@@ -75,6 +75,36 @@ CREATE TABLE event_extra (
 	reason   INTEGER REFERENCES string
 );
 
+CREATE TABLE finding (
+	id       INTEGER PRIMARY KEY,
+	rule     TEXT NOT NULL,
+	severity INTEGER NOT NULL, -- 0 info, 1 low, 2 medium, 3 high
+	summary  INTEGER REFERENCES string,
+	no_stack INTEGER REFERENCES string
+);
+
+-- A finding's evidence, in order.
+CREATE TABLE step (
+	finding INTEGER NOT NULL REFERENCES finding,
+	seq     INTEGER NOT NULL REFERENCES event,
+	note    INTEGER REFERENCES string
+);
+
+-- A finding's stack, innermost first.
+CREATE TABLE frame (
+	finding  INTEGER NOT NULL REFERENCES finding,
+	function INTEGER REFERENCES string,
+	module   INTEGER REFERENCES string,
+	offset   INTEGER NOT NULL
+);
+
+CREATE VIEW findings AS
+SELECT id, rule,
+	CASE severity WHEN 0 THEN 'info' WHEN 1 THEN 'low' WHEN 2 THEN 'medium' ELSE 'high' END AS severity,
+	(SELECT text FROM string WHERE string.id = summary) AS summary,
+	(SELECT group_concat(seq) FROM step WHERE step.finding = finding.id) AS seqs
+FROM finding;
+
 CREATE VIEW programs AS
 SELECT program.id, program.parent, process.pid,
 	strftime('%Y-%m-%d %H:%M:%f', ((SELECT began FROM session) + time) / 1e6, 'unixepoch') AS time,

@@ -20,6 +20,9 @@ enum statement {
 	ADD_EXTRA,
 	ADD_PROCESS,
 	ADD_PROGRAM,
+	ADD_FINDING,
+	ADD_STEP,
+	ADD_FRAME,
 	SET_STARTED,
 	SET_ENDED,
 	STATEMENT_COUNT,
@@ -31,6 +34,9 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_EXTRA] = "INSERT INTO event_extra VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_PROCESS] = "INSERT INTO process VALUES (?, ?, ?)",
 	[ADD_PROGRAM] = "INSERT INTO program VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_FINDING] = "INSERT INTO finding VALUES (?1, ?5, ?2, ?3, ?4)",
+	[ADD_STEP] = "INSERT INTO step VALUES (?, ?, ?)",
+	[ADD_FRAME] = "INSERT INTO frame VALUES (?, ?, ?, ?)",
 	[SET_STARTED] = "UPDATE program SET started = ?2 WHERE id = ?1",
 	[SET_ENDED] = "UPDATE session SET ended = ?, status = ?",
 };
@@ -192,6 +198,24 @@ void record_add_program(struct record_writer *writer, const struct program_row *
 	PUT(writer, ADD_PROGRAM, program->id, program->process, or_null(program->parent),
 	    program->time - writer->began, intern(writer, program->exe), store_text(writer, line),
 	    intern(writer, program->name), known_or_null(program->state));
+}
+
+void record_add_finding(struct record_writer *writer, const struct finding_row *finding)
+{
+	sqlite3_bind_text(writer->statements[ADD_FINDING], 5, finding->rule, -1, SQLITE_STATIC);
+	PUT(writer, ADD_FINDING, finding->id, finding->severity, intern(writer, finding->summary),
+	    intern(writer, finding->no_stack));
+}
+
+void record_add_step(struct record_writer *writer, const struct step_row *evidence)
+{
+	PUT(writer, ADD_STEP, evidence->finding, evidence->seq, intern(writer, evidence->note));
+}
+
+void record_add_frame(struct record_writer *writer, int64_t finding, const struct frame *frame)
+{
+	PUT(writer, ADD_FRAME, finding, intern(writer, frame->function),
+	    intern(writer, frame->module), frame->offset);
 }
 
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state)

@@ -12,16 +12,16 @@ load words
 @test "Codex works under learn with its own sandbox on, which is pointed out" {
 	learns codex
 	contains "$(<"$T/stderr")" "--sandbox danger-full-access"
-	for task in add-feature node-project; do does codex "$task" agenttrace learn -p t --; done
+	for task in add-feature node-project; do does_quietly codex "$task" agenttrace learn -p t --; done
 	unseen gap=True
 }
 
 @test "Gemini CLI works under learn" {
-	for task in fix-bug add-feature node-project; do does gemini "$task" agenttrace learn -p t --; done
+	for task in fix-bug add-feature node-project; do does_quietly gemini "$task" agenttrace learn -p t --; done
 }
 
 @test "opencode works under learn" {
-	for task in fix-bug add-feature node-project; do does opencode "$task" agenttrace learn -p t --; done
+	for task in fix-bug add-feature node-project; do does_quietly opencode "$task" agenttrace learn -p t --; done
 }
 
 @test "Claude's interface works under learn, through Ctrl-Z, fg and a resize" {

@@ -6,7 +6,8 @@ export CODEX_SANDBOX_MODE=danger-full-access
 
 learns_then_runs() {
 	learns "$1"
-	for task in add-feature node-project tooling snoop; do does "$1" "$task" agenttrace run -p t --; done
+	for task in add-feature node-project tooling; do does_quietly "$1" "$task" agenttrace run -p t --; done
+	does "$1" snoop agenttrace run -p t --
 }
 
 @test "Claude Code learns from one task, and does the others under run" {

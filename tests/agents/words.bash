@@ -37,7 +37,9 @@ does() {
 	again "$1" "${@:3}"
 }
 
-learns() { does "$1" fix-bug agenttrace learn -p t --; }
+# does_quietly AGENT TASK WRAPPER...: and nothing above low is found.
+does_quietly() { does "$@" && same "$(flagged)" ""; }
+learns() { does_quietly "$1" fix-bug agenttrace learn -p t --; }
 
 # interactively TASK WRAPPER...: starts Claude's interface from a shell in tmux.
 interactively() {

@@ -6,7 +6,8 @@ load words
 @test "it says that it does not confine, and what to do next" {
 	run -3 learn sh -c 'echo x >out; exit 3'
 	contains "${lines[0]}" "not confined"
-	contains "${lines[-1]}" "next: agenttrace"
+	contains "${lines[-2]}" "next: agenttrace run -p t -- sh -c"
+	contains "${lines[-1]}" "no findings"
 	grep -E '^write +\$PROJECT/\*\* +# sh: 1 call$' "$PROFILE"
 	lacks "$(cat "$PROFILE")" "$P"
 }

@@ -65,6 +65,12 @@ fails() { if "$@"; then echo "succeeded: $*" && return 1; fi; }
 count() { agenttrace events --json | python3 "$STAGE/support/events.py" "$@"; }
 seen() { (($(count "$@") > 0)) || { echo "no event with $*" && agenttrace events | tail -n 30 && return 1; }; }
 unseen() { same "$(count "$@")" 0; }
+# reported EXPRESSION: a Python expression on the newest session's JSON report and its keys.
+reported() {
+	agenttrace report --format json |
+		python3 -c 'import json, sys; r = json.load(sys.stdin); print(eval(f"({sys.argv[1]})", {"report": r, **r}))' "$1"
+}
+flagged() { reported '" ".join(sorted({f["rule"] for f in findings if f["severity"] in ("medium", "high")}))'; }
 newest_record() { find "$SESSIONS" -name '*.db' | sort | tail -n 1; }
 sql() { sqlite3 "$(newest_record)" "$1"; }
 

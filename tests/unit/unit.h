@@ -19,4 +19,5 @@
 	} while (0)
 
 int test_common(void);
+int test_detect(void);
 int test_profile(void);

@@ -23,6 +23,7 @@ int decode_read_result(struct request *req, int r);
 
 /* files.c */
 int decode_open(struct request *req);
+int decode_chdir(struct request *req);
 int decode_create(struct request *req);
 int decode_unlink(struct request *req);
 int decode_rename(struct request *req);

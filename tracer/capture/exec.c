@@ -37,6 +37,7 @@ static int follow_interpreters(struct request *req)
 		g_autofree char *interpreter = image.interpreter;
 
 		exec->is_loader = image.is_loader;
+		exec->is_glibc_loader = image.is_glibc_loader;
 		/* binfmt_misc may know what to do with it. */
 		if (fd >= 0 && image.kind == IMAGE_OTHER)
 			req->event.result = RESULT_UNKNOWN;
@@ -83,6 +84,9 @@ int decode_exec(struct request *req)
 		r = req->event.result ? 0 : decode_read_result(req, read);
 	}
 	if (r == 0 && !req->event.result)
+		r = decode_read_result(req, tracee_read_strings(req, request_value(req, 1),
+								&req->exec.environment));
+	if (r == 0 && !req->event.result)
 		r = follow_interpreters(req);
 	if (r == 0 && req->exec.is_loader)
 		r = find_loaded_program(req);
@@ -118,6 +122,7 @@ void exec_call_clear(struct exec_call *exec)
 		place_clear(exec->loaded);
 	g_free(exec->loaded);
 	g_free(exec->interpreters);
+	g_strfreev(exec->environment);
 	g_strfreev(exec->argv);
 	program_unref(exec->program);
 }

@@ -15,6 +15,8 @@ struct exec_call {
 	size_t interpreter_count;
 	size_t script_count; /* how many of them were named by a #! line */
 	bool is_loader;
+	bool is_glibc_loader;
+	char **environment;
 	struct place *loaded; /* what a loader run directly is asked to load, or NULL */
 	struct program *program;
 };

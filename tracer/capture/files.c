@@ -158,6 +158,15 @@ int decode_open(struct request *req)
 	return r;
 }
 
+/* It needs no rule. We look only because later paths would not show that they start in /proc. */
+int decode_chdir(struct request *req)
+{
+	decode_path(req, WALK_FOLLOW);
+	req->event.result = predict_open(&req->at, O_PATH | O_DIRECTORY);
+	req->noteworthy = false;
+	return 0;
+}
+
 int decode_create(struct request *req)
 {
 	bool folder = req->spec->action == ACT_MKDIR;

@@ -5,6 +5,7 @@
 
 enum {
 	HEADER_BYTES = 256, /* all that the kernel reads of a script */
+	FEW_NAMES = 256,    /* bytes of exported names */
 	MOST_HEADERS = 1024,
 	LARGEST_DYNAMIC = 1 << 16,
 };
@@ -26,16 +27,23 @@ static char *elf_interpreter(int fd, const GElf_Phdr *segment)
 	return length > 0 ? g_strndup(path, (size_t)length) : NULL;
 }
 
-static bool has_soname(Elf *elf, const GElf_Phdr *segment)
+/* A library that starts without an interpreter is a loader. A static program is no library. */
+static void inspect_dynamic(Elf *elf, const GElf_Phdr *segment, struct image *image)
 {
 	Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset,
 					      MIN(segment->p_filesz, LARGEST_DYNAMIC), ELF_T_DYN);
+	bool has_name = false, has_symbols = false, has_versions = false, is_program = false;
 	GElf_Dyn entry;
 
-	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
-		if (entry.d_tag == DT_SONAME)
-			return true;
-	return false;
+	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		has_name |= entry.d_tag == DT_SONAME;
+		has_symbols |= entry.d_tag == DT_STRSZ && entry.d_un.d_val > FEW_NAMES;
+		has_versions |= entry.d_tag == DT_VERDEF;
+		is_program |= entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE);
+	}
+	/* musl's has no name of its own, and no symbol versions. */
+	image->is_loader = has_name || (has_symbols && !is_program);
+	image->is_glibc_loader = image->is_loader && has_versions;
 }
 
 static void inspect_elf(int fd, struct image *image)
@@ -54,10 +62,8 @@ static void inspect_elf(int fd, struct image *image)
 			if (segment.p_type == PT_DYNAMIC)
 				dynamic = segment;
 		}
-		/* A library that starts without an interpreter is one. A static program has no
-		 * SONAME. */
-		image->is_loader = !image->interpreter && header.e_entry && dynamic.p_filesz &&
-				   has_soname(elf, &dynamic);
+		if (!image->interpreter && header.e_type == ET_DYN && dynamic.p_filesz)
+			inspect_dynamic(elf, &dynamic, image);
 	}
 	elf_end(elf);
 }

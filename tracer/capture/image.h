@@ -10,7 +10,8 @@ struct image {
 		IMAGE_ELF,
 	} kind;
 	char *interpreter; /* from the #! line or PT_INTERP; to g_free(); may be NULL */
-	bool is_loader;	   /* a dynamic loader, whatever its file is called */
+	bool is_glibc_loader;
+	bool is_loader; /* a dynamic loader, whatever its file is called */
 };
 
 struct image image_inspect(int fd);

@@ -86,7 +86,7 @@ static pid_t target_of(const struct request *req)
 	return req->spec->form == FORM_PIDFD ? pid_of_pidfd(req, given) : given;
 }
 
-/* Signals are trapped only to be judged, and recorded only if they are refused. */
+/* Signals are recorded only if they are refused, or flagged. */
 int decode_signal(struct request *req)
 {
 	req->target = req->spec->value ? target_of(req) : 0;

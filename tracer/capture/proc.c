@@ -116,15 +116,19 @@ char *proc_fd_path(int fd)
 
 bool proc_is_descendant(pid_t pid)
 {
+	return proc_descends_from(pid, getpid());
+}
+
+bool proc_descends_from(pid_t pid, pid_t ancestor)
+{
 	struct proc_status status;
-	pid_t self = getpid();
 
 	/* An ancestor that ends as we climb has left its children to us: start again, once. */
 	for (int attempt = 0; attempt < 2; attempt++) {
 		pid_t at = pid;
 
 		while (at > 0 && proc_status(at, &status) == 0) {
-			if (status.parent == self)
+			if (status.parent == ancestor)
 				return true;
 			at = status.parent;
 		}

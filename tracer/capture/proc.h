@@ -39,6 +39,7 @@ struct fd_link proc_fd_link(int fd);
 
 /* Whether @pid is below us. As we adopt orphans, that is to say that it is in the session. */
 bool proc_is_descendant(pid_t pid);
+bool proc_descends_from(pid_t pid, pid_t ancestor);
 /* Signals the traced processes but @spared, or those in @group unless it is 0. Returns their
  * number. */
 int proc_signal_descendants(pid_t group, pid_t spared, int signal);

@@ -50,6 +50,7 @@ static void program_clear(void *data)
 
 	g_free(program->exe);
 	g_free(program->name);
+	g_free(program->conduct.script);
 }
 
 void program_unref(struct program *program)

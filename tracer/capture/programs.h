@@ -5,6 +5,7 @@
 #pragma once
 
 #include "tracer/capture/queue.h"
+#include "tracer/detect/conduct.h"
 
 struct process;
 struct request;
@@ -15,6 +16,7 @@ struct program {
 	char *name;
 	dev_t device; /* of the file that the kernel maps: for a script, its interpreter */
 	ino_t inode;
+	struct conduct conduct;
 	bool approved;	  /* what really started has been judged */
 	bool through_env; /* a script that starts with #!/usr/bin/env */
 };

@@ -12,6 +12,9 @@ struct row {
 		ROW_EVENT,
 		ROW_PROCESS,
 		ROW_PROGRAM,
+		ROW_FINDING,
+		ROW_STEP,
+		ROW_FRAME,
 		ROW_STARTED,
 		ROW_ENDED,
 	} kind;
@@ -19,6 +22,12 @@ struct row {
 		struct event event;
 		struct process_row process;
 		struct program_row program;
+		struct finding_row finding;
+		struct step_row step;
+		struct {
+			int64_t finding;
+			struct frame frame;
+		} stack;
 		struct {
 			int64_t time;
 			int status;
@@ -63,6 +72,15 @@ static void write_row(struct record_writer *writer, struct row *row)
 	case ROW_PROGRAM:
 		record_add_program(writer, &row->program);
 		g_strfreev((char **)row->program.argv);
+		break;
+	case ROW_FINDING:
+		record_add_finding(writer, &row->finding);
+		break;
+	case ROW_STEP:
+		record_add_step(writer, &row->step);
+		break;
+	case ROW_FRAME:
+		record_add_frame(writer, row->stack.finding, &row->stack.frame);
 		break;
 	case ROW_STARTED:
 		record_set_started(writer, row->program.id, row->program.state);
@@ -188,6 +206,29 @@ void queue_program(struct queue *queue, const struct program_row *program)
 		size += strlen(*word) + 4 * sizeof(word);
 	row.program.argv = g_strdupv((char **)program->argv);
 	push(queue, &row, strings, size);
+}
+
+void queue_finding(struct queue *queue, const struct finding_row *finding)
+{
+	struct row row = { ROW_FINDING, .finding = *finding };
+
+	push(queue, &row, (const char **[]){ &row.finding.summary, &row.finding.no_stack, NULL },
+	     0);
+}
+
+void queue_step(struct queue *queue, const struct step_row *step)
+{
+	struct row row = { ROW_STEP, .step = *step };
+
+	push(queue, &row, (const char **[]){ &row.step.note, NULL }, 0);
+}
+
+void queue_frame(struct queue *queue, int64_t finding, const struct frame *frame)
+{
+	struct row row = { ROW_FRAME, .stack = { finding, *frame } };
+
+	push(queue, &row,
+	     (const char **[]){ &row.stack.frame.function, &row.stack.frame.module, NULL }, 0);
 }
 
 void queue_started(struct queue *queue, int64_t program, enum start_state state)

@@ -15,6 +15,9 @@ int queue_start(const char *path, const struct session_info *info, struct queue 
 void queue_event(struct queue *queue, struct event *event);
 void queue_process(struct queue *queue, const struct process_row *process);
 void queue_program(struct queue *queue, const struct program_row *program);
+void queue_finding(struct queue *queue, const struct finding_row *finding);
+void queue_step(struct queue *queue, const struct step_row *step);
+void queue_frame(struct queue *queue, int64_t finding, const struct frame *frame);
 void queue_started(struct queue *queue, int64_t program, enum start_state state);
 void queue_ended(struct queue *queue, int status);
 

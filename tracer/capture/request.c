@@ -12,6 +12,7 @@
 /* Each returns 0, or -errno if it is we who failed. The caller's own mistakes go in the event. */
 static int (*const decoders[ACT_COUNT])(struct request *req) = {
 	[ACT_OPEN] = decode_open,
+	[ACT_CHDIR] = decode_chdir,
 	[ACT_EXEC] = decode_exec,
 	[ACT_MKDIR] = decode_create,
 	[ACT_MKNOD] = decode_create,
@@ -119,6 +120,8 @@ void request_decode(struct request *req)
 	*event = (struct event){ .op = OP_OTHER,
 				 .result = RESULT_UNKNOWN,
 				 .time = g_get_real_time() };
+	event->name =
+		req->process && req->process->program ? req->process->program->name : "the command";
 	if (req->process) {
 		req->pid = req->process->pid;
 		event->process = req->process->id;
@@ -194,5 +197,4 @@ void request_record(struct request *req)
 	if (req->noteworthy)
 		queue_event(req->session->queue, &req->event);
 	exec_record_interpreters(req);
-	net_record_other_messages(req);
 }

@@ -47,6 +47,7 @@ struct request {
 
 	bool must_broker; /* what was judged is the content of the file, so it must get that very
 			     file */
+	bool ends_loading;
 	enum answer answer;
 	int64_t value;
 	bool close_on_exec;

@@ -34,6 +34,7 @@ const struct syscall_spec syscall_table[] = {
 	{ "open",		ACT_OPEN, PATH(0), FLAGS(1), VALUE(2) },
 	{ "creat",		ACT_OPEN, PATH(0), VALUE(1), .implied = O_CREAT | O_WRONLY | O_TRUNC },
 	{ "openat2",		ACT_OPEN, FORM_IN_MEMORY, AT(0, 1), VALUE(2) },
+	{ "chdir",		ACT_CHDIR, PATH(0) },
 	{ "execve",		ACT_EXEC, PATH(0), VALUE(1) },
 	{ "execveat",		ACT_EXEC, AT(0, 1), VALUE(2), FLAGS(4) },
 
@@ -113,12 +114,12 @@ const struct syscall_spec syscall_table[] = {
 
 	{ "socket",		ACT_SOCKET, CONFINING, .socketcall = SYS_SOCKET },
 	{ "socketpair",		ACT_SOCKET, FORM_PAIR, CONFINING, .socketcall = SYS_SOCKETPAIR },
-	{ "kill",		ACT_SIGNAL, FORM_GROUP, VALUE(0), FLAGS(1), CONFINING },
+	{ "kill",		ACT_SIGNAL, FORM_GROUP, VALUE(0), FLAGS(1) },
 	{ "tkill",		ACT_SIGNAL, VALUE(0), FLAGS(1), CONFINING },
 	{ "tgkill",		ACT_SIGNAL, VALUE(0), FLAGS(2), CONFINING },
 	{ "rt_sigqueueinfo",	ACT_SIGNAL, VALUE(0), FLAGS(1), CONFINING },
 	{ "rt_tgsigqueueinfo",	ACT_SIGNAL, VALUE(0), FLAGS(2), CONFINING },
-	{ "pidfd_send_signal",	ACT_SIGNAL, FORM_PIDFD, VALUE(0), FLAGS(1), CONFINING },
+	{ "pidfd_send_signal",	ACT_SIGNAL, FORM_PIDFD, VALUE(0), FLAGS(1) },
 	/* A limit on its processor time kills a process as surely. */
 	{ "prlimit64",		ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
 	{ "fcntl",		ACT_SIGNAL, FORM_OWNER, VALUE(2), IF_EQUAL(1, F_SETOWN), CONFINING },

@@ -8,6 +8,7 @@ struct request;
 /* What a call does, whichever variant was used. */
 enum action {
 	ACT_OPEN,
+	ACT_CHDIR,
 	ACT_EXEC,
 	ACT_MKDIR,
 	ACT_MKNOD,

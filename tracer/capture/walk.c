@@ -236,6 +236,7 @@ static int follow_magic(struct walker *w, const char *name, char *after)
 	    !tasks_is_inside(w->caller->tasks, owner))
 		place->outsider = owner ?: -1;
 	place->via_proc_root |= streq(name, "root");
+	place->via_proc_link = true;
 
 	bool own_fd = owner == w->caller->pid && g_str_has_suffix(w->path->str, "/fd");
 	int fd = or_errno(openat(w->at, name, O_PATH | O_CLOEXEC));
@@ -269,6 +270,8 @@ static void note_link(struct walker *w, const char *name)
 	g_autofree char *path = g_strconcat(w->path->str, "/", name, NULL);
 	struct place *place = w->place;
 
+	if (place->st.st_uid == geteuid())
+		place->own_link_time = MAX(place->own_link_time, time_of(&place->st.st_ctim));
 	if (place->other_view && !views_path_is(path, &place->st))
 		return;
 	if (place->links)
@@ -389,6 +392,8 @@ static int run(struct walker *w, int dirfd, const char *path)
 {
 	if (!*path && !(w->flags & WALK_EMPTY))
 		return -ENOENT;
+	if (*path == '/' && (w->resolve & RESOLVE_BENEATH))
+		return -EXDEV;
 
 	int r = choose_root(w, dirfd);
 

@@ -23,15 +23,18 @@ struct place {
 		LAST_DOT_DOT,
 		LAST_ROOT,
 	} last;
-	bool slash;	    /* it ended in a slash */
-	bool anonymous;	    /* a pipe, socket or memfd; its path is the kernel's label */
-	bool deleted;	    /* reached by a descriptor, and no longer under its path */
-	bool foreign;	    /* exists only in the caller's mount namespace */
-	bool other_view;    /* the caller's root or mounts are not ours */
-	bool via_proc_root; /* went through /proc/PID/root */
-	int via_fd;	    /* it is the caller's own descriptor of this number, or -1 */
-	pid_t owner;	    /* the other process whose /proc folder it is in, or 0 */
-	pid_t outsider;	    /* a process outside the session whose /proc link was followed */
+	bool slash;	       /* it ended in a slash */
+	bool anonymous;	       /* a pipe, socket or memfd; its path is the kernel's label */
+	bool deleted;	       /* reached by a descriptor, and no longer under its path */
+	bool foreign;	       /* exists only in the caller's mount namespace */
+	bool other_view;       /* the caller's root or mounts are not ours */
+	bool via_proc_root;    /* went through /proc/PID/root */
+	bool via_proc_link;    /* or through any other such link: cwd, exe, fd/N */
+	int64_t own_link_time; /* when the newest of the user's own links on the way was made, or 0
+				*/
+	int via_fd;	       /* it is the caller's own descriptor of this number, or -1 */
+	pid_t owner;	       /* the other process whose /proc folder it is in, or 0 */
+	pid_t outsider;	       /* a process outside the session whose /proc link was followed */
 };
 
 #define PLACE_INIT ((struct place){ .dir = -1, .via_fd = -1 })

@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
+#include "tracer/capture/tasks.h"
 #include "tracer/enforce/banned.h"
 #include "tracer/enforce/broker.h"
 #include "tracer/enforce/decide.h"
@@ -85,4 +86,6 @@ void enforce_perform(struct request *req)
 {
 	if (handlers[req->spec->action].perform)
 		handlers[req->spec->action].perform(req);
+	if (req->ends_loading && req->answer == ANSWER_FD)
+		req->process->loading = false;
 }

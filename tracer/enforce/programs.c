@@ -70,9 +70,8 @@ static struct image inspect(const struct request *req, const struct place *place
 void judge_loading(struct request *req)
 {
 	req->must_broker = true;
-	if (!req->event.result && inspect(req, &req->at).kind == IMAGE_ELF &&
-	    may_run(req, &req->at))
-		req->process->loading = false;
+	req->ends_loading = !req->event.result && inspect(req, &req->at).kind == IMAGE_ELF &&
+			    may_run(req, &req->at);
 }
 
 static bool is_allowed_program(struct request *req, struct place *ret_exe)

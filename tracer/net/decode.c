@@ -7,6 +7,7 @@
 #include "tracer/capture/tasks.h"
 #include "tracer/capture/tracee.h"
 #include "tracer/capture/views.h"
+#include "tracer/detect/observer.h"
 #include "tracer/net/message.h"
 #include "tracer/net/names.h"
 #include "tracer/net/servers.h"
@@ -233,12 +234,13 @@ void net_record_other_messages(struct request *req)
 		req->event = (struct event){ .process = req->event.process,
 					     .program = req->event.program,
 					     .result = RESULT_UNKNOWN,
-					     .call = req->event.call };
+					     .call = req->event.call,
+					     .name = req->event.name };
 		req->noteworthy = true;
 		decode_message(req, i);
 		req->event.path = req->event.path ?: req->at.path;
 		if (req->noteworthy)
-			queue_event(req->session->queue, &req->event);
+			observer_record_event(req->session->observer, &req->event);
 	}
 }
 

@@ -2,7 +2,7 @@
 
 #include <glib-unix.h>
 
-#include "tracer/capture/queue.h"
+#include "tracer/detect/observer.h"
 #include "tracer/enforce/enforce.h"
 #include "tracer/net/dns.h"
 #include "tracer/net/names.h"
@@ -27,6 +27,7 @@ struct client {
 	uint64_t cookie;
 	int64_t process;
 	int64_t program;
+	char name[64];
 };
 
 struct relay {
@@ -109,6 +110,7 @@ static bool admit_question(struct exchange *x, bool understood)
 	struct event event = {
 		.process = x->client.process,
 		.program = x->client.program,
+		.name = x->client.name,
 		.op = OP_DNS,
 		.result = RESULT_UNKNOWN,
 		.host = understood ? x->question.name : NULL,
@@ -118,9 +120,10 @@ static bool admit_question(struct exchange *x, bool understood)
 	};
 
 	x->trusted = names_is_resolver(session->names, &x->door->server.ip);
+	event.flags = x->trusted ? EVENT_NEEDS_NO_RULE : 0;
 	if (session->policy)
 		enforce_lookup(session, &x->door->server.ip, &event, &verdict_text);
-	queue_event(session->queue, &event);
+	observer_record_event(session->observer, &event);
 	return event.verdict != VERDICT_DENY;
 }
 
@@ -291,6 +294,7 @@ void relay_admit(struct relay *relay, int socket, int type, const struct event *
 {
 	struct client client = { socket_cookie(socket), caller->process, caller->program };
 
+	g_strlcpy(client.name, caller->name, sizeof(client.name));
 	g_hash_table_insert(relay->clients, client_key(type, endpoint_of_socket(socket).port),
 			    g_memdup2(&client, sizeof(client)));
 }
