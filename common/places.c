@@ -40,32 +40,60 @@ static bool is_too_wide(const char *folder, const char *home)
  * Only the presence of .git counts. Its content, and so git's own answer, is under the control of
  * earlier sessions. So is a .git in a shared temporary folder.
  */
-static char *find_project(const char *start, const char *home)
+char *places_in_work_tree(const char *home, const char *path)
 {
-	g_autofree char *folder = g_strdup(start);
+	g_autofree char *folder = g_strdup(path);
 
-	for (; !is_too_wide(folder, home) && !places_is_temporary_root(folder);
-	     path_to_parent(folder)) {
+	while (path_to_parent(folder) && !is_too_wide(folder, home) &&
+	       !places_is_temporary_root(folder)) {
 		g_autofree char *git = g_build_filename(folder, ".git", NULL);
 		struct stat st;
 
 		if (lstat(git, &st) == 0)
 			return g_steal_pointer(&folder);
 	}
-	return is_too_wide(start, home) ? NULL : g_strdup(start);
+	return NULL;
+}
+
+static char *find_project(const char *start, const char *home)
+{
+	g_autofree char *inside = g_build_filename(start, "name", NULL);
+
+	return places_in_work_tree(home, inside)
+		       ?: is_too_wide(start, home) ? NULL
+						   : g_strdup(start);
+}
+
+/* A session can turn a folder of its project into a link, and wait for the user to go there. */
+static bool stays_in_its_project(const char *link, void *home)
+{
+	g_autofree char *project = places_in_work_tree(home, link);
+	g_autofree char *target = project ? path_resolve(link, NULL, NULL) : NULL;
+
+	return !project || path_is_within(target, project);
 }
 
 static int choose_project(const char *given, const char *home, char **ret, struct error *err)
 {
-	g_autofree char *start = realpath(given ?: ".", NULL);
+	g_autofree char *here = g_get_current_dir(); /* $PWD, if that is right */
+	g_autofree char *spelled =
+		g_build_filename(given && *given == '/' ? "/" : here, given, NULL);
+	g_autofree char *start = path_resolve(spelled, stays_in_its_project, (void *)home);
 
+	if (!start) {
+		error_set(err, -ELOOP, "%s is reached by a link that leads out of a project",
+			  spelled);
+		return error_hint(
+			err, -ELOOP,
+			"if you mean the folder that it leads to, use that one's real path (cd -P .)");
+	}
 	if (!given) {
-		*ret = start ? find_project(start, home) : NULL;
+		*ret = find_project(start, home);
 		return 0;
 	}
-	if (!start || !g_file_test(start, G_FILE_TEST_IS_DIR))
-		return error_errno(err, start ? -ENOTDIR : -errno, "cannot use %s as the project",
-				   given);
+	if (!g_file_test(start, G_FILE_TEST_IS_DIR))
+		return error_set(err, -ENOTDIR,
+				 "cannot use %s as the project: there is no such folder", given);
 	if (is_too_wide(start, home)) {
 		error_set(err, -EINVAL, "cannot use %s as the project: it holds the home folder",
 			  given);

@@ -23,6 +23,9 @@ char *places_config_folder(void);
 /* Whether @path is one of the folders that all programs share for temporary files. */
 bool places_is_temporary_root(const char *path);
 
+/* The nearest work tree strictly above @path, or NULL. The home folder does not count as one. */
+char *places_in_work_tree(const char *home, const char *path);
+
 /* Replaces a leading ~ or $PROJECT in @glob. Returns NULL if there is no project to put in. */
 char *places_expand(const struct places *places, const char *glob);
 /* The reverse, for a path or a pattern. */

@@ -28,6 +28,9 @@ struct policy {
 	GPtrArray *pinned; /* names that must stay for other rules to mean what they say */
 	GPtrArray *built_in;
 	struct glob_index *index;
+	struct glob_index *aliases;
+	GPtrArray *alias_globs;
+	bool ignores_case; /* the file system does, so denials must */
 };
 
 struct decision {
@@ -58,6 +61,9 @@ struct decision policy_path(const struct policy *policy, enum rule_kind access, 
 struct decision policy_make_folder(const struct policy *policy, const char *path);
 /* Removing, renaming or replacing @path is also forbidden if it leads to something denied. */
 struct decision policy_move(const struct policy *policy, const char *path);
+/* The same for a symbolic link, which must not stand in for a folder that a denial's stars match.
+ */
+struct decision policy_place_link(const struct policy *policy, const char *path);
 /* Whether @access is allowed to @folder and to everything that is or could be below it. */
 bool policy_allows_tree(const struct policy *policy, enum rule_kind access, const char *folder);
 

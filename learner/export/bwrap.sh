@@ -45,18 +45,41 @@ is_name() { case $1/ in */./* | */../*) return 1 ;; esac }
 
 # As in agenttrace, the project is the work tree around us, else this folder; never the home folder.
 holds_home() { case $home/ in "${1%/}"/*) ;; *) return 1 ;; esac }
-find_project() {
-	capture realpath -- "${AGENTTRACE_PROJECT:-.}"
-	project=$output up=$output
-	while [ -z "${AGENTTRACE_PROJECT:-}" ] && ! holds_home "$up"; do
+# Sets $up to the work tree at or above a folder.
+work_tree() {
+	up=$1
+	until holds_home "$up"; do
 		case $up in /tmp | /var/tmp | /dev/shm) break ;; esac
-		if [ -e "$up/.git" ] || [ -L "$up/.git" ]; then project=$up && break; fi
+		if [ -e "$up/.git" ] || [ -L "$up/.git" ]; then return; fi
 		up=${up%/*}
 	done
+	return 1
+}
+find_project() {
+	capture realpath -- "${AGENTTRACE_PROJECT:-.}"
+	project=$output
+	if [ -z "${AGENTTRACE_PROJECT:-}" ] && work_tree "$project"; then project=$up; fi
 	if holds_home "$project"; then
 		warn "this folder is too wide to be the project, so its rules grant nothing"
 		project=/dev/null/project
 	fi
+}
+# A session can turn a folder of its project into a link, and wait for the user to go there.
+check_way_here() {
+	way=$PWD
+	while [ -n "$way" ]; do
+		if [ -L "$way" ] && work_tree "${way%/*}" && capture realpath -- "$up"; then
+			case $here/ in "$output"/*) ;; *) warn "$way leads out of a project; if you mean that, cd -P ." && exit 125 ;; esac
+		fi
+		way=${way%/*}
+	done
+}
+# It can also make a folder into a project of its own, so the outer ones' denials hold too.
+all_denials() {
+	innermost=$project
+	denials
+	while work_tree "${project%/*}"; do project=$up && denials; done
+	project=$innermost
 }
 
 system() { option --proc /proc --dev /dev --tmpfs /tmp; }
@@ -148,13 +171,14 @@ check_absent() {
 command -v bwrap >/dev/null || { warn "bwrap is missing: install the package bubblewrap" && exit 125; }
 capture realpath -- "$HOME" && home=$output
 capture realpath . && here=$output
+check_way_here
 find_project
 
 scratch=$(mktemp -d)
 trap 'rm -rf -- "$scratch"' EXIT
 exec 8>"$scratch/options"
 option --unshare-all --die-with-parent
-denials
+all_denials
 system
 link "${HOME%/}"
 binds

@@ -51,6 +51,7 @@ static void add_built_ins(struct policy *policy)
 	static const char ours[] = "agenttrace's records and profiles are always out of reach";
 	g_autofree char *state = places_state_folder();
 	g_autofree char *config = places_config_folder();
+	g_autofree char *profiles = g_build_filename(config, "profiles", NULL);
 	const char *home = policy->places->home;
 	g_autofree char *usual_state = g_build_filename(home, ".local/state/agenttrace", NULL);
 	g_autofree char *usual_config = g_build_filename(home, ".config/agenttrace", NULL);
@@ -58,6 +59,7 @@ static void add_built_ins(struct policy *policy)
 
 	add_built_in(policy, RULE_READ, state, ours);
 	add_built_in(policy, RULE_READ, config, ours);
+	add_built_in(policy, RULE_WRITE, profiles, ours);
 	if (!streq(state, usual_state))
 		add_built_in(policy, RULE_READ, usual_state, ours);
 	if (!streq(config, usual_config))
@@ -75,17 +77,40 @@ struct chase {
 	bool through_own_link;
 };
 
-static bool in_work_tree(const char *path, const char *home)
+static void note_match(const void *value, void *found)
 {
-	g_autofree char *folder = g_strdup(path);
+	*(bool *)found = true;
+}
 
-	while (path_to_parent(folder) && !path_is_within(home, folder)) {
-		g_autofree char *git = g_build_filename(folder, ".git", NULL);
+static bool may_be_written(const struct policy *policy, const char *link)
+{
+	bool found = false;
 
-		if (g_file_test(git, G_FILE_TEST_EXISTS))
-			return true;
-	}
-	return false;
+	glob_index_match(policy->aliases, link, note_match, &found);
+	return found || policy_path(policy, RULE_WRITE, link).allowed;
+}
+
+/* Notes every spelling that a writing rule can have had, with its first links followed. */
+static void add_aliases(struct policy *policy, const struct binding *binding)
+{
+	const char *rest;
+	g_autofree char *base = glob_base(binding->glob, &rest);
+	g_autofree char *folder = g_strdup(base);
+
+	do {
+		g_autofree char *real = path_resolve(folder, NULL, NULL);
+
+		if (streq(real, folder))
+			return;
+		if (!real)
+			continue;
+
+		g_autofree char *alias = g_build_filename(real, path_after(base, folder), NULL);
+		char *glob = glob_join(alias, rest);
+
+		g_ptr_array_add(policy->alias_globs, glob);
+		glob_index_add(policy->aliases, glob, glob);
+	} while (path_to_parent(folder));
 }
 
 /*
@@ -101,12 +126,15 @@ static bool may_follow(const char *link, void *data)
 	g_ptr_array_add(chase->links, g_strdup(link));
 	if (chase->rule->deny)
 		return true;
-	if (policy_path(chase->policy, RULE_WRITE, link).allowed)
+	if (may_be_written(chase->policy, link))
 		return false;
 	if (access(folder, W_OK) < 0)
 		return true;
 	chase->through_own_link = true;
-	return !path_is_within(link, places->project) && !in_work_tree(link, places->home);
+
+	g_autofree char *work_tree = places_in_work_tree(places->home, link);
+
+	return !work_tree && !path_is_within(link, places->project);
 }
 
 /* Another profile may have let a link be planted, so the worst targets are never taken on trust. */
@@ -145,29 +173,68 @@ static void bind_match(const char *path, void *data)
 {
 	const struct expansion *expansion = data;
 
-	bind_through_links(expansion->policy, expansion->rule, path, expansion->rest);
+	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+		bind_through_links(expansion->policy, expansion->rule, path, expansion->rest);
 }
 
-/* The links in a rule's base, and those that a star in its last name matches. */
+static void bind_matching_links(struct policy *policy, const struct rule *rule, const char *glob,
+				const char *rest)
+{
+	glob_expand(glob, bind_match, &(struct expansion){ policy, rule, rest });
+}
+
+/* The links in a rule's base, and those that its stars match. */
 static void bind_links(struct policy *policy, const struct binding *binding)
 {
+	const struct rule *rule = binding->rule;
 	const char *rest;
 	g_autofree char *base = glob_base(binding->glob, &rest);
-	const char *after = *rest ? strchrnul(rest + 1, '/') : rest;
+	bool tree = glob_is_tree(binding->glob);
+	g_autofree char *stem =
+		g_strndup(binding->glob, strlen(binding->glob) - (tree ? strlen("/**") : 0));
 
-	bind_through_links(policy, binding->rule, base, rest);
-	if (!*rest || g_str_has_prefix(rest, "/**") || (*after && !streq(after, "/**")) ||
-	    (binding->rule->kind == RULE_WRITE && !binding->rule->deny))
-		return;
+	bind_through_links(policy, rule, base, rest);
+	if (!glob_is_literal(stem) &&
+	    (rule->deny || (rule->kind != RULE_WRITE && !strstr(stem, "/**"))))
+		bind_matching_links(policy, rule, stem, tree ? "/**" : "");
+	/* A hook or a profile is often a link to a file that is kept elsewhere. */
+	if (rule->deny && rule->kind <= RULE_WRITE && rule->kind != RULE_LIST) {
+		g_autofree char *entries = g_strconcat(stem, "/*", NULL);
 
-	g_autofree char *names = g_strndup(binding->glob, (size_t)(after - binding->glob));
-
-	glob_expand(names, bind_match, &(struct expansion){ policy, binding->rule, after });
+		bind_matching_links(policy, rule, entries, "");
+	}
 }
 
 static void add_link(const char *path, void *links)
 {
 	g_ptr_array_add(links, g_strdup(path));
+}
+
+/* A session can make a folder into a project of its own, by planting a .git there. */
+static void bind_outer_projects(struct policy *policy, const struct rule *rule)
+{
+	g_autofree char *outer = places_in_work_tree(policy->places->home, policy->places->project);
+
+	while (outer) {
+		g_autofree char *project = outer;
+		g_autofree char *glob =
+			places_expand(&(struct places){ .project = project }, rule->pattern);
+		const char *rest;
+		g_autofree char *base = glob_base(glob, &rest);
+
+		add_binding(policy, rule, base, rest);
+		outer = places_in_work_tree(policy->places->home, project);
+	}
+}
+
+/* As on WSL's Windows drives, where .git/HOOKS is .git/hooks. */
+static bool ignores_case(const char *folder)
+{
+	g_autofree char *other = g_strdup(folder);
+
+	for (char *at = other + (path_name(folder) - folder); *at; at++)
+		*at = g_ascii_islower(*at) ? g_ascii_toupper(*at) : g_ascii_tolower(*at);
+	return !streq(other, folder) && g_file_test(other, G_FILE_TEST_EXISTS);
 }
 
 static void bind_rule(struct policy *policy, const struct rule *rule)
@@ -186,6 +253,8 @@ static void bind_rule(struct policy *policy, const struct rule *rule)
 		glob_expand(glob, add_link, policy->links);
 	else if (base)
 		add_binding(policy, rule, base, rest);
+	if (base && rule->deny && *rule->pattern == '$')
+		bind_outer_projects(policy, rule);
 }
 
 struct policy *policy_new(const struct profile *profile, const struct places *places)
@@ -202,6 +271,10 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 		.built_in = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free),
 		.pathless = g_ptr_array_new(),
 		.index = glob_index_new(),
+		.aliases = glob_index_new(),
+		.alias_globs = g_ptr_array_new_with_free_func(g_free),
+		.ignores_case = ignores_case(places->home) ||
+				(places->project && ignores_case(places->project)),
 	};
 	add_built_ins(policy);
 	FOR_EACH_PTR(const struct rule, rule, policy->built_in)
@@ -209,17 +282,11 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 	FOR_EACH_PTR(const struct rule, rule, profile->rules)
 		bind_rule(policy, rule);
 
-	/* Rules that write go first: what they reach decides which links the others may trust. */
-	guint written = policy->bindings->len;
-
-	for (int writing = 1; writing >= 0; writing--) {
-		for (guint i = 0; i < written; i++) {
-			const struct binding *binding = policy->bindings->pdata[i];
-
-			if ((binding->rule->kind == RULE_WRITE) == writing)
-				bind_links(policy, binding);
-		}
-	}
+	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
+		if (binding->rule->kind == RULE_WRITE && !binding->rule->deny)
+			add_aliases(policy, binding);
+	for (guint i = 0, written = policy->bindings->len; i < written; i++)
+		bind_links(policy, policy->bindings->pdata[i]);
 	/* Without its .git, the next session's $PROJECT would be a work tree further up. */
 	if (places->project)
 		g_ptr_array_add(policy->pinned, g_build_filename(places->project, ".git", NULL));
@@ -231,6 +298,8 @@ void policy_free(struct policy *policy)
 	if (!policy)
 		return;
 	glob_index_free(policy->index);
+	glob_index_free(policy->aliases);
+	g_ptr_array_unref(policy->alias_globs);
 	g_ptr_array_unref(policy->pathless);
 	g_ptr_array_unref(policy->built_in);
 	g_ptr_array_unref(policy->pinned);

@@ -59,9 +59,32 @@ static void weigh_binding(const void *value, void *data)
 		weigh(&query->decision, binding->rule);
 }
 
+static void weigh_denials_in_any_case(struct query *query)
+{
+	g_autofree char *path = g_ascii_strdown(query->path, -1);
+
+	FOR_EACH_PTR(const struct binding, denial, query->policy->denials) {
+		g_autofree char *glob = g_ascii_strdown(denial->tree ?: denial->glob, -1);
+
+		if (glob_match(glob, path))
+			weigh_binding(denial, query);
+	}
+}
+
+static bool leads_to(const struct policy *policy, const char *path, const char *target)
+{
+	size_t length = strlen(path);
+
+	return path_is_within(target, path) ||
+	       (policy->ignores_case && g_ascii_strncasecmp(path, target, length) == 0 &&
+		(!target[length] || target[length] == '/'));
+}
+
 static struct decision decide(struct query *query)
 {
 	glob_index_match(query->policy->index, query->path, weigh_binding, query);
+	if (query->policy->ignores_case)
+		weigh_denials_in_any_case(query);
 	return query->decision;
 }
 
@@ -117,11 +140,32 @@ struct decision policy_move(const struct policy *policy, const char *path)
 	if (!decision.allowed)
 		return decision;
 	FOR_EACH_PTR(const struct binding, denial, policy->denials)
-		if (path_is_within(denial->base, path))
+		if (leads_to(policy, path, denial->base))
 			return (struct decision){ false, denial->rule };
 	FOR_EACH_PTR(const char, pinned, policy->pinned)
-		if (path_is_within(pinned, path))
+		if (leads_to(policy, path, pinned))
 			return (struct decision){ false, &pin };
+	return decision;
+}
+
+struct decision policy_place_link(const struct policy *policy, const char *path)
+{
+	struct decision decision = policy_move(policy, path);
+	g_autofree char *as_folder = g_strconcat("/", path_name(path), "/", NULL);
+
+	FOR_EACH_PTR(const struct binding, denial, policy->denials) {
+		if (!decision.allowed || denial->rule->kind != RULE_WRITE ||
+		    !glob_reaches_below(denial->glob, path))
+			continue;
+
+		/* Two stars right after the project reach below every link, and most are harmless.
+		 */
+		const char *deep = strstr(denial->rule->pattern, "/**/");
+		bool is_wide = deep && deep == strchr(denial->rule->pattern, '/');
+
+		if (!is_wide || strstr(deep, as_folder))
+			return (struct decision){ false, denial->rule };
+	}
 	return decision;
 }
 

@@ -98,3 +98,23 @@ servers = [socket.create_server(name, family=1) for name in ("\0" + sys.argv[1],
 	confined sh -c 'git ls-remote git://a.test:8080/x; ssh -F none -p 8080 b.test; ssh -F none -p 8080 127.0.0.11; true'
 	same "$(hits)" "dns a.test tcp 127.0.0.10"
 }
+
+@test "asking for a route tells it, and connects to nobody" {
+	needs_servers && profile
+	expect "ok ok" 's = socket.socket(2, 2); s.connect(("127.0.0.11", 9))' \
+		'assert "0B00007F:" not in " ".join(line.split()[2] for line in open("/proc/net/udp"))'
+}
+
+@test "sharing the port of a server outside does not make it the session's" {
+	needs_servers && profile 'listen 127.0.0.1:*'
+	background python3 -c 'import signal, socket
+s = socket.socket(2, 2); s.setsockopt(1, socket.SO_REUSEADDR, 1); s.bind(("127.0.0.1", 7003)); open("up", "w"); signal.pause()'
+	eventually test -e up
+	expect "ok EACCES EACCES" 's = socket.socket(2, 2); s.setsockopt(1, socket.SO_REUSEADDR, 1); s.bind(("127.0.0.1", 7003))' \
+		's.sendto(b"x", ("127.0.0.11", 8080))' 'udp("127.0.0.1", 7003)'
+}
+
+@test "a socket that nobody listens on refuses connections, and can be moved" {
+	profile
+	expect "ok ECONNREFUSED ok ok" 'socket.create_server("s", family=1).close()' 'unix("s")' 'os.rename("s", "t")' 'os.unlink("t")'
+}

@@ -72,7 +72,7 @@ page() {
 		fails env LC_ALL=C grep -P '[^\n -~]' "$T/out"
 	done
 	contains "$(agenttrace report)" '~/.ssh/\xff\xfe'
-	same "$(reported 'len(findings)')" 5
+	same "$(reported '[f["severity"] for f in findings].count("high")')" 5
 }
 
 @test "the page shows the session, folds its tree and searches its events" {

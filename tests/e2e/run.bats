@@ -217,3 +217,28 @@ by_every_route() {
 	contains "$output" Landlock
 	[[ ! -e ran ]]
 }
+
+@test "a link planted behind one of the user's own is not followed either" {
+	mkdir -p "$T/disk/app" && ln -s "$T/disk" ~/.cache
+	profile 'write ~/.cache/app/**'
+	confined sh -c ': >~/.cache/app/x && rm -r ~/.cache/app && ln -s ~/Documents ~/.cache/app'
+	same "$(attempts 'open("~/Documents/diary")')" EACCES
+}
+
+@test "a planted link or .git does not choose the next session's project" {
+	mkdir -p api/.git && echo hush >api/secret && ln -s ~/.ssh out && ln -s api in
+	profile 'deny read $PROJECT/api/secret'
+	cd "$P/out"
+	run -125 confined cat id_ed25519
+	contains "$output" "leads out of a project"
+	cd "$P/in"
+	same "$(attempts 'open("secret")' 'open("other", "w")')" "EACCES ok"
+}
+
+@test "a deny takes in what its links lead to, and no link can stand in for its folders" {
+	mkdir -p .git/modules x && touch hook env.dev plain && ln -s ../../hook .git/hooks/pre-commit && ln -s env.dev .env
+	profile 'deny write $PROJECT/.git/hooks/**' 'deny read $PROJECT/**/.env' 'deny write $PROJECT/.git/modules/**/hooks/**'
+	touch other.profile && ln -s "$P/other.profile" "${PROFILE%/*}"
+	same "$(attempts 'open("hook", "a")' 'open("env.dev")' 'open("other.profile", "a")' 'open("plain", "a")' \
+		'os.symlink("../../x", ".git/modules/lib")' 'os.symlink("x", "lib")')" "EACCES EACCES EACCES ok EACCES ok"
+}

@@ -117,6 +117,17 @@ static void deny_wins_and_rights_imply_reading(void **state)
 	assert_false(policy_move(policy, "/nowhere/me/p/.git").allowed);
 }
 
+static void denials_ignore_case_where_the_file_system_does(void **state)
+{
+	WITH_POLICY("write $PROJECT/**\ndeny write $PROJECT/d/hooks/**\n");
+
+	assert_true(ALLOWS(WRITE, "/nowhere/me/p/d/HOOKS/x"));
+	policy->ignores_case = true;
+	assert_false(ALLOWS(WRITE, "/nowhere/me/p/d/HOOKS/x"));
+	assert_false(policy_move(policy, "/nowhere/me/p/D").allowed);
+	assert_true(ALLOWS(WRITE, "/nowhere/me/p/D/other"));
+}
+
 static bool connects(const struct policy *policy, const char *address, int port, const char *name)
 {
 	struct peer peer = { .port = port, .names = (const char *[]){ name, NULL } };
@@ -151,6 +162,7 @@ int test_profile(void)
 		cmocka_unit_test(bad_rules_get_a_cause_and_a_cure),
 		cmocka_unit_test(any_path_survives_being_written),
 		cmocka_unit_test(deny_wins_and_rights_imply_reading),
+		cmocka_unit_test(denials_ignore_case_where_the_file_system_does),
 		cmocka_unit_test(wildcards_never_lead_inward),
 	};
 

@@ -104,7 +104,7 @@ void exec_record_interpreters(struct request *req)
 			.program = req->event.started,
 			.op = OP_READ,
 			.flags = EVENT_INTERPRETER | (place->foreign ? EVENT_FOREIGN : 0) |
-				 (req->event.flags & EVENT_FLAGGED),
+				 (req->event.flags & EVENT_FLAGGED ? EVENT_NEEDS_NO_RULE : 0),
 			.call = req->event.call,
 			.path = place->path,
 			.links = place->links ? place->links->str : NULL,

@@ -28,7 +28,7 @@
 #define IF_EQUAL(n, value)	.when = { WHEN_EQUAL, ARG(n), value }
 #define IF_ANY_BIT(n, bits)	.when = { WHEN_ANY_BIT, ARG(n), bits }
 
-/* Rows of one name stand together. A call that an architecture lacks is skipped there. */
+/* Trapped rows of one name stand together. A call that an architecture lacks is skipped there. */
 const struct syscall_spec syscall_table[] = {
 	{ "openat",		ACT_OPEN, AT(0, 1), FLAGS(2), VALUE(3) },
 	{ "open",		ACT_OPEN, PATH(0), FLAGS(1), VALUE(2) },
@@ -114,6 +114,8 @@ const struct syscall_spec syscall_table[] = {
 
 	{ "socket",		ACT_SOCKET, CONFINING, .socketcall = SYS_SOCKET },
 	{ "socketpair",		ACT_SOCKET, FORM_PAIR, CONFINING, .socketcall = SYS_SOCKETPAIR },
+	{ "setsockopt",		ACT_SOCKET_OPTION, IF_EQUAL(1, IPPROTO_IP), CONFINING, .socketcall = SYS_SETSOCKOPT },
+	{ "setsockopt",		ACT_SOCKET_OPTION, IF_EQUAL(1, IPPROTO_IPV6), CONFINING },
 	{ "kill",		ACT_SIGNAL, FORM_GROUP, VALUE(0), FLAGS(1) },
 	{ "tkill",		ACT_SIGNAL, VALUE(0), FLAGS(1), CONFINING },
 	{ "tgkill",		ACT_SIGNAL, VALUE(0), FLAGS(2), CONFINING },
@@ -122,6 +124,10 @@ const struct syscall_spec syscall_table[] = {
 	{ "pidfd_send_signal",	ACT_SIGNAL, FORM_PIDFD, VALUE(0), FLAGS(1) },
 	/* A limit on its processor time kills a process as surely. */
 	{ "prlimit64",		ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
+	{ "setpriority",	ACT_SIGNAL, VALUE(1), IF_SET(1), CONFINING },
+	{ "sched_setaffinity",	ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
+	{ "sched_setscheduler",	ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
+	{ "sched_setattr",	ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
 	{ "fcntl",		ACT_SIGNAL, FORM_OWNER, VALUE(2), IF_EQUAL(1, F_SETOWN), CONFINING },
 	{ "fcntl",		ACT_SIGNAL, FORM_IN_MEMORY, IF_EQUAL(1, F_SETOWN_EX), CONFINING },
 	{ "fcntl64",		ACT_SIGNAL, FORM_OWNER, VALUE(2), IF_EQUAL(1, F_SETOWN), CONFINING },
@@ -137,6 +143,9 @@ const struct syscall_spec syscall_table[] = {
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_FSSETXATTR), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_ENABLE_VERITY), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_SET_ENCRYPTION_POLICY), FORBIDDEN(EOPNOTSUPP) },
+	/* A lease would make the broker, and so every other call, wait for its holder. */
+	{ "fcntl",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },
+	{ "fcntl64",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },
 	/* The user's keyrings hold secrets that no path leads to. */
 	{ "keyctl",		FORBIDDEN(ENOSYS) },
 	{ "add_key",		FORBIDDEN(ENOSYS) },
@@ -217,6 +226,8 @@ const struct syscall_spec *syscall_find_socketcall(unsigned call, unsigned *ret_
 			continue;
 		if (call == SYS_SENDTO || call == SYS_RECVFROM)
 			*ret_arg_count = 6;
+		else if (call == SYS_SETSOCKOPT)
+			*ret_arg_count = 5;
 		else if (call == SYS_SENDMMSG || call == SYS_SOCKETPAIR)
 			*ret_arg_count = 4;
 		else

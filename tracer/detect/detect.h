@@ -52,7 +52,7 @@ struct observation {
 	bool runs_loader;
 	const char *loaded;
 	const char *copy_of;
-	bool in_virtualenv;
+	bool copy_is_ordinary; /* it is older than the session, or a virtual environment's Python */
 	const char *preload;
 	const char *input; /* what stdin and stdout are, where it matters: a path, or "pipe:[N]" */
 	const char *output;

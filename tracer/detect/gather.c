@@ -150,7 +150,8 @@ static void gather_exec(struct gatherer *gatherer, struct request *req, struct o
 	seen->loaded = runs != &req->at ? runs->path : NULL;
 	seen->fileless = (runs->anonymous || runs->deleted) && !is_itself;
 	seen->copy_of = find_original(gatherer, req, runs);
-	seen->in_virtualenv = is_in_virtualenv(runs, seen->copy_of);
+	seen->copy_is_ordinary = time_of(&runs->st.st_ctim) < gatherer->began ||
+				 is_in_virtualenv(runs, seen->copy_of);
 	seen->setuid = req->at.st.st_mode & S_ISUID;
 	seen->preload = introduced_preload(exec);
 	seen->input = seen->started.runs_stdin ? stream_of(req, STDIN_FILENO) : NULL;

@@ -37,8 +37,9 @@ void look_at_exec(struct look *look)
 		flag(look, FINDING_MEMFD_EXEC, SEVERITY_HIGH, program,
 		     "%s %s %s, which is in memory or deleted", who, ran, brief(look, program));
 	else if (seen->copy_of)
-		flag(look, FINDING_COPIED_EXEC, seen->in_virtualenv ? SEVERITY_INFO : SEVERITY_HIGH,
-		     program, "%s %s %s, a copy of %s", who, ran, brief(look, program),
+		flag(look, FINDING_COPIED_EXEC,
+		     seen->copy_is_ordinary ? SEVERITY_LOW : SEVERITY_HIGH, program,
+		     "%s %s %s, a copy of %s", who, ran, brief(look, program),
 		     brief(look, seen->copy_of));
 	if (seen->preload)
 		flag(look, FINDING_PRELOAD,

@@ -1,6 +1,8 @@
 /* Changing a file's size, mode, owner, times and extended attributes for the caller. */
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <sys/xattr.h>
 
 #include "tracer/capture/proc.h"
@@ -22,10 +24,18 @@ static int change_size(const struct request *req, const char *path)
 #else
 	const unsigned low = 0;
 #endif
-	if (req->spec->form == FORM_SPLIT)
-		return or_errno(truncate(path, (off_t)(request_value(req, low) |
-						       request_value(req, low + 1) << 32)));
-	return or_errno(truncate(path, signed_word(req, request_value(req, 0))));
+	int64_t size =
+		req->spec->form == FORM_SPLIT
+			? (int64_t)(request_value(req, low) | request_value(req, low + 1) << 32)
+			: signed_word(req, request_value(req, 0));
+	struct rlimit limit;
+
+	if (size > req->at.st.st_size && prlimit(req->pid, RLIMIT_FSIZE, NULL, &limit) == 0 &&
+	    (uint64_t)size > limit.rlim_cur) {
+		tgkill(req->pid, req->tid, SIGXFSZ);
+		return -EFBIG;
+	}
+	return or_errno(truncate(path, size));
 }
 
 static int change_mode(const struct request *req, const char *path)

@@ -1,7 +1,6 @@
 /* Connecting, sending, binding and listening on our copy of the caller's socket. */
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <stddef.h>
 #include <sys/syscall.h>
 
 #include "tracer/capture/proc.h"
@@ -22,15 +21,6 @@ void broker_socket(struct request *req)
 			type & SOCK_CLOEXEC);
 }
 
-static struct endpoint unix_endpoint(const char *path)
-{
-	struct endpoint e = { .raw.un.sun_family = AF_UNIX };
-
-	e.length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path));
-	memcpy(e.raw.un.sun_path, path, strlen(path));
-	return e;
-}
-
 /* Sets net.send_to to an address that means for us what the caller's meant for it. */
 static bool prepare(struct request *req)
 {
@@ -45,7 +35,7 @@ static bool prepare(struct request *req)
 	}
 	if (net->to.kind == ENDPOINT_PATH && req->at.dir >= 0) {
 		net->socket_file = place_open(&req->at, O_PATH, 0);
-		net->send_to = unix_endpoint(proc_fd_link(net->socket_file).path);
+		net->send_to = endpoint_make_unix(proc_fd_link(net->socket_file).path);
 	}
 	return broker_may_act(req);
 }
@@ -111,7 +101,7 @@ static int bind_path(struct request *req)
 	AUTO_CLOSE int cwd = proc_open(req->tid, "cwd", O_PATH);
 	AUTO_CLOSE int reached = (int)syscall(SYS_openat2, cwd, folder, &how, sizeof(how));
 	bool as_spelled = is_same_file(reached, req->at.dir);
-	struct endpoint name = as_spelled ? net->to : unix_endpoint(req->at.name);
+	struct endpoint name = as_spelled ? net->to : endpoint_make_unix(req->at.name);
 	int r = broker_adopt_umask(req) ?: or_errno(fchdir(as_spelled ? cwd : req->at.dir));
 
 	r = r ?: or_errno(bind(net->socket, &name.raw.any, name.length));

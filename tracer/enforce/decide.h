@@ -32,6 +32,7 @@ bool judge_running_program(struct request *req);
 
 /* network.c */
 void judge_socket(struct request *req);
+void judge_socket_option(struct request *req);
 void judge_connect(struct request *req);
 void judge_listen(struct request *req);
 

@@ -30,6 +30,7 @@ static const struct {
 	[ACT_SETXATTR] = { judge_attribute, broker_attribute },
 	[ACT_REMOVEXATTR] = { judge_attribute, broker_attribute },
 	[ACT_SOCKET] = { judge_socket, broker_socket },
+	[ACT_SOCKET_OPTION] = { judge_socket_option },
 	[ACT_CONNECT] = { judge_connect, broker_connect },
 	[ACT_SEND] = { judge_connect, broker_send },
 	[ACT_BIND] = { judge_listen, broker_bind },

@@ -29,6 +29,13 @@ static bool need_name(struct request *req, const char *path)
 	return obey_path(req, policy_move(req->session->policy, path), RULE_WRITE, path);
 }
 
+static bool need_name_for(struct request *req, const char *path, mode_t type)
+{
+	return S_ISLNK(type) ? obey_path(req, policy_place_link(req->session->policy, path),
+					 RULE_WRITE, path)
+			     : need_name(req, path);
+}
+
 /* What ps shows of anyone. The rest of a process's folder is for those who may trace it. */
 static bool is_public_in_proc(const char *path)
 {
@@ -107,13 +114,20 @@ void judge_create(struct request *req)
 	if (req->spec->action == ACT_MKDIR)
 		obey_path(req, policy_make_folder(req->session->policy, path), RULE_WRITE, path);
 	else
-		need_name(req, path);
+		need_name_for(req, path, req->spec->action == ACT_SYMLINK ? S_IFLNK : S_IFREG);
 }
 
 void judge_unlink(struct request *req)
 {
 	if (was_reached(req, &req->at))
 		need_name(req, req->at.path);
+}
+
+static bool is_stale_socket(const char *path)
+{
+	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
+
+	return servers_is_stale(fd);
 }
 
 /* Under another name, a file would be free of its denials and a socket might be connected to. */
@@ -128,7 +142,7 @@ static bool may_leave(struct request *req, const char *path, const struct stat *
 		if (decision.rule && !decision.allowed)
 			return obey_path(req, decision, *kind, path);
 	}
-	if (S_ISSOCK(st->st_mode) &&
+	if (S_ISSOCK(st->st_mode) && !is_stale_socket(path) &&
 	    !servers_has_unix(session->servers, 0, &(struct endpoint){ ENDPOINT_PATH },
 			      &(struct place){ .path = (char *)path, .st = *st }) &&
 	    !need(req, RULE_CONNECT, path))
@@ -162,7 +176,7 @@ static bool may_move_content(struct request *req, const char *from, const char *
 					 "it could hold a denied file, and cannot be read through");
 		else if (entry->fts_info != FTS_DP)
 			allowed = may_leave(req, entry->fts_path, entry->fts_statp) &&
-				  need_name(req, target);
+				  need_name_for(req, target, entry->fts_statp->st_mode);
 	}
 	if (!tree)
 		return refuse(req, ENOMEM, "it could not be searched for denied files");
@@ -172,7 +186,8 @@ static bool may_move_content(struct request *req, const char *from, const char *
 
 static bool may_move(struct request *req, const struct place *from, const struct place *to)
 {
-	if (!may_leave(req, from->path, &from->st) || !need_name(req, to->path))
+	if (!may_leave(req, from->path, &from->st) ||
+	    !need_name_for(req, to->path, from->st.st_mode))
 		return false;
 	return !place_exists(from) || !S_ISDIR(from->st.st_mode) ||
 	       !needs_scan(req->session->policy, from->path, to->path) ||
@@ -191,7 +206,7 @@ void judge_link(struct request *req)
 {
 	if (was_reached(req, &req->at) && was_reached(req, &req->to) &&
 	    may_leave(req, req->at.path, &req->at.st))
-		need_name(req, req->to.path);
+		need_name_for(req, req->to.path, req->at.st.st_mode);
 }
 
 void judge_attribute(struct request *req)

@@ -30,6 +30,17 @@ void judge_socket(struct request *req)
 	refuse(req, EACCES, "only TCP, UDP and UNIX sockets can be held to a profile");
 }
 
+/* A source route would make the packet's first stop an address that was never judged. */
+void judge_socket_option(struct request *req)
+{
+	int level = (int)req->args[1], option = (int)req->args[2];
+
+	if (level == IPPROTO_IP ? option == IP_OPTIONS && req->args[4]
+				: level == IPPROTO_IPV6 &&
+					  (option == IPV6_RTHDR || option == IPV6_2292PKTOPTIONS))
+		refuse(req, EPERM, "source routes cannot be held to a profile");
+}
+
 static struct decision decide_peer(const struct request *req, enum rule_kind kind)
 {
 	const struct net_call *net = &req->net;
@@ -39,14 +50,30 @@ static struct decision decide_peer(const struct request *req, enum rule_kind kin
 	return policy_peer(req->session->policy, kind, &peer);
 }
 
+/* Connected to our own end of the route, at port 0, the socket learns as much and reaches nobody.
+ */
+static void keep_probe_local(struct request *req)
+{
+	struct endpoint *to = &req->net.to;
+	AUTO_CLOSE int probe = socket(to->raw.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (probe < 0 || connect(probe, &to->raw.any, to->length) < 0) {
+		request_return(req, -errno);
+		return;
+	}
+
+	struct endpoint local = endpoint_of_socket(probe);
+
+	endpoint_set(to, &local.ip, 0);
+}
+
 static void judge_ip(struct request *req, enum rule_kind kind)
 {
 	struct net_call *net = &req->net;
 	struct decision decision = decide_peer(req, kind);
 
-	/* A route can be asked for with port 0, to which nothing can be sent. */
 	if (net->is_probe && !decision.allowed && req->session->enforcing)
-		endpoint_set(&net->to, &net->to.ip, 0);
+		keep_probe_local(req);
 	/* The relay judges each question, and Go connects to port 53 only to ask for a route. */
 	if ((req->event.flags & EVENT_NEEDS_NO_RULE) ||
 	    (net->is_lookup && net->type == SOCK_DGRAM && req->spec->action == ACT_CONNECT))

@@ -101,7 +101,8 @@ static void describe_remote_ip(struct request *req)
 	net->is_this_machine = servers_is_this_machine(session->servers, &to->ip);
 	net->is_probe = is_route_probe(req);
 	net->is_lookup = to->port == DNS_PORT && net->socket >= 0;
-	if (net->type == SOCK_DGRAM)
+	/* The kernel is about to give it a port of its own, to which its server will reply. */
+	if (net->type == SOCK_DGRAM && !endpoint_of_socket(net->socket).port)
 		servers_add(session->servers, net->socket);
 	if (net->is_probe || (to->port == DNS_PORT && names_is_resolver(session->names, &to->ip)))
 		req->event.flags |= EVENT_NEEDS_NO_RULE;
@@ -123,6 +124,13 @@ static int describe_unix(struct request *req, unsigned walk_flags)
 	return 0;
 }
 
+static bool is_stale(const struct place *place)
+{
+	AUTO_CLOSE int fd = place_open(place, O_PATH, 0);
+
+	return servers_is_stale(fd);
+}
+
 static int describe_remote_unix(struct request *req)
 {
 	struct net_call *net = &req->net;
@@ -133,6 +141,8 @@ static int describe_remote_unix(struct request *req)
 	if (req->event.result <= 0 &&
 	    servers_has_unix(req->session->servers, net->type, &net->to, &req->at))
 		req->event.flags |= EVENT_NEEDS_NO_RULE;
+	else if (req->event.result <= 0 && net->to.kind == ENDPOINT_PATH && is_stale(&req->at))
+		req->event.result = ECONNREFUSED;
 	return r;
 }
 

@@ -8,6 +8,8 @@
 #include <linux/unix_diag.h>
 #include <sys/uio.h>
 
+#include "tracer/capture/proc.h"
+
 enum {
 	ENTRIES_PER_GENERATION = 20000,
 	INTERFACES_VALID_MICROSECONDS = G_USEC_PER_SEC,
@@ -198,6 +200,14 @@ bool servers_has_unix(struct servers *servers, int type, const struct endpoint *
 	};
 
 	return ask_kernel(servers, &question, sizeof(question), &reply, sizeof(reply)) == 0;
+}
+
+bool servers_is_stale(int fd)
+{
+	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct endpoint name = endpoint_make_unix(proc_fd_link(fd).path);
+
+	return connect(probe, &name.raw.any, name.length) < 0 && errno == ECONNREFUSED;
 }
 
 static void read_interfaces(struct servers *servers)

@@ -25,6 +25,9 @@ void servers_add_unix(struct servers *servers, int socket, int type, const struc
 bool servers_has_unix(struct servers *servers, int type, const struct endpoint *name,
 		      const struct place *place);
 
+/* Whether nobody is bound to the socket file @fd any more. No server notices the question. */
+bool servers_is_stale(int fd);
+
 bool servers_is_this_machine(struct servers *servers, const struct ip *ip);
 
 /* The number that the kernel gives a socket, and never another; 0 on failure. */

@@ -62,6 +62,16 @@ struct endpoint endpoint_make(const struct ip *ip, int port)
 	return e;
 }
 
+struct endpoint endpoint_make_unix(const char *path)
+{
+	struct endpoint e = { .raw.un.sun_family = AF_UNIX };
+	size_t length = MIN(strlen(path), sizeof(e.raw.un.sun_path));
+
+	e.length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+	memcpy(e.raw.un.sun_path, path, length);
+	return e;
+}
+
 struct endpoint endpoint_of_socket(int socket)
 {
 	struct endpoint e = { .length = sizeof(e.raw) };

@@ -38,6 +38,7 @@ void endpoint_parse(struct endpoint *endpoint);
 /* Changes an IP endpoint, in the family that it has. */
 void endpoint_set(struct endpoint *endpoint, const struct ip *ip, int port);
 struct endpoint endpoint_make(const struct ip *ip, int port);
+struct endpoint endpoint_make_unix(const char *path);
 /* The address that @socket is bound to; of kind NONE on failure. */
 struct endpoint endpoint_of_socket(int socket);
 bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);
