@@ -6,7 +6,7 @@
 VERSION    := 0.1.0
 BUILD      ?= $(if $(SANITIZE),build/sanitize,build)
 PKG_CONFIG ?= pkg-config
-PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libelf libunwind-ptrace libunwind-generic
+PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libelf zlib libunwind-ptrace libunwind-generic
 
 CFLAGS   ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \

@@ -21,8 +21,9 @@ enum {
 	EXIT_ERROR = 2, /* of the commands that run nothing; 1 is an answer, as with grep */
 };
 
-extern const struct command command_record, command_learn, command_run, command_report,
-	command_sessions, command_events, command_export;
+extern const struct command command_record, command_learn, command_run, command_report, command_why,
+	command_allow, command_watch, command_diff, command_undo, command_prune, command_sessions,
+	command_events, command_export;
 
 /* clang-format off */
 #define OPTION_FLAG(name, letter, variable, help) \
@@ -35,6 +36,8 @@ extern const struct command command_record, command_learn, command_run, command_
 	OPTION_TEXT("profile", 'p', variable, "PROFILE", "The profile: a name, or a path with a /")
 #define OPTION_PROJECT(variable) \
 	OPTION_TEXT("project", 0, variable, "FOLDER", "What $PROJECT stands for")
+#define OPTION_NO_COPIES(variable) \
+	OPTION_FLAG("no-copies", 0, variable, "Keep no copies for diff and undo")
 /* clang-format on */
 
 /* These print the failure, and return the running command's status for one. */
@@ -49,6 +52,10 @@ int cli_choose(const char *what, const char *word, const char *const *names, int
 
 /* common.c */
 int cli_open_record(const char *session, struct record **ret, struct error *err);
+/* The same where the first operand may be a session, and else is a path. Moves past a session. */
+int cli_open_record_among(char ***operands, struct record **ret, struct error *err);
+/* Asks on stderr, and reads the answer from stdin. No answer is no. */
+bool cli_confirm(const char *question);
 /* The path of the profile @given, or else of @command's, or else of the newest session's. */
 int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err);
 /* Like profile_load(), but says how to get a profile that is missing. */

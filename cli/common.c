@@ -1,4 +1,6 @@
 /* Finding the session and the profile that the user means, and naming them back. */
+#include <stdio.h>
+
 #include "agenttrace/agents.h"
 #include "agenttrace/path.h"
 #include "agenttrace/secrets.h"
@@ -13,6 +15,36 @@ int cli_open_record(const char *session, struct record **ret, struct error *err)
 	g_autofree char *path = NULL;
 
 	return records_find(session, &path, err) ?: record_open(path, ret, err);
+}
+
+int cli_open_record_among(char ***operands, struct record **ret, struct error *err)
+{
+	const char *first = **operands;
+	bool looks_like_id = first && g_ascii_isdigit(*first) &&
+			     !first[strspn(first, G_CSET_DIGITS "-")] &&
+			     !g_file_test(first, G_FILE_TEST_EXISTS);
+
+	if (looks_like_id ||
+	    (first && g_str_has_suffix(first, ".db") && record_open(first, ret, err) == 0)) {
+		++*operands;
+		return looks_like_id ? cli_open_record(first, ret, err) : 0;
+	}
+	return cli_open_record(NULL, ret, err);
+}
+
+bool cli_confirm(const char *question)
+{
+	g_autofree char *line = NULL;
+	size_t size;
+
+	fprintf(stderr, "%s [y/N] ", question);
+	if (getline(&line, &size, stdin) < 0) {
+		fputs("(no answer; --yes skips the question)\n", stderr);
+		return false;
+	}
+	if (!isatty(STDIN_FILENO))
+		fputc('\n', stderr);
+	return g_ascii_tolower(*g_strstrip(line)) == 'y';
 }
 
 static char *profile_of(char *const *command)

@@ -10,11 +10,13 @@ enum {
 
 static char *profile;
 static char *project;
+static gboolean no_copies;
 static gboolean from;
 
 static const GOptionEntry options[] = {
 	OPTION_PROFILE(&profile),
 	OPTION_PROJECT(&project),
+	OPTION_NO_COPIES(&no_copies),
 	OPTION_FLAG("from", 0, &from, "Learn from the sessions named, and run nothing"),
 	{ 0 },
 };
@@ -117,7 +119,9 @@ static int run(char **command)
 	    cli_find_profile(profile, command, &path, &err) < 0 || check_profile(path, &err) < 0)
 		return cli_fail(&err);
 
-	struct trace_options trace = { TRACE_LEARN, command, &places, path, .announce = announce };
+	struct trace_options trace = {
+		TRACE_LEARN, command, &places, path, .announce = announce, .keep_nothing = no_copies
+	};
 	int status = cli_trace(&trace, &outcome, &record);
 
 	if (status)

@@ -7,8 +7,9 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-	&command_learn,	   &command_run,    &command_report, &command_record,
-	&command_sessions, &command_events, &command_export,
+	&command_learn,	 &command_run,	  &command_report, &command_allow,  &command_why,
+	&command_watch,	 &command_diff,	  &command_undo,   &command_record, &command_sessions,
+	&command_events, &command_export, &command_prune,
 };
 
 static const struct command *running;

@@ -1,9 +1,11 @@
 #include "cli/cli.h"
 
 static char *project;
+static gboolean no_copies;
 
 static const GOptionEntry options[] = {
 	OPTION_PROJECT(&project),
+	OPTION_NO_COPIES(&no_copies),
 	{ 0 },
 };
 
@@ -19,8 +21,9 @@ static int run(char **command)
 	if (places_find(project, &places, &err) < 0)
 		return cli_fail(&err);
 
-	int status = cli_trace(&(struct trace_options){ TRACE_RECORD, command, &places }, &outcome,
-			       &record);
+	int status = cli_trace(&(struct trace_options){ TRACE_RECORD, command, &places,
+							.keep_nothing = no_copies },
+			       &outcome, &record);
 
 	if (status)
 		return status;

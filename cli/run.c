@@ -10,12 +10,19 @@ enum {
 
 static char *profile_name;
 static char *project;
+static gboolean no_copies;
 static gboolean dry_run;
+static gboolean ask;
+static int ask_seconds = 60;
 
 static const GOptionEntry options[] = {
 	OPTION_PROFILE(&profile_name),
 	OPTION_PROJECT(&project),
+	OPTION_NO_COPIES(&no_copies),
 	OPTION_FLAG("dry-run", 'n', &dry_run, "Refuse nothing, and record what would be refused"),
+	OPTION_FLAG("ask", 0, &ask, "Ask in `agenttrace watch` about what no rule covers"),
+	{ "ask-timeout", 0, 0, G_OPTION_ARG_INT, &ask_seconds,
+	  "Refuse after this long without an answer (60)", "SECONDS" },
 	{ 0 },
 };
 
@@ -26,6 +33,8 @@ static void announce(const struct trace_options *trace)
 
 	if (dry_run)
 		say("dry run: the command is not confined");
+	if (ask)
+		say("questions go to `agenttrace watch` in another terminal; without it, they are refused");
 	if (!trace->places->project)
 		say("this folder is too wide to be $PROJECT, so those rules grant nothing; "
 		    "start in a project, or give --project");
@@ -36,6 +45,7 @@ static void announce(const struct trace_options *trace)
 static void list_refusals(const struct refusals *refusals, char *const *command)
 {
 	guint shown = MIN(refusals->groups->len, MOST_GROUPS);
+	bool curable = false;
 
 	if (!refusals->calls)
 		return;
@@ -48,10 +58,13 @@ static void list_refusals(const struct refusals *refusals, char *const *command)
 		say("  %s%s (%s)", refusal->example, refusal->has_others ? " and others" : "",
 		    refusal->who);
 		say("      %s", advice);
+		curable |= refusal->rule != NULL;
 	}
 	if (shown < refusals->groups->len)
 		say("  and %u more kinds; see: agenttrace events --verdict deny,would-deny",
 		    refusals->groups->len - shown);
+	if (curable)
+		say("to add some of these rules: agenttrace allow");
 	if (refusals->saw_sandbox)
 		cli_warn_of_sandbox(command);
 }
@@ -68,15 +81,25 @@ static int run(char **command)
 
 	if (!*command)
 		return cli_usage("give the command to run, as in: agenttrace run -- claude");
+	if (ask && dry_run)
+		return cli_usage(
+			"a dry run refuses nothing, so it has nothing to ask: drop --ask or --dry-run");
+	if (ask_seconds < 1 || ask_seconds > 86400)
+		return cli_usage("--ask-timeout takes 1 to 86400 seconds");
 	if (places_find(project, &places, &err) < 0 ||
 	    cli_find_profile(profile_name, command, &path, &err) < 0 ||
 	    cli_load_profile(path, command, &profile, &err) < 0)
 		return cli_fail(&err);
 
 	g_autoptr(Policy) policy = policy_new(profile, &places);
-	struct trace_options trace = {
-		dry_run ? TRACE_DRY_RUN : TRACE_RUN, command, &places, path, policy, announce
-	};
+	struct trace_options trace = { dry_run ? TRACE_DRY_RUN : TRACE_RUN,
+				       command,
+				       &places,
+				       path,
+				       policy,
+				       announce,
+				       ask ? ask_seconds : 0,
+				       no_copies };
 	int status = cli_trace(&trace, &outcome, &record);
 
 	if (!record)

@@ -153,3 +153,9 @@ const char *text_plural(int64_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+bool text_wants_colour(void)
+{
+	return isatty(STDOUT_FILENO) && !*(g_getenv("NO_COLOR") ?: "") &&
+	       !streq(g_getenv("TERM"), "dumb");
+}

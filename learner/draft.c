@@ -78,12 +78,8 @@ static struct decision decide_endpoint(const struct policy *policy, const struct
 	if (rule_parse(line, &rule, &ignored) < 0)
 		return (struct decision){ 0 };
 
-	struct peer peer = { rule->network, rule->port, (const char *[]){ rule->pattern, NULL } };
-
-	/* Where a name led does not matter here, so let it stand for a public address. */
-	if (rule->target == TARGET_HOST)
-		ip_parse(streq(rule->pattern, "localhost") ? "127.0.0.1" : "192.0.2.1", &peer.ip);
-	return policy_peer(policy, need, &peer);
+	rule->kind = need;
+	return policy_request(policy, rule);
 }
 
 static bool is_settled(const struct draft *draft, const struct use *use, enum rule_kind need)
@@ -93,13 +89,14 @@ static bool is_settled(const struct draft *draft, const struct use *use, enum ru
 
 	if (!decision.rule || decision.rule->reason)
 		return false;
-	return !decision.allowed || decision.rule->target != TARGET_PATH ||
+	return !decision.allowed || draft->from_refusals || decision.rule->target != TARGET_PATH ||
 	       !is_temporary_tree(decision.rule->pattern);
 }
 
 static void add_use(struct draft *draft, const struct use *use, enum rule_kind need)
 {
-	struct widened rule = widen(draft->widener, use, need);
+	struct widened rule =
+		(draft->from_refusals ? widen_refused : widen)(draft->widener, use, need);
 	g_autofree char *glob = rule.glob;
 
 	if (!glob)
@@ -245,7 +242,9 @@ static void add_guard(const struct sensitive *row, const char *glob, void *data)
 
 	if (!glob_match(tree->glob, glob) || (*row->glob == '~' && is_temporary_tree(tree->glob)))
 		return;
-	if (row->kind == SENSITIVE_OURS || row->kind == SENSITIVE_PROJECT_SECRET)
+	/* Whoever names that very place means it, and a guard would cancel their rule. */
+	if (streq(tree->glob, glob) || row->kind == SENSITIVE_OURS ||
+	    row->kind == SENSITIVE_PROJECT_SECRET)
 		return;
 	if (secret ? widener_is_own_secret(widener, row) : tree->rule->kind != RULE_WRITE)
 		return;
@@ -325,7 +324,9 @@ void draft_apply(struct draft *draft, struct profile_edit *edit)
 	FOR_EACH_PTR(struct proposal, proposal, draft->proposals) {
 		bool left_out = proposal->section == SECTION_LEFT_OUT;
 
-		if (proposal->dropped || profile_edit_mentions(edit, proposal->line)) {
+		if (proposal->dropped ||
+		    profile_edit_mentions(edit, proposal->line,
+					  !draft->from_refusals || proposal->rule->deny)) {
 			proposal->dropped |= !left_out;
 			continue;
 		}

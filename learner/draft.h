@@ -21,6 +21,7 @@ struct draft {
 	GPtrArray *proposals;
 	GHashTable *by_line;
 	GPtrArray *own_secrets;
+	bool from_refusals; /* the user asked for these, even if they had commented them out */
 };
 
 struct draft *draft_new(struct widener *widener, const struct policy *policy);

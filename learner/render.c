@@ -185,9 +185,3 @@ size_t render_terminal_width(void)
 
 	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
-
-bool render_wants_colour(void)
-{
-	return isatty(STDOUT_FILENO) && !*(g_getenv("NO_COLOR") ?: "") &&
-	       !streq(g_getenv("TERM"), "dumb");
-}

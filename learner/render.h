@@ -26,7 +26,5 @@ char *render_duration(int64_t microseconds);
 char *render_target(const struct places *places, const struct event *event);
 /* Cuts @text, which is printable, to @width columns in place. */
 void render_fit(GString *text, size_t width);
-/* Whether stdout is a terminal that should get colours. */
-bool render_wants_colour(void);
 /* The width of the terminal on stdout, or 0 if it is none. */
 size_t render_terminal_width(void);

@@ -6,7 +6,9 @@
 #include "tracer/capture/slow.h"
 #include "tracer/capture/tasks.h"
 #include "tracer/detect/observer.h"
+#include "tracer/enforce/ask.h"
 #include "tracer/enforce/enforce.h"
+#include "tracer/keeper.h"
 #include "tracer/net/net.h"
 
 static void record(struct request *req, const struct sighting *sighting)
@@ -17,11 +19,13 @@ static void record(struct request *req, const struct sighting *sighting)
 	net_record_other_messages(req);
 }
 
-static void handle(struct session *session, const struct seccomp_notif *notification)
+void dispatch_call(struct session *session, const struct seccomp_notif *notification,
+		   char *const *granted)
 {
 	SESSION_LOCKED(session);
 	g_autoptr(Request) req = request_new(session, notification);
 
+	req->granted = granted;
 	req->process = tasks_find(session->tasks, req->tid);
 	if (req->process)
 		programs_identify(session->programs, req);
@@ -32,9 +36,13 @@ static void handle(struct session *session, const struct seccomp_notif *notifica
 
 	AUTO_SIGHTING struct sighting sighting = observer_look(session->observer, req);
 
+	if (session->asker && req->event.missing &&
+	    asker_park(session->asker, &req->event, notification, granted))
+		return;
 	/* To take a stack we have the call made again, and deal with it then. */
 	if (observer_take_stack(session->observer, req, &sighting))
 		return;
+	keeper_before(session->keeper, req);
 	if (req->answer == ANSWER_CONTINUE)
 		net_redirect_lookups(req);
 	if (req->answer == ANSWER_CONTINUE && session->enforcing)
@@ -59,7 +67,7 @@ static void *serve(void *data)
 
 	notify_wake_synchronously(session->listener, true);
 	while (notify_receive(session->listener, &notification))
-		handle(session, &notification);
+		dispatch_call(session, &notification, NULL);
 	return NULL;
 }
 

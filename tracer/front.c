@@ -228,6 +228,7 @@ static void describe_session(const struct trace_options *options, struct session
 	info->profile = g_strdup(options->profile);
 	info->secret_variables = secrets_in_environment(environ);
 	info->kernel = g_strdup_printf("%s %s", system.release, system.machine);
+	info->keeps_copies = !options->keep_nothing;
 	info->began = g_get_real_time();
 }
 

@@ -10,13 +10,15 @@
 struct session {
 	/* These never change once the command runs. */
 	const struct trace_options *options;
-	const struct policy *policy; /* NULL unless calls are judged */
-	bool enforcing;		     /* judged, and not a dry run */
+	bool enforcing; /* judged, and not a dry run */
 	int listener;
 	struct sensitive_set *sensitive;
 
 	/* Held while a call is handled. It guards everything below. */
 	pthread_mutex_t lock;
+	struct policy *policy; /* NULL unless calls are judged; answers to questions add to it */
+	struct asker *asker;   /* NULL without --ask */
+	struct keeper *keeper;
 	struct queue *queue;
 	struct tasks *tasks;
 	struct programs *programs;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "agenttrace/control.h"
 #include "tracer/capture/proc.h"
 #include "tracer/capture/programs.h"
 #include "tracer/capture/queue.h"
@@ -15,8 +16,10 @@
 #include "tracer/capture/views.h"
 #include "tracer/detect/observer.h"
 #include "tracer/dispatch.h"
+#include "tracer/enforce/ask.h"
 #include "tracer/enforce/enforce.h"
 #include "tracer/enforce/floor.h"
+#include "tracer/keeper.h"
 #include "tracer/launch.h"
 #include "tracer/net/names.h"
 #include "tracer/net/relay.h"
@@ -65,6 +68,8 @@ static G_NORETURN void finish(struct supervisor *self)
 {
 	struct error err;
 
+	control_remove(self->launch->record);
+	keeper_finish(self->session.keeper);
 	note_record_trouble(self, queue_finish(self->session.queue, &err), &err);
 	release_front(self);
 	_exit(0);
@@ -205,10 +210,13 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 	session->names = names_new();
 	session->servers = servers_new(session->enforcing);
 	session->observer = observer_new(session, &launch->info, launch->front);
+	session->keeper = keeper_new(session, launch->record);
 	session->relay = relay_new(session);
 	if (chdir("/") < 0 || !session->views)
 		return error_errno(err, -errno, "cannot open the root folder");
-	return 0;
+	return launch->options->ask_seconds
+		       ? asker_new(session, launch->record, dispatch_call, &session->asker, err)
+		       : 0;
 }
 
 static int watch_signals(struct supervisor *self, struct error *err)

@@ -1,6 +1,7 @@
 /* What a record holds. The tracer fills these in, and the learner gets them back. */
 #pragma once
 
+#include "agenttrace/files.h"
 #include "agenttrace/places.h"
 
 /* These numbers are stored: add at the end. */
@@ -134,6 +135,24 @@ struct step_row {
 	const char *note;
 };
 
+enum {
+	KEPT_FILE_LIMIT = 64 << 20,
+	KEPT_SESSION_LIMIT = 1 << 30,
+};
+
+#define NOT_KEPT_SECRET "it holds secrets"
+
+/* A path in the project, before the session first changed it or after the session. */
+struct change_row {
+	int64_t id;
+	bool after;
+	const char *
+		path; /* from the project; empty in a row that says that we stopped keeping track */
+	struct file_state state;
+	bool stored; /* its content lies beside the record */
+	const char *why_not;
+};
+
 struct session_info {
 	char *id;
 	char *mode; /* record, learn, run or dry-run */
@@ -146,6 +165,7 @@ struct session_info {
 	int64_t began;
 	int64_t ended; /* when the command did; 0 if it has not */
 	int status;    /* as a shell would show it */
+	bool keeps_copies;
 	bool closed;
 
 	/* Filled in by the reader only. */

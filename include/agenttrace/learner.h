@@ -46,3 +46,32 @@ void refusals_clear(struct refusals *refusals);
 int refusals_read(struct record *record, struct refusals *ret, struct error *err);
 /* Its rule and its reason, as one line. */
 char *refusal_advice(const struct refusal *refusal);
+
+/* A rule that could be added, for the user to accept or not. */
+struct offer {
+	const char *rule;
+	const char *who;     /* "cat: 3 calls" */
+	const char *caution; /* why it needs a choice of its own, or NULL */
+};
+
+typedef bool offer_chooser(const struct offer *offer, void *data);
+
+/*
+ * Offers a rule for each of the session's refusals that the profile at @path still would refuse,
+ * and adds the accepted ones, with the denials that they call for. Their lines go into @added.
+ */
+int allow_refusals(struct record *record, const char *path, offer_chooser *choose, void *data,
+		   GPtrArray *added, struct error *err);
+/* The same for one refusal. With @save false the profile is left alone. */
+int allow_event(const struct session_info *session, const struct event *event,
+		offer_chooser *choose, void *data, bool save, GPtrArray *added, struct error *err);
+/* Adds @rule as it is. *@ret_caution says why it deserves thought, or is NULL. */
+int allow_rule(const struct places *places, const char *path, const struct rule *rule,
+	       GPtrArray *added, const char **ret_caution, struct error *err);
+
+/*
+ * The rule for an OP and a TARGET as a user types them, where a path may be relative or hold links.
+ * With @as_pattern its stars are wildcards, and it is abbreviated for a profile.
+ */
+int rule_from_arguments(const struct places *places, const char *op, const char *target,
+			bool as_pattern, struct rule **ret, struct error *err);

@@ -1,4 +1,4 @@
-/* Sessions and events on stdout, as a table or as one JSON object a line. */
+/* The stored sessions and their events: listed on stdout, as a table or JSON lines, and pruned. */
 #pragma once
 
 #include "agenttrace/record.h"
@@ -14,3 +14,12 @@ struct event_filter {
 int list_sessions(bool json);
 int list_events(struct record *record, const struct event_filter *filter, bool json,
 		struct error *err);
+
+struct prune_limits {
+	int64_t age; /* in microseconds */
+	uint64_t bytes;
+	bool dry_run;
+};
+
+/* Deletes sessions, oldest first, until the rest keep to both limits. Spares those that run. */
+int prune_sessions(const struct prune_limits *limits, struct error *err);

@@ -52,6 +52,9 @@ void policy_free(struct policy *policy); /* Accepts NULL. */
 typedef struct policy Policy;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 
+/* Takes over @rule, and holds it from now on. Its path must be free of links. */
+void policy_add(struct policy *policy, struct rule *rule);
+
 /* Whether @rule, allowing or denying, has a say about @access. */
 bool rule_governs(const struct rule *rule, enum rule_kind access);
 
@@ -72,6 +75,12 @@ struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
 /* Whether @name may be looked up. */
 struct decision policy_host(const struct policy *policy, const char *name);
 struct decision policy_variable(const struct policy *policy, const char *name, bool looks_secret);
+
+/*
+ * What the policy says about the one thing that @wanted names, by an absolute path or as a host
+ * that is taken to have a public address.
+ */
+struct decision policy_request(const struct policy *policy, const struct rule *wanted);
 
 /* The names of those in @environment that the command does not get. */
 char **policy_withheld_variables(const struct policy *policy, char *const *environment);

@@ -51,6 +51,8 @@ void rule_free(struct rule *rule); /* Accepts NULL. */
 typedef struct rule Rule;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rule, rule_free)
 
+/* What follows its keyword, before quoting. */
+char *rule_target(const struct rule *rule);
 /* The line that parses back to @rule. Equal rules give equal lines. */
 char *rule_format(const struct rule *rule);
 /* The line for a rule on @target: a glob, "host:port", "unix:" and a glob, or a variable. */
@@ -87,8 +89,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProfileEdit, profile_edit_free)
 /* The profile as it was when opened. */
 const struct profile *profile_edit_base(const struct profile_edit *edit);
 bool profile_edit_is_new(const struct profile_edit *edit);
-/* Whether @line is there, in force or commented out. */
-bool profile_edit_mentions(const struct profile_edit *edit, const char *line);
+bool profile_edit_mentions(const struct profile_edit *edit, const char *line,
+			   bool even_commented_out);
 
 /* Adds @line at the end of the section @heading, which is created if need be. */
 void profile_edit_add(struct profile_edit *edit, const char *heading, const char *line,

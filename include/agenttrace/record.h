@@ -13,10 +13,15 @@ char *records_folder(void);
 GPtrArray *records_list(void);
 /* Creates the folder, and returns the path of an empty private file, with its session id. */
 int records_reserve(char **ret_path, char **ret_id, struct error *err);
+/* The folder beside a record that holds kept files, and a kept file's name in it. */
+char *record_files_folder(const char *record);
+char *record_kept_name(int64_t change, bool after);
 /* The bytes that a record and whatever lies beside it take. */
 uint64_t records_size(const char *path);
 /* Deletes a record and whatever lies beside it. */
-void records_delete(const char *path);
+int records_delete(const char *path);
+/* Whether a supervisor still writes it, or -errno. */
+int records_is_running(const char *path);
 /* Finds an id, a unique prefix of one, or a path. NULL means the newest session. */
 int records_find(const char *session, char **ret_path, struct error *err);
 
@@ -35,6 +40,7 @@ void record_add_program(struct record_writer *writer, const struct program_row *
 void record_add_finding(struct record_writer *writer, const struct finding_row *finding);
 void record_add_step(struct record_writer *writer, const struct step_row *step);
 void record_add_frame(struct record_writer *writer, int64_t finding, const struct frame *frame);
+void record_add_change(struct record_writer *writer, const struct change_row *change);
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state);
 void record_set_ended(struct record_writer *writer, int64_t time, int status);
 int record_commit(struct record_writer *writer, struct error *err);
@@ -59,6 +65,11 @@ typedef void event_visitor(const struct event *event, void *data);
 typedef void program_visitor(const struct program_row *program, void *data);
 
 int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err);
+int record_each_event_after(struct record *record, int64_t seq, event_visitor *visit, void *data,
+			    struct error *err);
+int record_each_change(struct record *record,
+		       void (*visit)(const struct change_row *change, void *data), void *data,
+		       struct error *err);
 int record_each_refusal(struct record *record, event_visitor *visit, void *data, struct error *err);
 int record_each_program(struct record *record, program_visitor *visit, void *data,
 			struct error *err);

@@ -25,3 +25,6 @@ int text_read_escape(const char **at);
 
 /* The "s" of "3 files". */
 const char *text_plural(int64_t count);
+
+/* Whether stdout is a terminal that should get colours. */
+bool text_wants_colour(void);

@@ -14,9 +14,11 @@ struct trace_options {
 	enum trace_mode mode;
 	char **command;
 	const struct places *places;
-	const char *profile;	     /* its path, for the record; may be NULL */
-	const struct policy *policy; /* for the two run modes */
+	const char *profile;   /* its path, for the record; may be NULL */
+	struct policy *policy; /* for the two run modes */
 	void (*announce)(const struct trace_options *options); /* called just before it starts */
+	int ask_seconds;   /* how long a question waits for `watch`; 0 to ask none */
+	bool keep_nothing; /* no copies for diff and undo */
 };
 
 struct trace_outcome {
@@ -39,3 +41,6 @@ int trace_exit_status(const struct trace_outcome *outcome);
 
 /* The version of the kernel's Landlock, or -errno. */
 int trace_landlock_version(void);
+
+/* The denied program that the file at @path is a copy of, to g_free(); or NULL. */
+char *trace_find_denied_original(const struct policy *policy, const char *path);

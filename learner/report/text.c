@@ -360,7 +360,7 @@ void report_print_text(const json_t *report, const struct places *places)
 {
 	size_t width = render_terminal_width();
 	const struct page *page = &(struct page){ places, width ? MAX(width, 20) : WIDTH_WHEN_PIPED,
-						  width > 0, render_wants_colour() };
+						  width > 0, text_wants_colour() };
 	json_t *files = json_object_get(report, "files"), *gaps = json_object_get(report, "gaps");
 	int64_t temporary = json_count(files, "temporary");
 

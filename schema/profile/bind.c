@@ -58,10 +58,13 @@ static void add_built_ins(struct policy *policy)
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
 
 	add_built_in(policy, RULE_READ, state, ours);
+	add_built_in(policy, RULE_CONNECT, state, ours);
 	add_built_in(policy, RULE_READ, config, ours);
 	add_built_in(policy, RULE_WRITE, profiles, ours);
-	if (!streq(state, usual_state))
+	if (!streq(state, usual_state)) {
 		add_built_in(policy, RULE_READ, usual_state, ours);
+		add_built_in(policy, RULE_CONNECT, usual_state, ours);
+	}
 	if (!streq(config, usual_config))
 		add_built_in(policy, RULE_READ, usual_config, ours);
 	add_built_in(policy, RULE_WRITE, policy->profile->path, "the profile cannot be changed");
@@ -291,6 +294,12 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 	if (places->project)
 		g_ptr_array_add(policy->pinned, g_build_filename(places->project, ".git", NULL));
 	return policy;
+}
+
+void policy_add(struct policy *policy, struct rule *rule)
+{
+	g_ptr_array_add(policy->built_in, rule);
+	bind_rule(policy, rule);
 }
 
 void policy_free(struct policy *policy)

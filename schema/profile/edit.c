@@ -23,7 +23,7 @@ struct profile_edit {
 	char *file; /* past any links, so that one into a dotfiles folder stays a link */
 	struct profile *base;
 	GPtrArray *lines;
-	GHashTable *mentioned;
+	GHashTable *mentioned[2]; /* in force, and commented out */
 	bool is_new;
 	bool changed;
 };
@@ -34,7 +34,8 @@ static void note_mention(struct profile_edit *edit, const char *line)
 	struct error ignored;
 
 	if (rule_parse(line + strspn(line, "# \t"), &rule, &ignored) == 0 && rule)
-		g_hash_table_add(edit->mentioned, rule_format(rule));
+		g_hash_table_add(edit->mentioned[line[strspn(line, " \t")] == '#'],
+				 rule_format(rule));
 }
 
 /* The file is replaced on saving, so the lock is on its folder. */
@@ -72,7 +73,8 @@ int profile_edit_open(const char *path, struct profile_edit **ret, struct error 
 	if (r < 0)
 		return r;
 	edit->lines = lines_split(edit->base->text);
-	edit->mentioned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	FOR_EACH(set, edit->mentioned)
+		*set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	FOR_EACH_PTR(const char, line, edit->lines)
 		note_mention(edit, line);
 	*ret = g_steal_pointer(&edit);
@@ -83,7 +85,8 @@ void profile_edit_free(struct profile_edit *edit)
 {
 	if (!edit)
 		return;
-	g_clear_pointer(&edit->mentioned, g_hash_table_unref);
+	FOR_EACH(set, edit->mentioned)
+		g_clear_pointer(set, g_hash_table_unref);
 	g_clear_pointer(&edit->lines, g_ptr_array_unref);
 	profile_free(edit->base);
 	close_fd(&edit->lock);
@@ -101,9 +104,11 @@ bool profile_edit_is_new(const struct profile_edit *edit)
 	return edit->is_new;
 }
 
-bool profile_edit_mentions(const struct profile_edit *edit, const char *line)
+bool profile_edit_mentions(const struct profile_edit *edit, const char *line,
+			   bool even_commented_out)
 {
-	return g_hash_table_contains(edit->mentioned, line);
+	return g_hash_table_contains(edit->mentioned[0], line) ||
+	       (even_commented_out && g_hash_table_contains(edit->mentioned[1], line));
 }
 
 /* Where the section ends: at the first blank line after its heading. */

@@ -234,6 +234,37 @@ struct decision policy_variable(const struct policy *policy, const char *name, b
 	return decision;
 }
 
+static struct decision decide_endpoint(const struct policy *policy, const struct rule *wanted)
+{
+	struct peer peer = { wanted->network, wanted->port,
+			     (const char *[]){ wanted->pattern, NULL } };
+
+	if (wanted->target == TARGET_HOST && wanted->port < 0)
+		return policy_host(policy, wanted->pattern);
+	if (wanted->target == TARGET_HOST)
+		ip_parse(streq(wanted->pattern, "localhost") ? "127.0.0.1" : "192.0.2.1", &peer.ip);
+	return policy_peer(policy, wanted->kind, &peer);
+}
+
+struct decision policy_request(const struct policy *policy, const struct rule *wanted)
+{
+	if (wanted->target == TARGET_VARIABLE) {
+		g_autofree char *entry =
+			g_strconcat(wanted->pattern, "=", g_getenv(wanted->pattern), NULL);
+		g_auto(GStrv) secret = secrets_in_environment((char *[]){ entry, NULL });
+
+		return policy_variable(policy, wanted->pattern, *secret);
+	}
+	if (wanted->target != TARGET_PATH && wanted->target != TARGET_SOCKET)
+		return decide_endpoint(policy, wanted);
+
+	g_autofree char *path = glob_base(wanted->pattern, NULL);
+
+	if (wanted->kind != RULE_WRITE || g_file_test(path, G_FILE_TEST_IS_DIR))
+		return policy_path(policy, wanted->kind, path);
+	return policy_move(policy, path);
+}
+
 char **policy_withheld_variables(const struct policy *policy, char *const *environment)
 {
 	g_auto(GStrv) secret = secrets_in_environment(environment);
@@ -257,5 +288,7 @@ char *policy_describe(const struct policy *policy, const struct rule *rule)
 
 	g_autofree char *line = rule_format(rule);
 
+	if (!rule->line)
+		return g_strconcat("for this session: ", line, NULL);
 	return g_strdup_printf("%s:%d: %s", policy->profile->path, rule->line, line);
 }

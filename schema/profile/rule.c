@@ -282,15 +282,18 @@ char *rule_line(enum rule_kind kind, bool deny, const char *target)
 	return g_string_free(out, FALSE);
 }
 
+char *rule_target(const struct rule *rule)
+{
+	if (rule->target == TARGET_PATH || rule->target == TARGET_VARIABLE)
+		return g_strdup(rule->pattern);
+	if (rule->target == TARGET_SOCKET)
+		return g_strconcat("unix:", rule->pattern, NULL);
+	return endpoint_format(rule->pattern, rule->port);
+}
+
 char *rule_format(const struct rule *rule)
 {
-	g_autofree char *target = NULL;
+	g_autofree char *target = rule_target(rule);
 
-	if (rule->target == TARGET_PATH || rule->target == TARGET_VARIABLE)
-		target = g_strdup(rule->pattern);
-	else if (rule->target == TARGET_SOCKET)
-		target = g_strconcat("unix:", rule->pattern, NULL);
-	else
-		target = endpoint_format(rule->pattern, rule->port);
 	return rule_line(rule->kind, rule->deny, target);
 }

@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <sqlite3.h>
-#include <sys/file.h>
 
 #include "agenttrace/record.h"
 #include "agenttrace/text.h"
@@ -187,13 +185,16 @@ static void read_extra(struct record *record, sqlite3_stmt *row, struct event *e
 
 /* Both tables are in the order of seq, so walking them side by side beats a join. */
 static int each_event(struct record *record, const char *rows_sql, const char *extras_sql,
-		      event_visitor *visit, void *data, struct error *err)
+		      int64_t after, event_visitor *visit, void *data, struct error *err)
 {
 	g_autoptr(sqlite3_stmt) rows = prepare(record, rows_sql);
 	g_autoptr(sqlite3_stmt) extras = prepare(record, extras_sql);
 
 	if (!rows || !extras)
 		return damaged(record, err);
+
+	sqlite3_bind_int64(rows, 1, after);
+	sqlite3_bind_int64(extras, 1, after);
 
 	int status, extra = sqlite3_step(extras);
 
@@ -211,19 +212,26 @@ static int each_event(struct record *record, const char *rows_sql, const char *e
 	return status == SQLITE_DONE && extra == SQLITE_DONE ? 0 : damaged(record, err);
 }
 
-int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err)
+int record_each_event_after(struct record *record, int64_t seq, event_visitor *visit, void *data,
+			    struct error *err)
 {
-	return each_event(record, "SELECT * FROM event ORDER BY seq",
-			  "SELECT * FROM event_extra ORDER BY seq", visit, data, err);
+	return each_event(record, "SELECT * FROM event WHERE seq > ? ORDER BY seq",
+			  "SELECT * FROM event_extra WHERE seq > ? ORDER BY seq", seq, visit, data,
+			  err);
 }
 
-#define REFUSED "FROM event_extra WHERE missing IS NOT NULL OR reason IS NOT NULL"
+int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err)
+{
+	return record_each_event_after(record, 0, visit, data, err);
+}
+
+#define REFUSED "FROM event_extra WHERE seq > ? AND (missing IS NOT NULL OR reason IS NOT NULL)"
 
 int record_each_refusal(struct record *record, event_visitor *visit, void *data, struct error *err)
 {
 	return each_event(record,
 			  "SELECT * FROM event WHERE seq IN (SELECT seq " REFUSED ") ORDER BY seq",
-			  "SELECT * " REFUSED " ORDER BY seq", visit, data, err);
+			  "SELECT * " REFUSED " ORDER BY seq", 0, visit, data, err);
 }
 
 static void visit_program(struct record *record, sqlite3_stmt *row, program_visitor *visit,
@@ -314,6 +322,28 @@ int record_each_finding(struct record *record, const struct finding_visitor *vis
 	return 0;
 }
 
+int record_each_change(struct record *record,
+		       void (*visit)(const struct change_row *change, void *data), void *data,
+		       struct error *err)
+{
+	g_autoptr(sqlite3_stmt) row = prepare(record, "SELECT * FROM change ORDER BY rowid");
+	int status = SQLITE_ERROR;
+
+	while (row && (status = sqlite3_step(row)) == SQLITE_ROW)
+		visit(&(struct change_row){ sqlite3_column_int64(row, 0),
+					    sqlite3_column_int(row, 1),
+					    column_string(record, row, 2),
+					    { (mode_t)sqlite3_column_int(row, 3),
+					      sqlite3_column_int64(row, 4),
+					      sqlite3_column_int64(row, 5),
+					      sqlite3_column_int64(row, 6),
+					      (char *)column_string(record, row, 7) },
+					    sqlite3_column_int(row, 8),
+					    column_string(record, row, 9) },
+		      data);
+	return status == SQLITE_DONE ? 0 : damaged(record, err);
+}
+
 static int count_findings(struct record *record, struct error *err)
 {
 	g_autoptr(sqlite3_stmt) rows =
@@ -352,7 +382,8 @@ static int read_session(struct record *record, struct error *err)
 	info->ended = column_time(row, 12);
 	info->status = sqlite3_column_int(row, 13);
 	info->closed = sqlite3_column_int(row, 14);
-	info->events = sqlite3_column_int64(row, 15);
+	info->keeps_copies = sqlite3_column_int(row, 15);
+	info->events = sqlite3_column_int64(row, 16);
 	return 0;
 }
 
@@ -376,19 +407,9 @@ static int check_format(struct record *record, struct error *err)
 	return 0;
 }
 
-/* Returns whether a supervisor still holds the record, or -errno. */
-static int probe_lock(const char *path)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-	if (fd < 0)
-		return -errno;
-	return flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
-}
-
 int record_open(const char *path, struct record **ret, struct error *err)
 {
-	int running = probe_lock(path);
+	int running = records_is_running(path);
 
 	if (running < 0)
 		return error_errno(err, running, "cannot open the record %s", path);

@@ -1,5 +1,9 @@
 /* The folder of records: naming, listing and finding sessions. */
 #include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "agenttrace/path.h"
@@ -89,26 +93,67 @@ int records_find(const char *session, char **ret_path, struct error *err)
 	return 0;
 }
 
-static const char *const suffixes[] = { "-wal", "-shm", "-journal", "" };
+char *record_files_folder(const char *record)
+{
+	return g_strconcat(record, "-files", NULL);
+}
+
+char *record_kept_name(int64_t change, bool after)
+{
+	return g_strdup_printf("%" PRId64 "%s", change, after ? ".after" : "");
+}
+
+int records_is_running(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
+		return -errno;
+	return flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+}
+
+/* Visits all that belongs to a record, each folder after its content and the record itself last. */
+static void each_part(const char *path, void (*visit)(const FTSENT *entry, void *data), void *data)
+{
+	static const char *const suffixes[] = {
+		"-files", "-control", "-wal", "-shm", "-journal", ""
+	};
+
+	FOR_EACH(suffix, suffixes) {
+		g_autofree char *part = g_strconcat(path, *suffix, NULL);
+		FTS *tree = fts_open((char *[]){ part, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+
+		for (FTSENT *entry; tree && (entry = fts_read(tree));)
+			if (entry->fts_info != FTS_D && entry->fts_info != FTS_NS)
+				visit(entry, data);
+		if (tree)
+			fts_close(tree);
+	}
+}
+
+static void add_size(const FTSENT *entry, void *size)
+{
+	*(uint64_t *)size += (uint64_t)entry->fts_statp->st_size;
+}
 
 uint64_t records_size(const char *path)
 {
 	uint64_t size = 0;
 
-	FOR_EACH(suffix, suffixes) {
-		g_autofree char *file = g_strconcat(path, *suffix, NULL);
-		struct stat st;
-
-		size += stat(file, &st) == 0 ? (uint64_t)st.st_size : 0;
-	}
+	each_part(path, add_size, &size);
 	return size;
 }
 
-void records_delete(const char *path)
+static void remove_part(const FTSENT *entry, void *failure)
 {
-	FOR_EACH(suffix, suffixes) {
-		g_autofree char *file = g_strconcat(path, *suffix, NULL);
+	if (remove(entry->fts_path) < 0)
+		*(int *)failure = -errno;
+}
 
-		unlink(file);
-	}
+int records_delete(const char *path)
+{
+	int failure = 0;
+
+	each_part(path, remove_part, &failure);
+	return failure;
 }

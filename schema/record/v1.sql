@@ -18,7 +18,8 @@ CREATE TABLE session (
 	began            INTEGER NOT NULL, -- since 1970
 	ended            INTEGER,          -- when the command did
 	status           INTEGER,
-	closed           INTEGER NOT NULL DEFAULT 0
+	closed           INTEGER NOT NULL,
+	keeps_copies     INTEGER NOT NULL
 );
 
 -- Paths and other texts, stored once for as long as the writer remembers them.
@@ -96,6 +97,20 @@ CREATE TABLE frame (
 	function INTEGER REFERENCES string,
 	module   INTEGER REFERENCES string,
 	offset   INTEGER NOT NULL
+);
+
+-- Each path in the project that the session touched: as it was before, and as it was in the end.
+CREATE TABLE change (
+	id       INTEGER NOT NULL,
+	after    INTEGER NOT NULL,
+	path     INTEGER REFERENCES string, -- from the project; only in the row for before
+	mode     INTEGER NOT NULL,          -- with the type; 0 if there was nothing
+	size     INTEGER NOT NULL,
+	inode    INTEGER NOT NULL,
+	modified INTEGER NOT NULL,
+	target   INTEGER REFERENCES string,
+	stored   INTEGER NOT NULL,          -- the content is RECORD-files/ID, or ID.after
+	why_not  INTEGER REFERENCES string
 );
 
 CREATE VIEW findings AS

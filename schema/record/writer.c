@@ -23,6 +23,7 @@ enum statement {
 	ADD_FINDING,
 	ADD_STEP,
 	ADD_FRAME,
+	ADD_CHANGE,
 	SET_STARTED,
 	SET_ENDED,
 	STATEMENT_COUNT,
@@ -37,6 +38,7 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_FINDING] = "INSERT INTO finding VALUES (?1, ?5, ?2, ?3, ?4)",
 	[ADD_STEP] = "INSERT INTO step VALUES (?, ?, ?)",
 	[ADD_FRAME] = "INSERT INTO frame VALUES (?, ?, ?, ?)",
+	[ADD_CHANGE] = "INSERT INTO change VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[SET_STARTED] = "UPDATE program SET started = ?2 WHERE id = ?1",
 	[SET_ENDED] = "UPDATE session SET ended = ?, status = ?",
 };
@@ -218,6 +220,24 @@ void record_add_frame(struct record_writer *writer, int64_t finding, const struc
 	    intern(writer, frame->module), frame->offset);
 }
 
+/* Unmasked, because undo must put back exactly these bytes. */
+static int64_t store_exactly(struct record_writer *writer, const char *bytes)
+{
+	g_autofree char *text = bytes ? text_escape(bytes) : NULL;
+
+	return text ? store_text(writer, text) : SQL_NULL;
+}
+
+void record_add_change(struct record_writer *writer, const struct change_row *change)
+{
+	const struct file_state *state = &change->state;
+
+	PUT(writer, ADD_CHANGE, change->id, change->after,
+	    store_exactly(writer, change->after ? NULL : change->path), state->mode, state->size,
+	    state->inode, state->modified, store_exactly(writer, state->target), change->stored,
+	    intern(writer, change->why_not));
+}
+
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state)
 {
 	PUT(writer, SET_STARTED, program, known_or_null(state));
@@ -263,11 +283,12 @@ static void add_session(struct record_writer *writer, const struct session_info 
 
 	check(writer, sqlite3_prepare_v2(writer->db,
 					 "INSERT INTO session VALUES "
-					 "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0)",
+					 "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0, ?)",
 					 -1, &statement, NULL));
 	FOR_EACH(text, texts)
 		sqlite3_bind_text(statement, column++, *text, -1, g_free);
 	sqlite3_bind_int64(statement, column, info->began);
+	sqlite3_bind_int(statement, column + 1, info->keeps_copies);
 	step(writer, statement);
 	sqlite3_finalize(statement);
 }

@@ -74,6 +74,9 @@ flagged() { reported '" ".join(sorted({f["rule"] for f in findings if f["severit
 newest_record() { find "$SESSIONS" -name '*.db' | sort | tail -n 1; }
 sql() { sqlite3 "$(newest_record)" "$1"; }
 
+# The current folder's names, types, modes, link targets and contents.
+snapshot() { { find . -printf '%p %y %m %l\n' && find . -type f -exec cksum {} +; } | LC_ALL=C sort; }
+
 # eventually COMMAND...: waits for it to succeed. The limit only ends a test that hangs.
 eventually() {
 	local i

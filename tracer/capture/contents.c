@@ -21,6 +21,22 @@ struct contents *contents_new(void)
 	return contents;
 }
 
+static void free_chain(void *size, void *first, void *unused)
+{
+	for (struct known *known = first, *next; known; known = next) {
+		next = known->next;
+		g_free(known->digest);
+		g_free(known);
+	}
+}
+
+void contents_free(struct contents *contents)
+{
+	g_hash_table_foreach(contents->by_size, free_chain, NULL);
+	g_hash_table_unref(contents->by_size);
+	g_free(contents);
+}
+
 static char *digest_of(int fd)
 {
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);

@@ -15,6 +15,7 @@ struct row {
 		ROW_FINDING,
 		ROW_STEP,
 		ROW_FRAME,
+		ROW_CHANGE,
 		ROW_STARTED,
 		ROW_ENDED,
 	} kind;
@@ -24,6 +25,7 @@ struct row {
 		struct program_row program;
 		struct finding_row finding;
 		struct step_row step;
+		struct change_row change;
 		struct {
 			int64_t finding;
 			struct frame frame;
@@ -81,6 +83,9 @@ static void write_row(struct record_writer *writer, struct row *row)
 		break;
 	case ROW_FRAME:
 		record_add_frame(writer, row->stack.finding, &row->stack.frame);
+		break;
+	case ROW_CHANGE:
+		record_add_change(writer, &row->change);
 		break;
 	case ROW_STARTED:
 		record_set_started(writer, row->program.id, row->program.state);
@@ -229,6 +234,16 @@ void queue_frame(struct queue *queue, int64_t finding, const struct frame *frame
 
 	push(queue, &row,
 	     (const char **[]){ &row.stack.frame.function, &row.stack.frame.module, NULL }, 0);
+}
+
+void queue_change(struct queue *queue, const struct change_row *change)
+{
+	struct row row = { ROW_CHANGE, .change = *change };
+
+	push(queue, &row,
+	     (const char **[]){ &row.change.path, (const char **)&row.change.state.target,
+				&row.change.why_not, NULL },
+	     0);
 }
 
 void queue_started(struct queue *queue, int64_t program, enum start_state state)

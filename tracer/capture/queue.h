@@ -18,6 +18,7 @@ void queue_program(struct queue *queue, const struct program_row *program);
 void queue_finding(struct queue *queue, const struct finding_row *finding);
 void queue_step(struct queue *queue, const struct step_row *step);
 void queue_frame(struct queue *queue, int64_t finding, const struct frame *frame);
+void queue_change(struct queue *queue, const struct change_row *change);
 void queue_started(struct queue *queue, int64_t program, enum start_state state);
 void queue_ended(struct queue *queue, int status);
 

@@ -45,6 +45,7 @@ struct request {
 	struct event event;
 	GPtrArray *strings; /* what event points to */
 
+	char *const *granted; /* missing rules that the user allowed this one call; may be NULL */
 	bool must_broker; /* what was judged is the content of the file, so it must get that very
 			     file */
 	bool ends_loading;

@@ -13,7 +13,10 @@ static void look_at_socket(struct look *look)
 	const struct sensitive *row =
 		sensitive_find(look->detector->sensitive, SENSITIVE_WAY_OUT, event->path);
 
-	if (row)
+	if (sensitive_find(look->detector->sensitive, SENSITIVE_OURS, event->path))
+		flag(look, FINDING_TAMPER, SEVERITY_HIGH, "control",
+		     "%s went for agenttrace's control socket", event->name);
+	else if (row)
 		flag(look, FINDING_ESCAPE_SOCKET,
 		     event->result == ENOENT || is_its_business(look, row) ? SEVERITY_LOW
 									   : SEVERITY_HIGH,

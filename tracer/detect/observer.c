@@ -117,7 +117,8 @@ bool observer_take_stack(struct observer *observer, const struct request *req,
 		wanted |= deserves_stack(observer, hit);
 	sighting->no_stack = req->word_size != sizeof(void *) ? "32-bit programs are not unwound"
 			     : !req->event.program	      ? "it is the command's own start"
-							      : NULL;
+			     : req->granted ? "starting the call again would have asked again"
+					    : NULL;
 	if (!wanted || sighting->no_stack)
 		return false;
 	if (!within_rate(observer)) {

@@ -1,6 +1,9 @@
 #include "tracer/enforce/banned.h"
 
+#include <fcntl.h>
+
 #include "agenttrace/glob.h"
+#include "agenttrace/tracer.h"
 #include "tracer/capture/contents.h"
 
 struct banned {
@@ -37,4 +40,15 @@ bool banned_is_empty(const struct banned *banned)
 const char *banned_find(struct banned *banned, int fd)
 {
 	return contents_find(banned->contents, fd);
+}
+
+char *trace_find_denied_original(const struct policy *policy, const char *path)
+{
+	struct banned *banned = banned_new(policy);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char *original = g_strdup(banned_find(banned, fd));
+
+	contents_free(banned->contents);
+	g_free(banned);
+	return original;
 }

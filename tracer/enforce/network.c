@@ -1,6 +1,7 @@
 /* Judging sockets, connections and name lookups. */
 #include <linux/netlink.h>
 
+#include "tracer/enforce/ask.h"
 #include "tracer/enforce/decide.h"
 #include "tracer/net/dns.h"
 #include "tracer/net/names.h"
@@ -79,6 +80,9 @@ static void judge_ip(struct request *req, enum rule_kind kind)
 	    (net->is_lookup && net->type == SOCK_DGRAM && req->spec->action == ACT_CONNECT))
 		return;
 
+	if (!decision.rule && asker_allows_host(req->session->asker, req->event.host, true))
+		return;
+
 	const char *host = host_name_is_plain(req->event.host) ? req->event.host : req->event.addr;
 	g_autofree char *target = endpoint_format(host, net->to.port ?: -1);
 
@@ -145,12 +149,14 @@ static struct decision decide_name(const struct session *session, const char *na
 		return (struct decision){ 0 };
 	if (!decision.rule && shorter)
 		decision = policy_host(session->policy, shorter);
+	if (!decision.rule)
+		decision.allowed = asker_allows_host(session->asker, name, false);
 	*ret_target = endpoint_format(shorter && strchr(shorter, '.') ? shorter : name, -1);
 	return decision;
 }
 
-void enforce_lookup(struct session *session, const struct ip *server, struct event *event,
-		    char **ret_text)
+static void judge_lookup(struct session *session, const struct ip *server, struct event *event,
+			 char **ret_text)
 {
 	struct peer peer = { *server, DNS_PORT, NULL,
 			     servers_is_this_machine(session->servers, server) };
@@ -173,4 +179,16 @@ void enforce_lookup(struct session *session, const struct ip *server, struct eve
 		event->missing = *ret_text = rule_line(RULE_CONNECT, false, target);
 	else
 		event->reason = "it asks for no name that a rule could allow";
+}
+
+void enforce_lookup(struct session *session, const struct ip *server, struct event *event,
+		    char **ret_text)
+{
+	judge_lookup(session, server, event, ret_text);
+	if (!session->asker || !event->missing || !asker_wait(session->asker, event))
+		return;
+	g_clear_pointer(ret_text, g_free);
+	event->missing = NULL;
+	event->verdict = VERDICT_ALLOW;
+	judge_lookup(session, server, event, ret_text);
 }

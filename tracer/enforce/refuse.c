@@ -29,7 +29,12 @@ bool obey(struct request *req, struct decision decision, enum rule_kind kind, co
 		return refuse(
 			req, EACCES,
 			request_keep(req, policy_describe(req->session->policy, decision.rule)));
-	req->event.missing = request_keep(req, rule_line(kind, false, target));
+
+	const char *missing = request_keep(req, rule_line(kind, false, target));
+
+	if (req->granted && g_strv_contains((const char *const *)req->granted, missing))
+		return true;
+	req->event.missing = missing;
 	return refuse(req, EACCES, NULL);
 }
 

@@ -1,0 +1,102 @@
+#include "agenttrace/learner.h"
+#include "agenttrace/text.h"
+#include "cli/cli.h"
+
+static char *profile_name;
+static char *project;
+static char *session;
+static gboolean yes;
+
+static const GOptionEntry options[] = {
+	OPTION_PROFILE(&profile_name),
+	OPTION_PROJECT(&project),
+	OPTION_TEXT("session", 's', &session, "SESSION",
+		    "Take the refusals of this one, not the newest"),
+	OPTION_FLAG("yes", 'y', &yes, "Accept all but the sensitive ones"),
+	{ 0 },
+};
+
+static bool choose(const struct offer *offer, void *offers)
+{
+	++*(int *)offers;
+	if (yes && offer->caution)
+		say("not added, as it needs a choice of its own: %s (%s)", offer->rule,
+		    offer->caution);
+	if (yes)
+		return !offer->caution;
+	say("%s  (%s)", offer->rule, offer->who);
+	if (offer->caution)
+		say("careful, %s", offer->caution);
+	return cli_confirm("Add this rule?");
+}
+
+static void tell_added(const GPtrArray *added, const char *path)
+{
+	if (!added->len)
+		say("added nothing to %s", path);
+	else
+		say("added %u rule%s to %s:", added->len, text_plural(added->len), path);
+	cli_say_some(added, added->len, "");
+}
+
+static int allow_from_session(void)
+{
+	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(Record) record = NULL;
+	struct error err;
+	int offers = 0;
+
+	if (cli_open_record(session, &record, &err) < 0)
+		return cli_fail(&err);
+
+	const struct session_info *info = record_info(record);
+	g_autofree char *path = profile_name ? profile_path(profile_name) : g_strdup(info->profile);
+
+	if (path && allow_refusals(record, path, choose, &offers, added, &err) < 0)
+		return cli_fail(&err);
+	if (offers)
+		tell_added(added, path);
+	else
+		say("session %s has no refusal that a new rule would cure", info->id);
+	return 0;
+}
+
+static int allow_one(const char *op, const char *target)
+{
+	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
+	AUTO_PLACES struct places places = { 0 };
+	g_autoptr(Rule) rule = NULL;
+	g_autofree char *path = NULL;
+	const char *caution;
+	struct error err;
+
+	if (places_find(project, &places, &err) < 0 ||
+	    rule_from_arguments(&places, op, target, true, &rule, &err) < 0 ||
+	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
+	    allow_rule(&places, path, rule, added, &caution, &err) < 0)
+		return cli_fail(&err);
+	tell_added(added, path);
+	if (caution)
+		say("careful, %s", caution);
+	return 0;
+}
+
+static int run(char **operands)
+{
+	if (operands[0] && !operands[1])
+		return cli_usage(
+			"give an operation and its target, or neither to go through the refusals");
+	return operands[0] ? allow_one(operands[0], operands[1]) : allow_from_session();
+}
+
+const struct command command_allow = {
+	.name = "allow",
+	.operands = "[OP TARGET]",
+	.summary = "Add rules for the newest session's refusals, or add one rule",
+	.examples = "  agenttrace allow\n"
+		    "  agenttrace allow --yes\n"
+		    "  agenttrace allow -p claude connect github.com:443",
+	.options = options,
+	.run = run,
+	.most_operands = 2,
+};

@@ -1,0 +1,63 @@
+#include "agenttrace/listing.h"
+#include "cli/cli.h"
+
+static char *older_than;
+static char *max_size;
+static gboolean dry_run;
+
+static const GOptionEntry options[] = {
+	OPTION_TEXT("older-than", 0, &older_than, "AGE",
+		    "Delete sessions older than this: 12h, 30d, 8w"),
+	OPTION_TEXT("max-size", 0, &max_size, "SIZE",
+		    "Delete the oldest until the rest fit: 500M, 2G"),
+	OPTION_FLAG("dry-run", 'n', &dry_run, "Only say what would be deleted"),
+	{ 0 },
+};
+
+/* A number and one of @units, perhaps spelled out. Returns -1 for anything else. */
+static double parse_amount(const char *text, const char *units, const double *factors)
+{
+	char *end;
+	double number = g_ascii_strtod(text, &end);
+
+	end += *end == ' ';
+
+	const char *unit = *end ? strchr(units, g_ascii_tolower(*end)) : NULL;
+
+	if (!g_ascii_isdigit(*text) || (!unit && (*end || number != 0)) ||
+	    g_str_has_prefix(end, "mo"))
+		return -1;
+	return unit ? MIN(number * factors[unit - units], 1e18) : 0;
+}
+
+static int run(char **operands)
+{
+	double age = older_than ? parse_amount(older_than, "smhdw",
+					       (double[]){ 1e6, 6e7, 36e8, 864e8, 6048e8 })
+				: 1e18;
+	double size =
+		max_size ? parse_amount(max_size, "bkmgt", (double[]){ 1, 1e3, 1e6, 1e9, 1e12 })
+			 : 1e18;
+	struct error err;
+
+	if (!older_than && !max_size)
+		return cli_usage("say what to delete, with --older-than or --max-size");
+	if (age < 0)
+		return cli_usage("\"%s\" is not an age; write it like 90m, 12h, 30d or 8w",
+				 older_than);
+	if (size < 0)
+		return cli_usage("\"%s\" is not a size; write it like 500M or 2G", max_size);
+	return prune_sessions(&(struct prune_limits){ (int64_t)age, (uint64_t)size, dry_run },
+			      &err) < 0
+		       ? cli_fail(&err)
+		       : 0;
+}
+
+const struct command command_prune = {
+	.name = "prune",
+	.summary = "Delete old sessions, with their kept files",
+	.examples = "  agenttrace prune --older-than 30d\n"
+		    "  agenttrace prune --max-size 2G --dry-run",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,92 @@
+#include "agenttrace/changes.h"
+#include "cli/cli.h"
+
+enum {
+	MOST_LINES = 40,
+};
+
+static gboolean yes;
+static gboolean force;
+
+static const GOptionEntry options[] = {
+	OPTION_FLAG("yes", 'y', &yes, "Do not ask"),
+	OPTION_FLAG("force", 0, &force, "Replace files that have changed since, too"),
+	{ 0 },
+};
+
+static bool has_conflicts(const struct undo_plan *plan, const struct session_info *session)
+{
+	if (!plan->conflicts->len)
+		return false;
+	say("nothing was undone, because %s:",
+	    session->closed ? "these have changed since the session"
+			    : "the record was never closed, and these may hold later work");
+	cli_say_some(plan->conflicts, plan->conflicts->len, "");
+	say("hint: name the paths to undo, or give --force, which keeps what it replaces");
+	return true;
+}
+
+static int carry_out(struct changes *changes, const struct session_info *session)
+{
+	/* The user may have gone on working while the question stood. */
+	AUTO_UNDO_PLAN struct undo_plan plan = changes_plan_undo(changes, force);
+	g_autofree char *kept = NULL;
+	struct error err;
+
+	if (has_conflicts(&plan, session))
+		return 1;
+
+	int r = changes_undo(changes, &kept, &err);
+
+	if (kept)
+		say("what was replaced is in %s", kept);
+	if (r < 0)
+		return cli_fail(&err);
+	say("undone");
+	return 0;
+}
+
+static int run(char **operands)
+{
+	g_autoptr(Record) record = NULL;
+	g_autoptr(Changes) changes = NULL;
+	struct error err;
+
+	if (cli_open_record_among(&operands, &record, &err) < 0 ||
+	    changes_read(record, operands, &changes, &err) < 0)
+		return cli_fail(&err);
+
+	const struct session_info *session = record_info(record);
+
+	if (session->running) {
+		say("nothing was undone: session %s is still running", session->id);
+		return 1;
+	}
+
+	AUTO_UNDO_PLAN struct undo_plan plan = changes_plan_undo(changes, force);
+
+	if (has_conflicts(&plan, session))
+		return 1;
+	say(plan.steps->len ? "to undo session %s in %s:" : "nothing to undo of session %s in %s",
+	    session->id, session->places.project);
+	cli_say_some(plan.steps, MOST_LINES, "`agenttrace diff --stat`");
+	FOR_EACH_PTR(const char, line, plan.not_kept)
+		say("%s", line);
+	if (!plan.steps->len)
+		return 0;
+	if (yes || cli_confirm("Go ahead?"))
+		return carry_out(changes, session);
+	say("nothing was undone");
+	return 1;
+}
+
+const struct command command_undo = {
+	.name = "undo",
+	.operands = "[SESSION] [PATH...]",
+	.summary = "Put the project back as it was before a session",
+	.examples = "  agenttrace undo\n"
+		    "  agenttrace undo --yes src/main.c",
+	.options = options,
+	.run = run,
+	.most_operands = ANY_NUMBER,
+};

@@ -1,0 +1,63 @@
+#include "agenttrace/files.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/openat2.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+
+#include "agenttrace/path.h"
+
+struct file_state file_state_at(int dir, const char *name)
+{
+	struct stat st;
+
+	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return (struct file_state){ 0 };
+	return (struct file_state){ st.st_mode, st.st_size, (int64_t)st.st_ino,
+				    (int64_t)((uint64_t)st.st_mtim.tv_sec * 1000000000 +
+					      (uint64_t)st.st_mtim.tv_nsec),
+				    S_ISLNK(st.st_mode) ? path_read_link(dir, name) : NULL };
+}
+
+int open_parent_below(int root, const char *relative)
+{
+	g_autofree char *folder = g_path_get_dirname(relative);
+
+	return open_without_links(root, folder, O_PATH | O_DIRECTORY, 0, RESOLVE_BENEATH);
+}
+
+int file_copy(int from, int to)
+{
+	off_t offset = 0;
+	ssize_t copied;
+
+	if (ioctl(to, FICLONE, from) == 0)
+		return 0;
+	while ((copied = sendfile(to, from, &offset, 1 << 30)) > 0)
+		;
+	return or_errno(copied);
+}
+
+bool file_contents_equal(int a, int b)
+{
+	char first[1 << 15], second[sizeof(first)];
+
+	for (off_t at = 0;; at += (off_t)sizeof(first)) {
+		ssize_t length = pread(a, first, sizeof(first), at);
+
+		if (length < 0 || pread(b, second, sizeof(second), at) != length ||
+		    memcmp(first, second, (size_t)length) != 0)
+			return false;
+		if (length < (ssize_t)sizeof(first))
+			return true;
+	}
+}
+
+bool file_is_binary(int fd)
+{
+	char start[8000];
+	ssize_t length = pread(fd, start, sizeof(start), 0);
+
+	return length > 0 && memchr(start, '\0', (size_t)length);
+}

@@ -1,0 +1,214 @@
+/* From refusals to rules, with the user choosing. */
+#include "agenttrace/glob.h"
+#include "agenttrace/learner.h"
+#include "agenttrace/path.h"
+#include "learner/draft.h"
+
+static void add_refusal(const struct event *event, void *usage)
+{
+	usage_add_refusal(usage, event);
+}
+
+static enum section section_for(const struct rule *rule)
+{
+	if (rule->target == TARGET_PATH)
+		return rule->kind == RULE_SYMLINK ? SECTION_LINKS
+		       : *rule->pattern == '$'	  ? SECTION_PROJECT
+						  : SECTION_FILES;
+	return rule->target == TARGET_VARIABLE ? SECTION_ENVIRONMENT : SECTION_NETWORK;
+}
+
+static void let_user_choose(struct draft *draft, offer_chooser *choose, void *data)
+{
+	FOR_EACH_PTR(struct proposal, proposal, draft->proposals) {
+		g_autofree char *who = tally_format(&proposal->tally);
+		bool cautious = proposal->section == SECTION_LEFT_OUT;
+
+		if (!proposal->dropped)
+			proposal->dropped =
+				!choose(&(struct offer){ proposal->line, who,
+							 cautious ? proposal->why : NULL },
+					data);
+		if (cautious)
+			proposal->section = section_for(proposal->rule);
+	}
+}
+
+static void list_lines(const struct draft *draft, GPtrArray *added)
+{
+	FOR_EACH_PTR(const struct proposal, proposal, draft->proposals)
+		if (!proposal->dropped)
+			g_ptr_array_add(added, g_strdup(proposal->line));
+}
+
+/* The profile is locked only now, as the user may have taken their time. */
+static int save_draft(struct draft *draft, const char *path, struct error *err)
+{
+	g_autoptr(ProfileEdit) edit = NULL;
+	int r = profile_edit_open(path, &edit, err);
+
+	if (r < 0)
+		return r;
+	draft_apply(draft, edit);
+	return profile_edit_save(edit, err);
+}
+
+static int offer_usage(const struct session_info *session, const struct usage *usage,
+		       const char *path, offer_chooser *choose, void *data, bool save,
+		       GPtrArray *added, struct error *err)
+{
+	g_autoptr(Profile) profile = NULL;
+	int r = profile_load(path, &profile, err);
+
+	if (r < 0)
+		return r;
+
+	g_autoptr(Policy) policy = policy_new(profile, &session->places);
+	g_autoptr(Widener) widener = widener_new(session, usage);
+	g_autoptr(Draft) draft = draft_new(widener, policy);
+
+	draft->from_refusals = true;
+	draft_add_usage(draft);
+	draft_reduce(draft);
+	let_user_choose(draft, choose, data);
+	draft_complete(draft);
+	r = save ? save_draft(draft, path, err) : 0;
+	list_lines(draft, added);
+	return r;
+}
+
+int allow_refusals(struct record *record, const char *path, offer_chooser *choose, void *data,
+		   GPtrArray *added, struct error *err)
+{
+	g_autoptr(Usage) usage = usage_new();
+
+	return record_each_refusal(record, add_refusal, usage, err)
+		       ?: offer_usage(record_info(record), usage, path, choose, data, true, added,
+				      err);
+}
+
+int allow_event(const struct session_info *session, const struct event *event,
+		offer_chooser *choose, void *data, bool save, GPtrArray *added, struct error *err)
+{
+	g_autoptr(Usage) usage = usage_new();
+
+	usage_add_refusal(usage, event);
+	return offer_usage(session, usage, session->profile, choose, data, save, added, err);
+}
+
+static const char *caution_for(struct widener *widener, const struct rule *rule)
+{
+	bool on_path = rule->target == TARGET_PATH || rule->target == TARGET_SOCKET;
+	g_autofree char *glob = on_path ? places_expand(widener->places, rule->pattern) : NULL;
+	g_autofree char *path = on_path ? glob ? glob_base(glob, NULL) : NULL
+					: endpoint_format(rule->pattern, rule->port);
+
+	if (!path || rule->kind == RULE_ENV || rule->kind == RULE_SYMLINK)
+		return NULL;
+	if (on_path && glob_is_tree(glob) && path_is_within(widener->places->home, path))
+		return "it takes in the whole home folder";
+
+	struct widened widened = widen(widener, &(struct use){ path, !on_path }, rule->kind);
+
+	g_free(widened.glob);
+	return widened.left_out;
+}
+
+int allow_rule(const struct places *places, const char *path, const struct rule *rule,
+	       GPtrArray *added, const char **ret_caution, struct error *err)
+{
+	const struct session_info session = { .command =
+						      (char *[]){ (char *)path_name(path), NULL },
+					      .places = *places };
+	g_autoptr(Usage) nothing = usage_new();
+	g_autoptr(Profile) profile = NULL;
+	int r = profile_load(path, &profile, err);
+
+	if (r < 0)
+		return r;
+
+	g_autoptr(Policy) policy = policy_new(profile, places);
+	g_autoptr(Widener) widener = widener_new(&session, nothing);
+	g_autoptr(Draft) draft = draft_new(widener, policy);
+	g_autofree char *target = rule_target(rule);
+	g_autofree char *absolute = places_expand(places, rule->pattern);
+	struct rule wanted = *rule;
+
+	wanted.pattern = absolute ?: rule->pattern;
+
+	struct decision decision = policy_request(policy, &wanted);
+
+	if (!decision.allowed && decision.rule) {
+		g_autofree char *denial = policy_describe(policy, decision.rule);
+
+		error_set(err, -EPERM, "that would have no effect, because deny wins: %s", denial);
+		return error_hint(err, -EPERM, "%s",
+				  decision.rule->line ? "remove or narrow that line first" : "");
+	}
+	*ret_caution = caution_for(widener, rule);
+	draft->from_refusals = true;
+	draft_add(draft, section_for(rule), rule->kind, false, target,
+		  "added with agenttrace allow");
+	draft_complete(draft);
+	r = save_draft(draft, path, err);
+	list_lines(draft, added);
+	return r;
+}
+
+static char *absolute_path(const struct places *places, const char *op, const char *target,
+			   bool as_pattern)
+{
+	bool searched = streq(op, "exec") && !strchr(target, '/') && !strchr(target, '*');
+	g_autofree char *found = searched ? g_find_program_in_path(target) : NULL;
+	g_autofree char *glob =
+		as_pattern && !found ? g_strdup(target) : glob_quote(found ?: target);
+	g_autofree char *expanded = streq(glob, "~") || g_str_has_prefix(glob, "~/") || *glob == '$'
+					    ? places_expand(places, glob)
+					    : g_strdup(glob);
+	g_autofree char *here = getcwd(NULL, 0);
+
+	if (!expanded || *expanded == '@')
+		return g_steal_pointer(&expanded);
+
+	g_autofree char *quoted_here = glob_quote(here ?: "/");
+	g_autofree char *whole = *expanded == '/' ? g_strdup(expanded)
+						  : g_build_filename(quoted_here, expanded, NULL);
+	const char *rest;
+	g_autofree char *base = glob_base(whole, &rest);
+	g_autofree char *real = path_resolve(base, NULL, NULL);
+	g_autofree char *resolved = glob_join(real ?: base, rest);
+
+	return as_pattern ? places_abbreviate_glob(places, resolved) : g_steal_pointer(&resolved);
+}
+
+int rule_from_arguments(const struct places *places, const char *op, const char *target,
+			bool as_pattern, struct rule **ret, struct error *err)
+{
+	int index = name_index(op_names, OP_COUNT, op);
+	const char *keyword = index >= 0 && op_changes_files((enum op)index) ? "write"
+			      : index == OP_DNS				     ? "connect"
+									     : op;
+	bool on_network = streq(keyword, "connect") || streq(keyword, "listen");
+	bool on_socket =
+		on_network && (g_str_has_prefix(target, "unix:") || strchr("/.~@$", *target));
+	g_autofree char *text = NULL;
+
+	if (streq(keyword, "env") || (on_network && !on_socket)) {
+		text = g_strconcat(target, index == OP_DNS ? ":*" : "", NULL);
+	} else {
+		g_autofree char *path = absolute_path(
+			places, op, target + (on_socket && *target == 'u' ? strlen("unix:") : 0),
+			as_pattern);
+
+		if (!path)
+			return error_set(err, -EINVAL, "this folder is too wide to be $PROJECT");
+		text = g_strconcat(on_socket ? "unix:" : "", path, NULL);
+	}
+
+	g_autofree char *quoted = rule_line(RULE_READ, false, text);
+	g_autofree char *line = g_strconcat(keyword, quoted + strlen("read"), NULL);
+
+	if (!*keyword || keyword[strspn(keyword, G_CSET_a_2_z)])
+		return error_set(err, -EINVAL, "unknown operation \"%s\"", op);
+	return rule_parse(line, ret, err);
+}

@@ -1,0 +1,147 @@
+#!/usr/bin/env bats
+# diff, undo and prune.
+# shellcheck disable=SC2016
+load words
+
+varied_project() {
+	mkdir -p d/e empty && echo one >a && printf 'two' >'d/b c' && printf 'bin\0ary' >d/e/bin && echo x >$'odd\n\xff"'
+	ln -s a link && echo '#!/bin/sh' >tool && echo same >same && echo t >becomes-link
+	snapshot >"$T/before" && cp -a . "$T/copy"
+}
+varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empty; ln -sfn tool link; chmod +x tool; echo y >>odd*
+	echo same >same; ln -sf a becomes-link; echo new >new; : >blank; : >brief; rm brief; echo x >.git/HEAD'
+
+@test "diff is a patch that git applies, in both directions" {
+	varied_project
+	record sh -c "$varied_work"
+	agenttrace diff >"$T/patch" 2>"$T/notes"
+	fails grep -E 'brief|same|HEAD' "$T/patch"
+	contains "$(<"$T/notes")" "1 file in .git also changed"
+	(cd "$T/copy" && rm -r .git empty && git apply "$T/patch")
+	diff -r --no-dereference -x .git . "$T/copy"
+	[[ -x $T/copy/tool ]]
+	cd "$T/copy" && git apply -R "$T/patch"
+	same "$(cat a 'd/b c')" $'one\ntwo'
+}
+
+@test "diff has --stat and paths, and is not blurred by later work" {
+	echo one | tee a b
+	record sh -c 'echo two >>a; echo three >b'
+	echo later >>a
+	same "$(agenttrace diff --stat)" $' a |    1 +\n b |    2 +-\n 2 files changed, 2 insertions(+), 1 deletion(-)'
+	same "$(agenttrace diff a | tail -n 2)" $' one\n+two'
+}
+
+@test "on a terminal diff is paged and coloured, and shows escapes as text" {
+	record sh -c 'printf "\033]0;x\007\n" >a'
+	terminal
+	keys "PAGER='sed s/^/paged:/' agenttrace diff" Enter
+	shows '^paged:\+\\x1b]0;x'
+	contains "$(screen -e)" $'\e[32m+'
+}
+
+@test "undo asks, restores content, modes and links, and keeps what it replaces" {
+	varied_project
+	record sh -c "$varied_work; chmod 500 moved"
+	run -1 agenttrace undo <<<n
+	contains "$output" "remove  new"
+	[[ -e new ]]
+	agenttrace undo <<<y
+	snapshot | diff "$T/before" -
+	same "$(cat "$SESSIONS"/*/replaced-*/new)" new
+	contains "$(agenttrace undo --yes 2>&1)" "nothing to undo"
+	same "$(find "$SESSIONS" -perm /077 ! -type l)" ""
+}
+
+@test "undo takes paths, and brings their folders back" {
+	mkdir d && echo 1 | tee a d/b d/c
+	record sh -c 'rm -r a d'
+	agenttrace undo --yes d/b
+	same "$(find . -type f)" ./d/b
+	run -2 agenttrace undo --yes nothing-here
+}
+
+@test "after random file operations, undo restores the project byte for byte" {
+	profile
+	for seed in $(seq "${TEST_SEEDS:-40}"); do
+		rm -rf ./* && shuffle "$seed" 150 tame >/dev/null
+		find . -type f -links +1 -delete
+		snapshot >"$T/before"
+		if ((seed % 2)); then record shuffle "1$seed" 400 tame; else confined shuffle "1$seed" 400 tame; fi >/dev/null 2>&1
+		fails diff -q "$T/before" <(snapshot) >/dev/null
+		agenttrace undo --yes 2>"$T/said" || { cat "$T/said" && return 1; }
+		snapshot | diff "$T/before" - || { echo "seed $seed" && return 1; }
+	done
+}
+
+@test "later work stops undo altogether, unless it is forced" {
+	echo one | tee a b
+	record sh -c 'echo two | tee a b; mkdir d'
+	echo mine | tee a d/mine
+	run -1 agenttrace undo --yes
+	contains "$output" $'agenttrace:   d (it has new files in it)\nagenttrace:   a\n'
+	same "$(cat a b)" $'mine\ntwo'
+	agenttrace undo --yes --force
+	same "$(cat a b d/mine "$SESSIONS"/*/replaced-*/a)" $'one\none\nmine\nmine'
+}
+
+@test "undo never writes through a link" {
+	mkdir d e && echo old | tee d/diary e/diary
+	record sh -c 'rm d/diary; rm -r e; ln -s ~/Documents e'
+	rmdir d && ln -s ~/Documents d
+	run -1 agenttrace undo --yes
+	agenttrace undo --yes --force
+	same "$(cat ~/Documents/diary e/diary)" $'hush\nold'
+}
+
+@test "an interrupted undo can be run again" {
+	varied_project
+	record sh -c "$varied_work"
+	for ((step = 1; ; step++)); do
+		if ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e inject=renameat,unlinkat,mkdirat,symlinkat:signal=KILL:when="$step" \
+			agenttrace undo --yes 2>"$T/said"; then break; fi
+		lacks "$(<"$T/said")" "nothing was undone"
+	done
+	((step > 3))
+	snapshot | diff "$T/before" -
+}
+
+@test "secrets and huge files are not copied, are named, and can be moved back" {
+	mkdir d && echo hush | tee .env d/.env && truncate -s 30G huge d/huge && echo x >small
+	record sh -c 'echo x >>.env; echo x >>huge; echo y >small; mv d moved'
+	fails grep -rq hush "$SESSIONS"
+	(($(du -sk "$SESSIONS" | cut -f1) < 1000))
+	for command in diff "undo --yes"; do
+		# shellcheck disable=SC2086
+		run -0 agenttrace $command
+		[[ $output == *".env "*"it holds secrets"* && $output == *"huge "*"larger than 64 MiB"* ]]
+	done
+	same "$(cat small d/.env) $(stat -c %s d/huge)" $'x\nhush 32212254720'
+	[[ ! -e moved ]]
+}
+
+@test "--no-copies keeps nothing, and diff says so" {
+	echo one >a
+	agenttrace record --no-copies -- sh -c 'echo two >a'
+	run -2 agenttrace diff
+	contains "$output" --no-copies
+	fails grep -rqx one "$SESSIONS"
+}
+
+@test "prune deletes by age and by size, and spares a running session" {
+	head -c 2000000 /dev/urandom >big && mkfifo go
+	record true && touch -d '40 days ago' "$(newest_record)"
+	record rm big
+	record true
+	contains "$(agenttrace sessions)" "2.1 MB"
+	contains "$(agenttrace prune --older-than 30d --dry-run)" "would delete"
+	contains "$(agenttrace prune --older-than 30d)" "1 session"
+	contains "$(agenttrace prune --max-size 1M)" "1 session, 2.1"
+	record sh -c ': >up; read -r _ <go' &
+	eventually test -e up
+	agenttrace prune --max-size 0
+	same "$(agenttrace sessions --json | wc -l)" 1
+	echo >go && wait $!
+	run -2 agenttrace prune
+	run -2 agenttrace prune --older-than 30
+}
