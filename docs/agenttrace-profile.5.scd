@@ -1,0 +1,154 @@
+agenttrace-profile(5)
+
+# NAME
+
+agenttrace-profile - what a command may do under agenttrace run
+
+# DESCRIPTION
+
+A profile is UTF-8 text, with the line *version 1* and one rule a line, in any
+order. What no rule allows is refused, and *deny* wins. One bad line rejects the
+whole file.
+
+```
+version 1
+exec    /usr/**
+read    /etc/resolv.conf
+list    ~
+symlink /lib64
+write   $PROJECT/**
+write   ~/.claude.json*      # the file, its lock and its temporary copies
+connect api.anthropic.com:443
+listen  localhost:*
+env     ANTHROPIC_API_KEY
+deny write $PROJECT/.git/hooks/**
+deny exec  /usr/bin/curl
+```
+
+A # at the start of a word begins a comment. Put double quotes around a target
+with spaces. These escapes work inside quotes and outside:
+
+```
+\\\\  \\"  \\*  \\n  \\t  \\r  \\xNN
+```
+
+CRLF line ends, a byte order mark and stray spaces are accepted.
+
+# RULES
+
+*list* _path_
+	See a folder's names.
+
+*read* _path_
+	Read a file. Implies *list*.
+
+*write* _path_
+	Create, change, rename and delete, and set attributes. Implies *read*. The
+	folders on the way to _path_ may be created too.
+
+*exec* _path_
+	Run a program. Its interpreter needs a rule too. Implies *read*.
+
+*symlink* _path_
+	A link that a launcher with an empty root must recreate. It grants nothing.
+
+*connect* _endpoint_
+	Connect or send there, and look the name up.
+
+*listen* _endpoint_
+	Bind and listen there.
+
+*env* _name_
+	Pass on a variable that looks secret. _name_ may hold stars.
+
+*deny* _rule_
+	Forbid what any rule but *symlink* would allow.
+
+# PATHS
+
+A path starts with /, ~ (or $HOME) or $PROJECT, and holds no "..". Rules are
+matched against the resolved path, however the command spelled it.
+
+```
+~/notes            that file, or that folder without its content
+~/notes/*.md       a star matches within one name
+~/notes/**         the folder and all below it
+~/notes/**/*.md    two stars match any number of names
+```
+
+$PROJECT is *--project*, else the git work tree around the starting folder, else
+that folder. It is never /, the home folder or a folder above it: started there,
+its rules grant nothing.
+
+A rule on /tmp, /var/tmp or /dev/shm does not reach a home folder that lies
+there.
+
+# ENDPOINTS
+
+```
+example.com:443      the addresses that this name resolved to
+*.example.com:*      any name below it, any port
+192.0.2.1:443        an address
+10.0.0.0/8:*         a network
+[2001:db8::1]:443    IPv6
+localhost:5432       loopback
+*:443                any public address
+unix:/run/app.sock   a path, as above
+unix:@name           an abstract socket
+```
+
+A *connect* rule with a star in its host never reaches a loopback, private or
+link-local address, or this machine. *listen* takes no host name but localhost.
+A UNIX socket may also be bound wherever *write* allows a new file.
+
+# DENY
+
+- A *deny* covers all that lies below its path, except for *deny list*.
+- *deny read* also forbids listing, writing and running.
+- A denied file cannot be moved or linked, nor the folders above it renamed or
+  replaced.
+- *deny exec* stops the program's exact bytes under any name: through a link, as
+  a copy, from memory or through the loader.
+- *deny read* inside an *exec* tree sends every open through the supervisor,
+  which is slower.
+- *deny env* withholds a variable whether or not it looks secret.
+- A *deny* on $PROJECT also holds in the work trees around the project.
+
+# VARIABLES
+
+A variable looks secret if its name has a word such as SECRET, PASSWORD, TOKEN,
+KEY, AUTH or CREDENTIAL, or if its value is a URL with a password, a private key
+or a well-known kind of token. *run* withholds those that have no *env* rule,
+and prints their names. All others are passed on.
+
+# SYMBOLIC LINKS
+
+Links in a rule's path are resolved when the session starts. A *deny* follows
+every link, and the link cannot then be replaced.
+
+An allowing rule follows a link only if no session can have planted it. It does
+not follow one that the profile lets the command write. Nor, in a folder that
+you can write, does it follow one that lies in the project or a git work tree,
+or that leads to the home folder, above it, or from an ordinary name to a known
+secret. Write a rule for the link's target instead.
+
+# BUILT-IN RULES
+
+Whatever the profile says, the command cannot:
+
+- read or change agenttrace's state and configuration folders, or connect to its
+  control socket;
+- change the profile in use, or the agenttrace program;
+- remove or replace $PROJECT/.git;
+- open a terminal that it neither inherited nor made.
+
+It needs no rule to connect to servers that the session started, or to ask the
+system's resolver for an allowed name.
+
+# LIMITS
+
+A profile may have 4 MiB, 50,000 rules, and 20,000 bytes in a line.
+
+# SEE ALSO
+
+*agenttrace*(1)

@@ -1,0 +1,245 @@
+agenttrace(1)
+
+# NAME
+
+agenttrace - record a command, learn a profile from it, and refuse the rest
+
+# SYNOPSIS
+
+*agenttrace* *learn*|*run*|*record* [_option_...] *--* _command_...
+
+*agenttrace* _subcommand_ [_option_...] [_operand_...]
+
+*agenttrace* *--help*|*--version*
+
+# DESCRIPTION
+
+agenttrace records what a command and its descendants open, run and connect to.
+It learns a profile from that, enforces the profile, and reports what looked
+wrong. It needs Linux 5.19 or later, and no privileges.
+
+A _session_ is an id, a unique prefix of one, or a record's path. The default is
+the newest.
+
+# COMMON OPTIONS
+
+*-p*, *--profile* _profile_
+	A name, or a path if it holds a slash. The default is the command's base
+	name, past a launcher such as *npx* or *env*. Without a command, it is the
+	newest session's profile. For *learn*, *run*, *allow*, *why* and *export*.
+
+*--project* _folder_
+	What $PROJECT stands for; see *agenttrace-profile*(5). For the same
+	commands, and *record*.
+
+*--no-copies*
+	Keep no copies for *diff* and *undo*. For *learn*, *run* and *record*.
+
+*-h*, *--help*
+	Show the subcommand's options and examples.
+
+# COMMANDS
+
+## record -- command...
+
+Run the command unconfined, and record it.
+
+## learn -- command...
+
+Do the same, then create the profile or add to it.
+
+*--from* _session_...
+	Learn from stored sessions, and run nothing.
+
+## run -- command...
+
+Run the command under its profile, and record it. When it exits, end the
+processes that it left, and list the refusals.
+
+*-n*, *--dry-run*
+	Confine nothing, and record what would be refused.
+
+*--ask*
+	Ask in *watch* about calls that no rule covers.
+
+*--ask-timeout* _seconds_
+	Refuse after this long without an answer: 1 to 86400, by default 60.
+
+## report [session]
+
+Say what the session did, and what looked wrong.
+
+*-f*, *--format* *text*|*json*|*html*
+	The default is *text*.
+
+*--fail-on* *info*|*low*|*medium*|*high*
+	Exit 1 if a finding is this severe or worse.
+
+## allow [op target]
+
+Offer a rule for each of a session's refusals, or add the one rule given.
+
+*-s*, *--session* _session_
+	Take this session's refusals.
+
+*-y*, *--yes*
+	Accept all but the sensitive ones.
+
+## why op target
+
+Say whether the profile allows something, and by which line. _op_ is *read*,
+*list*, *write*, *exec*, *connect*, *listen* or *env*.
+
+## watch [session]
+
+Follow a session. On a terminal, answer the questions of *run --ask*: *o* once,
+*s* for this session, *a* always, *r* refuse.
+
+## diff [session] [path...]
+
+Print the session's changes to its project as a patch.
+
+*--stat*
+	Count the changed lines of each file.
+
+*--no-pager*
+	Do not page the output.
+
+*--color* *auto*|*always*|*never*
+	The default is *auto*.
+
+## undo [session] [path...]
+
+Put the project back as it was before the session.
+
+*-y*, *--yes*
+	Do not ask.
+
+*--force*
+	Also replace files that have changed since.
+
+## sessions
+
+List the sessions, oldest first.
+
+*--json*
+	Print one object a line.
+
+## events [session]
+
+List the session's events.
+
+*--json*
+	Print one object a line.
+
+*--op* _op_,...
+	Only these of *read*, *list*, *write*, *create*, *delete*, *rename*,
+	*link*, *attr*, *exec*, *connect*, *listen*, *dns* and *other*.
+
+*--verdict* _verdict_,...
+	Only these of *allow*, *deny* and *would-deny*.
+
+*--path* _glob_
+	Only paths that match. A bare name matches in any folder.
+
+*--process* _pid_|_name_
+	Only this process or program.
+
+## export
+
+Print the profile for another launcher, and name on stderr each rule that the
+launcher cannot hold.
+
+*-f*, *--format* _format_
+	Required. docs/exports.md describes the formats.
+
+## prune
+
+Delete old sessions with their kept files. Give one limit or both.
+
+*--older-than* _age_
+	A number with s, m, h, d or w, such as 30d.
+
+*--max-size* _size_
+	Delete the oldest until the rest fit. A number with B, K, M, G or T, in
+	powers of 1000.
+
+*-n*, *--dry-run*
+	Only say what would be deleted.
+
+## doctor
+
+Check the kernel, Landlock, Yama, an existing seccomp listener, pidfd_getfd,
+bwrap and the state folder. For each lack, say what it costs and how to cure it.
+
+# EXIT STATUS
+
+*record*, *learn* and *run* end as the command did, with its status or by its
+signal. Their own statuses are:
+
+*125*
+	agenttrace failed, or was used wrongly.
+
+*126*
+	The command could not be run.
+
+*127*
+	The command was not found.
+
+The other commands exit with:
+
+*0*
+	Success.
+
+*1*
+	*why*: it is refused. *report*: *--fail-on* was met. *undo*: there was a
+	conflict, the session is still running, or you declined.
+
+*2*
+	An error.
+
+# ENVIRONMENT
+
+*HOME*
+	What ~ stands for in a profile.
+
+*XDG_CONFIG_HOME*, *XDG_STATE_HOME*
+	Replace ~/.config and ~/.local/state below.
+
+*NO_COLOR*
+	If not empty, turns colours off, as TERM=dumb does.
+
+*GIT_PAGER*, *PAGER*
+	The pager for *diff*. The default is *less*.
+
+*SSH_AUTH_SOCK*, *TMUX*
+	The sockets that these name count as ways out, and are not learned.
+
+*AGENTTRACE_DEBUG*, *AGENTTRACE_LANDLOCK_ABI*
+	For development; see docs/ARCHITECTURE.md.
+
+# FILES
+
+~/.config/agenttrace/profiles/_name_.profile
+	A profile. None is ever picked up from the project.
+
+~/.local/state/agenttrace/sessions/_id_.db
+	A session's record, in SQLite.
+
+~/.local/state/agenttrace/sessions/_id_.db-files/
+	Its copies, for *diff* and *undo*.
+
+# EXAMPLES
+
+```
+agenttrace learn -- claude
+agenttrace run -- claude
+agenttrace allow
+agenttrace report --format html > report.html
+```
+
+# SEE ALSO
+
+*agenttrace-profile*(5), *bwrap*(1), *landlock*(7), *seccomp_unotify*(2)
+
+docs/threat-model.md says what is a boundary and what is not.
