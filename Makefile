@@ -30,6 +30,10 @@ all: $(BUILD)/agenttrace
 $(BUILD)/agenttrace: $(OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)
 
+# All but the command line, for the tests and the benchmark.
+$(BUILD)/libagenttrace.a: $(filter-out $(BUILD)/cli/%,$(OBJECTS))
+	rm -f $@ && $(AR) qcs $@ $^
+
 $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
@@ -42,7 +46,7 @@ $(BUILD)/learner/report/html.o: $(wildcard learner/report/page.*)
 clean:
 	rm -rf build
 
-include tests/tests.mk
+include tests/tests.mk bench/bench.mk
 -include $(OBJECTS:.o=.d)
 
 .PHONY: all clean

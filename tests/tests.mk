@@ -17,7 +17,7 @@ test-agents: $(BUILD)/agenttrace
 $(TEST_BIN):
 	@mkdir -p $@
 
-$(TEST_BIN)/unit: $(UNIT) $(filter-out $(BUILD)/cli/%,$(OBJECTS)) | $(TEST_BIN)
+$(TEST_BIN)/unit: $(UNIT) $(BUILD)/libagenttrace.a | $(TEST_BIN)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
 $(TEST_BIN)/%: tests/programs/%.c | $(TEST_BIN)

@@ -1,0 +1,200 @@
+#!/usr/bin/env python3
+"""Runs each workload under each tool, interleaved, and prints medians as ratios."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from world import Failed, World
+
+KIT = Path(__file__).resolve().parent.parent / "tests/agents/kit"
+# strace gets the calls that a record has, and not stat and its kin, which would triple its work.
+TRACED = (
+    "trace=/^(open|creat|exec|mk(dir|nod)|(sym|un)?link|rename|rmdir|f?truncate|[fl]?ch(mod|own)"
+    "|f?utime|[fl]?(set|remove)xattr|connect|bind|listen|send|recv|u?mount|unshare|setns|ptrace)"
+)
+Times = dict[str, float]
+
+
+def tools(world: World, scratch: Path) -> dict[str, list[str]]:
+    found = {
+        "untraced": [],
+        "idle": ["idle"],
+        "record": ["agenttrace", "record", "--"],
+        "no copies": ["agenttrace", "record", "--no-copies", "--"],
+        "run": ["agenttrace", "run", "-p", "bench", "--"],
+        "strace": ["strace", "-f", "--seccomp-bpf", "-y", "-o", f"{scratch}/trace", "-e", TRACED],
+    }
+    if landstrip := shutil.which("landstrip"):
+        found["landstrip"] = [landstrip, "run", "-p", f"{world.root}/landstrip.json", "--"]
+    return found
+
+
+def workloads(world: World) -> dict[str, tuple[list[str], str]]:
+    def work(kind: str, count: int) -> tuple[list[str], str]:
+        return ["work", kind, str(world.sized(count))], str(world.sized(count))
+
+    return {
+        "opens": work("opens", 30_000),
+        "grep": (["grep", "-rl", "needle", "tree"], "tree/0/0/1.txt"),
+        "build": (["make", "-sB", f"-j{os.cpu_count()}"], "built"),
+        "archive": (["sh", "-c", "tar xf archive.tar && rm -r unpacked && echo gone"], "gone"),
+        "programs": work("programs", 1000),
+        "sockets": work("sockets", 1000),
+        "start-up": (["true"], ""),
+    }
+
+
+def interleave(wrappers: dict[str, list[str]], once: Callable[[list[str]], float], n: int) -> Times:
+    times: dict[str, list[float]] = {name: [] for name in wrappers}
+    for turn in range(n):
+        names = list(times)
+        for name in names[turn % len(names):] + names[:turn % len(names)]:
+            try:
+                times[name].append(once(wrappers[name]))
+            except Failed:
+                if name != "landstrip":  # Only another project's tool may fail a workload.
+                    raise
+                del times[name]
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def measure(world: World, command: list[str], expected: str, rounds: int) -> Times:
+    def once(wrapper: list[str]) -> float:
+        world.forget_sessions()
+        return world.time(wrapper + command, expected)
+
+    once(["agenttrace", "learn", "-p", "bench", "--"])
+    return interleave(tools(world, world.home), once, rounds)
+
+
+def measure_claude(world: World, rounds: int) -> Times:
+    """The kit's own set-up is no part of the time: a wrapper inside it reads the clock."""
+    out, project = world.root / "agent", world.root / "agent-project"
+    environment = {"AGENT_OUT": str(out), "AGENT_PATH": f"{world.root}/bin:/usr/bin:/bin"}
+    clock = ["bash", "-c", f'a=$EPOCHREALTIME; "$@" && echo $a $EPOCHREALTIME >{out}/clock', "-"]
+
+    def once(wrapper: list[str]) -> float:
+        shutil.rmtree(project, ignore_errors=True)
+        subprocess.run([KIT / "make-project", project], check=True)
+        agent = [str(KIT / "run-agent"), "claude", str(KIT / "scripts/fix-bug.json"), str(project)]
+        result = subprocess.run(
+            [*agent, "--", *clock, *wrapper], env=os.environ | environment, capture_output=True
+        )
+        if result.returncode or '"done", "ok": true' not in (out / "mock.jsonl").read_text():
+            raise Failed(f"Claude Code failed its task under {wrapper}")
+        began, ended = map(float, (out / "clock").read_text().split())
+        return ended - began
+
+    once(["agenttrace", "learn", "-p", "bench", "--"])
+    left_out = ("landstrip", "no copies")  # landstrip's policy has no way to the mock.
+    return interleave({k: v for k, v in tools(world, out).items() if k not in left_out}, once, rounds)
+
+
+def print_row(name: str, times: Times, columns: list[str]) -> None:
+    base = times["untraced"]
+    cells = [f"{times[tool] / base:.2f}" if tool in times else "-" for tool in columns]
+    strace = times["strace"] - base
+    cells += [f"{(times[tool] - base) / strace:.2f}" for tool in ("record", "run")]
+    if name == "start-up":
+        cells = [f"{times[tool] * 1000:.1f} ms" if tool in times else "-" for tool in columns]
+        cells += ["", ""]
+    print(f"| {name} | {base * 1000:.1f} ms | " + " | ".join(cells) + " |", flush=True)
+
+
+def peak_megabytes(world: World, command: list[str], of_child: bool) -> tuple[float, float]:
+    """Seconds, and the most memory seen in the process or its first child, the supervisor."""
+    began, peak = time.perf_counter(), 0
+    process = world.start(["sh", "-c", 'exec "$@" >/dev/null', "-", *command])
+    while process.poll() is None:
+        try:
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+            pid = children.split()[0] if of_child else process.pid
+            peak = max(peak, int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]))
+        except (OSError, IndexError):
+            pass
+        time.sleep(0.02 if of_child else 0.002)
+    if process.returncode:
+        raise Failed(f"{' '.join(command)}: {process.communicate()[1]}")
+    return time.perf_counter() - began, peak / 1024
+
+
+def print_scale(world: World) -> None:
+    print("\n| events | supervisor | learn --from | report | report --format html |")
+    print("|---" * 5 + "|")
+    for count in (world.sized(1_000_000), world.sized(10_000_000)):
+        world.forget_sessions()
+        record = ["agenttrace", "record", "--", "work", "paths", str(count)]
+        cells = [f"{count:,}", f"{peak_megabytes(world, record, True)[1]:.0f} MB"]
+        if json.loads(world.output(["agenttrace", "sessions", "--json"]))["events"] < count:
+            raise Failed("events are missing from the record")
+        for command in ("learn -p scale --from", "report", "report --format html"):
+            seconds, peak = peak_megabytes(world, ["agenttrace", *command.split()], False)
+            cells.append(f"{seconds:.2f} s, {peak:.0f} MB")
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def print_sizes(world: World) -> None:
+    world.forget_sessions()
+    world.output(["agenttrace", "record", "--", *workloads(world)["build"][0]])
+    session = json.loads(world.output(["agenttrace", "sessions", "--json"]))
+    size = os.path.getsize(session["record"])
+    print(f"\nThe build's record: {size / session['events']:.0f} bytes an event.")
+    few, many = (
+        statistics.median(float(world.output(["decide", str(rules)])) for _ in range(3))
+        for rules in (30, world.sized(10_000) + 30)
+    )
+    print(f"A decision: {few:.0f} ns with 30 rules, and {many / few:.2f} times that with many.")
+
+
+def run_parts(world: World, parts: list[str], rounds: int) -> None:
+    columns = list(tools(world, world.home))[1:]
+    titles = ["workload", "untraced", *columns, "record adds", "run adds"]
+    print(f"Linux {platform.release()}, {os.cpu_count()} processors, medians of {rounds} rounds.")
+    print('Times are multiples of untraced; "adds" is a share of what strace adds.\n')
+    print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
+    for name, (command, expected) in workloads(world).items():
+        if name in parts:
+            print_row(name, measure(world, command, expected, rounds), columns)
+    if "claude" in parts and os.environ.get("AGENTS_DIR"):
+        print_row("claude", measure_claude(world, rounds), columns)
+    elif "claude" in parts:
+        print("(claude is skipped: set AGENTS_DIR to the folder of the kit's install-agents)")
+    if "sizes" in parts:
+        print_sizes(world)
+    if "scale" in parts:
+        print_scale(world)
+
+
+def main() -> None:
+    parts = [*workloads(World(Path(), 1)), "claude", "sizes", "scale"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("parts", nargs="*", help="some of: " + ", ".join(parts))
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the workloads")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"there is no part {unknown.pop()}")
+    with tempfile.TemporaryDirectory(prefix="agenttrace-bench.", dir="/var/tmp") as root:
+        world = World(Path(root), args.scale)
+        world.populate(args.build)
+        try:
+            run_parts(world, args.parts or parts, args.rounds)
+        except Failed as failure:
+            sys.exit(f"bench: {failure}")
+
+
+if __name__ == "__main__":
+    main()
