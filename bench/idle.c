@@ -15,12 +15,16 @@ static atomic_int listener = -1;
 static void *answer(void *unused)
 {
 	struct seccomp_notif call;
+	struct pace pace = { 0 };
 
 	while (listener < 0)
 		sched_yield();
-	notify_wake_synchronously(listener, !g_getenv("IDLE_ASYNC"));
-	while (notify_receive(listener, &call))
+	notify_pace_rest(&pace, listener);
+	while (notify_receive(listener, &call)) {
+		notify_pace(&pace, listener, (pid_t)call.pid);
 		notify_continue(listener, call.id);
+		notify_pace_rest(&pace, listener);
+	}
 	return NULL;
 }
 

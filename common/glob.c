@@ -1,26 +1,13 @@
 #include "agenttrace/glob.h"
 
-#include <fts.h>
+#include <dirent.h>
+#include <fcntl.h>
 
-static bool at_name_end(const char *at)
-{
-	return !*at || *at == '/';
-}
-
-/* Patterns and paths are read name by name, with the cursor on the slash before a name. */
-static const char *next_name(const char *at)
-{
-	return strchrnul(at + 1, '/');
-}
+#include "common/glob_names.h"
 
 static bool at_double_star(const char *at)
 {
 	return at[0] && at[1] == '*' && at[2] == '*' && at_name_end(at + 3);
-}
-
-static const char *first_name(const char *path)
-{
-	return streq(path, "/") ? "" : path;
 }
 
 /* Only the latest star is ever retried, which is enough, and keeps the time quadratic. */
@@ -48,7 +35,7 @@ static bool name_matches(const char *glob, const char *name)
 }
 
 /* The same method, one level up: names for bytes, and two stars for one. */
-static bool names_match(const char *glob, const char *path)
+bool glob_match_names(const char *glob, const char *path)
 {
 	const char *retry_glob = NULL, *retry_path = NULL;
 
@@ -75,7 +62,7 @@ static bool names_match(const char *glob, const char *path)
 
 bool glob_match(const char *glob, const char *path)
 {
-	return *path == '/' && names_match(first_name(glob), first_name(path));
+	return *path == '/' && glob_match_names(first_name(glob), first_name(path));
 }
 
 bool glob_reaches_below(const char *glob, const char *folder)
@@ -145,23 +132,38 @@ char *glob_join(const char *base, const char *rest)
 	return g_strconcat(quoted, rest, NULL);
 }
 
+static void expand_below(const char *glob, GString *path,
+			 void (*visit)(const char *path, void *data), void *data)
+{
+	int fd = glob_reaches_below(glob, path->str)
+			 ? open(path->str, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+			 : -1;
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	size_t length = streq(path->str, "/") ? 0 : path->len;
+
+	if (!dir)
+		return;
+	for (const struct dirent *entry; (entry = readdir(dir));) {
+		if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
+			continue;
+		g_string_append(g_string_append_c(g_string_truncate(path, length), '/'),
+				entry->d_name);
+		if (glob_match(glob, path->str))
+			visit(path->str, data);
+		if (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN)
+			expand_below(glob, path, visit, data);
+	}
+	closedir(dir);
+}
+
 void glob_expand(const char *glob, void (*visit)(const char *path, void *data), void *data)
 {
 	g_autofree char *base = glob_base(glob, NULL);
-	FTS *tree =
-		fts_open((char *[]){ base, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	g_autoptr(GString) path = g_string_new(base);
 
-	if (!tree)
-		return;
-	for (FTSENT *entry; (entry = fts_read(tree));) {
-		if (entry->fts_info == FTS_DP || entry->fts_info == FTS_NS)
-			continue;
-		if (glob_match(glob, entry->fts_path))
-			visit(entry->fts_path, data);
-		if (!glob_reaches_below(glob, entry->fts_path))
-			fts_set(tree, entry, FTS_SKIP);
-	}
-	fts_close(tree);
+	if (glob_match(glob, base) && faccessat(AT_FDCWD, base, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		visit(base, data);
+	expand_below(glob, path, visit, data);
 }
 
 static void note_match(const char *path, void *found)
@@ -175,93 +177,4 @@ bool glob_exists(const char *glob)
 
 	glob_expand(glob, note_match, &found);
 	return found;
-}
-
-/* A tree of names. Each pattern hangs on the node of its base. */
-struct glob_index {
-	GHashTable *children; /* name -> struct glob_index */
-	GArray *entries;
-};
-
-struct entry {
-	const char *rest;
-	const void *value;
-};
-
-struct glob_index *glob_index_new(void)
-{
-	return g_new0(struct glob_index, 1);
-}
-
-void glob_index_free(struct glob_index *index)
-{
-	if (!index)
-		return;
-	g_clear_pointer(&index->children, g_hash_table_unref);
-	g_clear_pointer(&index->entries, g_array_unref);
-	g_free(index);
-}
-
-/* Keys end at a slash too, so a name can be looked up where it stands in its path. */
-static guint name_hash(const void *key)
-{
-	guint hash = 5381;
-
-	for (const char *at = key; !at_name_end(at); at++)
-		hash = hash * 33 + (unsigned char)*at;
-	return hash;
-}
-
-static gboolean name_equal(const void *key_a, const void *key_b)
-{
-	const char *a = key_a, *b = key_b;
-
-	while (!at_name_end(a) && *a == *b)
-		a++, b++;
-	return at_name_end(a) && at_name_end(b);
-}
-
-static struct glob_index *child_for(struct glob_index *node, const char *name)
-{
-	if (!node->children)
-		node->children = g_hash_table_new_full(name_hash, name_equal, g_free,
-						       (GDestroyNotify)glob_index_free);
-
-	struct glob_index *child = g_hash_table_lookup(node->children, name);
-
-	if (!child) {
-		child = glob_index_new();
-		g_hash_table_insert(node->children, g_strndup(name, strcspn(name, "/")), child);
-	}
-	return child;
-}
-
-void glob_index_add(struct glob_index *index, const char *glob, const void *value)
-{
-	struct entry entry = { .value = value };
-	g_autofree char *base = glob_base(glob, &entry.rest);
-
-	for (const char *at = first_name(base); *at; at = next_name(at))
-		index = child_for(index, at + 1);
-	if (!index->entries)
-		index->entries = g_array_new(FALSE, FALSE, sizeof(entry));
-	g_array_append_val(index->entries, entry);
-}
-
-void glob_index_match(const struct glob_index *index, const char *path,
-		      void (*visit)(const void *value, void *data), void *data)
-{
-	if (*path != '/')
-		return;
-	for (const char *at = first_name(path); index; at = next_name(at)) {
-		for (guint i = 0; index->entries && i < index->entries->len; i++) {
-			const struct entry *entry = &g_array_index(index->entries, struct entry, i);
-
-			if (names_match(entry->rest, at))
-				visit(entry->value, data);
-		}
-		if (!*at || !index->children)
-			return;
-		index = g_hash_table_lookup(index->children, at + 1);
-	}
 }

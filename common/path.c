@@ -62,6 +62,13 @@ int open_without_links(int dir, const char *path, int flags, mode_t mode, uint64
 
 char *path_resolve(const char *path, bool (*follow)(const char *link, void *data), void *data)
 {
+	/* Mostly there is no link on the way, which one call can tell. */
+	AUTO_CLOSE int plain =
+		strstr(path, "..") ? -ELOOP : open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
+
+	if (*path == '/' && (plain >= 0 || plain == -ENOENT))
+		return g_canonicalize_filename(path + strspn(path, "/") - 1, NULL);
+
 	g_autofree char *pending = g_strdup(path);
 	g_autofree char *done = g_strdup("/");
 	char *rest = pending;

@@ -1,5 +1,7 @@
 #include "tracer/dispatch.h"
 
+#include <sys/syscall.h>
+
 #include "tracer/capture/notify.h"
 #include "tracer/capture/programs.h"
 #include "tracer/capture/request.h"
@@ -10,6 +12,10 @@
 #include "tracer/enforce/enforce.h"
 #include "tracer/keeper.h"
 #include "tracer/net/net.h"
+
+enum {
+	SLICE_NANOSECONDS = 100000,
+};
 
 static void record(struct request *req, const struct sighting *sighting)
 {
@@ -60,14 +66,38 @@ void dispatch_call(struct session *session, const struct seccomp_notif *notifica
 		slow_start(g_steal_pointer(&req));
 }
 
+/* From Linux 6.12 on, a short time slice lets us run ahead of the busy processes that wait for us.
+ */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attributes;
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0 ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.runtime = SLICE_NANOSECONDS;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *serve(void *data)
 {
 	struct session *session = data;
 	struct seccomp_notif notification;
+	struct pace pace = { 0 };
 
-	notify_wake_synchronously(session->listener, true);
-	while (notify_receive(session->listener, &notification))
+	ask_for_short_slices();
+	notify_pace_rest(&pace, session->listener);
+	while (notify_receive(session->listener, &notification)) {
+		notify_pace(&pace, session->listener, (pid_t)notification.pid);
 		dispatch_call(session, &notification, NULL);
+		notify_pace_rest(&pace, session->listener);
+	}
 	return NULL;
 }
 

@@ -61,8 +61,8 @@ static G_NORETURN void witness(int channel)
 	int signal;
 
 	prctl(PR_SET_NAME, "signal-witness");
-	release_descriptors(&channel, 1);
-	close(STDERR_FILENO);
+	close_range(0, (unsigned)channel - 1, 0);
+	close_range((unsigned)channel + 1, ~0U, 0);
 	while (recv(channel, &signal, sizeof(signal), 0) > 0)
 		send(channel, &(bool){ take_pending(signal) }, sizeof(bool), 0);
 	_exit(0);
@@ -185,21 +185,17 @@ static int start_helpers(struct launch *launch, struct front *front)
 		witness(front->witness_channel);
 
 	/* A pipe that the command closes must read as closed at its other end. */
-	release_descriptors((int[]){ front->channel, front->witness_channel }, 2);
+	release_inherited_descriptors();
 	front->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 	return MIN(or_errno(front->signals), 0);
 }
 
-static void stop_helpers(const struct launch *launch, struct front *front, int leftovers)
+static void stop_helpers(const struct launch *launch, struct front *front)
 {
 	close_fd(&front->witness_channel);
 	close_fd(&front->channel);
-	if (front->witness > 0) {
+	if (front->witness > 0)
 		kill(front->witness, SIGKILL);
-		waitpid(front->witness, NULL, 0);
-	}
-	if (front->supervisor > 0 && !leftovers)
-		waitpid(front->supervisor, NULL, 0);
 	close_fd(&front->signals);
 
 	/* The signal that ended the command must not cut short what we still have to do. */
@@ -242,7 +238,10 @@ static int run_session(struct launch *launch, struct trace_outcome *ret, struct 
 		error_errno(&last.error, r, "cannot start the supervisor");
 	if (r == 0 && stand_in(&front, launch->options, &last))
 		ret->record = g_strdup(launch->record);
-	stop_helpers(launch, &front, launch->options->mode == TRACE_RUN ? 0 : last.leftovers);
+	stop_helpers(launch, &front);
+	ret->helpers[0] = front.witness;
+	ret->helpers[1] =
+		last.leftovers && launch->options->mode != TRACE_RUN ? 0 : front.supervisor;
 	if (!ret->record)
 		records_delete(launch->record);
 	ret->status = last.status;
@@ -271,6 +270,9 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 
 int trace_exit_status(const struct trace_outcome *outcome)
 {
+	FOR_EACH(helper, outcome->helpers)
+		if (*helper > 0)
+			waitpid(*helper, NULL, 0);
 	if (!WIFSIGNALED(outcome->status))
 		return WEXITSTATUS(outcome->status);
 

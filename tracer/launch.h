@@ -59,5 +59,6 @@ int spawn_command(const struct launch *launch, int floor, struct child *ret, str
 /* After the child has ended: 0 if the command had started, else our exit status. */
 int spawn_failure(const struct launch *launch, const struct child *child, struct error *err);
 
-/* Closes every descriptor above stderr but @keep, and points stdin and stdout at nothing. */
-void release_descriptors(const int *keep, size_t count);
+/* Closes what we inherited, all of ours being close-on-exec, and points stdin and stdout at
+ * nothing. */
+void release_inherited_descriptors(void);

@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -174,19 +175,14 @@ int spawn_failure(const struct launch *launch, const struct child *child, struct
 	return error_hint(err, EXIT_NOT_FOUND, "the interpreter that it names is missing");
 }
 
-void release_descriptors(const int *keep, size_t count)
+void release_inherited_descriptors(void)
 {
-	int highest = STDERR_FILENO;
+	g_autoptr(GDir) dir = g_dir_open("/proc/self/fd", 0, NULL);
 
-	for (size_t i = 0; i < count; i++)
-		highest = MAX(highest, keep[i]);
-	close_range((unsigned)highest + 1, ~0U, 0);
-	for (int fd = STDERR_FILENO + 1; fd < highest; fd++) {
-		bool kept = false;
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		int fd = (int)strtol(name, NULL, 10);
 
-		for (size_t i = 0; i < count; i++)
-			kept |= keep[i] == fd;
-		if (!kept)
+		if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
 			close(fd);
 	}
 

@@ -156,15 +156,13 @@ static gboolean on_order(int fd, GIOCondition condition, void *data)
 }
 
 /* Leaves the terminal's session and the user's files, so that we hold on to nothing of theirs. */
-static void detach(struct supervisor *self)
+static void detach(void)
 {
 	struct rlimit files;
 
 	setsid();
+	release_inherited_descriptors();
 	prctl(PR_SET_DUMPABLE, 0);
-	release_descriptors((int[]){ self->launch->channel, self->child.listener,
-				     self->child.report, proc_root() },
-			    4);
 	if (!g_getenv("AGENTTRACE_DEBUG"))
 		dup2(STDIN_FILENO, STDERR_FILENO);
 	umask(077);
@@ -185,13 +183,14 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 	session->enforcing = launch->options->mode == TRACE_RUN;
 	if (r == 0 && session->policy)
 		r = enforcer_new(session->policy, !session->enforcing, &session->enforcer, err);
+	r = r ?: queue_start(launch->record, &launch->info, &session->queue, err);
 	r = r
 		    ?: spawn_command(launch,
 				     session->enforcing ? session->enforcer->floor->ruleset : -1,
 				     &self->child, err);
 	if (r < 0)
 		return r;
-	detach(self);
+	detach();
 	r = tracee_check_access(self->child.pid, STDIN_FILENO, &ready->error, err);
 	if (r < 0)
 		return r;
@@ -199,9 +198,6 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 		*err = ready->error;
 		return error_prefix(err, -EPERM, "cannot enforce a profile: ");
 	}
-	r = queue_start(launch->record, &launch->info, &session->queue, err);
-	if (r < 0)
-		return r;
 	session->listener = self->child.listener;
 	session->sensitive = sensitive_set_new(launch->options->places);
 	session->tasks = tasks_new(session->queue);
@@ -214,9 +210,10 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 	session->relay = relay_new(session);
 	if (chdir("/") < 0 || !session->views)
 		return error_errno(err, -errno, "cannot open the root folder");
-	return launch->options->ask_seconds
-		       ? asker_new(session, launch->record, dispatch_call, &session->asker, err)
-		       : 0;
+	r = queue_flush(session->queue, err);
+	if (r == 0 && launch->options->ask_seconds)
+		r = asker_new(session, launch->record, dispatch_call, &session->asker, err);
+	return r;
 }
 
 static int watch_signals(struct supervisor *self, struct error *err)

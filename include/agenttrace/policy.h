@@ -25,7 +25,9 @@ struct policy {
 	GPtrArray *pathless; /* the rules on hosts, abstract sockets and variables */
 
 	/* private */
-	GPtrArray *pinned; /* names that must stay for other rules to mean what they say */
+	GHashTable *pinned; /* names that must stay for a rule to mean what it says -> that rule */
+	GHashTable *hosts;  /* a host's whole name -> its rules */
+	GPtrArray *other_peers; /* the rest of the rules on addresses */
 	GPtrArray *built_in;
 	struct glob_index *index;
 	struct glob_index *aliases;

@@ -16,6 +16,36 @@ static void binding_free(void *data)
 	g_free(binding);
 }
 
+static const struct rule keeps_its_meaning = {
+	.kind = RULE_WRITE,
+	.deny = true,
+	.reason = "removing or replacing this name would change what the next session may do",
+};
+
+static void pin(struct policy *policy, const char *path, const struct rule *rule)
+{
+	g_autofree char *name = policy->ignores_case ? g_ascii_strdown(path, -1) : g_strdup(path);
+
+	do
+		if (!g_hash_table_contains(policy->pinned, name))
+			g_hash_table_insert(policy->pinned, g_strdup(name), (void *)rule);
+	while (path_to_parent(name));
+}
+
+static void add_pathless(struct policy *policy, const struct rule *rule)
+{
+	bool is_one_host = rule->target == TARGET_HOST && !strchr(rule->pattern, '*') &&
+			   !streq(rule->pattern, "localhost");
+
+	g_ptr_array_add(policy->pathless, (void *)rule);
+	if (is_one_host && !g_hash_table_contains(policy->hosts, rule->pattern))
+		g_hash_table_insert(policy->hosts, rule->pattern, g_ptr_array_new());
+	if (rule->target != TARGET_VARIABLE && rule->target != TARGET_SOCKET)
+		g_ptr_array_add(is_one_host ? g_hash_table_lookup(policy->hosts, rule->pattern)
+					    : policy->other_peers,
+				(void *)rule);
+}
+
 static void add_binding(struct policy *policy, const struct rule *rule, const char *base,
 			const char *rest)
 {
@@ -32,8 +62,10 @@ static void add_binding(struct policy *policy, const struct rule *rule, const ch
 			       places_is_temporary_root(base) &&
 			       path_is_within(policy->places->home, base);
 	g_ptr_array_add(policy->bindings, binding);
-	if (rule->deny)
+	if (rule->deny) {
 		g_ptr_array_add(policy->denials, binding);
+		pin(policy, base, rule);
+	}
 	glob_index_add(policy->index, binding->tree ?: binding->glob, binding);
 }
 
@@ -162,8 +194,12 @@ static void bind_through_links(struct policy *policy, const struct rule *rule, c
 	if (!real || !links->len || (chase.through_own_link && is_prize(policy, base, real)))
 		return;
 	add_binding(policy, rule, real, rest);
-	g_ptr_array_extend_and_steal(rule->deny ? policy->pinned : policy->links,
-				     g_steal_pointer(&links));
+	FOR_EACH_PTR(const char, link, links) {
+		if (rule->deny)
+			pin(policy, link, rule);
+		else
+			g_ptr_array_add(policy->links, g_strdup(link));
+	}
 }
 
 struct expansion {
@@ -244,7 +280,7 @@ static void bind_rule(struct policy *policy, const struct rule *rule)
 {
 	if (rule->target != TARGET_PATH &&
 	    (rule->target != TARGET_SOCKET || *rule->pattern == '@')) {
-		g_ptr_array_add(policy->pathless, (void *)rule);
+		add_pathless(policy, rule);
 		return;
 	}
 
@@ -270,7 +306,10 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 		.bindings = g_ptr_array_new_with_free_func(binding_free),
 		.denials = g_ptr_array_new(),
 		.links = g_ptr_array_new_with_free_func(g_free),
-		.pinned = g_ptr_array_new_with_free_func(g_free),
+		.pinned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+					       (GDestroyNotify)g_ptr_array_unref),
+		.other_peers = g_ptr_array_new(),
 		.built_in = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free),
 		.pathless = g_ptr_array_new(),
 		.index = glob_index_new(),
@@ -291,8 +330,11 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 	for (guint i = 0, written = policy->bindings->len; i < written; i++)
 		bind_links(policy, policy->bindings->pdata[i]);
 	/* Without its .git, the next session's $PROJECT would be a work tree further up. */
-	if (places->project)
-		g_ptr_array_add(policy->pinned, g_build_filename(places->project, ".git", NULL));
+	if (places->project) {
+		g_autofree char *git = g_build_filename(places->project, ".git", NULL);
+
+		pin(policy, git, &keeps_its_meaning);
+	}
 	return policy;
 }
 
@@ -311,7 +353,9 @@ void policy_free(struct policy *policy)
 	g_ptr_array_unref(policy->alias_globs);
 	g_ptr_array_unref(policy->pathless);
 	g_ptr_array_unref(policy->built_in);
-	g_ptr_array_unref(policy->pinned);
+	g_hash_table_unref(policy->pinned);
+	g_hash_table_unref(policy->hosts);
+	g_ptr_array_unref(policy->other_peers);
 	g_ptr_array_unref(policy->links);
 	g_ptr_array_unref(policy->denials);
 	g_ptr_array_unref(policy->bindings);

@@ -6,12 +6,6 @@
 #include "agenttrace/policy.h"
 #include "agenttrace/secrets.h"
 
-static const struct rule pin = {
-	.kind = RULE_WRITE,
-	.deny = true,
-	.reason = "removing or replacing this name would change what the next session may do",
-};
-
 bool rule_governs(const struct rule *rule, enum rule_kind access)
 {
 	if (rule->kind == access)
@@ -71,15 +65,6 @@ static void weigh_denials_in_any_case(struct query *query)
 	}
 }
 
-static bool leads_to(const struct policy *policy, const char *path, const char *target)
-{
-	size_t length = strlen(path);
-
-	return path_is_within(target, path) ||
-	       (policy->ignores_case && g_ascii_strncasecmp(path, target, length) == 0 &&
-		(!target[length] || target[length] == '/'));
-}
-
 static struct decision decide(struct query *query)
 {
 	glob_index_match(query->policy->index, query->path, weigh_binding, query);
@@ -136,16 +121,11 @@ struct decision policy_make_folder(const struct policy *policy, const char *path
 struct decision policy_move(const struct policy *policy, const char *path)
 {
 	struct decision decision = policy_path(policy, RULE_WRITE, path);
+	g_autofree char *lower = policy->ignores_case ? g_ascii_strdown(path, -1) : NULL;
+	const struct rule *pin =
+		decision.allowed ? g_hash_table_lookup(policy->pinned, lower ?: path) : NULL;
 
-	if (!decision.allowed)
-		return decision;
-	FOR_EACH_PTR(const struct binding, denial, policy->denials)
-		if (leads_to(policy, path, denial->base))
-			return (struct decision){ false, denial->rule };
-	FOR_EACH_PTR(const char, pinned, policy->pinned)
-		if (leads_to(policy, path, pinned))
-			return (struct decision){ false, &pin };
-	return decision;
+	return pin ? (struct decision){ false, pin } : decision;
 }
 
 struct decision policy_place_link(const struct policy *policy, const char *path)
@@ -197,14 +177,25 @@ static bool peer_matches(const struct rule *rule, const struct peer *peer)
 	return false;
 }
 
+static void weigh_for_peer(struct decision *decision, const GPtrArray *rules, enum rule_kind kind,
+			   const struct peer *peer)
+{
+	for (guint i = 0; rules && i < rules->len; i++) {
+		const struct rule *rule = rules->pdata[i];
+
+		if (rule->kind == kind && peer_matches(rule, peer))
+			weigh(decision, rule);
+	}
+}
+
 struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
 			    const struct peer *peer)
 {
 	struct decision decision = { 0 };
 
-	FOR_EACH_PTR(const struct rule, rule, policy->pathless)
-		if (rule->kind == kind && peer_matches(rule, peer))
-			weigh(&decision, rule);
+	for (const char *const *name = peer->names; name && *name; name++)
+		weigh_for_peer(&decision, g_hash_table_lookup(policy->hosts, *name), kind, peer);
+	weigh_for_peer(&decision, policy->other_peers, kind, peer);
 	return decision;
 }
 

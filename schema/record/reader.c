@@ -52,6 +52,7 @@ struct record {
 	struct session_info info;
 	sqlite3_stmt *lookups[LOOKUP_COUNT];
 	GPtrArray *evicted; /* strings that the row being visited may still point to */
+	size_t slots_used;
 	struct cached_string strings[CACHE_SLOTS];
 	struct cached_number numbers[FIND_NAME + 1][CACHE_SLOTS / 16];
 };
@@ -108,6 +109,7 @@ static const char *string_by_id(struct record *record, int64_t id)
 	if (slot->id != id) {
 		sqlite3_stmt *row = look_up(record, FIND_STRING, id);
 
+		record->slots_used = MAX(record->slots_used, (size_t)(slot - record->strings) + 1);
 		g_ptr_array_add(record->evicted, slot->bytes);
 		*slot = (struct cached_string){ id, row ? column_bytes(row, 0) : NULL };
 	}
@@ -447,8 +449,8 @@ void record_free(struct record *record)
 	FOR_EACH(lookup, record->lookups)
 		sqlite3_finalize(*lookup);
 	sqlite3_close(record->db);
-	FOR_EACH(slot, record->strings)
-		g_free(slot->bytes);
+	for (size_t i = 0; i < record->slots_used; i++)
+		g_free(record->strings[i].bytes);
 	g_ptr_array_unref(record->evicted);
 	session_info_clear(&record->info);
 	g_free(record->path);

@@ -315,10 +315,11 @@ static void lay_out(struct record_writer *writer, const struct session_info *inf
 	 * Nothing is synced: whatever was written survives our own death without that, and a sync
 	 * would stall the command on a busy disk.
 	 */
-	execute(writer, "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; BEGIN");
+	execute(writer, "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; BEGIN");
 	execute(writer, stamp);
 	execute(writer, record_schema_sql);
 	add_session(writer, info);
+	execute(writer, "COMMIT; PRAGMA journal_mode = WAL");
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		check(writer, sqlite3_prepare_v2(writer->db, statement_sql[i], -1,
 						 &writer->statements[i], NULL));
@@ -361,7 +362,7 @@ int record_finish(struct record_writer *writer, struct error *err)
 	/* A finished record is one file that can be copied. A reader can prevent this, harmlessly.
 	 */
 	sqlite3_busy_timeout(writer->db, 0);
-	execute(writer, "PRAGMA journal_mode = DELETE");
+	execute(writer, "PRAGMA journal_mode = MEMORY");
 	writer_free(writer);
 	return r;
 }

@@ -7,6 +7,7 @@
 
 #include "tracer/capture/decode.h"
 #include "tracer/capture/predict.h"
+#include "tracer/capture/tasks.h"
 #include "tracer/capture/tracee.h"
 
 enum {
@@ -147,7 +148,10 @@ int decode_open(struct request *req)
 	bool exclusive = (req->flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
 	unsigned follow = exclusive || (req->flags & O_NOFOLLOW) ? 0 : WALK_FOLLOW;
 
-	r = decode_path(req, follow | (req->flags & O_CREAT ? WALK_ENTRY : 0));
+	r = decode_path(req, follow | (req->flags & O_CREAT		? WALK_ENTRY
+				       : req->process->last_open_missed ? WALK_OFTEN_ABSENT
+									: 0));
+	req->process->last_open_missed = req->at.error == ENOENT;
 	event->op = open_op(req);
 	event->result = predict_open(&req->at, req->flags);
 	event->flags |= exclusive ? EVENT_EXCLUSIVE : 0;

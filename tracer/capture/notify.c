@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
@@ -71,4 +72,21 @@ int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec, bool as
 void notify_wake_synchronously(int listener, bool on)
 {
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, on ? SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP : 0);
+}
+
+void notify_pace(struct pace *pace, int listener, pid_t caller)
+{
+	int cpu = sched_getcpu();
+	bool pulled_over = cpu != pace->cpu || caller == pace->caller;
+
+	if (pulled_over != pace->synchronous)
+		notify_wake_synchronously(listener, pulled_over);
+	*pace = (struct pace){ cpu, caller, pulled_over };
+}
+
+void notify_pace_rest(struct pace *pace, int listener)
+{
+	if (!pace->synchronous)
+		notify_wake_synchronously(listener, true);
+	pace->synchronous = true;
 }

@@ -25,3 +25,18 @@ int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec, bool as
 
 /* Has caller and supervisor take turns on one CPU. Does nothing before Linux 6.6. */
 void notify_wake_synchronously(int listener, bool on);
+
+/*
+ * Taking turns is fastest while we come to each caller's CPU. But a call that arrived while we were
+ * busy did not pull us over, and a synchronous answer would drag its caller here and leave its own
+ * CPU idle.
+ */
+struct pace {
+	int cpu;
+	pid_t caller;
+	bool synchronous;
+};
+
+/* Call the first before answering @caller, and the second before waiting for the next call. */
+void notify_pace(struct pace *pace, int listener, pid_t caller);
+void notify_pace_rest(struct pace *pace, int listener);

@@ -44,6 +44,8 @@ struct batch {
 };
 
 struct queue {
+	const char *path;
+	const struct session_info *info;
 	struct record_writer *writer;
 	int64_t last_seq;
 
@@ -124,6 +126,7 @@ static void *write_batches(void *data)
 {
 	struct queue *queue = data;
 
+	queue->failed = record_create(queue->path, queue->info, &queue->writer, &queue->failure);
 	for (struct batch batch = batch_new();;) {
 		batch = take_batch(queue, batch);
 		for (guint i = 0; i < batch.rows->len; i++)
@@ -139,16 +142,13 @@ static void *write_batches(void *data)
 int queue_start(const char *path, const struct session_info *info, struct queue **ret,
 		struct error *err)
 {
-	struct record_writer *writer;
 	pthread_t thread;
-	int r = record_create(path, info, &writer, err);
 
-	if (r < 0)
-		return r;
 	*ret = g_new0(struct queue, 1);
-	(*ret)->writer = writer;
-	(*ret)->filling = batch_new();
-	r = -pthread_create(&thread, NULL, write_batches, *ret);
+	**ret = (struct queue){ path, info, .filling = batch_new(), .writing = true };
+
+	int r = -pthread_create(&thread, NULL, write_batches, *ret);
+
 	return r < 0 ? error_errno(err, r, "cannot start the record's thread") : 0;
 }
 

@@ -8,6 +8,7 @@
 
 struct queue;
 
+/* Creates the record in the background. Add no row until queue_flush() has said that it worked. */
 int queue_start(const char *path, const struct session_info *info, struct queue **ret,
 		struct error *err);
 

@@ -8,8 +8,9 @@ struct process {
 	pid_t pid;
 	pid_t parent_pid;
 	int pidfd;
-	bool used_relay; /* its recvfrom and recvmsg may need a source address put right */
-	bool hidden;	 /* it asked not to be dumpable */
+	bool used_relay;       /* its recvfrom and recvmsg may need a source address put right */
+	bool last_open_missed; /* so the next probably will */
+	bool hidden;	       /* it asked not to be dumpable */
 
 	bool loading; /* it is a loader run directly, and has yet to open its program */
 

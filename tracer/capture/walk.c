@@ -388,6 +388,18 @@ static int end_at_descriptor(struct walker *w)
 	return fstat(w->at, &w->place->st) < 0 ? -errno : DONE;
 }
 
+/* Half of a compiler's opens are searches that miss, and for those one call says it all. */
+static bool is_plainly_absent(const struct walker *w, const char *path)
+{
+	if (!(w->flags & WALK_OFTEN_ABSENT) || *path != '/' || w->own_root >= 0 || w->resolve ||
+	    strstr(path, ".."))
+		return false;
+
+	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
+
+	return fd == -ENOENT;
+}
+
 static int run(struct walker *w, int dirfd, const char *path)
 {
 	if (!*path && !(w->flags & WALK_EMPTY))
@@ -402,6 +414,10 @@ static int run(struct walker *w, int dirfd, const char *path)
 	if (r == 0 && !*path) {
 		w->place->via_fd = MAX(dirfd, -1);
 		return end_at_descriptor(w);
+	}
+	if (r == 0 && is_plainly_absent(w, path)) {
+		w->text = w->rest = g_strdup(path);
+		return jump_to_root(w) ?: -ENOENT;
 	}
 	r = r ?: substitute(w, path, "");
 	while (r == 0)

@@ -40,9 +40,10 @@ struct place {
 #define PLACE_INIT ((struct place){ .dir = -1, .via_fd = -1 })
 
 enum walk_flag {
-	WALK_FOLLOW = 1 << 0, /* follow a link at the end */
-	WALK_ENTRY = 1 << 1,  /* the name itself is meant, even with a slash after it */
-	WALK_EMPTY = 1 << 2,  /* an empty path means the descriptor */
+	WALK_FOLLOW = 1 << 0,	    /* follow a link at the end */
+	WALK_ENTRY = 1 << 1,	    /* the name itself is meant, even with a slash after it */
+	WALK_EMPTY = 1 << 2,	    /* an empty path means the descriptor */
+	WALK_OFTEN_ABSENT = 1 << 3, /* if it is, its folder is not needed */
 };
 
 struct caller {
