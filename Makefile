@@ -1,10 +1,13 @@
 # make            build build/agenttrace
+# make install    install it, under PREFIX and DESTDIR; make uninstall removes it
+# make deb        build a Debian package in build/
 # make test       run the tests (installs nothing; scripts/test installs what is missing)
 # make lint       run the formatter's check and the linters
 # WERROR=1 turns warnings into errors, and SANITIZE=1 builds with ASan and UBSan.
 
 VERSION    := 0.1.0
 BUILD      ?= $(if $(SANITIZE),build/sanitize,build)
+PREFIX     ?= /usr/local
 PKG_CONFIG ?= pkg-config
 PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libelf zlib libunwind-ptrace libunwind-generic
 
@@ -43,10 +46,36 @@ $(BUILD)/schema/record/writer.o: schema/record/v1.sql
 $(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
 $(BUILD)/learner/report/html.o: $(wildcard learner/report/page.*)
 
+$(BUILD)/man/%: docs/%.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@.new && mv $@.new $@
+
+# Each is SOURCE:DESTINATION, below PREFIX.
+INSTALLED := $(BUILD)/man/agenttrace.1:share/man/man1/agenttrace.1 \
+	$(BUILD)/man/agenttrace-profile.5:share/man/man5/agenttrace-profile.5 \
+	completions/agenttrace.bash:share/bash-completion/completions/agenttrace \
+	completions/_agenttrace:share/zsh/site-functions/_agenttrace \
+	completions/agenttrace.fish:share/fish/vendor_completions.d/agenttrace.fish \
+	$(foreach file,README.md CHANGELOG.md LICENSE $(wildcard docs/*.md docs/*.png),$(file):share/doc/agenttrace/$(file))
+
+install: $(BUILD)/agenttrace $(BUILD)/man/agenttrace.1 $(BUILD)/man/agenttrace-profile.5
+	install -D $(BUILD)/agenttrace "$(DESTDIR)$(PREFIX)/bin/agenttrace"
+	@for pair in $(INSTALLED); do install -Dm 644 "$${pair%:*}" "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; done
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/agenttrace"
+	rm -rf "$(DESTDIR)$(PREFIX)/share/doc/agenttrace"
+	@for pair in $(INSTALLED); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
+
+deb:
+	rm -rf $(BUILD)/package
+	$(MAKE) install DESTDIR="$(abspath $(BUILD))/package/root" PREFIX=/usr
+	scripts/make-deb $(BUILD) $(VERSION)
+
 clean:
 	rm -rf build
 
 include tests/tests.mk bench/bench.mk
 -include $(OBJECTS:.o=.d)
 
-.PHONY: all clean
+.PHONY: all install uninstall deb clean

@@ -32,10 +32,12 @@ static bool choose(const struct offer *offer, void *offers)
 
 static void tell_added(const GPtrArray *added, const char *path)
 {
+	g_autofree char *shown = cli_brief(path);
+
 	if (!added->len)
-		say("added nothing to %s", path);
+		say("added nothing to %s", shown);
 	else
-		say("added %u rule%s to %s:", added->len, text_plural(added->len), path);
+		say("added %u rule%s to %s:", added->len, text_plural(added->len), shown);
 	cli_say_some(added, added->len, "");
 }
 
@@ -61,19 +63,21 @@ static int allow_from_session(void)
 	return 0;
 }
 
-static int allow_one(const char *op, const char *target)
+static int allow_one(char **operands)
 {
 	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
 	AUTO_PLACES struct places places = { 0 };
+	g_autoptr(Profile) profile = NULL;
 	g_autoptr(Rule) rule = NULL;
 	g_autofree char *path = NULL;
 	const char *caution;
 	struct error err;
 
 	if (places_find(project, &places, &err) < 0 ||
-	    rule_from_arguments(&places, op, target, true, &rule, &err) < 0 ||
+	    cli_read_request(&places, operands, true, &rule, &err) < 0 ||
 	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
-	    allow_rule(&places, path, rule, added, &caution, &err) < 0)
+	    cli_load_profile(path, NULL, &profile, &err) < 0 ||
+	    allow_rule(&places, profile, rule, added, &caution, &err) < 0)
 		return cli_fail(&err);
 	tell_added(added, path);
 	if (caution)
@@ -86,7 +90,7 @@ static int run(char **operands)
 	if (operands[0] && !operands[1])
 		return cli_usage(
 			"give an operation and its target, or neither to go through the refusals");
-	return operands[0] ? allow_one(operands[0], operands[1]) : allow_from_session();
+	return operands[0] ? allow_one(operands) : allow_from_session();
 }
 
 const struct command command_allow = {

@@ -22,8 +22,8 @@ enum {
 };
 
 extern const struct command command_record, command_learn, command_run, command_report, command_why,
-	command_allow, command_watch, command_diff, command_undo, command_prune, command_sessions,
-	command_events, command_export;
+	command_allow, command_watch, command_diff, command_undo, command_prune, command_doctor,
+	command_sessions, command_events, command_export;
 
 /* clang-format off */
 #define OPTION_FLAG(name, letter, variable, help) \
@@ -50,6 +50,9 @@ const char *cli_suggest(const char *word, const char *const *known, size_t count
 int cli_choose(const char *what, const char *word, const char *const *names, int count,
 	       struct error *err);
 
+/* Prints what could stand for the last of @words, which follow the command's name. */
+void cli_complete(const struct command *command, char **words);
+
 /* common.c */
 int cli_open_record(const char *session, struct record **ret, struct error *err);
 /* The same where the first operand may be a session, and else is a path. Moves past a session. */
@@ -65,6 +68,11 @@ int cli_load_profile(const char *path, char *const *command, struct profile **re
 char *cli_profile_option(const char *path, char *const *command);
 /* @command as a user could paste it, shortened if it is long. */
 char *cli_command_line(char *const *command);
+/* The rule for the operands OP and TARGET. */
+int cli_read_request(const struct places *places, char *const *operands, bool as_pattern,
+		     struct rule **ret, struct error *err);
+/* @path with ~ for the home folder. */
+char *cli_brief(const char *path);
 /* Says the first few of @lines, indented. */
 void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in);
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "agenttrace/agents.h"
+#include "agenttrace/learner.h"
 #include "agenttrace/path.h"
 #include "agenttrace/secrets.h"
 #include "cli/cli.h"
@@ -56,8 +57,6 @@ static char *profile_of(char *const *command)
 
 int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err)
 {
-	g_autoptr(Record) newest = NULL;
-
 	if (given && !*given)
 		return error_set(err, -EINVAL, "the profile's name is empty");
 	if (given || command) {
@@ -65,17 +64,20 @@ int cli_find_profile(const char *given, char *const *command, char **ret, struct
 		return 0;
 	}
 
-	int r = cli_open_record(NULL, &newest, err);
+	g_autoptr(GPtrArray) records = records_list();
 
-	if (r < 0)
-		return error_hint(
-			err, r,
-			"name a profile with -p, or learn one: agenttrace learn -- COMMAND");
+	for (guint i = records->len; i-- > 0;) {
+		g_autoptr(Record) record = NULL;
 
-	const struct session_info *info = record_info(newest);
-
-	*ret = info->profile ? g_strdup(info->profile) : profile_of(info->command);
-	return 0;
+		if (record_open(records->pdata[i], &record, err) == 0 &&
+		    record_info(record)->profile) {
+			*ret = g_strdup(record_info(record)->profile);
+			return 0;
+		}
+	}
+	error_set(err, -ENOENT, "no session has used a profile yet");
+	return error_hint(err, -ENOENT,
+			  "name one with -p, or learn one: agenttrace learn -- COMMAND");
 }
 
 static char *quoted_if_needed(const char *word)
@@ -132,6 +134,25 @@ int cli_load_profile(const char *path, char *const *command, struct profile **re
 
 	error_set(err, r, "there is no profile %s", path);
 	return error_hint(err, r, "learn one first: agenttrace learn%s -- %s", option, line);
+}
+
+int cli_read_request(const struct places *places, char *const *operands, bool as_pattern,
+		     struct rule **ret, struct error *err)
+{
+	static const char *const ops[] = { "read",   "list", "write",  "exec",	 "connect",
+					   "listen", "env",  "create", "delete", "rename",
+					   "link",   "attr", "dns" };
+	int r = cli_choose("operation", operands[0], ops, G_N_ELEMENTS(ops), err);
+
+	return r < 0 ? r
+		     : rule_from_arguments(places, operands[0], operands[1], as_pattern, ret, err);
+}
+
+char *cli_brief(const char *path)
+{
+	g_autofree char *home = path_resolve(g_get_home_dir(), NULL, NULL);
+
+	return places_abbreviate(&(struct places){ home }, path);
 }
 
 void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in)

@@ -24,8 +24,7 @@ static const GOptionEntry options[] = {
 static void tell_lesson(const struct lesson *lesson, const struct session_info *session,
 			const char *path)
 {
-	struct places home_only = { .home = session->places.home };
-	g_autofree char *shown = places_abbreviate(&home_only, path);
+	g_autofree char *shown = cli_brief(path);
 
 	if (lesson->is_new)
 		say("wrote %s, with %d allowing rules", shown, lesson->rules);

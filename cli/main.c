@@ -9,7 +9,7 @@
 static const struct command *const commands[] = {
 	&command_learn,	 &command_run,	  &command_report, &command_allow,  &command_why,
 	&command_watch,	 &command_diff,	  &command_undo,   &command_record, &command_sessions,
-	&command_events, &command_export, &command_prune,
+	&command_events, &command_export, &command_prune,  &command_doctor,
 };
 
 static const struct command *running;
@@ -128,18 +128,42 @@ static void fill_closed_streams(void)
 	close_fd(&fd);
 }
 
+static const struct command *find_command(const char *name)
+{
+	FOR_EACH(command, commands)
+		if (streq(name, (*command)->name))
+			return *command;
+	return NULL;
+}
+
+static int complete(char **words)
+{
+	if (words[0] && words[1] && find_command(words[0]))
+		cli_complete(find_command(words[0]), words + 1);
+	else if (!words[0] || !words[1] || streq(words[0], "help"))
+		FOR_EACH(command, commands)
+			puts((*command)->name);
+	return 0;
+}
+
 static int dispatch(int argc, char **argv)
 {
 	if (argc < 2)
 		return show_commands(stderr);
-	if (streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help"))
-		return show_commands(stdout);
 	if (streq(argv[1], "--version"))
 		return puts("agenttrace " VERSION) < 0;
-	FOR_EACH(command, commands)
-		if (streq(argv[1], (*command)->name))
-			running = *command;
-	return running ? run_command(argc - 1, argv + 1) : unknown_command(argv[1]);
+	if (streq(argv[1], "--complete"))
+		return complete(argv + 2);
+
+	bool help = streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help");
+
+	if (help && argc == 2)
+		return show_commands(stdout);
+	running = find_command(argv[1 + help]);
+	if (!running)
+		return unknown_command(argv[1 + help]);
+	return help ? run_command(2, (char *[]){ argv[2], "--help", NULL })
+		    : run_command(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)

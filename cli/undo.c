@@ -42,7 +42,7 @@ static int carry_out(struct changes *changes, const struct session_info *session
 		say("what was replaced is in %s", kept);
 	if (r < 0)
 		return cli_fail(&err);
-	say("undone");
+	say(plan.not_kept->len ? "undone, but for the files named above" : "undone");
 	return 0;
 }
 

@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "agenttrace/glob.h"
-#include "agenttrace/learner.h"
 #include "agenttrace/text.h"
 #include "cli/cli.h"
 
@@ -39,7 +38,7 @@ static int run(char **operands)
 		return cli_usage(
 			"give an operation and its target, as in: agenttrace why read ~/notes");
 	if (places_find(project, &places, &err) < 0 ||
-	    rule_from_arguments(&places, operands[0], operands[1], false, &wanted, &err) < 0 ||
+	    cli_read_request(&places, operands, false, &wanted, &err) < 0 ||
 	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
 	    cli_load_profile(path, NULL, &profile, &err) < 0)
 		return cli_fail(&err);

@@ -159,3 +159,10 @@ bool text_wants_colour(void)
 	return isatty(STDOUT_FILENO) && !*(g_getenv("NO_COLOR") ?: "") &&
 	       !streq(g_getenv("TERM"), "dumb");
 }
+
+char *text_size(uint64_t bytes)
+{
+	g_autofree char *size = g_format_size(bytes);
+
+	return g_str_to_ascii(size, "C");
+}

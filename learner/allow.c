@@ -114,19 +114,11 @@ static const char *caution_for(struct widener *widener, const struct rule *rule)
 	return widened.left_out;
 }
 
-int allow_rule(const struct places *places, const char *path, const struct rule *rule,
+int allow_rule(const struct places *places, const struct profile *profile, const struct rule *rule,
 	       GPtrArray *added, const char **ret_caution, struct error *err)
 {
-	const struct session_info session = { .command =
-						      (char *[]){ (char *)path_name(path), NULL },
-					      .places = *places };
+	const struct session_info session = { .command = (char *[]){ NULL }, .places = *places };
 	g_autoptr(Usage) nothing = usage_new();
-	g_autoptr(Profile) profile = NULL;
-	int r = profile_load(path, &profile, err);
-
-	if (r < 0)
-		return r;
-
 	g_autoptr(Policy) policy = policy_new(profile, places);
 	g_autoptr(Widener) widener = widener_new(&session, nothing);
 	g_autoptr(Draft) draft = draft_new(widener, policy);
@@ -150,7 +142,9 @@ int allow_rule(const struct places *places, const char *path, const struct rule 
 	draft_add(draft, section_for(rule), rule->kind, false, target,
 		  "added with agenttrace allow");
 	draft_complete(draft);
-	r = save_draft(draft, path, err);
+
+	int r = save_draft(draft, profile->path, err);
+
 	list_lines(draft, added);
 	return r;
 }
@@ -208,7 +202,5 @@ int rule_from_arguments(const struct places *places, const char *op, const char 
 	g_autofree char *quoted = rule_line(RULE_READ, false, text);
 	g_autofree char *line = g_strconcat(keyword, quoted + strlen("read"), NULL);
 
-	if (!*keyword || keyword[strspn(keyword, G_CSET_a_2_z)])
-		return error_set(err, -EINVAL, "unknown operation \"%s\"", op);
 	return rule_parse(line, ret, err);
 }

@@ -4,12 +4,14 @@
 #include "agenttrace/glob.h"
 #include "agenttrace/learner.h"
 #include "agenttrace/path.h"
+#include "agenttrace/progress.h"
 #include "learner/draft.h"
 
 struct reading {
 	struct usage *usage;
 	const char *profile; /* as named, and past links */
 	char *real_profile;
+	int64_t events;
 	char *tampering; /* the first call that changed it */
 };
 
@@ -27,6 +29,7 @@ static void read_event(const struct event *event, void *data)
 {
 	struct reading *reading = data;
 
+	progress_show("learning", event->seq, reading->events);
 	usage_add_event(event, reading->usage);
 	if (op_changes_files(event->op) && event_succeeded(event) && !reading->tampering &&
 	    (reaches_profile(reading, event, event->path) ||
@@ -38,10 +41,11 @@ static int read_usage(struct record *record, const char *path, struct usage *usa
 		      struct error *err)
 {
 	g_autofree char *real = path_resolve(path, NULL, NULL);
-	struct reading reading = { usage, path, real };
+	struct reading reading = { usage, path, real, record_info(record)->events };
 	int r = record_each_event(record, read_event, &reading, err);
 	g_autofree char *tampering = reading.tampering;
 
+	progress_end();
 	if (r < 0 || !tampering)
 		return r;
 	error_set(err, -EPERM,

@@ -18,11 +18,10 @@ static void print_session(const struct record *record)
 	g_autofree char *state = info->closed ? g_strdup_printf("exit %d", info->status)
 					      : g_strdup(record_state(record));
 	g_autofree char *events = g_strdup_printf("%" PRId64, info->events);
-	g_autofree char *size = g_format_size(records_size(record_path(record)));
+	g_autofree char *size = text_size(records_size(record_path(record)));
 	g_autofree char *command = text_join(info->command);
-	g_autofree char *plain_size = g_str_to_ascii(size, "C");
 	g_autofree char *row = g_strdup_printf(SESSION_COLUMNS "%s", info->id, began, info->mode,
-					       state, events, plain_size, command);
+					       state, events, size, command);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	text_append(line, row, "");
@@ -111,6 +110,14 @@ static void print_event(const struct listing *listing, const struct event *event
 	puts(line);
 }
 
+static void print_json_event(struct record *record, const struct event *event)
+{
+	json_t *object = json_event(record, event);
+
+	json_set_bytes(object, "session", record_info(record)->id);
+	json_print_line(object);
+}
+
 static void list_event(const struct event *event, void *data)
 {
 	const struct listing *listing = data;
@@ -118,7 +125,7 @@ static void list_event(const struct event *event, void *data)
 	if (!passes(listing->filter, event))
 		return;
 	if (listing->json)
-		json_print_line(json_event(listing->record, event));
+		print_json_event(listing->record, event);
 	else
 		print_event(listing, event);
 }

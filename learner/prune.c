@@ -52,9 +52,11 @@ int prune_sessions(const struct prune_limits *limits, struct error *err)
 		count++;
 	}
 
-	g_autofree char *amount = g_format_size(freed);
-	g_autofree char *rest = g_format_size(total - freed);
+	g_autofree char *amount = text_size(freed);
+	g_autofree char *rest = text_size(total - freed);
 
-	printf("%d session%s, %s; %s left\n", count, text_plural(count), amount, rest);
+	printf("%s %d session%s, %s; that leaves %s\n",
+	       limits->dry_run ? "would delete" : "deleted", count, text_plural(count), amount,
+	       rest);
 	return 0;
 }

@@ -129,6 +129,8 @@ int refusals_read(struct record *record, struct refusals *ret, struct error *err
 	FOR_EACH_PTR(struct group, group, groups) {
 		group->refusal.calls = group->tally.calls;
 		group->refusal.who = tally_format(&group->tally);
+		memcpy(group->refusal.programs, group->tally.programs,
+		       sizeof(group->tally.programs));
 		ret->calls += group->tally.calls;
 	}
 	g_ptr_array_sort(groups, compare_groups);

@@ -14,6 +14,12 @@ test: test-programs
 test-agents: $(BUILD)/agenttrace
 	@tests/agents/run $(BUILD) $(TESTS)
 
+test-install:
+	@bats --tap --print-output-on-failure tests/install | awk -f tests/support/count.awk
+
+test-fresh:
+	@tests/install/fresh
+
 $(TEST_BIN):
 	@mkdir -p $@
 
@@ -47,4 +53,4 @@ lint:
 
 -include $(UNIT:.o=.d)
 
-.PHONY: test-programs test test-agents lint
+.PHONY: test-programs test test-agents test-install test-fresh lint

@@ -1,7 +1,6 @@
 /* Starting the command's process, already confined. */
 #include <fcntl.h>
 #include <linux/close_range.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -11,10 +10,6 @@
 
 #include "tracer/capture/filter.h"
 #include "tracer/launch.h"
-
-#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
-#endif
 
 enum step {
 	STEP_PREPARE,
@@ -59,10 +54,7 @@ static G_NORETURN void become_command(const struct plan *plan)
 	if (plan->floor >= 0 && syscall(SYS_landlock_restrict_self, plan->floor, 0) < 0)
 		report(plan, STEP_FLOOR, -1);
 
-	long listener =
-		syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-			SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
-			&plan->filter);
+	long listener = filter_load(&plan->filter);
 
 	if (listener < 0)
 		report(plan, STEP_FILTER, -1);
@@ -88,16 +80,7 @@ static int explain(const struct progress *progress, struct error *err)
 		return error_errno(err, r, "cannot apply the Landlock ruleset");
 	if (progress->step != STEP_FILTER)
 		return error_errno(err, r, "cannot prepare the command's process");
-	if (r == -EBUSY) {
-		error_set(err, r,
-			  "another seccomp listener already supervises this process, "
-			  "and Linux allows only one");
-		return error_hint(err, r,
-				  "start agenttrace outside the other agenttrace or sandbox; "
-				  "on WSL2, set networkingMode=nat in .wslconfig");
-	}
-	error_errno(err, r, "cannot install the seccomp filter");
-	return error_hint(err, r, "agenttrace needs Linux 5.19 or later, with seccomp allowed");
+	return filter_explain(r, err);
 }
 
 /* We hold the pipe's other end too, so the child's death would not end a plain read. */

@@ -29,7 +29,8 @@ struct refusal {
 	char *example; /* "read ~/notes" */
 	bool has_others;
 	int64_t calls;
-	char *who;    /* "cat, git: 3 calls" */
+	char *who;		 /* "cat, git: 3 calls" */
+	const char *programs[4]; /* the first few of them; ends with NULL */
 	char *rule;   /* what would allow them, widened as the learner would; NULL if nothing can */
 	char *reason; /* what stands in the way, or why that rule needs thought; may be NULL */
 };
@@ -66,7 +67,7 @@ int allow_refusals(struct record *record, const char *path, offer_chooser *choos
 int allow_event(const struct session_info *session, const struct event *event,
 		offer_chooser *choose, void *data, bool save, GPtrArray *added, struct error *err);
 /* Adds @rule as it is. *@ret_caution says why it deserves thought, or is NULL. */
-int allow_rule(const struct places *places, const char *path, const struct rule *rule,
+int allow_rule(const struct places *places, const struct profile *profile, const struct rule *rule,
 	       GPtrArray *added, const char **ret_caution, struct error *err);
 
 /*

@@ -28,3 +28,6 @@ const char *text_plural(int64_t count);
 
 /* Whether stdout is a terminal that should get colours. */
 bool text_wants_colour(void);
+
+/* "2.1 MB", to g_free(). */
+char *text_size(uint64_t bytes);

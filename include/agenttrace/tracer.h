@@ -40,8 +40,5 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 /* Ends this process as the command ended: by the same signal, or with the same status. */
 int trace_exit_status(const struct trace_outcome *outcome);
 
-/* The version of the kernel's Landlock, or -errno. */
-int trace_landlock_version(void);
-
 /* The denied program that the file at @path is a copy of, to g_free(); or NULL. */
 char *trace_find_denied_original(const struct policy *policy, const char *path);

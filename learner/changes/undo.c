@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "agenttrace/path.h"
+#include "agenttrace/progress.h"
 
 #define MARKER "undo-under-way"
 
@@ -12,6 +13,7 @@ struct undoing {
 	struct changes *changes;
 	char *kept; /* the folder for what is replaced */
 	bool kept_something;
+	int64_t steps;
 };
 
 bool undo_was_interrupted(const struct changes *changes)
@@ -178,6 +180,7 @@ static int each_step(struct undoing *undoing,
 		const struct change *change = list->pdata[content_first ? list->len - 1 - i : i];
 		int r = change->to_undo ? step(undoing, change) : 0;
 
+		progress_show("undoing", ++undoing->steps, 3 * (int64_t)list->len);
 		if (r < 0) {
 			error_errno(err, r, "cannot undo the change to %s", change->path);
 			return error_hint(
@@ -213,6 +216,7 @@ int changes_undo(struct changes *changes, char **ret_kept, struct error *err)
 	r = r ?: each_step(&undoing, stash, false, err);
 	r = r ?: each_step(&undoing, clear_away, true, err);
 	r = r ?: each_step(&undoing, bring_back, false, err);
+	progress_end();
 	if (r == 0)
 		unlinkat(changes->files, MARKER, 0);
 	if (!undoing.kept_something)

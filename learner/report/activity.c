@@ -276,30 +276,33 @@ static json_t *list_reads(struct activity *activity)
 			  &activity->omitted);
 }
 
+G_GNUC_PRINTF(3, 4) static void add_gap(json_t *gaps, const char *kind, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_autofree char *message = g_strdup_vprintf(format, args);
+	va_end(args);
+	json_array_append_new(gaps,
+			      json_pack("{ss so}", "kind", kind, "message", json_bytes(message)));
+}
+
 static json_t *list_gaps(const struct activity *activity)
 {
 	json_t *gaps = json_array(), *count;
 	const char *program;
 
-	if (!activity->session->closed)
-		json_array_append_new(
-			gaps,
-			json_string(
-				activity->session->running
-					? "The session is still running."
-					: "The record was never closed, so its end is missing."));
-	json_object_foreach(activity->gaps, program, count) {
-		g_autofree char *text = g_strdup_printf("%lld calls of %s could not be seen into.",
-							json_integer_value(count), program);
-
-		json_array_append_new(gaps, json_bytes(text));
-	}
+	if (activity->session->running)
+		add_gap(gaps, "running", "The session is still running.");
+	else if (!activity->session->closed)
+		add_gap(gaps, "incomplete", "The record was never closed, so its end is missing.");
+	json_object_foreach(activity->gaps, program, count)
+		add_gap(gaps, "unseen", "%lld calls of %s could not be seen into.",
+			json_integer_value(count), program);
 	if (activity->omitted)
-		json_array_append_new(
-			gaps,
-			json_sprintf(
-				"The lists above leave out %lld entries, which `agenttrace events` has.",
-				(long long)activity->omitted));
+		add_gap(gaps, "omitted",
+			"The lists leave out %lld entries, which `agenttrace events` has.",
+			(long long)activity->omitted);
 	return gaps;
 }
 

@@ -62,18 +62,22 @@ function timeline() {
         svg("title", {}, `${seconds(i * page.bucket)}: ${page.timeline[i][lane]} ${LANES[lane]}`));
     });
   });
+  const taken = new Set();
   const marks = report.findings.map((finding, i) => {
     const at = ((Date.parse(finding.time) - Date.parse(session.began)) * 1000 * width) / length;
     const x = Math.min(width - 6, Math.max(6, at || 0));
+    let slot = Math.round(x / 11);
+    while (taken.has(slot) && slot > 1) slot--;
+    taken.add(slot);
     return svg("a", { href: `#finding-${i}`, class: finding.severity },
-      svg("line", { x1: x, x2: x, y1: 10, y2: floor }), svg("circle", { cx: x, cy: 10, r: 5 }),
+      svg("line", { x1: slot * 11, x2: x, y1: 10, y2: floor }), svg("circle", { cx: slot * 11, cy: 10, r: 5 }),
       svg("title", {}, finding.summary));
   });
   return [
     svg("svg", { viewBox: `0 0 ${width} 118`, role: "img", "aria-label": "Events over time" },
       bars, marks.reverse(), svg("text", { x: 4, y: 113 }, "0 s"),
       svg("text", { x: width - 4, y: 113, "text-anchor": "end" }, seconds(length))),
-    dim(LANES.map((lane) => h("span", { class: `key ${lane}` }, lane)), "Dots are findings."),
+    dim(LANES.map((lane) => h("span", { class: `key ${lane}` }, lane)), h("small", {}, "Dots are findings.")),
   ];
 }
 
@@ -83,7 +87,7 @@ function finding(f, i) {
   const frame = (fr) => `${fr.function ?? ""}+0x${fr.offset.toString(16)} in ${fr.module ?? "?"}`;
   const list = (items) => h("ol", {}, items.map((item) => h("li", {}, h("code", {}, item))));
   return h("details", { id: `finding-${i}`, class: `finding ${f.severity}`, ...(serious && i < 10 && { open: "" }) },
-    h("summary", {}, h("b", {}, `${f.severity} ${f.rule}`), " ", f.summary),
+    h("summary", {}, h("b", {}, `${f.severity} ${f.rule}:`), " ", f.summary),
     serious && dim(f.why),
     h("ol", {}, f.steps.map((s) => h("li", {}, s.note && `${s.note}: `,
       h("code", {}, `${s.op} ${s.argv?.join(" ") ?? s.target}`), outcome(s) && ` (${outcome(s)})`))),
@@ -134,8 +138,9 @@ function events() {
 const sections = [
   ["Timeline", timeline()],
   ["Findings", report.findings.length ? report.findings.map(finding) : dim("None.")],
-  ["Refusals", table(["What", "By", "Rule that would allow it, or the reason"], report.refusals.map((r) =>
-    [r.example + (r.others ? " and others" : ""), r.by, [r.rule, r.reason].filter(Boolean).join("  # ")]), 2)],
+  ["Refusals", table(["What", "By", "Calls", "Rule that would allow it, or the reason"], report.refusals.map((r) =>
+    [r.example + (r.others ? " and others" : ""), r.programs.join(", "), r.calls,
+      [r.rule, r.reason].filter(Boolean).join("  # ")]), 3)],
   ["Commands", [report.commands.map((node) => command(node, true)),
     report.commands_omitted > 0 && dim(`${number(report.commands_omitted)} more did not fit.`)]],
   ["Files", [h("h3", {}, "In the project"), changes(report.files.project),
@@ -154,7 +159,7 @@ fill(document.querySelector("main"), {}, [
   h("p", {}, h("code", {}, `${session.mode} -- ${session.command.join(" ").slice(0, 300)}`)),
   dim(`Session ${session.id}, ${session.ended ? `exit ${session.status}` : session.state}, ` +
     `${number(session.events)} events`),
-  report.gaps.map((gap) => h("p", { class: "medium" }, h("b", {}, "Gap: "), gap)),
+  report.gaps.map((gap) => h("p", { class: "medium" }, h("b", {}, "Gap: "), gap.message)),
   h("nav", {}, sections.map(([title]) => h("a", { href: `#${title.toLowerCase()}` }, title))),
   sections.map(([title, content]) => h("section", { id: title.toLowerCase() }, h("h2", {}, title), content)),
 ]);

@@ -4,6 +4,7 @@
 
 #include "agenttrace/findings.h"
 #include "agenttrace/learner.h"
+#include "agenttrace/progress.h"
 #include "learner/report/model.h"
 
 const char *const report_format_names[REPORT_FORMAT_COUNT] = { "text", "json", "html" };
@@ -36,12 +37,13 @@ static int add_refusals(struct record *record, json_t *report, struct error *err
 	json_t *list = json_array();
 
 	FOR_EACH_PTR(const struct refusal, refusal, refusals.groups)
-		json_array_append_new(
-			list, json_pack("{so sb sI so so so}", "example",
-					json_bytes(refusal->example), "others", refusal->has_others,
-					"calls", (json_int_t)refusal->calls, "by",
-					json_bytes(refusal->who), "rule", json_bytes(refusal->rule),
-					"reason", json_bytes(refusal->reason)));
+		json_array_append_new(list, json_pack("{so sb sI so so so}", "example",
+						      json_bytes(refusal->example), "others",
+						      refusal->has_others, "calls",
+						      (json_int_t)refusal->calls, "programs",
+						      json_words((char *const *)refusal->programs),
+						      "rule", json_bytes(refusal->rule), "reason",
+						      json_bytes(refusal->reason)));
 	json_object_set_new(report, "refusals", list);
 	return 0;
 }
@@ -49,12 +51,14 @@ static int add_refusals(struct record *record, json_t *report, struct error *err
 struct pass {
 	struct activity *activity;
 	struct digest *digest;
+	int64_t events;
 };
 
 static void add_event(const struct event *event, void *data)
 {
 	struct pass *pass = data;
 
+	progress_show("reading the record", event->seq, pass->events);
 	activity_add(event, pass->activity);
 	if (pass->digest)
 		digest_add(pass->digest, event);
@@ -71,10 +75,11 @@ int report_print(struct record *record, enum report_format format, struct error 
 	if (r < 0)
 		return r;
 
-	struct pass pass = { activity_new(info),
-			     format == REPORT_HTML ? digest_new(record) : NULL };
+	struct pass pass = { activity_new(info), format == REPORT_HTML ? digest_new(record) : NULL,
+			     info->events };
 
 	r = record_each_event(record, add_event, &pass, err);
+	progress_end();
 	activity_finish(pass.activity, report);
 	if (pass.digest)
 		digest_finish(pass.digest, report);

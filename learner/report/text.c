@@ -211,9 +211,14 @@ static void print_refusals(const struct page *page, json_t *refusals, const char
 
 		if (refusal_index >= MOST_LINES)
 			break;
-		line(page, PLAIN, "  %s%s (%s)", json_text(refusal, "example"),
+
+		g_autofree char *programs =
+			joined(json_object_get(refusal, "programs"), NULL, ", ", 0);
+
+		line(page, PLAIN, "  %s%s (%s: %" PRId64 " call%s)", json_text(refusal, "example"),
 		     json_is_true(json_object_get(refusal, "others")) ? " and others" : "",
-		     json_text(refusal, "by"));
+		     programs, json_count(refusal, "calls"),
+		     text_plural(json_count(refusal, "calls")));
 		line(page, DIM, "      %s%s%s%s", rule ? "rule: " : "", rule ?: "",
 		     rule && reason ? "  # " : "", reason ?: "");
 	}
@@ -380,5 +385,5 @@ void report_print_text(const json_t *report, const struct places *places)
 	if (json_array_size(gaps))
 		heading(page, "Gaps");
 	JSON_EACH(gap, gaps)
-		sentence(page, PLAIN, 2, "  %s", json_string_value(gap));
+		sentence(page, PLAIN, 2, "  %s", json_text(gap, "message"));
 }

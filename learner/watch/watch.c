@@ -16,11 +16,16 @@ enum {
 	FOLD_MICROSECONDS = 2 * G_USEC_PER_SEC,
 };
 
+struct new_finding {
+	int64_t seq;
+	char line[1024];
+};
+
 struct watcher {
 	struct record *record;
 	int64_t seq;
 	int64_t last_finding;
-	GHashTable *findings; /* new ones: id -> line */
+	GHashTable *findings; /* new ones, by id */
 	GHashTable *due;      /* seq -> the lines of the findings that follow that event */
 	GHashTable *said;     /* lines that need not be said again */
 	int64_t reads;
@@ -75,7 +80,11 @@ static void show(struct watcher *w, const struct event *event)
 	if (event->started && !refused)
 		record_program(w->record, event->started, use_label, &label);
 
-	g_autofree char *target = label ?: render_target(places, event);
+	/* What is flagged is shown as it was spelled, which may be the point. */
+	g_autofree char *spelled = (event->flags & EVENT_FLAGGED) && event->op == OP_EXEC
+					   ? g_strdup(event->raw_path)
+					   : NULL;
+	g_autofree char *target = label ?: g_steal_pointer(&spelled) ?: render_target(places, event);
 	char *text = g_strdup_printf("%s%-7s %s  (%s)",
 				     !refused			      ? ""
 				     : event->verdict == VERDICT_DENY ? "REFUSED "
@@ -117,25 +126,40 @@ static void on_finding(const struct finding_row *finding, void *data)
 {
 	struct watcher *w = data;
 
-	if (finding->id > w->last_finding && finding->severity >= SEVERITY_MEDIUM)
-		g_hash_table_insert(w->findings, GSIZE_TO_POINTER(finding->id),
-				    g_strdup_printf("FINDING %s %s: %s",
-						    severity_names[finding->severity],
-						    finding->rule, finding->summary));
+	if (finding->id <= w->last_finding || finding->severity < SEVERITY_MEDIUM)
+		return;
+
+	struct new_finding *new = g_new0(struct new_finding, 1);
+
+	g_snprintf(new->line, sizeof(new->line), "FINDING %s %s: %s",
+		   severity_names[finding->severity], finding->rule, finding->summary);
+	g_hash_table_insert(w->findings, GSIZE_TO_POINTER(finding->id), new);
 }
 
-/* A finding is shown after the first of its events that is still to come. */
+/* A finding is shown after the last of its events so far. */
 static void on_step(const struct step_row *step, void *data)
 {
 	struct watcher *w = data;
-	void *seq = GSIZE_TO_POINTER(MAX(step->seq, w->seq + 1)), *line;
+	struct new_finding *finding =
+		g_hash_table_lookup(w->findings, GSIZE_TO_POINTER(step->finding));
 
-	if (!g_hash_table_steal_extended(w->findings, GSIZE_TO_POINTER(step->finding), NULL, &line))
-		return;
+	if (finding)
+		finding->seq = MAX(step->seq, w->seq + 1);
+}
+
+static gboolean schedule(void *id, void *value, void *data)
+{
+	struct watcher *w = data;
+	struct new_finding *finding = value;
+	void *seq = GSIZE_TO_POINTER(finding->seq);
+
+	if (!seq)
+		return FALSE;
 	if (!g_hash_table_contains(w->due, seq))
 		g_hash_table_insert(w->due, seq, g_ptr_array_new_with_free_func(g_free));
-	g_ptr_array_add(g_hash_table_lookup(w->due, seq), line);
-	w->last_finding = MAX(w->last_finding, step->finding);
+	g_ptr_array_add(g_hash_table_lookup(w->due, seq), g_strdup(finding->line));
+	w->last_finding = MAX(w->last_finding, (int64_t)GPOINTER_TO_SIZE(id));
+	return TRUE;
 }
 
 static void on_frame(int64_t finding, const struct frame *frame, void *data)
@@ -147,6 +171,7 @@ static int catch_up(struct watcher *w, struct error *err)
 	int r = record_each_finding(
 		w->record, &(struct finding_visitor){ on_finding, on_step, on_frame }, w, err);
 
+	g_hash_table_foreach_remove(w->findings, schedule, w);
 	return r ?: record_each_event_after(w->record, w->seq, on_event, w, err);
 }
 

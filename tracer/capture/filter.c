@@ -2,9 +2,14 @@
 
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <sys/syscall.h>
 
 #include "agenttrace/bpf.h"
 #include "tracer/capture/syscalls.h"
+
+#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
+#endif
 
 #if defined(__x86_64__)
 #define ARCH_32 SCMP_ARCH_X86
@@ -113,4 +118,25 @@ int filter_build(enum trace_mode mode, struct sock_fprog *ret)
 	ret->len = (unsigned short)program->len;
 	ret->filter = g_array_steal(program, NULL);
 	return 0;
+}
+
+long filter_load(const struct sock_fprog *filter)
+{
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+		       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+		       filter);
+}
+
+int filter_explain(int code, struct error *err)
+{
+	if (code == -EBUSY) {
+		error_set(
+			err, code,
+			"another seccomp listener already supervises this process, and Linux allows only one");
+		return error_hint(err, code,
+				  "start agenttrace outside the other agenttrace or sandbox; "
+				  "on WSL2, set networkingMode=nat in .wslconfig");
+	}
+	error_errno(err, code, "cannot install the seccomp filter");
+	return error_hint(err, code, "agenttrace needs Linux 5.19 or later, with seccomp allowed");
 }

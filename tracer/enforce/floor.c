@@ -7,7 +7,6 @@
 
 #include "agenttrace/glob.h"
 #include "agenttrace/path.h"
-#include "agenttrace/tracer.h"
 
 /* Newer than the headers that we build with. */
 #define FS_REFER (1ULL << 13)
@@ -35,7 +34,7 @@ struct anchor {
 	ino_t inode;
 };
 
-int trace_landlock_version(void)
+int floor_version(void)
 {
 	int abi = or_errno(
 		syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION));
@@ -151,8 +150,10 @@ static int add_devices(struct floor *floor, const struct policy *policy)
 	return r;
 }
 
-static int explain_absence(int abi, struct error *err)
+int floor_check_version(int abi, struct error *err)
 {
+	if (abi >= 2)
+		return 0;
 	if (abi == -EOPNOTSUPP) {
 		error_set(err, abi,
 			  "cannot enforce a profile: Landlock is switched off in this kernel");
@@ -168,10 +169,10 @@ static int explain_absence(int abi, struct error *err)
 
 int floor_build(const struct policy *policy, struct floor **ret, struct error *err)
 {
-	int abi = trace_landlock_version();
+	int abi = floor_version();
 
-	if (abi < 2)
-		return explain_absence(abi, err);
+	if (floor_check_version(abi, err) < 0)
+		return -ENOSYS;
 
 	struct floor *floor = g_new0(struct floor, 1);
 

@@ -28,6 +28,10 @@ struct floor {
 	struct glob_index *index;
 };
 
+/* The version of the kernel's Landlock, or -errno; and whether that will do. */
+int floor_version(void);
+int floor_check_version(int abi, struct error *err);
+
 int floor_build(const struct policy *policy, struct floor **ret, struct error *err);
 
 /* Whether the kernel will let the command itself read, write or run @place. */

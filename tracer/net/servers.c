@@ -158,6 +158,14 @@ enum server_owner servers_find(struct servers *servers, int type, const struct i
 	return recall(servers, key) ? SERVER_OURS : SERVER_OUTSIDE;
 }
 
+bool servers_can_be_told_apart(void)
+{
+	static struct servers *servers;
+
+	servers = servers ?: servers_new(true);
+	return kernel_can_tell(servers, SOCK_STREAM) && kernel_can_tell(servers, SOCK_DGRAM);
+}
+
 static char *unix_key(const struct servers *servers, int type, const struct endpoint *name,
 		      const struct place *place)
 {

@@ -28,6 +28,9 @@ bool servers_has_unix(struct servers *servers, int type, const struct endpoint *
 /* Whether nobody is bound to the socket file @fd any more. No server notices the question. */
 bool servers_is_stale(int fd);
 
+/* Whether the kernel answers the questions that all this depends on. */
+bool servers_can_be_told_apart(void);
+
 bool servers_is_this_machine(struct servers *servers, const struct ip *ip);
 
 /* The number that the kernel gives a socket, and never another; 0 on failure. */
