@@ -42,8 +42,8 @@ static void tell_lesson(const struct lesson *lesson, const struct session_info *
 	cli_say_some(lesson->left_out, MOST_LEFT_OUT_LINES, "the profile");
 	if (!session->places.project)
 		say("it started in a folder too wide to be $PROJECT, so files there got exact rules");
-	if (lesson->gaps)
-		say("%d calls could not be seen into, so rules may be missing", (int)lesson->gaps);
+	if (session->gaps)
+		say("the record has gaps, so rules may be missing");
 	if (lesson->saw_sandbox)
 		cli_warn_of_sandbox(session->command);
 }

@@ -29,6 +29,10 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome)
 	else if (outcome->leftovers)
 		say("%d process%s of the command still running; the record goes on until the last ends",
 		    outcome->leftovers, outcome->leftovers == 1 ? " is" : "es are");
+	if (info->gaps)
+		say("%" PRId64
+		    " call%s could not be seen into; `agenttrace events` marks each as a gap, with the cause",
+		    info->gaps, text_plural(info->gaps));
 
 	g_autofree char *findings = findings_format_counts(info->findings);
 	bool serious = info->findings[SEVERITY_HIGH] || info->findings[SEVERITY_MEDIUM];

@@ -148,7 +148,6 @@ static void summarise(const struct draft *draft, const struct profile_edit *edit
 		.left_out = g_ptr_array_new_with_free_func(g_free),
 		.own_secrets = g_ptr_array_ref(draft->own_secrets),
 		.saw_sandbox = draft->widener->usage->saw_sandbox,
-		.gaps = draft->widener->usage->gaps,
 	};
 	FOR_EACH_PTR(const struct rule, rule, profile_edit_base(edit)->rules)
 		ret->rules += !rule->deny;

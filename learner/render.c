@@ -63,15 +63,16 @@ json_t *json_session(const struct record *record)
 {
 	const struct session_info *info = record_info(record);
 
-	return json_pack("{so so so so so so so so so so sI so sI}", "id", json_bytes(info->id),
+	return json_pack("{so so so so so so so so so so sI sI so sI}", "id", json_bytes(info->id),
 			 "mode", json_bytes(info->mode), "state", json_bytes(record_state(record)),
 			 "command", json_words(info->command), "cwd", json_bytes(info->cwd),
 			 "project", json_bytes(info->places.project), "profile",
 			 json_bytes(info->profile), "began", json_time(info->began), "ended",
 			 json_time(info->ended), "status",
 			 info->ended ? json_integer(info->status) : json_null(), "events",
-			 (json_int_t)info->events, "record", json_bytes(record_path(record)),
-			 "bytes", (json_int_t)records_size(record_path(record)));
+			 (json_int_t)info->events, "gaps", (json_int_t)info->gaps, "record",
+			 json_bytes(record_path(record)), "bytes",
+			 (json_int_t)records_size(record_path(record)));
 }
 
 static void add_program(const struct program_row *program, void *object)

@@ -120,8 +120,12 @@ static void note_move(struct usage *usage, const struct event *event)
 
 	if (!event->new_path)
 		return;
-	note(usage, event, event->new_path, RULE_WRITE, !(event->flags & EVENT_REPLACES));
+
+	struct use *to =
+		note(usage, event, event->new_path, RULE_WRITE, !(event->flags & EVENT_REPLACES));
+
 	if (event->op == OP_RENAME) {
+		from->moved = to->moved = from->is_folder || to->is_folder;
 		from->removed = true;
 		g_free(from->renamed_to);
 		from->renamed_to = g_strdup(event->new_path);
@@ -175,7 +179,6 @@ void usage_add_event(const struct event *event, void *data)
 	struct usage *usage = data;
 
 	usage->saw_sandbox |= event->flags & EVENT_SANDBOX;
-	usage->gaps += !!(event->flags & EVENT_GAP);
 	if (!event_succeeded(event) ||
 	    (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_GAP)))
 		return;

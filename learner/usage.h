@@ -31,6 +31,7 @@ struct use {
 	bool created;	/* the session made it, where there was nothing */
 	bool exclusive; /* and made sure of that */
 	bool removed;	/* it was gone in the end */
+	bool moved;	/* a folder at either end of a rename, which moves all that is in it */
 	char *renamed_to;
 };
 
@@ -39,7 +40,6 @@ struct usage {
 	GPtrArray *uses;      /* in the order of first use */
 	GHashTable *programs; /* the names of those that ran */
 	bool saw_sandbox;
-	int64_t gaps;
 };
 
 struct usage *usage_new(void);

@@ -331,15 +331,14 @@ static struct widened widen_other(struct widener *w, const struct use *use, enum
 	g_autofree char *pattern = widen_temporary_name(w, top);
 
 	if (pattern) {
-		const struct use *partner =
-			top->renamed_to ? usage_find(w->usage, top->renamed_to) : NULL;
-		bool has_content = top != use || (partner && partner->is_folder);
+
+		bool has_content = top != use || use->moved;
 
 		return (struct widened){ SECTION_FILES, need == RULE_EXEC ? need : RULE_WRITE,
 					 g_strconcat(pattern, has_content ? "/**" : "", NULL) };
 	}
-	if (created && top != use)
-		return tree(SECTION_FILES, need, created);
+	if ((created && top != use) || (use->moved && need == RULE_WRITE))
+		return tree(SECTION_FILES, need, top->path);
 
 	bool reads = need == RULE_READ || need == RULE_LIST;
 	g_autofree char *whole = reads ? outermost(w, use->path, was_read_whole) : NULL;

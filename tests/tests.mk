@@ -17,6 +17,21 @@ test-agents: $(BUILD)/agenttrace
 test-install:
 	@bats --tap --print-output-on-failure tests/install | awk -f tests/support/count.awk
 
+# The real kernels, emulated. KERNELS=6.1 boots only that one.
+test-kernels: test-programs
+	@tests/kernels/run $(BUILD) $(KERNELS)
+
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+
+fuzz:
+	@$(MAKE) -s BUILD=build/fuzz CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' fuzzers
+	@tests/fuzz/run build/fuzz
+
+fuzzers: $(FUZZERS)
+
+$(FUZZERS): %: %.o $(BUILD)/libagenttrace.a
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
 test-fresh:
 	@tests/install/fresh
 
@@ -37,7 +52,7 @@ $(TEST_BIN)/%-static: tests/programs/%.c | $(TEST_BIN)
 
 # Without their toolchains these are not built, and the tests that need them say so.
 $(TEST_BIN)/%-32: tests/programs/%.c | $(TEST_BIN)
-	-$(TEST_CC) -m32 -static -o $@ $<
+	-$(TEST_CC) -m32 -idirafter /usr/include/x86_64-linux-gnu -static -o $@ $<
 
 $(TEST_BIN)/%-musl: tests/programs/%.c | $(TEST_BIN)
 	-musl-gcc -static -o $@ $<
@@ -53,4 +68,4 @@ lint:
 
 -include $(UNIT:.o=.d)
 
-.PHONY: test-programs test test-agents test-install test-fresh lint
+.PHONY: test-programs test test-agents test-install test-fresh test-kernels fuzz fuzzers lint

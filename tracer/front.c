@@ -14,6 +14,10 @@
 #include "tracer/capture/proc.h"
 #include "tracer/launch.h"
 
+enum {
+	FEWEST_DESCRIPTORS = 96,
+};
+
 static const char *const mode_names[] = { "record", "learn", "run", "dry-run" };
 
 struct front {
@@ -103,14 +107,17 @@ static void stop_like_command(const struct front *front, int signal)
 	sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
-static void supervisor_lost(const struct front *front, struct notice *ret)
+static void supervisor_lost(const struct front *front, bool started, struct notice *ret)
 {
 	/* Its orphans are ours now. Every call that it would have answered fails, so end them. */
 	waitpid(front->supervisor, NULL, 0);
 	proc_end_descendants();
 	*ret = (struct notice){ .kind = NOTICE_ENDED, .trouble = EXIT_TROUBLE };
-	error_set(&ret->error, 0, "the supervisor was killed, so the command has been ended");
-	error_hint(&ret->error, 0, "the record is incomplete, but holds all up to its last second");
+	error_set(&ret->error, 0, "the supervisor was killed, so the command %s",
+		  started ? "has been ended" : "was not started");
+	if (started)
+		error_hint(&ret->error, 0,
+			   "the record is incomplete, but holds all up to its last second");
 }
 
 /* Returns whether the command was started. */
@@ -128,8 +135,8 @@ static bool stand_in(const struct front *front, const struct trace_options *opti
 		if (!fds[0].revents)
 			continue;
 		if (recv(front->channel, ret, sizeof(*ret), 0) <= 0) {
-			supervisor_lost(front, ret);
-			return true;
+			supervisor_lost(front, started, ret);
+			return started;
 		}
 		if (ret->kind == NOTICE_ENDED)
 			return started;
@@ -250,10 +257,24 @@ static int run_session(struct launch *launch, struct trace_outcome *ret, struct 
 	return last.trouble;
 }
 
+static int check_descriptor_limit(struct error *err)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+	    (files.rlim_cur >= FEWEST_DESCRIPTORS / 2 && files.rlim_max >= FEWEST_DESCRIPTORS))
+		return 0;
+	error_set(err, 0, "cannot supervise with a limit of %ju open files",
+		  (uintmax_t)files.rlim_cur);
+	return error_hint(err, EXIT_TROUBLE,
+			  "raise it with ulimit -n; each live process of the command takes one");
+}
+
 int trace_command(const struct trace_options *options, struct trace_outcome *ret, struct error *err)
 {
 	struct launch launch = { .options = options, .front = getpid() };
-	int status = find_program(options->command[0], &launch.program, err);
+	int status = check_descriptor_limit(err)
+			     ?: find_program(options->command[0], &launch.program, err);
 
 	*ret = (struct trace_outcome){ 0 };
 	if (status == 0 && records_reserve(&launch.record, &launch.info.id, err) < 0)

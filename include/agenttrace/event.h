@@ -171,6 +171,7 @@ struct session_info {
 	/* Filled in by the reader only. */
 	bool running;
 	int64_t events;
+	int64_t gaps;
 	int findings[SEVERITY_COUNT];
 };
 

@@ -12,7 +12,6 @@ struct lesson {
 	GPtrArray *left_out; /* "RULE: why" */
 	GPtrArray *own_secrets;
 	bool saw_sandbox;
-	int64_t gaps;
 };
 
 #define AUTO_LESSON __attribute__((cleanup(lesson_clear)))

@@ -38,7 +38,7 @@ static bool applies(const struct binding *binding, const struct query *query)
 
 	if (!rule_governs(binding->rule, query->access))
 		return false;
-	if (query->whole_tree && !glob_is_tree(binding->tree ?: binding->glob))
+	if (query->whole_tree && !binding->rule->deny && !glob_is_tree(binding->glob))
 		return false;
 	return !binding->spares_home || !(path_is_within(query->path, home) ||
 					  (query->whole_tree && path_is_within(home, query->path)));

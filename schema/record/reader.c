@@ -385,7 +385,8 @@ static int read_session(struct record *record, struct error *err)
 	info->status = sqlite3_column_int(row, 13);
 	info->closed = sqlite3_column_int(row, 14);
 	info->keeps_copies = sqlite3_column_int(row, 15);
-	info->events = sqlite3_column_int64(row, 16);
+	info->gaps = sqlite3_column_int64(row, 16);
+	info->events = sqlite3_column_int64(row, 17);
 	return 0;
 }
 

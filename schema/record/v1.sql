@@ -19,7 +19,8 @@ CREATE TABLE session (
 	ended            INTEGER,          -- when the command did
 	status           INTEGER,
 	closed           INTEGER NOT NULL,
-	keeps_copies     INTEGER NOT NULL
+	keeps_copies     INTEGER NOT NULL,
+	gaps             INTEGER NOT NULL  -- calls that could not be seen into
 );
 
 -- Paths and other texts, stored once for as long as the writer remembers them.

@@ -24,6 +24,7 @@ enum statement {
 	ADD_STEP,
 	ADD_FRAME,
 	ADD_CHANGE,
+	ADD_GAPS,
 	SET_STARTED,
 	SET_ENDED,
 	STATEMENT_COUNT,
@@ -39,6 +40,7 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_STEP] = "INSERT INTO step VALUES (?, ?, ?)",
 	[ADD_FRAME] = "INSERT INTO frame VALUES (?, ?, ?, ?)",
 	[ADD_CHANGE] = "INSERT INTO change VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_GAPS] = "UPDATE session SET gaps = gaps + ?",
 	[SET_STARTED] = "UPDATE program SET started = ?2 WHERE id = ?1",
 	[SET_ENDED] = "UPDATE session SET ended = ?, status = ?",
 };
@@ -177,6 +179,8 @@ void record_add_event(struct record_writer *writer, const struct event *e)
 {
 	bool same = e->raw_path && streq(e->raw_path, e->path);
 
+	if (e->flags & EVENT_GAP)
+		PUT(writer, ADD_GAPS, 1);
 	PUT(writer, ADD_EVENT, e->seq, e->time - writer->began, or_null(e->process),
 	    or_null(e->program), e->op, e->verdict, known_or_null(e->result), e->flags,
 	    intern(writer, e->call), intern(writer, e->path),
@@ -255,7 +259,7 @@ int record_commit(struct record_writer *writer, struct error *err)
 	if (!sqlite3_get_autocommit(writer->db))
 		execute(writer, "COMMIT");
 	sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-	if (moved && !writer->failed)
+	if (moved)
 		writer->failed = error_set(&writer->failure, -ENOENT,
 					   "the record was deleted or moved during the session");
 	if (writer->failed)
@@ -281,10 +285,11 @@ static void add_session(struct record_writer *writer, const struct session_info 
 	sqlite3_stmt *statement = NULL;
 	int column = 1;
 
-	check(writer, sqlite3_prepare_v2(writer->db,
-					 "INSERT INTO session VALUES "
-					 "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0, ?)",
-					 -1, &statement, NULL));
+	check(writer,
+	      sqlite3_prepare_v2(writer->db,
+				 "INSERT INTO session VALUES "
+				 "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0, ?, 0)",
+				 -1, &statement, NULL));
 	FOR_EACH(text, texts)
 		sqlite3_bind_text(statement, column++, *text, -1, g_free);
 	sqlite3_bind_int64(statement, column, info->began);

@@ -20,4 +20,5 @@
 
 int test_common(void);
 int test_detect(void);
+int test_floor(void);
 int test_profile(void);

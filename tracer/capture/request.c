@@ -115,7 +115,7 @@ void request_decode(struct request *req)
 {
 	const struct syscall_spec *spec = req->spec;
 	struct event *event = &req->event;
-	int r = req->process ? 0 : -ESRCH;
+	int r = req->process ? 0 : errno == EMFILE ? -EMFILE : -ESRCH;
 
 	*event = (struct event){ .op = OP_OTHER,
 				 .result = RESULT_UNKNOWN,

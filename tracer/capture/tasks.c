@@ -8,6 +8,8 @@
 
 enum {
 	FEWEST_BEFORE_SWEEP = 128,
+	RESERVED_DESCRIPTORS =
+		32, /* so that we can still resolve paths, write the record and end the rest */
 	DEEPEST_UNSEEN_ANCESTRY = 256,
 };
 
@@ -17,6 +19,7 @@ struct tasks {
 	guint sweep_at;
 	int64_t last_id;
 	pid_t self;
+	long descriptor_limit;
 };
 
 static void process_clear(void *data)
@@ -40,6 +43,7 @@ struct tasks *tasks_new(struct queue *queue)
 	tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, process_unref);
 	tasks->sweep_at = FEWEST_BEFORE_SWEEP;
 	tasks->self = getpid();
+	tasks->descriptor_limit = sysconf(_SC_OPEN_MAX);
 	return tasks;
 }
 
@@ -78,9 +82,11 @@ static struct process *add_process(struct tasks *tasks, const struct proc_status
 	struct process *parent = status->parent == tasks->self || depth > DEEPEST_UNSEEN_ANCESTRY
 					 ? NULL
 					 : find(tasks, status->parent, depth + 1);
-	int pidfd = (int)syscall(SYS_pidfd_open, status->tgid, 0);
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, status->tgid, 0);
 
-	if (pidfd < 0)
+	if (pidfd >= tasks->descriptor_limit - RESERVED_DESCRIPTORS)
+		errno = EMFILE;
+	if (pidfd < 0 || pidfd >= tasks->descriptor_limit - RESERVED_DESCRIPTORS)
 		return NULL;
 
 	struct process *process = g_rc_box_new0(struct process);
@@ -89,7 +95,7 @@ static struct process *add_process(struct tasks *tasks, const struct proc_status
 		.id = ++tasks->last_id,
 		.pid = status->tgid,
 		.parent_pid = status->parent,
-		.pidfd = pidfd,
+		.pidfd = take_fd(&pidfd),
 		.used_relay = parent && parent->used_relay,
 		.hidden = parent && parent->hidden,
 	};

@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# What a release stored opens whole in every later one. Never change the files under fixtures/.
+load words
+
+@test "a record of format 1 opens whole" {
+	cp "$STAGE/fixtures/format-1/session.db" .
+	agenttrace events ./session.db --json | python3 "$STAGE/support/has_all.py" "$STAGE/fixtures/format-1/events.jsonl"
+	agenttrace report ./session.db --format json | python3 "$STAGE/support/has_all.py" "$STAGE/fixtures/format-1/report.json"
+	agenttrace learn -p t --from ./session.db
+	has_rule 'connect a.test:8080'
+}
+
+@test "a profile of format 1 opens whole" {
+	cp "$STAGE/fixtures/format-1/every-rule.profile" "$T/p.profile"
+	while read -r status line op target; do
+		run "-$status" agenttrace why -p "$T/p.profile" "$op" "$(printf %b "$target")"
+		contains "$output" "p.profile:$line: "
+	done <<-'END'
+		0 4 exec /opt/tool/bin/x
+		0 5 read /etc/passwd
+		0 6 list ~
+		0 8 write out
+		0 9 write ~/.claude.json.lock
+		0 10 read ~/a b/\xff*
+		0 11 connect api.example.com:443
+		0 12 connect x.example.org:1
+		0 13 connect 10.1.2.3:22
+		0 14 connect [2001:db8::1]:80
+		0 15 connect unix:/run/app.sock
+		0 16 listen 127.0.0.1:3000
+		0 17 env ANTHROPIC_API_KEY
+		1 18 write .git/hooks/x
+		1 19 read deep/.env
+		1 20 exec /opt/tool/bin/curl
+		1 21 connect 10.0.0.1:22
+	END
+}
