@@ -124,5 +124,6 @@ char *endpoint_format(const char *host, int port)
 bool host_name_is_plain(const char *name)
 {
 	return name && !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-_.")] &&
-	       name[strspn(name, G_CSET_DIGITS ".")];
+	       name[strspn(name, G_CSET_DIGITS ".")] && *name != '.' &&
+	       !g_str_has_suffix(name, ".") && !strstr(name, "..");
 }

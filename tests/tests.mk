@@ -23,8 +23,10 @@ test-kernels: test-programs
 
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
+# clang 14 takes a variable that exists only for its cleanup to be unused.
 fuzz:
-	@$(MAKE) -s BUILD=build/fuzz CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' fuzzers
+	@$(MAKE) -s BUILD=build/fuzz CC=clang SANITIZE=1 fuzzers \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link -Wno-unused-variable'
 	@tests/fuzz/run build/fuzz
 
 fuzzers: $(FUZZERS)

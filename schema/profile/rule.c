@@ -159,7 +159,9 @@ static int parse_host(char *host, struct rule *rule, struct error *err)
 
 	g_autofree char *ascii = g_utf8_validate(host, -1, NULL) ? g_hostname_to_ascii(host) : NULL;
 
-	if (!ascii || !*ascii || ascii[strspn(ascii, HOST_BYTES)])
+	if (!ascii || !*ascii || *ascii == '.' || g_str_has_suffix(ascii, ".") ||
+	    strstr(ascii, "..") || !ascii[strspn(ascii, G_CSET_DIGITS ".*")] ||
+	    ascii[strspn(ascii, HOST_BYTES)])
 		return REJECT(err, "write it like example.com:443 or *.example.com:443",
 			      "%s is not a host name", host);
 	if (rule->kind == RULE_LISTEN && !streq(ascii, "localhost"))
