@@ -58,7 +58,9 @@ const struct command command_export = {
 	.name = "export",
 	.summary = "Print a profile in the form that another launcher takes",
 	.examples = "  agenttrace export -p claude --format bwrap > ~/claude-bwrap.sh\n"
-		    "  sh ~/claude-bwrap.sh claude",
+		    "  sh ~/claude-bwrap.sh claude\n"
+		    "  agenttrace export -p claude --format claude > ~/claude-sandbox.json\n"
+		    "  claude --settings ~/claude-sandbox.json",
 	.options = options,
 	.run = run,
 };

@@ -1,199 +1,27 @@
 # shellcheck shell=sh disable=SC2154,SC2317
-# The fixed part of the script that bwrap.c writes, which defines denials, binds, terminal_filter
-# and the patterns for variables.
+# Follows script.sh in the script that bwrap.c writes, which defines terminal_filter.
 
-# The rest is the same for every profile.
-set -eu
-newline='
-'
-warn() { printf '%s: %s\n' "${0##*/}" "$*" | tr -d '\000-\011\013-\037' >&2; }
 option() { printf '%s\0' "$@" >&8; }
-
-# Sets $output to what a command prints. $(...) would drop newlines that end a name.
-capture() {
-	output=$("$@" && echo .) || return
-	output=${output%??}
-}
-
-# Lists of paths end each one with /./, which no path holds.
-shown='' writable='' frozen='' hidden='' pinned='' made='' absent='' linked=''
-listed() { case /./$1 in */./"$2"/./*) ;; *) return 1 ;; esac }
-each() {
-	todo=$2
-	while [ -n "$todo" ]; do
-		item=${todo%%/./*} todo=${todo#*/./}
-		"$1" "$item"
-	done
-}
-within() {
-	up=$2
-	while [ -n "$up" ]; do
-		if listed "$1" "$up"; then return; fi
-		up=${up%/*}
-	done
-	listed "$1" /
-}
-has_link() {
-	up=$1
-	while [ -n "$up" ]; do
-		if [ -L "$up" ]; then return; fi
-		up=${up%/*}
-	done
-	return 1
-}
-is_name() { case $1/ in */./* | */../*) return 1 ;; esac }
-
-# As in agenttrace, the project is the work tree around us, else this folder; never the home folder.
-holds_home() { case $home/ in "${1%/}"/*) ;; *) return 1 ;; esac }
-# Sets $up to the work tree at or above a folder.
-work_tree() {
-	up=$1
-	until holds_home "$up"; do
-		case $up in /tmp | /var/tmp | /dev/shm) break ;; esac
-		if [ -e "$up/.git" ] || [ -L "$up/.git" ]; then return; fi
-		up=${up%/*}
-	done
-	return 1
-}
-find_project() {
-	capture realpath -- "${AGENTTRACE_PROJECT:-.}"
-	project=$output
-	if [ -z "${AGENTTRACE_PROJECT:-}" ] && work_tree "$project"; then project=$up; fi
-	if holds_home "$project"; then
-		warn "this folder is too wide to be the project, so its rules grant nothing"
-		project=/dev/null/project
-	fi
-}
-# A session can turn a folder of its project into a link, and wait for the user to go there.
-check_way_here() {
-	way=$PWD
-	while [ -n "$way" ]; do
-		if [ -L "$way" ] && work_tree "${way%/*}" && capture realpath -- "$up"; then
-			case $here/ in "$output"/*) ;; *) warn "$way leads out of a project; if you mean that, cd -P ." && exit 125 ;; esac
-		fi
-		way=${way%/*}
-	done
-}
-# It can also make a folder into a project of its own, so the outer ones' denials hold too.
-all_denials() {
-	innermost=$project
-	denials
-	while work_tree "${project%/*}"; do project=$up && denials; done
-	project=$innermost
-}
-
 system() { option --proc /proc --dev /dev --tmpfs /tmp; }
-private() { [ "$1" = /tmp ] || option --tmpfs "$1"; }
-link() {
-	if [ -L "$1" ] && ! has_link "${1%/*}" && ! listed "$linked" "$1" && ! within "$shown" "$1"; then
-		capture readlink -- "$1"
-		option --symlink "$output" "$1"
-		linked=$linked$1/./
-	fi
-}
-folder() { for path; do [ ! -d "$path" ] || has_link "$path" || ! is_name "$path" || option --dir "$path"; done; }
-
-# A link is recreated and never followed: an earlier session may have planted it.
-share() {
-	mode=$1 shape=$2
-	shift 2
-	for path; do
-		is_name "$path" || continue
-		if has_link "$path" || within "$hidden" "$path"; then link "$path" && continue; fi
-		[ -e "$path" ] || continue
-		if [ "$shape" = file ] && [ -d "$path" ]; then folder "$path" && continue; fi
-		if [ "$mode" = read ] || within "$frozen" "$path"; then how=--ro-bind; else how=--bind; fi
-		[ "$how" = --ro-bind ] || writable=$writable$path/./
-		case $path in /dev/*) how=--dev-bind ;; esac
-		option "$how" "$path" "$path"
-		shown=$shown$path/./
-		[ "$path" != / ] || system
-	done
-}
-read_file() { share read file "$@"; }
-read_tree() { share read tree "$@"; }
-write_file() {
-	case $1 in *\**) ;; *) [ -e "$1" ] || warn "$1 does not exist, so what is written to it is lost" ;; esac
-	share write file "$@"
-}
-# A folder must exist to be bound. One that we made is removed again if it stays empty.
-write_tree() {
-	case $1 in *\** | /dev/null/*) ;; *) [ -e "$1" ] || has_link "$1" || make_folder "$1" ;; esac
-	share write tree "$@"
-}
-make_folder() {
-	[ -e "${1%/*}/" ] || make_folder "${1%/*}"
-	if mkdir -m 700 -- "$1" 2>/dev/null; then made=$1/./$made; fi
-}
-remove_if_empty() { rmdir -- "$1" 2>/dev/null || :; }
-
-deny() {
-	list=$1
-	shift
-	for path; do
-		is_name "$path" || continue
-		if [ ! -e "$path" ]; then absent=$absent$path/./ && continue; fi
-		if has_link "$path"; then capture realpath -- "$path" && path=$output; fi
-		if [ "$list" = hidden ]; then hidden=$hidden$path/./; else frozen=$frozen$path/./; fi
-	done
-}
-hide() { deny hidden "$@"; }
-read_only() { deny frozen "$@"; }
-search() {
-	[ -d "$2" ] || return 0
-	found=$(cd "$2" && find . -path "$3" -prune -exec sh -c \
-		'for p; do printf "%s/./" "${p#.}"; done' sh {} + 2>/dev/null) || :
-	while [ -n "$found" ]; do
-		"$1" "$2${found%%/./*}"
-		found=${found#*/./}
-	done
+place() {
+	case $1 in
+	*bind) option "--$1" "$2" "$2" ;;
+	private) option --tmpfs "$2" ;;
+	folder) option --dir "$2" ;;
+	link) capture readlink -- "$2" && option --symlink "$output" "$2" ;;
+	mask) if [ -d "$2" ]; then option --tmpfs "$2" --remount-ro "$2"; else option --ro-bind /dev/null "$2"; fi ;;
+	esac
 }
 
-# A mount point cannot be renamed, so this keeps the way to a denied path in place.
-pin() {
-	if [ -z "$1" ] || ! within "$writable" "$1" || listed "$pinned" "$1"; then return; fi
-	pin "${1%/*}"
-	if listed "$writable" "$1" || within "$frozen" "$1" || within "$hidden" "$1"; then return; fi
-	option --bind "$1" "$1"
-	pinned=$pinned$1/./
-}
-pin_above() { pin "${1%/*}"; }
-freeze() { if within "$writable" "$1"; then option --ro-bind "$1" "$1"; fi; }
-mask() {
-	if ! within "$shown" "$1" || within "$hidden" "${1%/*}"; then return; fi
-	if [ -d "$1" ]; then option --tmpfs "$1" --remount-ro "$1"; else option --ro-bind /dev/null "$1"; fi
-}
-check_absent() {
-	if [ -e "$1" ] && within "$writable" "$1"; then warn "the command created $1, which the profile denies"; fi
-}
-
-[ $# -gt 0 ] || { warn "usage: sh $0 COMMAND..." && exit 125; }
-command -v bwrap >/dev/null || { warn "bwrap is missing: install the package bubblewrap" && exit 125; }
-capture realpath -- "$HOME" && home=$output
-capture realpath . && here=$output
-check_way_here
-find_project
-
-scratch=$(mktemp -d)
-trap 'rm -rf -- "$scratch"' EXIT
+prepare bwrap bubblewrap "$@"
 exec 8>"$scratch/options"
-option --unshare-all --die-with-parent
-all_denials
-system
-link "${HOME%/}"
-binds
-option --dir "$home" --dir "$here" --chdir "$here"
-each pin_above "$frozen$hidden"
-each freeze "$frozen"
-each mask "$hidden"
+option --unshare-all --die-with-parent --chdir "$here"
+[ "$network" = no ] || option --share-net
+lay_out
 terminal_filter >"$scratch/filter"
 exec 8<"$scratch/options" 9<"$scratch/filter"
 rm -rf -- "$scratch"
-
-capture realpath -- "$0"
-if within "$writable" "$output" && ! within "$frozen" "$output"; then
-	warn "the command can rewrite this script, which next runs outside the sandbox: move it"
-fi
+scratch=''
 
 # Ctrl-C is the command's to handle, but would kill bwrap. So both ignore it, and env undoes that.
 if within "$shown" /usr/bin/env && /usr/bin/env --default-signal=INT true 2>/dev/null; then
@@ -203,18 +31,8 @@ fi
 set -- bwrap --args 8 --seccomp 9 -- "$@"
 
 # Withheld before bwrap starts, as its own environment can be read from inside.
-withheld=$(awk -v kept="$kept_variables" -v denied="$denied_variables" -v names="$secret_names" \
-	-v values="$secret_values" 'BEGIN {
-		for (name in ENVIRON)
-			if (name ~ denied || (name !~ kept && (toupper(name) ~ names || ENVIRON[name] ~ values)))
-				print name
-	}')
+withheld=$(variables withheld)
 set -f
 IFS=$newline
 for name in $withheld; do set -- -u "$name" "$@"; done
-
-status=0
-env "$@" || status=$?
-each remove_if_empty "$made"
-each check_absent "$absent"
-exit "$status"
+finish env "$@"

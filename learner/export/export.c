@@ -3,7 +3,8 @@
 #include "learner/export/plan.h"
 
 static const struct format *const formats[] = {
-	&format_bwrap,
+	&format_bwrap,	 &format_bwrap_args, &format_srt,   &format_claude, &format_firejail,
+	&format_systemd, &format_podman,     &format_fence, &format_json,
 };
 
 char *export_format_names(void)
@@ -26,7 +27,10 @@ int export_profile(const char *name, const struct policy *policy, GString *out, 
 
 		FOR_EACH_PTR(const char, loss, plan->losses)
 			g_ptr_array_add(losses, g_strdup(loss));
-		return (*format)->write(plan, out, err);
+
+		int r = (*format)->write(plan, out, err);
+
+		return r < 0 ? error_prefix(err, r, "cannot export as %s: ", name) : 0;
 	}
 
 	g_autofree char *names = export_format_names();

@@ -61,6 +61,8 @@ static int compare_grants(const void *a, const void *b)
 /* The feature that @grant needs and that sets it apart most, or FEATURE_COUNT. */
 static enum feature grant_feature(const struct grant *grant)
 {
+	if (grant->deny && grant->kind == RULE_LISTEN)
+		return FEATURE_DENY_NETWORK;
 	if (grant->kind == RULE_CONNECT || grant->kind == RULE_LISTEN)
 		return grant->kind == RULE_CONNECT ? FEATURE_SOCKET : FEATURE_LISTEN;
 	if (grant->kind == RULE_LIST)
@@ -78,22 +80,48 @@ static enum feature grant_feature(const struct grant *grant)
 		return FEATURE_WRITE_NAMES;
 	if (grant->kind == RULE_WRITE && !grant->tree)
 		return FEATURE_WRITE_FILE;
+	if (grant->kind == RULE_WRITE && !g_file_test(grant->path, G_FILE_TEST_EXISTS))
+		return FEATURE_WRITE_ABSENT;
 	if (grant->kind == RULE_EXEC)
 		return FEATURE_EXEC;
 	return grant->path ? FEATURE_COUNT : FEATURE_READ_NAMES;
 }
 
+char *plan_host(const struct rule *rule)
+{
+	if (rule->kind != RULE_CONNECT)
+		return NULL;
+	if (rule->target == TARGET_NETWORK && rule->bits == 128 && ip_is_v4(&rule->network))
+		return g_strdup(ip_format(&rule->network).text);
+	if (rule->target == TARGET_HOST &&
+	    g_regex_match_simple("^(localhost|(\\*\\.)?[^*.]+(\\.[^*.]+)+)$", rule->pattern, 0, 0))
+		return g_strdup(rule->pattern);
+	return NULL;
+}
+
+char **plan_withheld_variables(const struct plan *plan)
+{
+	g_auto(GStrv) environment = g_get_environ();
+
+	FOR_EACH_PTR(const struct rule, rule, plan->policy->pathless)
+		if (rule->kind == RULE_ENV && rule->deny && !strchr(rule->pattern, '*'))
+			environment = g_environ_setenv(environment, rule->pattern, "", FALSE);
+	return policy_withheld_variables(plan->policy, environment);
+}
+
 static enum feature rule_feature(const struct rule *rule)
 {
+	g_autofree char *host = plan_host(rule);
+
 	if (rule->target == TARGET_VARIABLE)
-		return FEATURE_VARIABLE;
+		return rule->deny && strchr(rule->pattern, '*') ? FEATURE_VARIABLE : FEATURE_COUNT;
 	if (rule->target == TARGET_SOCKET)
 		return FEATURE_ABSTRACT;
 	if (rule->deny)
-		return FEATURE_DENY_NETWORK;
+		return host ? FEATURE_DENY_HOST : FEATURE_DENY_NETWORK;
 	if (rule->kind == RULE_LISTEN)
 		return FEATURE_LISTEN;
-	return rule->target == TARGET_HOST ? FEATURE_HOST : FEATURE_ADDRESS;
+	return host ? FEATURE_HOST : FEATURE_NETWORK;
 }
 
 /* For each feature, the lines of the rules that need it. */
@@ -145,17 +173,30 @@ static void add_grants(struct plan *plan, struct needs *needs)
 			note_need(needs, grant_feature(grant), grant->rule);
 }
 
+static const char *instead_of(const struct format *format, enum feature feature)
+{
+	FOR_EACH(lacks, format->lacks)
+		if (*lacks && (*lacks)->instead[feature])
+			return (*lacks)->instead[feature];
+	return NULL;
+}
+
 static void add_losses(struct plan *plan, const struct format *format, const struct needs *needs)
 {
 	for (int feature = 0; feature < FEATURE_COUNT; feature++) {
 		g_autoptr(GPtrArray) lines = needs->lines[feature];
 
-		if (!lines || !format->lacks[feature])
+		if (!lines || !instead_of(format, feature))
 			continue;
-		g_ptr_array_add(plan->losses, g_strconcat(format->lacks[feature], ":", NULL));
+		g_ptr_array_add(plan->losses, g_strconcat(instead_of(format, feature), ":", NULL));
 		FOR_EACH_PTR(const char, line, lines)
 			g_ptr_array_add(plan->losses, g_strconcat("    ", line, NULL));
 	}
+	if (format->caveats[0])
+		g_ptr_array_add(plan->losses, g_strdup("Whatever the rules say:"));
+	FOR_EACH(caveat, format->caveats)
+		if (*caveat)
+			g_ptr_array_add(plan->losses, g_strconcat("    ", *caveat, NULL));
 }
 
 struct plan *plan_new(const struct policy *policy, const struct format *format)
@@ -190,4 +231,19 @@ void plan_free(struct plan *plan)
 	g_ptr_array_unref(plan->links);
 	g_ptr_array_unref(plan->grants);
 	g_free(plan);
+}
+
+int plan_plain_variables(const struct plan *plan, char ***ret, struct error *err)
+{
+	g_auto(GStrv) names = plan_withheld_variables(plan);
+
+	for (char **name = names; *name; name++) {
+		if (g_regex_match_simple("^[A-Za-z_][A-Za-z0-9_]*\\z", *name, G_REGEX_RAW, 0))
+			continue;
+		error_set(err, -EINVAL, "it cannot spell the variable %s, which must be withheld",
+			  *name);
+		return error_hint(err, -EINVAL, "unset it, here and where the launcher runs");
+	}
+	*ret = g_steal_pointer(&names);
+	return 0;
 }

@@ -7,20 +7,22 @@
 enum feature {
 	FEATURE_EXEC, /* readable, yet not runnable */
 	FEATURE_DENY_EXEC,
-	FEATURE_LIST,	     /* a folder's names without its content */
-	FEATURE_READ_NAMES,  /* a star in a rule that reads */
-	FEATURE_WRITE_NAMES, /* a star in a rule that writes */
-	FEATURE_WRITE_FILE,  /* one writable file, which may be replaced */
-	FEATURE_DEEP,	     /* two stars before the end of an allowing rule */
+	FEATURE_LIST,	      /* a folder's names without its content */
+	FEATURE_READ_NAMES,   /* a star in a rule that reads */
+	FEATURE_WRITE_NAMES,  /* a star in a rule that writes */
+	FEATURE_WRITE_FILE,   /* one writable file, which may be replaced */
+	FEATURE_WRITE_ABSENT, /* a writable tree that does not exist yet */
+	FEATURE_DEEP,	      /* two stars before the end of an allowing rule */
 	FEATURE_DENY_NAMES,
 	FEATURE_DENY_ABSENT, /* a denial of something that does not exist yet */
-	FEATURE_HOST,
-	FEATURE_ADDRESS,
+	FEATURE_HOST,	     /* a peer that plan_host() can name */
+	FEATURE_NETWORK,     /* any other */
+	FEATURE_DENY_HOST,
 	FEATURE_DENY_NETWORK,
 	FEATURE_LISTEN,
 	FEATURE_SOCKET,
 	FEATURE_ABSTRACT,
-	FEATURE_VARIABLE,
+	FEATURE_VARIABLE, /* a star in a denial of variables */
 	FEATURE_COUNT,
 };
 
@@ -45,14 +47,27 @@ struct plan {
 	bool uses_network;
 };
 
+/* For each feature that a kind of launcher lacks, what happens instead. */
+struct lacks {
+	const char *instead[FEATURE_COUNT];
+};
+
+extern const struct lacks lacks_of_mounts, lacks_of_scripts, lacks_of_snapshots,
+	lacks_of_shared_network, lacks_of_proxies;
+
 struct format {
 	const char *name;
 	int (*write)(const struct plan *plan, GString *out, struct error *err);
-	/* For each feature that it lacks, what happens instead. */
-	const char *lacks[FEATURE_COUNT];
+	const struct lacks *lacks[4]; /* the first that speaks of a feature counts */
+	const char *caveats[6];	      /* how it differs from any profile */
 };
 
-extern const struct format format_bwrap;
+extern const struct format format_bwrap, format_bwrap_args, format_srt, format_claude,
+	format_firejail, format_systemd, format_podman, format_fence, format_json;
+
+#define CAVEAT_SNAPSHOT                                                                            \
+	"Paths are fixed now, for this project; a link planted later may be followed."
+#define CAVEAT_VARIABLES "Of the variables that look secret, only those set now are withheld."
 
 struct plan *plan_new(const struct policy *policy, const struct format *format);
 void plan_free(struct plan *plan);
@@ -61,3 +76,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* Whether launchers provide @path themselves, as part of a new /proc or a minimal /dev. */
 bool plan_is_provided(const char *path);
+
+/*
+ * The peer of @rule as proxies' lists spell it, without the port: a name with a dot, a star before
+ * such a name, localhost or one IPv4 address. NULL for all else.
+ */
+char *plan_host(const struct rule *rule);
+
+/* The variables to withhold by name: the secret-looking ones of ours, and those denied. */
+char **plan_withheld_variables(const struct plan *plan);
+/* The same for formats that take only identifiers, with -EINVAL for any other name. */
+int plan_plain_variables(const struct plan *plan, char ***ret, struct error *err);

@@ -1,6 +1,7 @@
 #include "learner/export/shell.h"
 
 #include "agenttrace/glob.h"
+#include "agenttrace/path.h"
 #include "agenttrace/text.h"
 
 #define PLAIN_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@:,"
@@ -65,9 +66,15 @@ void shell_path(GString *out, const struct places *places, const char *path)
 	shell_glob(out, places, glob);
 }
 
-void shell_comments(GString *out, const GPtrArray *lines)
+void shell_heading(GString *out, const struct plan *plan, const char *launcher)
 {
-	FOR_EACH_PTR(const char, line, lines) {
+	g_string_append(out, "# Exported by agenttrace from ");
+	text_append(out, path_name(plan->policy->profile->path), "");
+	g_string_append(out, ". Keep it where the command cannot write.\n");
+	if (plan->losses->len)
+		g_string_append_printf(out, "#\n# %s cannot hold these rules as they stand.\n",
+				       launcher);
+	FOR_EACH_PTR(const char, line, plan->losses) {
 		g_string_append(out, "# ");
 		text_append(out, line, "");
 		g_string_append_c(out, '\n');

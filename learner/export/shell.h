@@ -11,5 +11,5 @@ void shell_word(GString *out, const char *text);
  */
 void shell_glob(GString *out, const struct places *places, const char *glob);
 void shell_path(GString *out, const struct places *places, const char *path);
-/* Appends each line of @lines after a #. */
-void shell_comments(GString *out, const GPtrArray *lines);
+/* Appends comments that say where the export is from, and what @launcher loses. */
+void shell_heading(GString *out, const struct plan *plan, const char *launcher);

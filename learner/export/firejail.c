@@ -1,0 +1,113 @@
+/* A firejail profile. It starts from the host's files, and empties one top folder at a time. */
+#include "agenttrace/glob.h"
+#include "agenttrace/path.h"
+#include "learner/export/shell.h"
+#include "learner/export/view.h"
+
+/* What it rejects, expands, takes for a comment or trims. */
+#define UNFIT "[][\\\\&!?\"'<>%^(){};,*#$]|\\.\\.|  | $"
+
+static void write_each(GString *out, const char *command, const GPtrArray *paths)
+{
+	FOR_EACH_PTR(const char, path, paths)
+		g_string_append_printf(out, "%s %s\n", command, path);
+}
+
+/* One whitelisted name empties the rest of its top folder, even if nothing has that name. */
+static void write_emptied(GString *out, const struct view *view, const char *folder,
+			  const char *spelling)
+{
+	if (!view_shows(view, folder))
+		g_string_append_printf(out, "whitelist %s/.agenttrace-nothing\n", spelling);
+}
+
+static void add_top_folder(const char *path, void *folders)
+{
+	if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
+	    !plan_is_provided(path) && !streq(path, "/sys") && access(path, X_OK) == 0)
+		g_ptr_array_add(folders, g_strdup(path));
+}
+
+static int write_top_folders(GString *out, const struct view *view, const char *home,
+			     struct error *err)
+{
+	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+
+	glob_expand("/*", add_top_folder, folders);
+	FOR_EACH_PTR(const char, folder, folders) {
+		if (view_check_path(folder, UNFIT, err) < 0)
+			return -EINVAL;
+		write_emptied(out, view, folder, folder);
+	}
+	write_emptied(out, view, home, "${HOME}");
+	return 0;
+}
+
+/* A top folder cannot be whitelisted, and is whole unless something in it is. */
+static void write_whitelist(GString *out, const GPtrArray *paths, const char *home)
+{
+	FOR_EACH_PTR(const char, path, paths)
+		if (strchr(path + 1, '/') && !streq(path, home))
+			g_string_append_printf(out, "whitelist %s\n", path);
+}
+
+static int write_variables(GString *out, const struct plan *plan, struct error *err)
+{
+	g_auto(GStrv) withheld = NULL;
+	int r = plan_plain_variables(plan, &withheld, err);
+
+	for (char **name = withheld; r == 0 && *name; name++)
+		g_string_append_printf(out, "rmenv %s\n", *name);
+	return r;
+}
+
+static int write_profile(const struct plan *plan, GString *out, struct error *err)
+{
+	g_autoptr(View) view = view_new(plan);
+	const char *home = plan->policy->places->home;
+
+	if (view_check(view, UNFIT, err) < 0)
+		return -EINVAL;
+	FOR_EACH_PTR(const char, link, view->links)
+		if (view_check_path(link, UNFIT, err) < 0)
+			return -EINVAL;
+	g_string_append(out, "quiet\n# Use it as: firejail --profile=THIS-FILE COMMAND...\n");
+	shell_heading(out, plan, "firejail");
+	g_string_append(
+		out,
+		"\ncaps.drop all\nnonewprivs\nnoroot\nseccomp\nipc-namespace\nprivate-dev\n"
+		"nosound\nno3d\nnodvd\nnoinput\nnotv\nnou2f\nnovideo\ndbus-user none\ndbus-system none\n");
+	if (!plan->uses_network)
+		g_string_append(out, "net none\n");
+	g_string_append(
+		out,
+		"\n# What is below /var is left to the lines that follow.\nwritable-var\nkeep-var-tmp\n");
+	if (write_top_folders(out, view, home, err) < 0)
+		return -EINVAL;
+	write_whitelist(out, view->readable, home);
+	write_whitelist(out, view->writable, home);
+	/* It follows a whitelisted link, so only those to something that is shown anyway are safe.
+	 */
+	FOR_EACH_PTR(const char, link, view->links) {
+		g_autofree char *real = path_resolve(link, NULL, NULL);
+
+		if (real && view_shows(view, real) && strchr(link + 1, '/') && !streq(real, home))
+			g_string_append_printf(out, "whitelist %s\n", link);
+	}
+	write_each(out, "read-only", view->readable);
+	write_each(out, "read-write", view->writable);
+	/* Changing a folder twice leaves a mount point, which cannot be renamed. */
+	FOR_EACH_PTR(const char, folder, view->pinned)
+		g_string_append_printf(out, "read-only %s\nread-write %s\n", folder, folder);
+	write_each(out, "read-only", view->frozen);
+	write_each(out, "blacklist", view->hidden);
+	return write_variables(out, plan, err);
+}
+
+const struct format format_firejail = {
+	.name = "firejail",
+	.write = write_profile,
+	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_shared_network },
+	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES,
+		     "Most of /sys, and the files directly in /, can be read." },
+};

@@ -1,0 +1,8 @@
+/* Writing the formats that are JSON. */
+#pragma once
+
+#include "learner/export/plan.h"
+#include "learner/render.h"
+
+/* Appends @value as indented ASCII, and releases it. */
+void json_append(GString *out, json_t *value);

@@ -1,0 +1,139 @@
+#include "learner/export/script.h"
+
+#include "agenttrace/glob.h"
+#include "agenttrace/secrets.h"
+#include "learner/export/shell.h"
+
+EMBED(script_runtime, "learner/export/script.sh");
+
+static const char *verb_for(const struct grant *grant)
+{
+	if (grant->deny)
+		return grant->kind == RULE_WRITE  ? "read_only"
+		       : grant->kind == RULE_LIST ? NULL
+						  : "hide";
+	if (grant->deep || grant->kind == RULE_LISTEN)
+		return NULL;
+	if (grant->kind == RULE_LIST)
+		return "folder";
+	if (grant->kind == RULE_WRITE)
+		return grant->tree ? "write_tree" : "write_file";
+	return grant->tree ? "read_tree" : "read_file";
+}
+
+/* find's star also crosses slashes, which for a denial errs on the safe side. */
+static void write_search(GString *out, const struct plan *plan, const struct grant *grant)
+{
+	const char *rest;
+	g_autofree char *base = glob_base(grant->stem, &rest);
+	g_autoptr(GString) pattern = g_string_new(".");
+
+	for (; *rest; rest++) {
+		if (g_str_has_prefix(rest, "/**")) {
+			g_string_append_c(pattern, '*');
+			rest += 2;
+			continue;
+		}
+		if (*rest == '\\')
+			g_string_append_c(pattern, *rest++);
+		else if (*rest == '?' || *rest == '[')
+			g_string_append_c(pattern, '\\');
+		g_string_append_c(pattern, *rest);
+	}
+	g_string_append_printf(out, "\tsearch %s", verb_for(grant));
+	shell_path(out, plan->policy->places, base);
+	shell_word(out, pattern->str);
+}
+
+/* The shell's star passes over names that start with a dot, and a profile's does not. */
+static void write_with_dot_names(GString *out, const struct places *places, const char *done,
+				 const char *rest)
+{
+	const char *star = strstr(rest, "/*");
+
+	if (!star) {
+		g_autofree char *glob = g_strconcat(done, rest, NULL);
+
+		shell_glob(out, places, glob);
+		return;
+	}
+	for (int dot = 0; dot < 2; dot++) {
+		g_autofree char *head = g_strdup_printf("%s%.*s/%s*", done, (int)(star - rest),
+							rest, dot ? "." : "");
+
+		write_with_dot_names(out, places, head, star + 2);
+	}
+	if (star[2] == '.') {
+		g_autofree char *head = g_strdup_printf("%s%.*s/", done, (int)(star - rest), rest);
+
+		write_with_dot_names(out, places, head, star + 2);
+	}
+}
+
+static void write_grants(GString *out, const struct plan *plan, bool denials)
+{
+	g_autoptr(GHashTable) written =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	FOR_EACH_PTR(const struct grant, grant, plan->grants) {
+		g_autoptr(GString) line = g_string_new(NULL);
+
+		if (grant->deny != denials || !verb_for(grant))
+			continue;
+		if (grant->deep) {
+			write_search(line, plan, grant);
+		} else {
+			g_string_printf(line, "\t%s", verb_for(grant));
+			write_with_dot_names(line, plan->policy->places, "", grant->stem);
+		}
+		if (g_hash_table_add(written, g_strdup(line->str)))
+			g_string_append_printf(out, "%s\n", line->str);
+	}
+}
+
+static void write_each(GString *out, const struct plan *plan, const char *verb,
+		       const GPtrArray *paths)
+{
+	FOR_EACH_PTR(const char, path, paths) {
+		g_string_append_printf(out, "\t%s", verb);
+		shell_path(out, plan->policy->places, path);
+		g_string_append_c(out, '\n');
+	}
+}
+
+static void write_variables(GString *out, const struct plan *plan, const char *name, bool deny)
+{
+	g_autoptr(GString) patterns = g_string_new(NULL);
+
+	FOR_EACH_PTR(const struct rule, rule, plan->policy->pathless)
+		if (rule->kind == RULE_ENV && rule->deny == deny)
+			g_string_append_printf(patterns, "%s%s", patterns->len ? "|" : "",
+					       rule->pattern);
+	g_string_replace(patterns, ".", "[.]", 0);
+	g_string_replace(patterns, "*", ".*", 0);
+	g_string_append_printf(out, "%s='^(%s)$'\n", name, patterns->str);
+}
+
+void script_append_part(GString *out, const char *part)
+{
+	g_string_append(out, strstr(part, "\n\n") + 1);
+}
+
+void script_begin(GString *out, const struct plan *plan, const char *launcher)
+{
+	g_string_append_printf(
+		out, "#!/bin/sh\n# Runs a command under %s: sh THIS-FILE COMMAND...\n", launcher);
+	shell_heading(out, plan, launcher);
+	g_string_append(out, "\ndenials() {\n");
+	write_grants(out, plan, true);
+	g_string_append(out, "}\n\nbinds() {\n");
+	write_each(out, plan, "private", plan->private_folders);
+	write_each(out, plan, "link", plan->links);
+	write_grants(out, plan, false);
+	g_string_append_printf(out, "\t:\n}\n\nnetwork=%s\n", plan->uses_network ? "yes" : "no");
+	write_variables(out, plan, "kept_variables", false);
+	write_variables(out, plan, "denied_variables", true);
+	g_string_append_printf(out, "secret_names='%s'\nsecret_values='%s'\n", secrets_name_pattern,
+			       secrets_value_pattern);
+	script_append_part(out, script_runtime);
+}

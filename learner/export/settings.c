@@ -1,0 +1,165 @@
+/* The settings of sandbox-runtime, and of the two that share its shape: Claude Code and fence. */
+#include "agenttrace/path.h"
+#include "learner/export/json.h"
+#include "learner/export/view.h"
+
+/* They take these for patterns, and have no way to quote them. */
+#define UNFIT "[][*?{}\\\\]| $"
+
+static json_t *json_paths(const GPtrArray *paths)
+{
+	json_t *array = json_array();
+
+	FOR_EACH_PTR(const char, path, paths)
+		json_array_append_new(array, json_string(path));
+	return array;
+}
+
+static json_t *json_hosts(const struct plan *plan, bool deny, bool with_ports)
+{
+	json_t *array = json_array();
+
+	FOR_EACH_PTR(const struct rule, rule, plan->policy->pathless) {
+		g_autofree char *host = rule->deny == deny ? plan_host(rule) : NULL;
+
+		if (host)
+			json_array_append_new(array,
+					      with_ports && rule->port >= 0
+						      ? json_sprintf("%s:%d", host, rule->port)
+						      : json_string(host));
+	}
+	return array;
+}
+
+static int settings_new(const struct plan *plan, bool with_ports, json_t **ret, struct error *err)
+{
+	g_autoptr(View) view = view_new(plan);
+
+	if (view_check(view, UNFIT, err) < 0)
+		return -EINVAL;
+	*ret = json_pack("{s:{s:o, s:o, s:o, s:o}, s:{s:o, s:o}}", "filesystem", "denyRead",
+			 json_paths(view->hidden), "allowRead", json_paths(view->readable),
+			 "allowWrite", json_paths(view->writable), "denyWrite",
+			 json_paths(view->frozen), "network", "allowedDomains",
+			 json_hosts(plan, false, with_ports), "deniedDomains",
+			 json_hosts(plan, true, with_ports));
+	return 0;
+}
+
+static json_t *paths_of(json_t *settings, const char *key)
+{
+	return json_object_get(json_object_get(settings, "filesystem"), key);
+}
+
+static int runtime_settings_new(const struct plan *plan, json_t **ret, struct error *err)
+{
+	g_auto(GStrv) withheld = NULL;
+
+	if (plan_plain_variables(plan, &withheld, err) < 0 ||
+	    settings_new(plan, true, ret, err) < 0)
+		return -EINVAL;
+
+	json_t *variables = json_array();
+
+	for (char **name = withheld; *name; name++)
+		json_array_append_new(variables,
+				      json_pack("{s:s, s:s}", "name", *name, "mode", "deny"));
+	json_object_set_new(*ret, "credentials", json_pack("{s:o}", "envVars", variables));
+	/* It lets everything be read that is not denied. */
+	json_array_insert_new(paths_of(*ret, "denyRead"), 0, json_string("/"));
+	return 0;
+}
+
+/* srt starts each command through a program of its own, which must be in sight. */
+static void allow_srt_helper(json_t *settings)
+{
+	g_autofree char *program = g_find_program_in_path("srt");
+	g_autofree char *package = program ? path_resolve(program, NULL, NULL) : NULL;
+
+	if (!package || !path_to_parent(package) || !path_to_parent(package))
+		return;
+
+	g_autofree char *helper = g_build_filename(package, "vendor/seccomp", NULL);
+	g_autofree char *real = path_resolve(helper, NULL, NULL);
+	struct error ignored;
+
+	if (streq(real, helper) && g_file_test(helper, G_FILE_TEST_IS_DIR) &&
+	    view_check_path(helper, UNFIT, &ignored) == 0)
+		json_array_append_new(paths_of(settings, "allowRead"), json_string(helper));
+}
+
+static int write_srt(const struct plan *plan, GString *out, struct error *err)
+{
+	json_t *settings;
+
+	if (runtime_settings_new(plan, &settings, err) < 0)
+		return -EINVAL;
+	allow_srt_helper(settings);
+	json_append(out, settings);
+	return 0;
+}
+
+static int write_claude(const struct plan *plan, GString *out, struct error *err)
+{
+	json_t *settings;
+
+	if (runtime_settings_new(plan, &settings, err) < 0)
+		return -EINVAL;
+	/* Without these, it runs a command outside the sandbox when that is missing or in the way.
+	 */
+	json_object_update_new(settings,
+			       json_pack("{s:b, s:b, s:b}", "enabled", true, "failIfUnavailable",
+					 true, "allowUnsandboxedCommands", false));
+	json_object_set_new(json_object_get(settings, "network"), "strictAllowlist", json_true());
+	json_append(out, json_pack("{s:o}", "sandbox", settings));
+	return 0;
+}
+
+static int write_fence(const struct plan *plan, GString *out, struct error *err)
+{
+	json_t *settings;
+
+	if (settings_new(plan, false, &settings, err) < 0)
+		return -EINVAL;
+	json_object_update_new(
+		json_object_get(settings, "filesystem"),
+		json_pack("{s:b, s:b}", "defaultDenyRead", true, "strictDenyRead", true));
+	json_object_update_new(settings, json_pack("{s:{s:s}, s:b}", "devices", "mode", "minimal",
+						   "allowPty", true));
+	json_append(out, settings);
+	return 0;
+}
+
+#define CAVEAT_LINKS "Links outside the allowed folders may be missing."
+
+const struct format format_srt = {
+	.name = "srt",
+	.write = write_srt,
+	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_proxies },
+	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_LINKS,
+		     "/sys, the files directly in / and srt's helper can be read, and /tmp/claude written." },
+};
+
+const struct format format_claude = {
+	.name = "claude",
+	.write = write_claude,
+	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_proxies },
+	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_LINKS,
+		     "Only shell commands are confined: not Claude's file tools, hooks or MCP servers.",
+		     "/sys and the files directly in / can be read, and Claude's working and temporary folders written.",
+		     "Claude's other settings can add to these lists." },
+};
+
+static const struct lacks lacks_of_fence = { {
+	[FEATURE_HOST] = "Every port is open, to programs that use fence's proxy, in place of",
+	[FEATURE_DENY_HOST] = "Every port is closed for",
+	[FEATURE_VARIABLE] = "These are not held",
+} };
+
+const struct format format_fence = {
+	.name = "fence",
+	.write = write_fence,
+	.lacks = { &lacks_of_fence, &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_proxies },
+	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_LINKS,
+		     "No variable is withheld, whether it is denied or looks secret." },
+};

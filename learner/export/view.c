@@ -1,0 +1,200 @@
+#include "learner/export/view.h"
+
+#include "agenttrace/glob.h"
+#include "agenttrace/path.h"
+#include "agenttrace/text.h"
+
+static bool any_holds(const GPtrArray *folders, const char *path)
+{
+	FOR_EACH_PTR(const char, folder, folders)
+		if (path_is_within(path, folder))
+			return true;
+	return false;
+}
+
+bool view_shows(const struct view *view, const char *path)
+{
+	return any_holds(view->readable, path) || any_holds(view->writable, path);
+}
+
+static void add_once(GPtrArray *paths, const char *path)
+{
+	if (!g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
+		g_ptr_array_add(paths, g_strdup(path));
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Sorts @paths, and drops those that lie in another of them or in one of @covers. */
+static void keep_outermost(GPtrArray **paths, const GPtrArray *covers)
+{
+	g_autoptr(GPtrArray) all = *paths;
+
+	*paths = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_sort(all, compare_paths);
+	FOR_EACH_PTR(const char, path, all)
+		if (!any_holds(*paths, path) && !(covers && any_holds(covers, path)))
+			g_ptr_array_add(*paths, g_strdup(path));
+}
+
+static bool is_free_of_links(const char *path)
+{
+	g_autofree char *real = path_resolve(path, NULL, NULL);
+
+	return streq(real, path);
+}
+
+static void add_link(struct view *view, const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+
+	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) && is_free_of_links(folder))
+		add_once(view->links, path);
+}
+
+struct visit {
+	struct view *view;
+	const struct policy *policy;
+	const struct grant *grant;
+};
+
+static bool is_denied(const struct policy *policy, enum rule_kind access, const char *path)
+{
+	struct decision decision = policy_path(policy, access, path);
+
+	return decision.rule && !decision.allowed;
+}
+
+/* The policy has bindings for the links that may be followed. Any other may have been planted. */
+static void add_allowed(const char *path, void *data)
+{
+	const struct visit *visit = data;
+	const struct grant *grant = visit->grant;
+	struct view *view = visit->view;
+	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+
+	if (is_denied(visit->policy, RULE_READ, path) ||
+	    is_denied(visit->policy, grant->kind == RULE_CONNECT ? RULE_CONNECT : RULE_EXEC, path))
+		return;
+	if (!is_free_of_links(path))
+		add_link(view, path);
+	else if (is_folder && (!grant->tree || grant->kind == RULE_LIST))
+		add_once(view->folders, path);
+	else if (grant->kind == RULE_WRITE && !is_denied(visit->policy, RULE_WRITE, path))
+		add_once(view->writable, path);
+	else if (grant->kind != RULE_LIST)
+		add_once(view->readable, path);
+}
+
+static void add_denied(const char *path, void *data)
+{
+	const struct visit *visit = data;
+	struct view *view = visit->view;
+	const struct grant *grant = visit->grant;
+	g_autofree char *real = path_resolve(path, NULL, NULL);
+
+	if (!real || (!g_file_test(real, G_FILE_TEST_EXISTS) &&
+		      (!grant->rule->reason || grant->kind == RULE_WRITE)))
+		return;
+	if (grant->kind == RULE_WRITE ? any_holds(view->writable, real) : view_shows(view, real))
+		add_once(grant->kind == RULE_WRITE ? view->frozen : view->hidden, real);
+}
+
+static void add_grant(struct view *view, const struct policy *policy, const struct grant *grant)
+{
+	struct visit visit = { view, policy, grant };
+
+	if (grant->kind == RULE_LISTEN || (grant->deny ? grant->kind == RULE_LIST : grant->deep))
+		return;
+	if (grant->deny && grant->path)
+		add_denied(grant->path, &visit);
+	else
+		glob_expand(grant->stem, grant->deny ? add_denied : add_allowed, &visit);
+}
+
+static void pin_above(struct view *view, const GPtrArray *denied)
+{
+	FOR_EACH_PTR(const char, path, denied) {
+		g_autofree char *folder = g_strdup(path);
+
+		while (path_to_parent(folder) && any_holds(view->writable, folder) &&
+		       !g_ptr_array_find_with_equal_func(view->writable, folder, g_str_equal, NULL))
+			if (!any_holds(view->frozen, folder) &&
+			    g_file_test(folder, G_FILE_TEST_IS_DIR))
+				add_once(view->pinned, folder);
+	}
+}
+
+static void drop_shown(const struct view *view, GPtrArray *paths)
+{
+	for (guint i = paths->len; i-- > 0;)
+		if (view_shows(view, paths->pdata[i]))
+			g_ptr_array_remove_index(paths, i);
+	g_ptr_array_sort(paths, compare_paths);
+}
+
+#define LISTS(view)                                                                                \
+	{                                                                                          \
+		&(view)->readable, &(view)->writable, &(view)->folders, &(view)->links,            \
+			&(view)->pinned, &(view)->frozen, &(view)->hidden                          \
+	}
+
+struct view *view_new(const struct plan *plan)
+{
+	struct view *view = g_new0(struct view, 1);
+	GPtrArray **lists[] = LISTS(view);
+
+	FOR_EACH(list, lists)
+		**list = g_ptr_array_new_with_free_func(g_free);
+	FOR_EACH_PTR(const struct grant, grant, plan->grants)
+		add_grant(view, plan->policy, grant);
+	FOR_EACH_PTR(const char, link, plan->links)
+		add_link(view, link);
+	add_link(view, g_get_home_dir());
+	add_once(view->folders, plan->policy->places->home);
+
+	keep_outermost(&view->writable, NULL);
+	keep_outermost(&view->readable, view->writable);
+	keep_outermost(&view->hidden, NULL);
+	keep_outermost(&view->frozen, view->hidden);
+	drop_shown(view, view->folders);
+	drop_shown(view, view->links);
+	pin_above(view, view->frozen);
+	pin_above(view, view->hidden);
+	g_ptr_array_sort(view->pinned, compare_paths);
+	return view;
+}
+
+void view_free(struct view *view)
+{
+	GPtrArray **lists[] = LISTS(view);
+
+	FOR_EACH(list, lists)
+		g_ptr_array_unref(**list);
+	g_free(view);
+}
+
+int view_check_path(const char *path, const char *unfit, struct error *err)
+{
+	g_autofree char *printable = text_printable(path);
+
+	if (streq(printable, path) && !g_regex_match_simple(unfit, path, 0, 0))
+		return 0;
+	error_set(err, -EINVAL, "it would misread a character in the path %s", printable);
+	return error_hint(err, -EINVAL,
+			  "rename it, take its rule out of the profile, or export as bwrap");
+}
+
+int view_check(const struct view *view, const char *unfit, struct error *err)
+{
+	const GPtrArray *lists[] = { view->readable, view->writable, view->frozen, view->hidden };
+
+	FOR_EACH(list, lists)
+		FOR_EACH_PTR(const char, path, *list)
+			if (view_check_path(path, unfit, err) < 0)
+				return -EINVAL;
+	return 0;
+}
