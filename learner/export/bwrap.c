@@ -65,4 +65,5 @@ const struct format format_bwrap = {
 	.name = "bwrap",
 	.write = write_script,
 	.lacks = { &lacks_of_scripts, &lacks_of_mounts, &lacks_of_shared_network },
+	.caveats = { CAVEAT_SOCKETS },
 };

@@ -78,6 +78,6 @@ const struct format format_bwrap_args = {
 	.name = "bwrap-args",
 	.write = write_arguments,
 	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_shared_network },
-	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES,
+	.caveats = { CAVEAT_SOCKETS, CAVEAT_SNAPSHOT, CAVEAT_VARIABLES,
 		     "The command is process 1, and has no controlling terminal." },
 };

@@ -13,42 +13,70 @@ static void write_each(GString *out, const char *command, const GPtrArray *paths
 		g_string_append_printf(out, "%s %s\n", command, path);
 }
 
-/* One whitelisted name empties the rest of its top folder, even if nothing has that name. */
-static void write_emptied(GString *out, const struct view *view, const char *folder,
-			  const char *spelling)
-{
-	if (!view_shows(view, folder))
-		g_string_append_printf(out, "whitelist %s/.agenttrace-nothing\n", spelling);
-}
-
 static void add_top_folder(const char *path, void *folders)
 {
 	if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
-	    !plan_is_provided(path) && !streq(path, "/sys") && access(path, X_OK) == 0)
+	    !plan_is_provided(path) && !streq(path, "/sys") && !streq(path, "/usr") &&
+	    access(path, X_OK) == 0)
 		g_ptr_array_add(folders, g_strdup(path));
 }
 
-static int write_top_folders(GString *out, const struct view *view, const char *home,
-			     struct error *err)
+/* The folders that it empties one by one, the outer before the inner. */
+static GPtrArray *top_folders(const char *home)
 {
-	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
 
 	glob_expand("/*", add_top_folder, folders);
-	FOR_EACH_PTR(const char, folder, folders) {
-		if (view_check_path(folder, UNFIT, err) < 0)
-			return -EINVAL;
-		write_emptied(out, view, folder, folder);
-	}
-	write_emptied(out, view, home, "${HOME}");
-	return 0;
+	glob_expand("/usr/*", add_top_folder, folders);
+	g_ptr_array_add(folders, g_strdup_printf("/run/user/%u", getuid()));
+	g_ptr_array_add(folders, g_strdup(home));
+	return folders;
 }
 
-/* A top folder cannot be whitelisted, and is whole unless something in it is. */
-static void write_whitelist(GString *out, const GPtrArray *paths, const char *home)
+/* Whitelisting anything in a top folder that is wholly shown would empty the rest of it. */
+static bool needs_whitelist(const struct view *view, const GPtrArray *tops, const char *path)
 {
-	FOR_EACH_PTR(const char, path, paths)
-		if (strchr(path + 1, '/') && !streq(path, home))
-			g_string_append_printf(out, "whitelist %s\n", path);
+	const char *innermost = NULL;
+
+	FOR_EACH_PTR(const char, top, tops)
+		if (path_is_within(path, top))
+			innermost = top;
+	return innermost && !view_shows(view, innermost);
+}
+
+static void *copy_path(const void *path, void *data)
+{
+	return g_strdup(path);
+}
+
+static int write_whitelist(GString *out, const struct view *view, const char *home,
+			   struct error *err)
+{
+	g_autoptr(GPtrArray) tops = top_folders(home);
+	g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func(g_free);
+
+	/* One whitelisted name empties the rest of its top folder, even if nothing has that name.
+	 */
+	FOR_EACH_PTR(const char, top, tops)
+		g_ptr_array_add(wanted, g_build_filename(top, ".agenttrace-nothing", NULL));
+	g_ptr_array_extend(wanted, view->readable, copy_path, NULL);
+	g_ptr_array_extend(wanted, view->writable, copy_path, NULL);
+	/* It follows a whitelisted link, so only those to something that is shown anyway are safe.
+	 */
+	FOR_EACH_PTR(const char, link, view->links) {
+		g_autofree char *real = path_resolve(link, NULL, NULL);
+
+		if (real && view_shows(view, real) && needs_whitelist(view, tops, real))
+			g_ptr_array_add(wanted, g_strdup(link));
+	}
+	FOR_EACH_PTR(const char, path, wanted) {
+		if (!needs_whitelist(view, tops, path))
+			continue;
+		if (view_check_path(path, UNFIT, err) < 0)
+			return -EINVAL;
+		g_string_append_printf(out, "whitelist %s\n", path);
+	}
+	return 0;
 }
 
 static int write_variables(GString *out, const struct plan *plan, struct error *err)
@@ -64,14 +92,10 @@ static int write_variables(GString *out, const struct plan *plan, struct error *
 static int write_profile(const struct plan *plan, GString *out, struct error *err)
 {
 	g_autoptr(View) view = view_new(plan);
-	const char *home = plan->policy->places->home;
 
 	if (view_check(view, UNFIT, err) < 0)
 		return -EINVAL;
-	FOR_EACH_PTR(const char, link, view->links)
-		if (view_check_path(link, UNFIT, err) < 0)
-			return -EINVAL;
-	g_string_append(out, "quiet\n# Use it as: firejail --profile=THIS-FILE COMMAND...\n");
+	g_string_append(out, "# Use it as: firejail --profile=THIS-FILE COMMAND...\n");
 	shell_heading(out, plan, "firejail");
 	g_string_append(
 		out,
@@ -82,18 +106,8 @@ static int write_profile(const struct plan *plan, GString *out, struct error *er
 	g_string_append(
 		out,
 		"\n# What is below /var is left to the lines that follow.\nwritable-var\nkeep-var-tmp\n");
-	if (write_top_folders(out, view, home, err) < 0)
+	if (write_whitelist(out, view, plan->policy->places->home, err) < 0)
 		return -EINVAL;
-	write_whitelist(out, view->readable, home);
-	write_whitelist(out, view->writable, home);
-	/* It follows a whitelisted link, so only those to something that is shown anyway are safe.
-	 */
-	FOR_EACH_PTR(const char, link, view->links) {
-		g_autofree char *real = path_resolve(link, NULL, NULL);
-
-		if (real && view_shows(view, real) && strchr(link + 1, '/') && !streq(real, home))
-			g_string_append_printf(out, "whitelist %s\n", link);
-	}
 	write_each(out, "read-only", view->readable);
 	write_each(out, "read-write", view->writable);
 	/* Changing a folder twice leaves a mount point, which cannot be renamed. */
@@ -108,6 +122,7 @@ const struct format format_firejail = {
 	.name = "firejail",
 	.write = write_profile,
 	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_shared_network },
-	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES,
-		     "Most of /sys, and the files directly in /, can be read." },
+	.caveats = { CAVEAT_SOCKETS, CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_LINKS,
+		     "Most of /sys, and the files directly in /, can be read.",
+		     "In a container, firejail only warns, and runs the command unconfined." },
 };

@@ -7,6 +7,7 @@ const struct lacks lacks_of_mounts = { {
 	[FEATURE_EXEC] = "Whatever can be read can be run, not only",
 	[FEATURE_DENY_EXEC] = "These are hidden, which does not stop a copy from elsewhere",
 	[FEATURE_LIST] = "These folders show only what other rules put in them",
+	[FEATURE_DENY_LIST] = "These can be listed wherever they can be read",
 	[FEATURE_DEEP] = "These are left out",
 } };
 

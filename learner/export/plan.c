@@ -66,7 +66,7 @@ static enum feature grant_feature(const struct grant *grant)
 	if (grant->kind == RULE_CONNECT || grant->kind == RULE_LISTEN)
 		return grant->kind == RULE_CONNECT ? FEATURE_SOCKET : FEATURE_LISTEN;
 	if (grant->kind == RULE_LIST)
-		return FEATURE_LIST;
+		return grant->deny ? FEATURE_DENY_LIST : FEATURE_LIST;
 	if (grant->deny && grant->kind == RULE_EXEC)
 		return FEATURE_DENY_EXEC;
 	if (grant->deny && !grant->path)

@@ -7,7 +7,8 @@
 enum feature {
 	FEATURE_EXEC, /* readable, yet not runnable */
 	FEATURE_DENY_EXEC,
-	FEATURE_LIST,	      /* a folder's names without its content */
+	FEATURE_LIST, /* a folder's names without its content */
+	FEATURE_DENY_LIST,
 	FEATURE_READ_NAMES,   /* a star in a rule that reads */
 	FEATURE_WRITE_NAMES,  /* a star in a rule that writes */
 	FEATURE_WRITE_FILE,   /* one writable file, which may be replaced */
@@ -67,6 +68,8 @@ extern const struct format format_bwrap, format_bwrap_args, format_srt, format_c
 
 #define CAVEAT_SNAPSHOT                                                                            \
 	"Paths are fixed now, for this project; a link planted later may be followed."
+#define CAVEAT_SOCKETS "A socket in a folder that can be read can be connected to."
+#define CAVEAT_LINKS "Links outside the allowed folders may be missing."
 #define CAVEAT_VARIABLES "Of the variables that look secret, only those set now are withheld."
 
 struct plan *plan_new(const struct policy *policy, const struct format *format);

@@ -28,13 +28,13 @@ const struct format format_podman = {
 	.name = "podman",
 	.write = write_podman,
 	.lacks = { &lacks_of_scripts, &lacks_of_mounts, &lacks_of_shared_network },
-	.caveats = { "Most of /sys can be read." },
+	.caveats = { CAVEAT_SOCKETS, "Most of /sys can be read." },
 };
 
 const struct format format_systemd = {
 	.name = "systemd",
 	.write = write_systemd,
 	.lacks = { &lacks_of_scripts, &lacks_of_mounts, &lacks_of_shared_network },
-	.caveats = { "/sys can be read, and /dev/shm is shared.",
+	.caveats = { CAVEAT_SOCKETS, "/sys can be read, and /dev/shm is shared.",
 		     "Your other processes can be seen and signalled." },
 };

@@ -130,8 +130,6 @@ static int write_fence(const struct plan *plan, GString *out, struct error *err)
 	return 0;
 }
 
-#define CAVEAT_LINKS "Links outside the allowed folders may be missing."
-
 const struct format format_srt = {
 	.name = "srt",
 	.write = write_srt,
