@@ -49,6 +49,9 @@ learn_and_export() {
 	needs podman && needs runc && needs catatonit && needs newuidmap
 	learn_and_export podman
 	holds as_user sh "$T/podman"
+	mkdir -p "$T/a b:'\$(touch pwned)/.git" && cd "$T"/a\ b*
+	as_user sh "$T/podman" touch '$HOME *'
+	same "$(ls)" '$HOME *'
 }
 
 @test "claude: its commands do the learned task in its own sandbox, and find no decoy" {

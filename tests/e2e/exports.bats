@@ -74,7 +74,8 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 
 @test "every launcher's format names the rules that it loses, and no others" {
 	echo x >~/notes
-	lost=('connect 10.0.0.0/8:*' 'deny connect 10.1.0.0/16:*' 'write ~/.a.json*' 'deny write $PROJECT/.envrc' 'list ~')
+	lost=('connect 10.0.0.0/8:*' 'deny connect 10.1.0.0/16:*' 'write ~/.a.json*' 'deny write $PROJECT/.envrc' 'list ~'
+		'deny list /usr/share')
 	profile 'read ~/notes' 'env KEPT' "${lost[@]}"
 	for format in bwrap-args srt claude firejail systemd podman fence; do
 		write_export $format
