@@ -44,6 +44,8 @@ $(BUILD)/%.o: %.c Makefile
 # Files that EMBED() takes in, which the compiler's own dependency lists miss.
 $(BUILD)/schema/record/writer.o: schema/record/v1.sql
 $(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
+$(BUILD)/learner/export/script.o: learner/export/script.sh
+$(BUILD)/learner/export/rooted.o: $(addprefix learner/export/,root.sh podman.sh systemd.sh)
 $(BUILD)/learner/report/html.o: $(wildcard learner/report/page.*)
 
 $(BUILD)/man/%: docs/%.scd
