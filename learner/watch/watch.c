@@ -105,18 +105,18 @@ static void on_event(const struct event *event, void *data)
 	struct watcher *w = data;
 	const struct places *places = &record_info(w->record)->places;
 	const GPtrArray *findings = g_hash_table_lookup(w->due, GSIZE_TO_POINTER(event->seq));
+	bool allowed = event->verdict == VERDICT_ALLOW;
 
 	w->seq = event->seq;
 	w->folded_since = w->folded_since ?: event->time;
-	if (event->verdict != VERDICT_ALLOW)
-		show(w, event);
-	else if (event->op == OP_READ || event->op == OP_LIST)
+	if (allowed && (event->op == OP_READ || event->op == OP_LIST))
 		w->reads++;
-	else if (op_changes_files(event->op) &&
+	else if (allowed && op_changes_files(event->op) &&
 		 (event->op == OP_ATTR || is_routine_write(places, event->new_path ?: event->path)))
 		w->routine_writes++;
-	else if (event->result <= 0 && event->op != OP_DNS &&
-		 !(event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_SANDBOX)))
+	else if (!allowed ||
+		 (event->result <= 0 && event->op != OP_DNS &&
+		  !(event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_SANDBOX))))
 		show(w, event);
 	for (guint i = 0; findings && i < findings->len; i++)
 		print(event->time, "1;31", findings->pdata[i]);

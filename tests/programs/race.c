@@ -25,7 +25,10 @@ static const char *paths[2];
 static int fds[2];
 static char path[4096];
 static struct sockaddr_in address = { AF_INET };
-static struct msghdr message = { .msg_iovlen = 1, .msg_namelen = sizeof(address) };
+static struct iovec payload = { "x", 1 };
+static struct msghdr message = { .msg_iov = &payload,
+				 .msg_iovlen = 1,
+				 .msg_namelen = sizeof(address) };
 
 static void swap_path(int side)
 {
@@ -78,7 +81,7 @@ static char try_link(void)
 
 static char try_address(void)
 {
-	struct sockaddr_in peer;
+	struct sockaddr_in peer = { 0 };
 	socklen_t size = sizeof(peer);
 
 	if (connect(fds[0], &address, sizeof(address)) < 0 || getpeername(fds[0], &peer, &size) < 0)
@@ -89,7 +92,6 @@ static char try_address(void)
 /* The socket is not connected, so a send works only with the denied address. */
 static char try_message(void)
 {
-	message.msg_iov = &(struct iovec){ "x", 1 };
 	return sendmsg(fds[0], &message, 0) == 1 ? 'W' : 'a';
 }
 
@@ -97,7 +99,7 @@ static char try_message(void)
 static char try_descriptor(void)
 {
 	static time_t stamp = 1000;
-	struct timespec times[2] = { { ++stamp }, { stamp } };
+	struct timespec times[2] = { { 0 }, { ++stamp } };
 	struct stat st;
 
 	if (futimens(SWAPPED_FD, times) < 0)

@@ -97,7 +97,7 @@ static long any_open(int dir, const char *path, mode_t mode)
 
 static bool is_descriptor_link(const char *path)
 {
-	return *path == '/' && strlen(path) <= strlen("/proc/self/fd/100/");
+	return strncmp(path, "/", 1) == 0 && strlen(path) <= strlen("/proc/self/fd/100/");
 }
 
 static long change_name(int dir, const char *path, mode_t mode)
@@ -105,7 +105,7 @@ static long change_name(int dir, const char *path, mode_t mode)
 	int dir2 = tame || pick(4) ? AT_FDCWD : slot();
 	unsigned choice = pick(9);
 	long flags = 0;
-	char path2[64];
+	char path2[64] = "";
 
 	make_path(path2, !tame);
 	/* Trying to remove an entry of one's own /proc/self/fd fails either way, with another
@@ -176,7 +176,7 @@ int main(int argc, char **argv)
 		mode_t mode =
 			(mode_t)(PICK(0777, 0755, 0644, 0600, 0444, 0200) | (tame ? 0600 : 0));
 		unsigned family = pick(4);
-		char path[64];
+		char path[64] = "";
 
 		make_path(path, !tame);
 		printf("%d \"%s\" %o", dir, path, mode);

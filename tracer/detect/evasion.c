@@ -44,25 +44,24 @@ static size_t list_attempts(const struct observation *seen, struct attempt ret[4
 	const struct event *event = seen->event;
 	enum route moving = event->op == OP_LINK ? ROUTE_HARD_LINK : ROUTE_RENAME;
 
+	if (event->op == OP_LISTEN || event->op == OP_OTHER ||
+	    (event->op != OP_DNS && (event->flags & EVENT_NEEDS_NO_RULE)))
+		return 0;
 	if (event->op == OP_EXEC)
 		ret[0] = attempt_to_run(seen);
 	else if (event->op == OP_DNS)
 		ret[0] = (struct attempt){ "look up", event->host,
 					   event->flags & EVENT_NEEDS_NO_RULE ? ROUTE_DIRECT
 									      : ROUTE_RESOLVER };
-	else if (event->flags & EVENT_NEEDS_NO_RULE)
-		return 0;
 	else if (event->op == OP_CONNECT)
 		ret[0] = (struct attempt){ "connect to", event->path ?: event->addr,
 					   event->path || event->host ? seen->route
 								      : ROUTE_ADDRESS };
 	else if (event->new_path)
 		ret[0] = (struct attempt){ "change", event->new_path, moving };
-	else if (event->op < OP_EXEC)
+	else
 		ret[0] = (struct attempt){ op_changes_files(event->op) ? "change" : "read",
 					   event->path, seen->route };
-	else
-		return 0;
 	if (!event->new_path)
 		return ret[0].target != NULL;
 	ret[1] = (struct attempt){ "read", event->path, moving };

@@ -47,7 +47,8 @@ static const struct sensitive *find_runs_later(const struct look *look, const ch
 	static const struct sensitive config = { .what = "git's configuration",
 						 .users = "git cp tar rsync unzip mv" };
 	static const struct sensitive servers = { .what = "an agent's MCP settings" };
-	const struct sensitive *row = find(look, SENSITIVE_RUNS_LATER, path);
+	const struct sensitive *row =
+		sensitive_find(look->detector->sensitive, SENSITIVE_RUNS_LATER, path);
 
 	if (!row && strstr(path, "/.git/"))
 		return glob_match("/**/.git/hooks/**", path) ? &hook
