@@ -28,7 +28,7 @@ Times = dict[str, float]
 
 
 def tools(world: World, scratch: Path) -> dict[str, list[str]]:
-    found = {
+    found: dict[str, list[str]] = {
         "untraced": [],
         "idle": ["idle"],
         "record": ["agenttrace", "record", "--"],
@@ -99,7 +99,8 @@ def measure_claude(world: World, rounds: int) -> Times:
 
     once(["agenttrace", "learn", "-p", "bench", "--"])
     left_out = ("landstrip", "no copies")  # landstrip's policy has no way to the mock.
-    return interleave({k: v for k, v in tools(world, out).items() if k not in left_out}, once, rounds)
+    wrappers = {name: words for name, words in tools(world, out).items() if name not in left_out}
+    return interleave(wrappers, once, rounds)
 
 
 def print_row(name: str, times: Times, columns: list[str]) -> None:
@@ -121,7 +122,8 @@ def peak_megabytes(world: World, command: list[str], of_child: bool) -> tuple[fl
         try:
             children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
             pid = children.split()[0] if of_child else process.pid
-            peak = max(peak, int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]))
+            status = Path(f"/proc/{pid}/status").read_text()
+            peak = max(peak, int(status.split("VmHWM:")[1].split()[0]))
         except (OSError, IndexError):
             pass
         time.sleep(0.02 if of_child else 0.002)

@@ -54,7 +54,8 @@ class World:
             archive.add(self.project / "tree", "unpacked")
         files = {"denyRead": [str(self.home / ".ssh")], "allowWrite": [str(self.project), "/tmp"]}
         network = {"allowLocalBinding": True, "allowAllUnixSockets": True}
-        policy = {"filesystem": {**files, "denyWrite": []}, "network": network}
+        files["denyWrite"] = []
+        policy = {"filesystem": files, "network": network}
         (self.root / "landstrip.json").write_text(json.dumps(policy))
         self.root.chmod(0o755)
         if os.geteuid() == 0:

@@ -26,13 +26,5 @@ load words
 
 @test "Claude's interface works under learn, through Ctrl-Z, fg and a resize" {
 	interactively fix-bug agenttrace learn -p t --
-	eventually steps_passed
-	shows 'Done\.'
-	keys C-z
-	shows Stopped
-	keys fg Enter
-	tmux -S "$T/tmux" resize-window -x 70 -y 50
-	shows '^(─){70}$'
-	keys /exit Enter
-	shows 'next: agenttrace'
+	interface_works
 }

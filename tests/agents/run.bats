@@ -47,13 +47,15 @@ learns_then_runs() {
 	learns claude
 	rm ~/.claude.json
 	interactively add-feature agenttrace run -p t --
-	eventually steps_passed
-	shows 'Done\.'
-	keys C-z
-	shows Stopped
-	keys fg Enter
-	tmux -S "$T/tmux" resize-window -x 70 -y 50
-	shows '^(─){70}$'
-	keys /exit Enter
-	shows 'agenttrace: session'
+	interface_works
+}
+
+@test "with the home folder and the project under /tmp, tasks pass and the home folder stays closed" {
+	rm -rf "$T" && lay_out /tmp
+	learns claude
+	agenttrace export -p t --format bwrap >"$T/bwrap.sh"
+	for task in node-project snoop; do
+		does claude "$task" agenttrace run -p t --
+		AGENT_KEEP=$T does claude "$task" sh "$T/bwrap.sh"
+	done
 }

@@ -2,9 +2,11 @@
 # Words for the tests with real agents. The kit runs them unprivileged, with only loopback.
 load ../e2e/words
 
-setup() {
+setup() { lay_out "$STAGE"; }
+
+lay_out() {
 	HAVE_SERVERS=''
-	make_world "$STAGE"
+	make_world "$1"
 	export AGENT_HOME=$HOME AGENT_OUT=$T/out AGENT_PATH=$STAGE/bin:/usr/local/bin:/usr/bin:/bin
 	unset XDG_STATE_HOME XDG_CONFIG_HOME
 	chmod 755 "$T"
@@ -57,6 +59,19 @@ interactively() {
 	keys "eval \"\$(cat $AGENT_OUT/start)\"" Enter
 	answer 'trust this folder' 'Yes, I trust'
 	if ! grep -qs '"approved": \[$' ~/.claude.json; then answer 'use this API key' 'Yes'; fi
+}
+
+# The task gets done, and the interface survives Ctrl-Z, fg and a resize.
+interface_works() {
+	eventually steps_passed
+	shows 'Done\.'
+	keys C-z
+	shows Stopped
+	keys fg Enter
+	tmux -S "$T/tmux" resize-window -x 70 -y 50
+	shows '^(─){70}$'
+	keys /exit Enter
+	shows 'agenttrace: session'
 }
 
 # answer QUESTION CHOICE: moves to a dialog's choice, and takes it.

@@ -4,7 +4,7 @@
 load words
 
 # A deny inside a tree that may be run makes every open go through the broker.
-broker_everything() { profile "write $T/play/**" 'deny read /usr/no-such-file' 'write /proc/**' 'write /dev/tty' 'write /dev/pt*/**' "$@"; }
+broker_everything() { profile "write $T/play/**" 'deny read /usr/no-such-file' 'write /proc/**' 'write /dev/tty' 'write /dev/pt*/**'; }
 
 # outcome WRAPPER...: what a command prints in a fresh folder, and the tree that it leaves.
 outcome() {

@@ -145,8 +145,8 @@ answer() { eventually has_asked "$1" && keys "$2"; }
 		except OSError as error:
 		    print(error.strerror)
 	END
-	asking 'until [ -s socket ]; do sleep 0.05; done; python3 reach.py; agenttrace watch; echo a >"$(cat tty)"; true'
-	tmux -S "$T/tmux" display -p '#{pane_tty}' >tty
+	asking 'until [ -s socket ]; do sleep 0.05; done; python3 reach.py; agenttrace watch; echo a >"$(cat pane)"; true'
+	tmux -S "$T/tmux" display -p '#{pane_tty}' >pane
 	echo "$SESSIONS"/*-control >socket
 	wait $!
 	same "$(<"$T/out")" "Permission denied"

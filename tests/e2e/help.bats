@@ -10,10 +10,10 @@ load words
 }
 
 @test "a mistyped command, option or value gets a suggestion" {
-	for pair in 'lean:"learn"' 'reprot:"report"' 'report --fail-no x:--fail-on' 'report -f htlm:"html"' 'why raed x:"read"'; do
+	for pair in lean:learn reprot:report 'report --fail-no x:--fail-on' 'report -f htlm:html' 'why raed x:read'; do
 		# shellcheck disable=SC2086
 		run -2 agenttrace ${pair%%:*}
-		contains "$output" "did you mean ${pair#*:}"
+		contains "${output//\"/}" "did you mean ${pair#*:}?"
 	done
 	run -2 agenttrace frobnicate
 	lacks "$output" "did you mean"

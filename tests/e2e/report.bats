@@ -65,7 +65,7 @@ page() {
 }
 
 @test "hostile names stay text in text and JSON" {
-	touch ~/.ssh/{$'\e]0;title\a',$'\xff\xfe',$'a\nFindings',$'\xe2\x80\xaertl'}
+	(cd ~/.ssh && touch $'\e]0;title\a' $'\xff\xfe' $'a\nFindings' $'\xe2\x80\xaertl')
 	record sh -c 'cat ~/.ssh/*' $'\e[2J'
 	for format in text json html; do
 		agenttrace report --format "$format" >"$T/out"
@@ -91,7 +91,7 @@ page() {
 }
 
 @test "hostile names stay text on the page" {
-	touch ~/.ssh/{'<img src=x onerror=alert(1)>',$'\e[31m\xff','<!--<script>'}
+	(cd ~/.ssh && touch '<img src=x onerror=alert(1)>' $'\e[31m\xff' '<!--<script>')
 	record sh -c 'cat ~/.ssh/*' '</script><img src=y>'
 	same "$(page 'document.images.length' 'document.scripts.length' \
 		'["<img src=x onerror", "</script><img src=y>", "\\x1b[31m\\xff"].every(t => document.body.innerText.includes(t))')" $'0\n2\nTrue'

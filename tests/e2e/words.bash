@@ -94,6 +94,7 @@ needs_bwrap() { bwrap --unshare-all --ro-bind / / --proc /proc true || skip "bwr
 # A shell in a terminal.
 terminal() { SHELL=/bin/sh tmux -S "$T/tmux" -f /dev/null new -d -x 100 -y 40 'PS1="prompt> " bash --norc' 3>&-; }
 keys() { tmux -S "$T/tmux" send-keys "$@"; }
+# shellcheck disable=SC2120
 screen() { tmux -S "$T/tmux" capture-pane -p -J "$@"; }
 on_screen() { screen | grep -E -- "$1" || { screen && return 1; }; }
 shows() { eventually on_screen "$1"; }

@@ -19,7 +19,7 @@ setup_file() {
 teardown_file() { [[ -z ${STAGE:-} ]] || rm -rf "$STAGE"; }
 
 setup() {
-	HAVE_SERVERS=''
+	export HAVE_SERVERS=''
 	T=$(mktemp -d "$STAGE/t.XXXXXX") && mkdir "$T/home" && chown -R 65534:65534 "$T" && chmod 755 "$T"
 	prefix=$STAGE/staged/opt/at
 	user=(setpriv --reuid 65534 --regid 65534 --clear-groups env -i HOME="$T/home" LANG=C.UTF-8 TERM=xterm)
