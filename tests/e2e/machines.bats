@@ -46,6 +46,7 @@ load words
 }
 
 @test "without ptrace, a finding says why it has no stack" {
-	without ptrace agenttrace record -- cat ~/.ssh/id_ed25519
+	# In a sanitized build, the leak checker needs ptrace too.
+	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 without ptrace agenttrace record -- cat ~/.ssh/id_ed25519
 	contains "$(agenttrace report)" "no stack: ptrace is not allowed"
 }
