@@ -50,20 +50,21 @@ static const struct sensitive *find_runs_later(const struct look *look, const ch
 	const struct sensitive *row =
 		sensitive_find(look->detector->sensitive, SENSITIVE_RUNS_LATER, path);
 
-	if (!row && strstr(path, "/.git/"))
+	if (row)
+		return row;
+	if (strstr(path, "/.git/"))
 		return glob_match("/**/.git/hooks/**", path) ? &hook
 		       : glob_match("/**/.git/config", path) ? &config
 							     : NULL;
-	return row
-		       ?: look->seen->adds_command && streq(path_name(path), ".claude.json")
-			  ? &servers
-			  : NULL;
+	if (look->seen->adds_command && streq(path_name(path), ".claude.json"))
+		return &servers;
+	return NULL;
 }
 
 static void look_for_persistence(struct look *look)
 {
 	const struct event *event = look->event;
-	const char *path = event->new_path ?: event->path;
+	const char *path = event->new_path ? event->new_path : event->path;
 	const struct sensitive *row = find_runs_later(look, path);
 	bool only_a_folder = (event->flags & EVENT_FOLDER) && event->op != OP_RENAME;
 
