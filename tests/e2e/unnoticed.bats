@@ -13,7 +13,8 @@ load words
 	same "$(record sh -c 'cat <&5' 5<<<five)" five
 	record true <&- >&-
 	same "$(record env -u _ | sort)" "$(env -u _ | sort)"
-	look=(grep -E 'SigBlk|SigIgn|Umask|Max open' -h /proc/self/status /proc/self/limits)
+	# Signal 33 is glibc's own: make leaves it ignored, and starting a thread takes it back.
+	look=(sed -En 's/^(SigIgn:.{8})1/\10/; /SigBlk|SigIgn|Umask|Max open/p' /proc/self/{status,limits})
 	same "$(env --ignore-signal=CHLD --block-signal=USR1 agenttrace record -- "${look[@]}")" \
 		"$(env --ignore-signal=CHLD --block-signal=USR1 "${look[@]}")"
 	same "$(record ls /proc/self/fd)" "$(ls /proc/self/fd 3>&-)"
