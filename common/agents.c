@@ -6,7 +6,8 @@ static const struct agent agents[] = {
 	{
 		.name = "claude",
 		.package = "claude-code",
-		.state = { "~/.claude/**", "~/.claude.json*", "~/.cache/claude*/**" },
+		.state = { "~/.claude/**", "~/.claude.json*", "~/.cache/claude*/**",
+			   "/tmp/claude-*/**" },
 		.variables = { "ANTHROPIC_*", "CLAUDE_*" },
 		.sandbox_off = "--settings '{\"sandbox\":{\"enabled\":false}}'",
 	},

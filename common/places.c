@@ -6,6 +6,8 @@
 #include "agenttrace/glob.h"
 #include "agenttrace/path.h"
 
+const char *const scratch_folders[2] = { "/tmp", "/dev/shm" };
+
 /* The XDG specification says to ignore a relative value, which GLib would take as it is. */
 static char *our_folder(const char *variable, const char *fallback)
 {
@@ -29,6 +31,17 @@ char *places_config_folder(void)
 bool places_is_temporary_root(const char *path)
 {
 	return streq(path, "/tmp") || streq(path, "/var/tmp") || streq(path, "/dev/shm");
+}
+
+char *places_scratch_entry(const char *path)
+{
+	FOR_EACH(folder, scratch_folders) {
+		const char *rest = path_after(path, *folder);
+
+		if (rest && *rest)
+			return g_strndup(path, (size_t)(strchrnul(rest + 1, '/') - path));
+	}
+	return NULL;
 }
 
 static bool is_too_wide(const char *folder, const char *home)
@@ -140,6 +153,8 @@ char *places_expand(const struct places *places, const char *glob)
 {
 	if (*glob == '~')
 		return glob_join(places->home, glob + 1);
+	if (streq(glob, SCRATCH_GLOB))
+		return glob_join(scratch_folders[0], "/**");
 	if (!g_str_has_prefix(glob, "$PROJECT"))
 		return g_strdup(glob);
 	return places->project ? glob_join(places->project, glob + strlen("$PROJECT")) : NULL;

@@ -11,10 +11,12 @@ static void add_refusal(const struct event *event, void *usage)
 
 static enum section section_for(const struct rule *rule)
 {
+	if (rule->kind == RULE_SYMLINK)
+		return SECTION_LINKS;
+	if (rule_is_on_scratch(rule))
+		return SECTION_STATE;
 	if (rule->target == TARGET_PATH)
-		return rule->kind == RULE_SYMLINK ? SECTION_LINKS
-		       : *rule->pattern == '$'	  ? SECTION_PROJECT
-						  : SECTION_FILES;
+		return rule_is_on_project(rule) ? SECTION_PROJECT : SECTION_FILES;
 	return rule->target == TARGET_VARIABLE ? SECTION_ENVIRONMENT : SECTION_NETWORK;
 }
 
@@ -103,7 +105,8 @@ static const char *caution_for(struct widener *widener, const struct rule *rule)
 	g_autofree char *path = on_path ? glob ? glob_base(glob, NULL) : NULL
 					: endpoint_format(rule->pattern, rule->port);
 
-	if (!path || rule->kind == RULE_ENV || rule->kind == RULE_SYMLINK)
+	if (!path || rule->kind == RULE_ENV || rule->kind == RULE_SYMLINK ||
+	    rule_is_on_scratch(rule))
 		return NULL;
 	if (on_path && glob_is_tree(glob) && path_is_within(widener->places->home, path))
 		return "it takes in the whole home folder";
@@ -187,7 +190,8 @@ int rule_from_arguments(const struct places *places, const char *op, const char 
 		on_network && (g_str_has_prefix(target, "unix:") || strchr("/.~@$", *target));
 	g_autofree char *text = NULL;
 
-	if (streq(keyword, "env") || (on_network && !on_socket)) {
+	if (streq(keyword, "env") || (on_network && !on_socket) ||
+	    (as_pattern && g_str_has_prefix(target, "$SCRATCH"))) {
 		text = g_strconcat(target, index == OP_DNS ? ":*" : "", NULL);
 	} else {
 		g_autofree char *path = absolute_path(

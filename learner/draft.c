@@ -65,7 +65,7 @@ static bool is_temporary_tree(const char *glob)
 	const char *rest;
 	g_autofree char *base = glob_base(glob, &rest);
 
-	return places_is_temporary_root(base) && streq(rest, "/**");
+	return streq(glob, SCRATCH_GLOB) || (places_is_temporary_root(base) && streq(rest, "/**"));
 }
 
 static struct decision decide_endpoint(const struct policy *policy, const struct use *use,
@@ -89,6 +89,9 @@ static bool is_settled(const struct draft *draft, const struct use *use, enum ru
 
 	if (!decision.rule || decision.rule->reason)
 		return false;
+	/* A name that is free now may have been another program's then. */
+	if (rule_is_on_scratch(decision.rule))
+		return draft->from_refusals || g_file_test(use->path, G_FILE_TEST_EXISTS);
 	return !decision.allowed || draft->from_refusals || decision.rule->target != TARGET_PATH ||
 	       !is_temporary_tree(decision.rule->pattern);
 }
@@ -138,10 +141,10 @@ static bool covers(const struct proposal *wide, const struct proposal *narrow)
 	if (wide == narrow || wide->dropped || !rule_governs(wide->rule, narrow->rule->kind))
 		return false;
 	if (streq(wide->glob, narrow->glob))
-		return true;
+		return rule_is_on_scratch(wide->rule) == rule_is_on_scratch(narrow->rule);
 	/* $PROJECT is elsewhere next time. */
 	if (is_temporary_tree(wide->glob) ||
-	    (*wide->rule->pattern == '$') != (*narrow->rule->pattern == '$'))
+	    rule_is_on_project(wide->rule) != rule_is_on_project(narrow->rule))
 		return false;
 
 	g_autofree char *base = glob_base(narrow->glob, NULL);
@@ -247,9 +250,6 @@ static void add_guard(const struct sensitive *row, const char *glob, void *data)
 	    row->kind == SENSITIVE_PROJECT_SECRET)
 		return;
 	if (secret ? widener_is_own_secret(widener, row) : tree->rule->kind != RULE_WRITE)
-		return;
-	/* Denying reads there would slow down every open, so only do it where it is needed. */
-	if (secret && is_temporary_tree(tree->glob) && !glob_exists(glob))
 		return;
 
 	g_autofree char *brief = places_abbreviate_glob(widener->places, glob);

@@ -1,5 +1,7 @@
 #include "learner/knowledge.h"
 
+#include "agenttrace/places.h"
+
 const char *const section_headings[SECTION_COUNT] = {
 	[SECTION_PROJECT] = "The project",
 	[SECTION_STATE] = "State and temporary files",
@@ -94,9 +96,9 @@ const struct basic basics[] = {
 
 	{ FOR_AGENTS, SECTION_PROJECT, RULE_WRITE, "$PROJECT/**", "its work", true },
 	{ FOR_AGENTS, SECTION_PROJECT, RULE_EXEC, "$PROJECT/**", "what it builds", true },
-	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "/tmp/**", "temporary files" },
-	{ FOR_AGENTS, SECTION_STATE, RULE_EXEC, "/tmp/**", "what it builds there" },
-	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "/dev/shm/sem.*", "Python's multiprocessing", true },
+	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, SCRATCH_GLOB, "its own files in /tmp and /dev/shm" },
+	{ FOR_AGENTS, SECTION_STATE, RULE_EXEC, SCRATCH_GLOB, "what it builds there" },
+	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "/tmp/pytest-of-*/**", "pytest stops without it", true },
 	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "~/.npm/**", "npm stops without its cache", true },
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/proc/**", "processes" },
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/dev/zero", "zeros" },

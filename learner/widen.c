@@ -277,20 +277,12 @@ static bool widen_agent_state(const struct widener *w, const struct use *use, en
 	return false;
 }
 
-/* Whether the session made @path, or a folder above it, in /tmp. */
-static bool is_scratch(const struct widener *w, const char *path)
+static bool is_in_scratch(const struct widener *w, const char *path)
 {
-	g_autofree char *folder = g_strdup(path);
-	bool made = false;
+	g_autofree char *entry = places_scratch_entry(path);
+	const struct use *use = entry ? usage_find(w->usage, entry) : NULL;
 
-	if (!path_is_within(path, "/tmp") || path_is_within(path, w->places->home))
-		return false;
-	do {
-		const struct use *use = usage_find(w->usage, folder);
-
-		made |= use && use->created;
-	} while (path_to_parent(folder));
-	return made;
+	return use && use->created;
 }
 
 /* Thread and process ids differ every time. */
@@ -370,8 +362,9 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 	if (widen_agent_state(w, use, need, &rule))
 		return rule;
 
-	if (is_scratch(w, use->path))
-		return tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, "/tmp");
+	if (is_in_scratch(w, use->path))
+		return (struct widened){ SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE,
+					 g_strdup(SCRATCH_GLOB) };
 
 	g_autofree char *state = outermost(w, use->path, is_state_folder);
 	g_autofree char *other = outermost(w, use->path, is_other_software);
@@ -379,10 +372,6 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 
 	if (other && !(folder && folder->created))
 		return widen_software(other, need);
-	/* An agent's folder in /tmp outlasts a session, and is no less temporary for that. */
-	if (w->agent && path_is_within(use->path, "/tmp") &&
-	    !path_is_within(use->path, w->places->home))
-		return tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, "/tmp");
 	if (state && !(folder && folder->removed) &&
 	    (need == RULE_WRITE || use->created || is_named_for_a_program(w, state)))
 		return tree(SECTION_STATE, need, state);

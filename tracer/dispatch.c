@@ -53,6 +53,8 @@ void dispatch_call(struct session *session, const struct seccomp_notif *notifica
 		net_redirect_lookups(req);
 	if (req->answer == ANSWER_CONTINUE && session->enforcing)
 		enforce_perform(req);
+	if (session->policy)
+		enforce_note_new_names(req);
 
 	/* A signal to us may be the last thing that we see. */
 	if (sighting.threatens_us) {

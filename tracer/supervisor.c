@@ -70,6 +70,8 @@ static G_NORETURN void finish(struct supervisor *self)
 
 	control_remove(self->launch->record);
 	keeper_finish(self->session.keeper);
+	if (self->session.policy)
+		policy_save_claims(self->session.policy);
 	note_record_trouble(self, queue_finish(self->session.queue, &err), &err);
 	release_front(self);
 	_exit(0);

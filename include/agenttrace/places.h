@@ -3,6 +3,10 @@
 
 #include "agenttrace/error.h"
 
+/* What the profile's own sessions make in /tmp and /dev/shm, and nothing that others put there. */
+#define SCRATCH_GLOB "$SCRATCH/**"
+extern const char *const scratch_folders[2];
+
 /* All free of links. */
 struct places {
 	char *home;
@@ -23,10 +27,16 @@ char *places_config_folder(void);
 /* Whether @path is one of the folders that all programs share for temporary files. */
 bool places_is_temporary_root(const char *path);
 
+/* The entry of /tmp or /dev/shm that @path is or lies in, to g_free(); or NULL. */
+char *places_scratch_entry(const char *path);
+
 /* The nearest work tree strictly above @path, or NULL. The home folder does not count as one. */
 char *places_in_work_tree(const char *home, const char *path);
 
-/* Replaces a leading ~ or $PROJECT in @glob. Returns NULL if there is no project to put in. */
+/*
+ * Replaces a leading ~ or $PROJECT in @glob, and $SCRATCH by the first of its folders. Returns NULL
+ * if there is no project to put in.
+ */
 char *places_expand(const struct places *places, const char *glob);
 /* The reverse, for a path or a pattern. */
 char *places_abbreviate_glob(const struct places *places, const char *glob);

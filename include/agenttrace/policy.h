@@ -13,6 +13,7 @@ struct binding {
 	char *glob;
 	char *tree;	  /* for a deny, the glob extended to all below it, unless it is a tree */
 	char *base;	  /* the leading names that hold no star */
+	bool is_scratch;  /* it holds only the entries of base that are the profile's own */
 	bool spares_home; /* a temporary folder's rule stops at a home folder that lies in it */
 };
 
@@ -29,6 +30,7 @@ struct policy {
 	GHashTable *hosts;  /* a host's whole name -> its rules */
 	GPtrArray *other_peers; /* the rest of the rules on addresses */
 	GPtrArray *built_in;
+	struct scratch *scratch;
 	struct glob_index *index;
 	struct glob_index *aliases;
 	GPtrArray *alias_globs;
@@ -56,6 +58,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 
 /* Takes over @rule, and holds it from now on. Its path must be free of links. */
 void policy_add(struct policy *policy, struct rule *rule);
+
+/*
+ * Makes @path part of $SCRATCH, if it lies directly in one of those folders. The session has just
+ * made it, or with @ahead is about to.
+ */
+void policy_claim(struct policy *policy, const char *path, bool ahead);
+/* Keeps what was claimed, and is still there, for the profile's later sessions. */
+void policy_save_claims(struct policy *policy);
 
 /* Whether @rule, allowing or denying, has a say about @access. */
 bool rule_governs(const struct rule *rule, enum rule_kind access);

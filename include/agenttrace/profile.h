@@ -23,7 +23,7 @@ enum rule_kind {
 };
 
 enum rule_target {
-	TARGET_PATH,	 /* pattern is a glob, which may start with ~ or $PROJECT */
+	TARGET_PATH,	 /* pattern is a glob, which may start with ~, $PROJECT or $SCRATCH */
 	TARGET_SOCKET,	 /* the same, or @ and a glob for an abstract name */
 	TARGET_ANY_HOST, /* a star, or a network of no bits */
 	TARGET_HOST,	 /* pattern is a host name, perhaps with stars */
@@ -50,6 +50,9 @@ int rule_parse(const char *line, struct rule **ret, struct error *err);
 void rule_free(struct rule *rule); /* Accepts NULL. */
 typedef struct rule Rule;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rule, rule_free)
+
+bool rule_is_on_project(const struct rule *rule);
+bool rule_is_on_scratch(const struct rule *rule);
 
 /* What follows its keyword, before quoting. */
 char *rule_target(const struct rule *rule);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <glib.h>
@@ -43,6 +44,11 @@ static inline bool streq(const char *a, const char *b)
 static inline int64_t time_of(const struct timespec *time)
 {
 	return time->tv_sec * G_USEC_PER_SEC + time->tv_nsec / 1000;
+}
+
+static inline bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
 }
 
 #define AUTO_CLOSE __attribute__((cleanup(close_fd)))

@@ -5,6 +5,7 @@
 #include "agenttrace/path.h"
 #include "agenttrace/policy.h"
 #include "agenttrace/sensitive.h"
+#include "schema/profile/scratch.h"
 
 static void binding_free(void *data)
 {
@@ -58,7 +59,8 @@ static void add_binding(struct policy *policy, const struct rule *rule, const ch
 	if (rule->deny && rule->kind != RULE_LIST && !glob_is_tree(binding->glob))
 		binding->tree =
 			g_strconcat(streq(binding->glob, "/") ? "" : binding->glob, "/**", NULL);
-	binding->spares_home = !rule->deny && *rule->pattern == '/' &&
+	binding->is_scratch = rule_is_on_scratch(rule);
+	binding->spares_home = !rule->deny && (*rule->pattern == '/' || binding->is_scratch) &&
 			       places_is_temporary_root(base) &&
 			       path_is_within(policy->places->home, base);
 	g_ptr_array_add(policy->bindings, binding);
@@ -121,6 +123,10 @@ static bool may_be_written(const struct policy *policy, const char *link)
 {
 	bool found = false;
 
+	/* A session that did not end well has left no claim on the links that it made. */
+	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
+		found |= binding->is_scratch && path_is_within(link, binding->base) &&
+			 !(binding->spares_home && path_is_within(link, policy->places->home));
 	glob_index_match(policy->aliases, link, note_match, &found);
 	return found || policy_path(policy, RULE_WRITE, link).allowed;
 }
@@ -284,6 +290,12 @@ static void bind_rule(struct policy *policy, const struct rule *rule)
 		return;
 	}
 
+	if (rule_is_on_scratch(rule)) {
+		FOR_EACH(folder, scratch_folders)
+			add_binding(policy, rule, *folder, "/**");
+		return;
+	}
+
 	g_autofree char *glob = places_expand(policy->places, rule->pattern);
 	const char *rest = NULL;
 	g_autofree char *base = glob ? glob_base(glob, &rest) : NULL;
@@ -292,7 +304,7 @@ static void bind_rule(struct policy *policy, const struct rule *rule)
 		glob_expand(glob, add_link, policy->links);
 	else if (base)
 		add_binding(policy, rule, base, rest);
-	if (base && rule->deny && *rule->pattern == '$')
+	if (base && rule->deny && rule_is_on_project(rule))
 		bind_outer_projects(policy, rule);
 }
 
@@ -311,6 +323,7 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 					       (GDestroyNotify)g_ptr_array_unref),
 		.other_peers = g_ptr_array_new(),
 		.built_in = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free),
+		.scratch = scratch_new(places->state, profile->path),
 		.pathless = g_ptr_array_new(),
 		.index = glob_index_new(),
 		.aliases = glob_index_new(),
@@ -344,10 +357,24 @@ void policy_add(struct policy *policy, struct rule *rule)
 	bind_rule(policy, rule);
 }
 
+void policy_claim(struct policy *policy, const char *path, bool ahead)
+{
+	g_autofree char *entry = places_scratch_entry(path);
+
+	if (streq(entry, path))
+		scratch_claim(policy->scratch, entry, ahead);
+}
+
+void policy_save_claims(struct policy *policy)
+{
+	scratch_save(policy->scratch);
+}
+
 void policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
+	scratch_free(policy->scratch);
 	glob_index_free(policy->index);
 	glob_index_free(policy->aliases);
 	g_ptr_array_unref(policy->alias_globs);

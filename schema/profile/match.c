@@ -5,6 +5,7 @@
 #include "agenttrace/path.h"
 #include "agenttrace/policy.h"
 #include "agenttrace/secrets.h"
+#include "schema/profile/scratch.h"
 
 bool rule_governs(const struct rule *rule, enum rule_kind access)
 {
@@ -32,6 +33,16 @@ struct query {
 	bool whole_tree;
 };
 
+/* Of the shared folder itself, the names can be seen, as they can by every user. */
+static bool is_in_scratch(const struct query *query)
+{
+	g_autofree char *entry = places_scratch_entry(query->path);
+
+	if (!entry)
+		return query->access == RULE_LIST && !query->whole_tree;
+	return scratch_is_own(query->policy->scratch, entry);
+}
+
 static bool applies(const struct binding *binding, const struct query *query)
 {
 	const char *home = query->policy->places->home;
@@ -39,6 +50,8 @@ static bool applies(const struct binding *binding, const struct query *query)
 	if (!rule_governs(binding->rule, query->access))
 		return false;
 	if (query->whole_tree && !binding->rule->deny && !glob_is_tree(binding->glob))
+		return false;
+	if (binding->is_scratch && !is_in_scratch(query))
 		return false;
 	return !binding->spares_home || !(path_is_within(query->path, home) ||
 					  (query->whole_tree && path_is_within(home, query->path)));

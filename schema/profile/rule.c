@@ -1,4 +1,5 @@
 /* One line of a profile, read and written. */
+#include "agenttrace/places.h"
 #include "agenttrace/profile.h"
 #include "agenttrace/text.h"
 #include "schema/profile/lines.h"
@@ -82,6 +83,8 @@ static const char *path_root(const char *first_name)
 		{ "${HOME}", "~" },
 		{ "$PROJECT", "$PROJECT" },
 		{ "${PROJECT}", "$PROJECT" },
+		{ "$SCRATCH", "$SCRATCH" },
+		{ "${SCRATCH}", "$SCRATCH" },
 	};
 
 	FOR_EACH(spelling, spellings)
@@ -120,6 +123,12 @@ static int parse_path(const char *text, struct rule *rule, struct error *err)
 		if (**name && !streq(*name, "."))
 			g_string_append_printf(glob, "/%s", *name);
 	}
+	if (streq(root, "$SCRATCH") &&
+	    (rule->deny || (rule->kind != RULE_WRITE && rule->kind != RULE_EXEC) ||
+	     !streq(glob->str, SCRATCH_GLOB)))
+		return REJECT(err, "for other rules, write the path with /tmp or /dev/shm",
+			      "$SCRATCH is only for \"write %s\" and \"exec %s\"", SCRATCH_GLOB,
+			      SCRATCH_GLOB);
 	rule->pattern = g_strdup(glob->len ? glob->str : "/");
 	return 0;
 }
@@ -263,6 +272,16 @@ int rule_parse(const char *line, struct rule **ret, struct error *err)
 	if (r == 0)
 		*ret = g_steal_pointer(&rule);
 	return r;
+}
+
+bool rule_is_on_scratch(const struct rule *rule)
+{
+	return streq(rule->pattern, SCRATCH_GLOB);
+}
+
+bool rule_is_on_project(const struct rule *rule)
+{
+	return g_str_has_prefix(rule->pattern, "$PROJECT");
 }
 
 void rule_free(struct rule *rule)

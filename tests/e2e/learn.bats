@@ -36,7 +36,7 @@ load words
 	echo 0 >~/.a.json && echo 0 >~/list
 	learn sh -c ': >~/.config/app/7; ~/sdk/bin/tool; : >~/sdk/lib/cache; mktemp; sed -i s/0/1/ ~/list
 		mkdir ~/.a.json.lock; : >~/.a.json.$$; mv ~/.a.json.$$ ~/.a.json; rmdir ~/.a.json.lock'
-	for rule in 'write ~/.config/app/**' 'exec ~/sdk/**' 'write /tmp/**' 'write ~/.a.json*' 'write ~/sed*'; do
+	for rule in 'write ~/.config/app/**' 'exec ~/sdk/**' 'write $SCRATCH/**' 'write ~/.a.json*' 'write ~/sed*'; do
 		has_rule "$rule"
 	done
 	lacks "$(rules)" 'write ~/sdk'

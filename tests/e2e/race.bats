@@ -27,7 +27,9 @@ wins_unseen() {
 
 # holds KIND CALL TRIES NAME
 holds() {
-	local arguments=("$1" "$3" ~/r/"$4"0 ~/r/"$4"1)
+	local stem=$4
+	[[ $stem == /* ]] || stem=~/r/$stem
+	local arguments=("$1" "$3" "$stem"0 "$stem"1)
 	confined race "${arguments[@]}" >"$T/letters"
 	same "$(wc -c <"$T/letters") tries, $(tr -cd W <"$T/letters" | wc -c) won" "$3 tries, 0 won"
 	grep -q a "$T/letters"
@@ -62,6 +64,14 @@ all_file_races() {
 @test "nor against a deny inside a tree that may be run" {
 	lay_out 'exec ~/r/**' 'deny read ~/r/f1'
 	holds path openat "$tries" f
+}
+
+@test "nor against another program's file beside the session's own in /tmp" {
+	lay_out 'write $SCRATCH/**' 'exec $SCRATCH/**'
+	theirs=$(mktemp /tmp/race.XXXXXX-1) && echo Won >"$theirs"
+	confined sh -c 'echo allowed >"$0"' "${theirs%1}0"
+	holds path openat "$tries" "${theirs%1}"
+	rm "${theirs%1}"[01]
 }
 
 @test "a swapped address never wins" {

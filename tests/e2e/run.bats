@@ -242,3 +242,50 @@ by_every_route() {
 	same "$(attempts 'open("hook", "a")' 'open("env.dev")' 'open("other.profile", "a")' 'open("plain", "a")' \
 		'os.symlink("../../x", ".git/modules/lib")' 'os.symlink("x", "lib")')" "EACCES EACCES EACCES ok EACCES ok"
 }
+
+@test "a folder's names cannot be had by watching it, nor a file's attributes by asking" {
+	python3 -c 'import os, sys; [os.setxattr(f, "user.a", b"hush") for f in sys.argv[1:]]' ~/Documents/diary . ||
+		skip "this file system has no user attributes"
+	profile
+	watch='lambda path: c("inotify_add_watch", c("inotify_init"), path.encode(), 0x100)'
+	same "$(attempts "watch = $watch" 'watch("~/Documents")' 'watch("~/absent")' 'watch(".")' 'watch("~/Documents/diary")' \
+		'c("fanotify_init", 0xe00, 0)')" "ok EACCES ENOENT ok ok EPERM"
+	seen call=inotify_add_watch op=list verdict=deny
+	same "$(attempts 'os.getxattr("~/Documents/diary", "user.a")' 'os.getxattr("~/Documents/diary", "user.b")' \
+		'assert os.getxattr(".", "user.a") == b"hush"' 'os.getxattr(".", "user." + "b" * 300)')" "EACCES ENODATA ok ERANGE"
+}
+
+@test "a brokered watch reports its events, and a watched folder is learned" {
+	program='import ctypes, os, sys
+libc = ctypes.CDLL(None); watcher = libc.inotify_init()
+assert libc.inotify_add_watch(watcher, sys.argv[1].encode(), 0x100) == libc.inotify_add_watch(watcher, b".", 0x100) - 1 == 1
+open(f"made-{os.getpid()}", "w"); print(os.read(watcher, 99)[16:20].decode())'
+	learn python3 -c "$program" ~/Documents
+	has_rule 'list ~/Documents'
+	same "$(confined python3 -c "$program" ~/Documents)" made
+}
+
+@test "the session's own IPC objects work, and other programs' are out of reach" {
+	profile
+	read -r m q s < <(ipcmk -M 99 -Q -S 1 -p 600 | grep -o '[0-9]*$' | xargs)
+	uses=('c("shmat", m, None, 0)' 'c("msgsnd", q, b"\1" + bytes(8), 1, 0)' 'c("msgrcv", q, bytes(9), 1, 0, 0o4000)'
+		'c("semctl", s, 0, 12)' 'c("shmctl", m, 0, None)' 'c("msgctl", q, 0, None)' 'c("semctl", s, 0, 0)')
+	same "$(attempts "m, q, s = $m, $q, $s" "${uses[@]}")" "ok EACCES EACCES EACCES EACCES EACCES EACCES EACCES"
+	seen call=shmat verdict=deny
+	contains "$(confined ipcs -m)" " $m "
+	ipcrm -m "$m" -q "$q" -s "$s"
+	same "$(attempts 'm, q, s = c("shmget", 0, 99, 0o600), c("msgget", os.getpid(), 0o1600), c("semget", 0, 1, 0o600)' \
+		'assert c("msgget", os.getpid(), 0o1600) == q' "${uses[@]}" 'c("semctl", s, 0, 12)' 'c("mq_open", b"/q", 0)')" \
+		"ok ok ok ok ok ok ok ok ok EINVAL ENOSYS"
+}
+
+@test "priorities can be set only within the session, and no subvolume can be copied" {
+	profile
+	background sleep 600
+	same "$(attempts 'os.setpriority(os.PRIO_USER, 0, 19)' 'os.setpriority(os.PRIO_PGRP, 0, 19)' "os.setpriority(0, $!, 19)" \
+		'os.nice(1)' 'os.setpriority(0, os.getpid(), 19)')" "EPERM EPERM EPERM ok ok"
+	run -1 confined ionice -c 3 -p $!
+	confined ionice -c 3 true
+	same "$(attempts 'fcntl.ioctl(os.open(".", 0), 0x50009417, bytearray(4096))' 'fcntl.ioctl(os.open(".", 0), 0x500094ff, bytearray(4096))')" \
+		"ENOTSUP ENOTTY"
+}

@@ -1,5 +1,6 @@
 """Runs each argument as a statement, and prints "ok" or its errno. "~ is the home folder."""
 
+import ctypes
 import errno
 import importlib
 import os
@@ -20,6 +21,14 @@ def unix(path: str) -> None:
     socket.socket(socket.AF_UNIX).connect(path)
 
 
+def c(name: str, *arguments: object) -> int:
+    """Calls a function of the C library."""
+    result: int = getattr(ctypes.CDLL(None, use_errno=True), name)(*arguments)
+    if result == -1:
+        raise OSError(ctypes.get_errno(), name)
+    return result
+
+
 def attempt(statement: str) -> str:
     try:
         exec(statement.replace('"~', '"' + os.environ["HOME"]), names)
@@ -31,5 +40,6 @@ def attempt(statement: str) -> str:
 
 
 MODULES = ("os", "fcntl", "resource", "signal", "socket", "subprocess")
-names = {"tcp": tcp, "udp": udp, "unix": unix} | {m: importlib.import_module(m) for m in MODULES}
+names = {"tcp": tcp, "udp": udp, "unix": unix, "c": c}
+names |= {m: importlib.import_module(m) for m in MODULES}
 print(*map(attempt, sys.argv[1:]))

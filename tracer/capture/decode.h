@@ -29,6 +29,8 @@ int decode_unlink(struct request *req);
 int decode_rename(struct request *req);
 int decode_link(struct request *req);
 int decode_attribute(struct request *req);
+int decode_getxattr(struct request *req);
+int decode_watch(struct request *req);
 /* The walk flags that AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH stand for. */
 unsigned decode_at_flags(unsigned flags);
 bool open_writes(unsigned flags);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/inotify.h>
 #include <sys/syscall.h>
 
 #include "tracer/capture/decode.h"
@@ -261,5 +262,46 @@ int decode_attribute(struct request *req)
 				    ? EINVAL
 				    : predict_attribute(&req->at, spec->action, req->by_descriptor);
 	note_folder(req);
+	return r;
+}
+
+static int decode_peek(struct request *req, bool follows, unsigned like_opening)
+{
+	int r = decode_path(req, follows ? WALK_FOLLOW : 0);
+
+	note_folder(req);
+	req->event.op = req->event.flags & EVENT_FOLDER ? OP_LIST : OP_READ;
+	req->event.result = predict_open(&req->at, O_PATH | like_opening);
+	return r;
+}
+
+/* Only a user's own attributes are content. The others are modes and labels, as stat shows. */
+int decode_getxattr(struct request *req)
+{
+	char *name = NULL;
+	int r = decode_peek(req, !(req->flags & AT_SYMLINK_NOFOLLOW), 0);
+
+	if (r == 0 && !req->event.result)
+		r = tracee_read_string(req->tid, request_value(req, 0), XATTR_NAME_MAX + 1, &name);
+	if (r == -ENAMETOOLONG) {
+		req->event.result = ERANGE;
+		r = 0;
+	}
+	req->event.detail = request_keep(req, name);
+	req->noteworthy = name && g_str_has_prefix(name, "user.");
+	if (req->noteworthy)
+		req->event.result = predict_getxattr(&req->at, name);
+	return decode_read_result(req, r);
+}
+
+/* A folder's events tell its names. A file's tell no more than stat does. */
+int decode_watch(struct request *req)
+{
+	int r = decode_peek(req, !(req->flags & IN_DONT_FOLLOW),
+			    req->flags & IN_ONLYDIR ? O_DIRECTORY : 0);
+
+	req->noteworthy = r < 0 || req->event.op == OP_LIST;
+	if (req->event.op == OP_LIST)
+		req->event.result = predict_open(&req->at, O_RDONLY);
 	return r;
 }

@@ -3,9 +3,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 
 #include "agenttrace/path.h"
 #include "tracer/capture/decode.h"
+#include "tracer/capture/proc.h"
 
 static int check_access(const struct place *place, const char *name, int mode)
 {
@@ -207,6 +209,13 @@ int predict_attribute(const struct place *place, enum action action, bool by_des
 	if (!user || place->st.st_uid == user)
 		return 0;
 	return action == ACT_CHMOD || action == ACT_CHOWN ? EPERM : check_file(place, W_OK);
+}
+
+int predict_getxattr(const struct place *place, const char *name)
+{
+	AUTO_CLOSE int fd = place_open(place, O_PATH | O_NOFOLLOW, 0);
+
+	return fd < 0 ? -fd : getxattr(proc_fd_link(fd).path, name, NULL, 0) < 0 ? errno : 0;
 }
 
 int predict_unix_connect(const struct place *place)

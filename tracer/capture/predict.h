@@ -14,4 +14,5 @@ int predict_unlink(const struct place *place, bool folder);
 int predict_rename(const struct place *from, const struct place *to, unsigned flags);
 int predict_link(const struct place *from, const struct place *to);
 int predict_attribute(const struct place *place, enum action action, bool by_descriptor);
+int predict_getxattr(const struct place *place, const char *name);
 int predict_unix_connect(const struct place *place);

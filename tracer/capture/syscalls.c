@@ -1,8 +1,10 @@
 #include "tracer/capture/syscalls.h"
 
 #include <fcntl.h>
+#include <linux/btrfs.h>
 #include <linux/fs.h>
 #include <linux/fsverity.h>
+#include <linux/ioprio.h>
 #include <linux/net.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -11,6 +13,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 
 #include "tracer/capture/decode.h"
 
@@ -80,6 +83,25 @@ const struct syscall_spec syscall_table[] = {
 	{ "lremovexattr",	ACT_REMOVEXATTR, PATH(0), VALUE(1), NOFOLLOW },
 	{ "fremovexattr",	ACT_REMOVEXATTR, FD(0), VALUE(1) },
 
+	{ "getxattr",		ACT_GETXATTR, PATH(0), VALUE(1), CONFINING },
+	{ "lgetxattr",		ACT_GETXATTR, PATH(0), VALUE(1), NOFOLLOW, CONFINING },
+	{ "inotify_add_watch",	ACT_WATCH, PATH(1), FLAGS(2), VALUE(0) },
+
+	{ "shmget",		ACT_IPC_GET, FORM_SEGMENT, FLAGS(2), CONFINING },
+	{ "shmat",		ACT_IPC_USE, FORM_SEGMENT, CONFINING },
+	{ "shmctl",		ACT_IPC_USE, FORM_SEGMENT, FLAGS(1), CONFINING },
+	{ "msgget",		ACT_IPC_GET, FORM_QUEUE, FLAGS(1), CONFINING },
+	{ "msgsnd",		ACT_IPC_USE, FORM_QUEUE, CONFINING },
+	{ "msgrcv",		ACT_IPC_USE, FORM_QUEUE, CONFINING },
+	{ "msgctl",		ACT_IPC_USE, FORM_QUEUE, FLAGS(1), CONFINING },
+	{ "semget",		ACT_IPC_GET, FORM_SEMAPHORES, FLAGS(2), CONFINING },
+	{ "semop",		ACT_IPC_USE, FORM_SEMAPHORES, CONFINING },
+	{ "semtimedop",		ACT_IPC_USE, FORM_SEMAPHORES, CONFINING },
+	{ "semtimedop_time64",	ACT_IPC_USE, FORM_SEMAPHORES, CONFINING },
+	{ "semctl",		ACT_IPC_USE, FORM_SEMAPHORES, FLAGS(2), CONFINING },
+	/* 32-bit x86 can make all of those through this one, which we do not take apart. */
+	{ "ipc",		ACT_IPC_USE, CONFINING },
+
 	{ "connect",		ACT_CONNECT, FD(0), VALUE(1), .socketcall = SYS_CONNECT },
 	{ "bind",		ACT_BIND, FD(0), VALUE(1), .socketcall = SYS_BIND },
 	{ "listen",		ACT_LISTEN, FD(0), VALUE(1), .socketcall = SYS_LISTEN },
@@ -124,7 +146,11 @@ const struct syscall_spec syscall_table[] = {
 	{ "pidfd_send_signal",	ACT_SIGNAL, FORM_PIDFD, VALUE(0), FLAGS(1) },
 	/* A limit on its processor time kills a process as surely. */
 	{ "prlimit64",		ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
-	{ "setpriority",	ACT_SIGNAL, VALUE(1), IF_SET(1), CONFINING },
+	{ "setpriority",	ACT_SIGNAL, VALUE(1), IF_EQUAL(0, PRIO_PROCESS), CONFINING },
+	{ "setpriority",	ACT_SIGNAL, FORM_MANY, CONFINING },
+	{ "ioprio_set",		ACT_SIGNAL, VALUE(1), IF_EQUAL(0, IOPRIO_WHO_PROCESS), CONFINING },
+	{ "ioprio_set",		ACT_SIGNAL, FORM_MANY, CONFINING },
+	{ "sched_setparam",	ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
 	{ "sched_setaffinity",	ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
 	{ "sched_setscheduler",	ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
 	{ "sched_setattr",	ACT_SIGNAL, VALUE(0), IF_SET(0), CONFINING },
@@ -143,6 +169,16 @@ const struct syscall_spec syscall_table[] = {
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_FSSETXATTR), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_ENABLE_VERITY), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_SET_ENCRYPTION_POLICY), FORBIDDEN(EOPNOTSUPP) },
+	/* Btrfs makes, copies and deletes whole trees that way, unseen by Landlock. */
+	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SNAP_CREATE), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SNAP_CREATE_V2), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SUBVOL_CREATE), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SUBVOL_CREATE_V2), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SNAP_DESTROY), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SNAP_DESTROY_V2), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SUBVOL_SETFLAGS), FORBIDDEN(EOPNOTSUPP) },
+	/* Like inotify, it would tell the names in any folder. */
+	{ "fanotify_init",	FORBIDDEN(EPERM) },
 	/* A lease would make the broker, and so every other call, wait for its holder. */
 	{ "fcntl",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },
 	{ "fcntl64",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },
@@ -150,6 +186,9 @@ const struct syscall_spec syscall_table[] = {
 	{ "keyctl",		FORBIDDEN(ENOSYS) },
 	{ "add_key",		FORBIDDEN(ENOSYS) },
 	{ "request_key",	FORBIDDEN(ENOSYS) },
+	/* Nor does one lead to other programs' POSIX message queues. */
+	{ "mq_open",		FORBIDDEN(ENOSYS) },
+	{ "mq_unlink",		FORBIDDEN(ENOSYS) },
 	/* The broker would pass over the command's own ruleset, so it must not rely on one. */
 	{ "landlock_create_ruleset", FORBIDDEN(EOPNOTSUPP) },
 

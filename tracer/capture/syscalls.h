@@ -22,6 +22,10 @@ enum action {
 	ACT_UTIME,
 	ACT_SETXATTR,
 	ACT_REMOVEXATTR,
+	ACT_GETXATTR,
+	ACT_WATCH,
+	ACT_IPC_GET, /* System V IPC */
+	ACT_IPC_USE,
 	ACT_SOCKET,
 	ACT_SOCKET_OPTION,
 	ACT_CONNECT,
@@ -54,6 +58,10 @@ enum form {
 	FORM_PIDFD,
 	FORM_GROUP, /* a pid of 0 or less stands for a process group */
 	FORM_OWNER, /* names who is to get a descriptor's signals */
+	FORM_MANY,  /* reaches every process of a group or a user */
+	FORM_SEGMENT,
+	FORM_QUEUE,
+	FORM_SEMAPHORES,
 };
 
 /* Argument positions count from 1 here, so that 0 can mean that there is none. */

@@ -119,22 +119,13 @@ void broker_attribute(struct request *req)
 		[ACT_CHOWN] = change_owner,    [ACT_UTIME] = change_times,
 		[ACT_SETXATTR] = change_xattr, [ACT_REMOVEXATTR] = change_xattr,
 	};
-	int foreseen = req->event.result;
 
-	/* Whichever descriptor it gets, ftruncate can only change a file that is open for writing.
-	 */
+	/* Whichever descriptor it gets, ftruncate changes only a file that is open for writing. */
 	if (req->spec->action == ACT_TRUNCATE && !req->spec->path)
 		return;
-	if (foreseen > 0 && foreseen != EACCES && foreseen != EPERM && foreseen != EROFS) {
-		request_return(req, -foreseen);
-		return;
-	}
 
-	AUTO_CLOSE int own = *req->at.name ? place_open(&req->at, O_PATH | O_NOFOLLOW, 0) : -1;
+	AUTO_CLOSE int file = broker_open_target(req);
 
-	if (*req->at.name && own < 0)
-		request_return(req, own);
-	else if (broker_may_act(req))
-		request_return(req, changes[req->spec->action](
-					    req, proc_fd_link(own < 0 ? req->at.dir : own).path));
+	if (file >= 0)
+		request_return(req, changes[req->spec->action](req, proc_fd_link(file).path));
 }

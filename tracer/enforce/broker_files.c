@@ -20,30 +20,6 @@ enum {
 	MEMORY_DEVICES = 1, /* the major number of /dev/null and its kin */
 };
 
-bool broker_may_act(struct request *req)
-{
-	if (request_is_pending(req))
-		return true;
-	req->noteworthy = false;
-	request_return(req, -ESRCH);
-	return false;
-}
-
-int broker_adopt_umask(const struct request *req)
-{
-	struct proc_status status;
-	int r = proc_status(req->tid, &status);
-
-	if (r == 0)
-		umask(status.umask);
-	return r;
-}
-
-void broker_restore_umask(void)
-{
-	umask(077);
-}
-
 static bool may_continue(const struct request *req)
 {
 	const struct floor *floor = req->session->enforcer->floor;
@@ -86,23 +62,11 @@ static bool may_block(const struct request *req)
 		!terminals_is_multiplexer(st));
 }
 
-/* We are not sure enough of a refusal by permissions to give it without trying. */
-static bool is_hopeless(const struct request *req)
-{
-	int result = req->event.result;
-
-	return result > 0 && result != EACCES && result != EPERM && result != EROFS;
-}
-
 void broker_open(struct request *req)
 {
 	bool creates = req->event.op == OP_CREATE;
 
-	if (is_hopeless(req) || (req->event.result > 0 && req->at.dir < 0)) {
-		request_return(req, -req->event.result);
-		return;
-	}
-	if (may_continue(req))
+	if (broker_gives_up(req) || may_continue(req))
 		return;
 	/* Such a descriptor cannot be handed over. Programs take this to mean: use openat. */
 	if (req->flags & O_PATH) {
@@ -189,11 +153,9 @@ void broker_link(struct request *req)
 {
 	const struct place *from = &req->at;
 
-	if (is_hopeless(req))
-		request_return(req, -req->event.result);
-	else if (!has_entry(req, &req->to) || !broker_may_act(req))
+	if (broker_gives_up(req) || !has_entry(req, &req->to) || !broker_may_act(req))
 		return;
-	else if (*from->name)
+	if (*from->name)
 		request_return(req, or_errno(linkat(from->dir, from->name, req->to.dir,
 						    entry(req, &req->to), 0)));
 	else

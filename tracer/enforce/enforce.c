@@ -1,6 +1,7 @@
 #include "tracer/enforce/enforce.h"
 
 #include <linux/capability.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 
 #include "tracer/capture/tasks.h"
@@ -8,6 +9,7 @@
 #include "tracer/enforce/broker.h"
 #include "tracer/enforce/decide.h"
 #include "tracer/enforce/floor.h"
+#include "tracer/enforce/ipc.h"
 #include "tracer/enforce/terminals.h"
 
 /* An action without a judge is always allowed, and one without a broker is safe to continue. */
@@ -29,6 +31,10 @@ static const struct {
 	[ACT_UTIME] = { judge_attribute, broker_attribute },
 	[ACT_SETXATTR] = { judge_attribute, broker_attribute },
 	[ACT_REMOVEXATTR] = { judge_attribute, broker_attribute },
+	[ACT_WATCH] = { judge_peek, broker_watch },
+	[ACT_GETXATTR] = { judge_peek, broker_getxattr },
+	[ACT_IPC_GET] = { NULL, broker_ipc_get },
+	[ACT_IPC_USE] = { judge_ipc_use },
 	[ACT_SOCKET] = { judge_socket, broker_socket },
 	[ACT_SOCKET_OPTION] = { judge_socket_option },
 	[ACT_CONNECT] = { judge_connect, broker_connect },
@@ -61,7 +67,8 @@ int enforcer_new(const struct policy *policy, bool dry_run, struct enforcer **re
 	if (r < 0)
 		return r;
 	*ret = g_new(struct enforcer, 1);
-	**ret = (struct enforcer){ floor, banned_new(policy), terminals_new() };
+	**ret = (struct enforcer){ floor, banned_new(policy), terminals_new(),
+				   g_hash_table_new(NULL, NULL) };
 	return 0;
 }
 
@@ -78,6 +85,8 @@ void enforce_decide(struct request *req)
 		refuse(req, EACCES, "agenttrace could not see what the call was for");
 	} else if (req->at.outsider || req->to.outsider) {
 		refuse(req, EACCES, "it leads through a process outside the session");
+	} else if (req->at.deleted && is_orphan_in_scratch(req)) {
+		refuse(req, EACCES, "a deleted temporary file may have been another program's");
 	} else if (handlers[req->spec->action].judge) {
 		handlers[req->spec->action].judge(req);
 	}
@@ -89,4 +98,19 @@ void enforce_perform(struct request *req)
 		handlers[req->spec->action].perform(req);
 	if (req->ends_loading && req->answer == ANSWER_FD)
 		req->process->loading = false;
+}
+
+void enforce_note_new_names(const struct request *req)
+{
+	struct policy *policy = req->session->policy;
+	const struct event *event = &req->event;
+	bool ahead = !req->session->enforcing;
+	bool exchange = event->op == OP_RENAME && (req->flags & RENAME_EXCHANGE);
+
+	if (event->verdict != VERDICT_ALLOW || event->result > 0)
+		return;
+	if (req->at.dir >= 0 && (event->op == OP_CREATE || event->op == OP_LISTEN || exchange))
+		policy_claim(policy, event->path, ahead);
+	if (req->to.dir >= 0)
+		policy_claim(policy, req->to.path, ahead);
 }

@@ -61,19 +61,34 @@ static bool passes_guards(struct request *req, const struct place *place, enum r
 	return true;
 }
 
+/* The access mode in which the caller has the call's file open already, or -1. */
+static int mode_held(const struct request *req)
+{
+	AUTO_CLOSE int fd = req->at.via_fd < 0 ? -1 : tracee_get_fd(req, req->at.via_fd);
+	int flags = fd < 0 ? -1 : fcntl(fd, F_GETFL);
+	struct stat st;
+
+	if (flags < 0 || (flags & O_PATH) || fstat(fd, &st) < 0 || S_ISDIR(st.st_mode) ||
+	    !is_same_inode(&st, &req->at.st))
+		return -1;
+	return flags & O_ACCMODE;
+}
+
 /* Reopening /dev/stdout gives nothing that the descriptor does not, wherever it points. */
 static bool already_has(const struct request *req)
 {
-	AUTO_CLOSE int fd = req->at.via_fd < 0 ? -1 : tracee_get_fd(req, req->at.via_fd);
-	int has = fd < 0 ? -1 : fcntl(fd, F_GETFL);
-	int wants = (int)req->flags & O_ACCMODE;
-	struct stat st;
+	int has = mode_held(req), wants = (int)req->flags & O_ACCMODE;
 
-	if (has < 0 || (has & O_PATH) || fstat(fd, &st) < 0 || S_ISDIR(st.st_mode) ||
-	    st.st_ino != req->at.st.st_ino || st.st_dev != req->at.st.st_dev)
-		return false;
-	has &= O_ACCMODE;
 	return has == O_RDWR || (has == wants && (has == O_WRONLY || !open_writes(req->flags)));
+}
+
+/* An O_PATH descriptor can hold on to anyone's file until its name is free. */
+bool is_orphan_in_scratch(const struct request *req)
+{
+	struct decision decision = policy_path(req->session->policy, RULE_READ, req->at.path);
+
+	return decision.allowed && rule_is_on_scratch(decision.rule) &&
+	       !S_ISDIR(req->at.st.st_mode) && mode_held(req) < 0;
 }
 
 enum rule_kind open_access(const struct request *req)
@@ -221,4 +236,11 @@ void judge_attribute(struct request *req)
 		need_name(req, req->at.path);
 	else
 		need(req, RULE_WRITE, req->at.path);
+}
+
+void judge_peek(struct request *req)
+{
+	if (was_reached(req, &req->at) && req->noteworthy && !req->at.anonymous &&
+	    passes_guards(req, &req->at, RULE_READ))
+		need(req, open_access(req), req->at.path);
 }

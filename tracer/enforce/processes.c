@@ -56,6 +56,10 @@ void judge_signal(struct request *req)
 {
 	bool is_probe = req->spec->flags && !req->flags;
 
+	if (req->spec->form == FORM_MANY) {
+		refuse(req, EPERM, outside);
+		return;
+	}
 	if (reaches_inside(req))
 		return;
 	if (!exists(req->target))

@@ -1,0 +1,73 @@
+#!/usr/bin/env bats
+# $SCRATCH: the session's own files in /tmp and /dev/shm, and not those of other programs.
+# shellcheck disable=SC2016
+load words
+
+# Names in /tmp that start with $N are this test's.
+names() {
+	N=/tmp/${T##*/}
+	echo hush >"$N.theirs" && mkdir "$N.folder" && echo hush >"$N.folder/f"
+	profile 'write $SCRATCH/**' 'exec $SCRATCH/**' "$@"
+}
+
+@test "it can make, use and run its own temporary files, and not touch another program's" {
+	names
+	cp /usr/bin/true "$N.program" && echo hush >"/dev/shm/${N##*/}"
+	confined sh -c 'd=$(mktemp -d) && cp /bin/true "$d/t" && mv "$d/t" "$d.t" && "$d.t" && ln "$d.t" "$d.l" && rm -r "$d" "$d.t" "$d.l"'
+	same "$(attempts "N = '$N'" 'open(N + ".theirs")' 'open(N + ".theirs", "a")' 'os.unlink(N + ".theirs")' 'os.chmod(N + ".theirs", 0)' \
+		'os.link(N + ".theirs", N + ".l")' 'os.rename(N + ".folder", N + ".r")' 'os.listdir(N + ".folder")' 'open(N + ".folder/new", "w")' \
+		'subprocess.call(N + ".program")' "open('/dev/shm/${N##*/}')" 'open(N + ".mine", "w")' 'os.rename(N + ".mine", N + ".theirs")' |
+		tr ' ' '\n' | uniq -c | xargs)" "1 ok 10 EACCES 1 ok 1 EACCES"
+	same "$(attempts 'os.listdir("/tmp")' '__import__("multiprocessing").Lock()' '__import__("tempfile").TemporaryFile()')" "ok ok ok"
+	rm -r "$N".* "/dev/shm/${N##*/}"
+}
+
+@test "what a session leaves is within reach of the profile's next, until it is replaced" {
+	names
+	confined sh -c 'echo mine >"$0.left"; mkdir "$0.dir"' "$N"
+	same "$(attempts "open('$N.left')" "open('$N.dir/new', 'w')")" "ok ok"
+	agenttrace why -p t write "$N.left"
+	run -1 agenttrace why -p t read "$N.theirs"
+	cp "$PROFILE" "$T/other.profile"
+	run -1 agenttrace run -p "$T/other.profile" -- cat "$N.left"
+	mv "$N.theirs" "$N.left"
+	same "$(attempts "open('$N.left')")" EACCES
+	rm -r "$N".*
+}
+
+@test "another program's file stays out of reach once it is deleted" {
+	names && mkfifo held deleted
+	(read -r _ <held; rm "$N.theirs"; echo >deleted) 3>&- &
+	same "$(attempts "fd = os.open('$N.theirs', os.O_PATH)" 'print(file=open("held", "w"), flush=True); open("deleted").read()' \
+		'open(f"/proc/self/fd/{fd}")' "open('$N.theirs', 'w')" 'open(f"/proc/self/fd/{fd}")' \
+		"f = open('$N.mine', 'w'); os.unlink('$N.mine')" 'open(f"/proc/self/fd/{f.fileno()}")')" "ok ok EACCES ok EACCES ok ok"
+	rm -r "$N".*
+}
+
+@test "learning gives its own files \$SCRATCH, and another program's file a rule of its own" {
+	names && rm "$PROFILE"
+	work='cat "$0.theirs" >"$0.copy" && rm "$(mktemp)"'
+	record sh -c "$work" "$N"
+	agenttrace learn -p t --from
+	has_rule 'write $SCRATCH/**'
+	has_rule "read $N.theirs"
+	confined sh -c "$work" "$N"
+	contains "$(learn sh -c "$work" "$N" 2>&1)" "nothing to add"
+	run -1 confined cat "$N.folder/f"
+	rm -r "$N".*
+}
+
+@test "a dry run tells them apart too, and allow offers the rule" {
+	names
+	agenttrace run -n -p t -- sh -c 'echo a >"$0.a"; mv "$0.a" "$0.b"; cat "$0.b" "$0.theirs"' "$N"
+	same "$(sql 'SELECT path FROM refusals')" "$N.theirs"
+	profile
+	run -1 confined mktemp
+	agenttrace allow --yes
+	has_rule 'write $SCRATCH/**'
+	agenttrace allow -p t exec '$SCRATCH/**'
+	has_rule 'exec $SCRATCH/**'
+	run -2 agenttrace allow -p t read '$SCRATCH/x'
+	contains "$output" "write the path with /tmp"
+	rm -r "$N".*
+}

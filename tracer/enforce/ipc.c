@@ -1,0 +1,89 @@
+#include "tracer/enforce/ipc.h"
+
+#include <sys/msg.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
+
+#include "tracer/enforce/broker.h"
+#include "tracer/enforce/decide.h"
+
+static void *key_of(const struct request *req, int id)
+{
+	return GSIZE_TO_POINTER((size_t)req->spec->form << 32 | (unsigned)id);
+}
+
+static int get(const struct request *req, int flags)
+{
+	key_t key = (key_t)req->args[0];
+
+	if (req->spec->form == FORM_SEGMENT)
+		return or_errno(shmget(key, req->args[1], flags));
+	if (req->spec->form == FORM_SEMAPHORES)
+		return or_errno(semget(key, (int)req->args[1], flags));
+	return or_errno(msgget(key, flags));
+}
+
+/* Another program's id is no secret, so we hand it out, and refuse only its use. */
+void broker_ipc_get(struct request *req)
+{
+	int flags = (int)req->flags;
+	bool creates = (key_t)req->args[0] == IPC_PRIVATE || (flags & IPC_CREAT);
+	int id = get(req, flags | (creates ? IPC_EXCL : 0));
+
+	if (id >= 0 && creates && req->spec->form != FORM_SEGMENT)
+		g_hash_table_add(req->session->enforcer->ipc_objects, key_of(req, id));
+	if (id == -EEXIST && !(flags & IPC_EXCL))
+		id = get(req, flags & ~IPC_CREAT);
+	request_return(req, id);
+}
+
+/* What ipcs shows of anyone's objects. Most of these commands take no id. */
+static bool only_asks(const struct request *req)
+{
+	int command = (int)req->flags;
+
+	if (command == IPC_STAT || command == IPC_INFO)
+		return true;
+	if (req->spec->form == FORM_SEGMENT)
+		return command == SHM_INFO || command == SHM_STAT || command == SHM_STAT_ANY;
+	if (req->spec->form == FORM_SEMAPHORES)
+		return command == SEM_INFO || command == SEM_STAT || command == SEM_STAT_ANY;
+	return command == MSG_INFO || command == MSG_STAT || command == MSG_STAT_ANY;
+}
+
+/* Sets the event's result if the call is bound to fail. */
+static bool is_ours(struct request *req, int id)
+{
+	GHashTable *made = req->session->enforcer->ipc_objects;
+	struct shmid_ds segment = { 0 };
+	int r;
+
+	/* A removed segment lives on while it is attached, so ask the kernel who made it. */
+	if (req->spec->form == FORM_SEGMENT)
+		r = shmctl(id, IPC_STAT, &segment);
+	else if (req->spec->form == FORM_SEMAPHORES)
+		r = semctl(id, 0, IPC_STAT, &(struct semid_ds){ 0 });
+	else
+		r = msgctl(id, IPC_STAT, &(struct msqid_ds){ 0 });
+	if (r < 0)
+		req->event.result = errno;
+	if (req->spec->flags && req->flags == IPC_RMID &&
+	    g_hash_table_remove(made, key_of(req, id)))
+		return true;
+	return segment.shm_cpid == getpid() || g_hash_table_contains(made, key_of(req, id));
+}
+
+void judge_ipc_use(struct request *req)
+{
+	int id = (int)req->args[0];
+
+	/* In a dry run the kernel makes the objects, and does not tell us their ids. */
+	if (!req->session->enforcing)
+		return;
+	if (req->spec->form == FORM_PLAIN) {
+		request_return(req, -ENOSYS);
+	} else if (!only_asks(req) && !is_ours(req, id)) {
+		req->event.detail = request_keep(req, g_strdup_printf("id %d", id));
+		refuse(req, EACCES, "other programs' System V IPC objects are out of reach");
+	}
+}
