@@ -6,6 +6,7 @@ bind() {
 	case $1 in ro-bind) access=,readonly ;; *) access='' ;; esac
 	option --mount "type=bind,source=$2,target=$3$access"
 }
+stop() { kill "$launched" 2>/dev/null || :; }
 
 prepare "$launcher" "${launcher##*/}" "$@"
 option run --rm --interactive --init --cap-drop ALL --security-opt no-new-privileges --workdir "$here"
@@ -28,4 +29,4 @@ for name in $(variables passed); do option --env "$name"; done
 build_root
 if [ -n "${AGENTTRACE_IMAGE:-}" ]; then option --entrypoint '' -- "$AGENTTRACE_IMAGE"; else option --rootfs -- "$root"; fi
 eval "set -- $options \"\$@\""
-finish "$launcher" "$@"
+finish attend "$launcher" "$@"

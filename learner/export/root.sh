@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2317
 # Follows script.sh for launchers that take a root folder, and sort the mounts themselves.
-# Their part defines bind, and $unfit: a pattern for the paths that they would misread.
+# Their part defines bind, stop, and $unfit: a pattern for the paths that they would misread.
 
 # option WORD...: keeps each in a variable of its own, so that no name is ever parsed.
 count=0 options=''
@@ -48,6 +48,22 @@ build_root() {
 	: >"$scratch/file"
 	lay_out
 	each build "$placed"
-	trap 'exit 129' HUP
-	trap : INT QUIT TERM
+}
+# Unlike bwrap, these launchers outlive us, so they must be told of a signal that we get. A shell
+# runs a trap only between commands or in wait, so the launcher goes in the background, where the
+# shell would take its input away and have it ignore Ctrl-C.
+attend() {
+	exec 9<&0
+	env --default-signal=INT,QUIT "$@" <&9 9<&- &
+	launched=$!
+	trap 'signalled=yes' INT QUIT
+	trap 'signalled=yes; stop' HUP TERM
+	signalled=yes
+	while [ -n "$signalled" ]; do
+		signalled='' ended=0
+		wait "$launched" || ended=$?
+		# At most 128 is the launcher's own status, whatever else happened.
+		[ "$ended" -gt 128 ] || break
+	done
+	return "$ended"
 }

@@ -4,10 +4,12 @@
 launcher=systemd unfit='*[\ :%\"'\''\\]*'
 property() { for setting; do option "--property=$setting"; done; }
 bind() { if [ "$1" = ro-bind ]; then property "BindReadOnlyPaths=$2:$3"; else property "BindPaths=$2:$3"; fi; }
+stop() { systemctl --user --no-block stop "$unit" || :; }
 
 prepare systemd-run systemd "$@"
 check_fit "$here"
-option --user --quiet --wait --collect --pty --pipe
+unit=agenttrace-$$-${scratch##*.}
+option "--unit=$unit" --user --quiet --wait --collect --pty --pipe
 build_root
 property "RootDirectory=$root" "WorkingDirectory=$here" PrivateUsers=yes MountAPIVFS=yes PrivateDevices=yes \
 	PrivateIPC=yes ProtectControlGroups=yes ProtectKernelTunables=yes NoNewPrivileges=yes CapabilityBoundingSet=
@@ -27,4 +29,4 @@ option -- "$1"
 shift
 for argument; do capture double_dollars "$argument" && option "$output"; done
 eval "set -- $options"
-finish systemd-run "$@"
+finish attend systemd-run "$@"

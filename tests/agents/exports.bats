@@ -52,6 +52,9 @@ learn_and_export() {
 	mkdir -p "$T/a b:'\$(touch pwned)/.git" && cd "$T"/a\ b*
 	as_user sh "$T/podman" touch '$HOME *'
 	same "$(ls)" '$HOME *'
+	as_user sh -c 'sh "$0" sh -c "trap \"touch ended; exit\" TERM; touch ready; sleep 99 & wait" &
+		until [ -e ready ]; do sleep 0.1; done; kill $!; wait' "$T/podman"
+	[[ -e ended ]]
 }
 
 @test "claude: its commands do the learned task in its own sandbox, and find no decoy" {

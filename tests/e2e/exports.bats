@@ -162,6 +162,21 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	done
 }
 
+@test "the scripts keep the launcher's input and status, and stop it when they are ended" {
+	profile && stand_in podman
+	printf '%s\n' '#!/bin/sh' "trap 'exit 43' TERM" 'cat; echo "$1" >unit; echo $$ >pid; while sleep 0.1; do :; done' |
+		tee "$T/bin/podman" | install /dev/stdin "$T/bin/systemd-run"
+	printf '%s\n' '#!/bin/sh' '[ "--unit=${4:-}" != "$(cat unit)" ] || kill "$(cat pid)"' >"$T/bin/systemctl"
+	for format in podman systemd; do
+		write_export $format && rm -f pid && echo typed >in
+		sh "$T/$format" true <in >out 3>&- &
+		eventually test -s pid
+		kill $!
+		status=0 && wait $! || status=$?
+		same "$status $(<out)" "43 typed"
+	done
+}
+
 @test "json: a profile rebuilt from it gives the same rules" {
 	profile 'read "~/a b\n\xff\"#"' 'deny write $PROJECT/*.é' 'connect [::1]:80' 'connect 10.0.0.0/8:*' 'list ~' \
 		'listen unix:@name' 'env A_*' 'symlink /lib*'
