@@ -14,30 +14,45 @@ static const GOptionEntry options[] = {
 	{ 0 },
 };
 
-/* A number and one of @units, perhaps spelled out. Returns -1 for anything else. */
-static double parse_amount(const char *text, const char *units, const double *factors)
+struct unit {
+	const char *pattern;
+	double factor;
+};
+
+/* A capital M is left out: to some it is minutes, and to others months. */
+static const struct unit ages[] = {
+	{ "(?i)s|sec(ond)?s?", 1e6 }, { "m|(?i)min(ute)?s?", 6e7 }, { "(?i)h|hours?", 36e8 },
+	{ "(?i)d|days?", 864e8 },     { "(?i)w|weeks?", 6048e8 },   { 0 },
+};
+
+static const struct unit sizes[] = {
+	{ "(?i)b", 1 },	       { "(?i)kb?", 1e3 },
+	{ "(?i)mb?", 1e6 },    { "(?i)gb?", 1e9 },
+	{ "(?i)tb?", 1e12 },   { "(?i)kib", 0x1p10 },
+	{ "(?i)mib", 0x1p20 }, { "(?i)gib", 0x1p30 },
+	{ "(?i)tib", 0x1p40 }, { 0 },
+};
+
+/* Returns -1 unless all of @text is one number and one of @units: a guess would delete too much. */
+static double parse_amount(const char *text, const struct unit *units)
 {
-	char *end;
-	double number = g_ascii_strtod(text, &end);
+	static const double no_limit = 1e18;
 
-	end += *end == ' ';
+	if (!text || streq(text, "0"))
+		return text ? 0 : no_limit;
+	for (; units->pattern; units++) {
+		g_autofree char *pattern =
+			g_strdup_printf("^\\d+(\\.\\d+)? ?(%s)$", units->pattern);
 
-	const char *unit = *end ? strchr(units, g_ascii_tolower(*end)) : NULL;
-
-	if (!g_ascii_isdigit(*text) || (!unit && (*end || number != 0)) ||
-	    g_str_has_prefix(end, "mo"))
-		return -1;
-	return unit ? MIN(number * factors[unit - units], 1e18) : 0;
+		if (g_regex_match_simple(pattern, text, G_REGEX_RAW, 0))
+			return MIN(g_ascii_strtod(text, NULL) * units->factor, no_limit);
+	}
+	return -1;
 }
 
 static int run(char **operands)
 {
-	double age = older_than ? parse_amount(older_than, "smhdw",
-					       (double[]){ 1e6, 6e7, 36e8, 864e8, 6048e8 })
-				: 1e18;
-	double size =
-		max_size ? parse_amount(max_size, "bkmgt", (double[]){ 1, 1e3, 1e6, 1e9, 1e12 })
-			 : 1e18;
+	double age = parse_amount(older_than, ages), size = parse_amount(max_size, sizes);
 	struct error err;
 
 	if (!older_than && !max_size)

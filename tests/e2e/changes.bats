@@ -143,5 +143,6 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	same "$(agenttrace sessions --json | wc -l)" 1
 	echo >go && wait $!
 	run -2 agenttrace prune
-	run -2 agenttrace prune --older-than 30
+	for age in 30 6M 1d12h '3 months'; do run -2 agenttrace prune --older-than "$age"; done
+	agenttrace prune --older-than '30 Days' --max-size 1.5GiB
 }
