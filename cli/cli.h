@@ -53,12 +53,10 @@ int cli_choose(const char *what, const char *word, const char *const *names, int
 /* Prints what could stand for the last of @words, which follow the command's name. */
 void cli_complete(const struct command *command, char **words);
 
-/* common.c */
+/* operands.c */
 int cli_open_record(const char *session, struct record **ret, struct error *err);
 /* The same where the first operand may be a session, and else is a path. Moves past a session. */
 int cli_open_record_among(char ***operands, struct record **ret, struct error *err);
-/* Asks on stderr, and reads the answer from stdin. No answer is no. */
-bool cli_confirm(const char *question);
 /* The path of the profile @given, or else of @command's, or else of the newest session's. */
 int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err);
 /* Like profile_load(), but says how to get a profile that is missing. */
@@ -66,18 +64,25 @@ int cli_load_profile(const char *path, char *const *command, struct profile **re
 		     struct error *err);
 /* " -p NAME", or nothing if @path is what @command would use anyway. */
 char *cli_profile_option(const char *path, char *const *command);
-/* @command as a user could paste it, shortened if it is long. */
-char *cli_command_line(char *const *command);
 /* The rule for the operands OP and TARGET. */
 int cli_read_request(const struct places *places, char *const *operands, bool as_pattern,
 		     struct rule **ret, struct error *err);
+
+/* talk.c */
+/* Asks on stderr, and reads the answer from stdin. No answer is no. */
+bool cli_confirm(const char *question);
+/* @word, quoted for a shell if need be. */
+char *cli_quote(const char *word);
+/* @command as a user could paste it, shortened if it is long. */
+char *cli_command_line(char *const *command);
 /* @path with ~ for the home folder. */
 char *cli_brief(const char *path);
 /* Says the first few of @lines, indented. */
 void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in);
 
 /* summary.c: what record, learn and run say when the command has ended. */
-/* Runs the command, and opens its record if it can. Returns 0, or our status once it has said why.
+/*
+ * Runs the command, and opens its record if it can. Returns 0, or our status once it has said why.
  */
 int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,
 	      struct record **ret);

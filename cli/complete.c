@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "agenttrace/export.h"
-#include "agenttrace/path.h"
 #include "agenttrace/report.h"
 #include "cli/cli.h"
 

@@ -1,4 +1,3 @@
-#include "agenttrace/glob.h"
 #include "agenttrace/listing.h"
 #include "cli/cli.h"
 

@@ -1,15 +1,8 @@
-/* Finding the session and the profile that the user means, and naming them back. */
-#include <stdio.h>
-
+/* Finding the session, the profile and the rule that the user means. */
 #include "agenttrace/agents.h"
 #include "agenttrace/learner.h"
 #include "agenttrace/path.h"
-#include "agenttrace/secrets.h"
 #include "cli/cli.h"
-
-enum {
-	LONGEST_COMMAND_LINE = 60,
-};
 
 int cli_open_record(const char *session, struct record **ret, struct error *err)
 {
@@ -31,21 +24,6 @@ int cli_open_record_among(char ***operands, struct record **ret, struct error *e
 		return looks_like_id ? cli_open_record(first, ret, err) : 0;
 	}
 	return cli_open_record(NULL, ret, err);
-}
-
-bool cli_confirm(const char *question)
-{
-	g_autofree char *line = NULL;
-	size_t size;
-
-	fprintf(stderr, "%s [y/N] ", question);
-	if (getline(&line, &size, stdin) < 0) {
-		fputs("(no answer; --yes skips the question)\n", stderr);
-		return false;
-	}
-	if (!isatty(STDIN_FILENO))
-		fputc('\n', stderr);
-	return g_ascii_tolower(*g_strstrip(line)) == 'y';
 }
 
 static char *profile_of(char *const *command)
@@ -80,14 +58,6 @@ int cli_find_profile(const char *given, char *const *command, char **ret, struct
 			  "name one with -p, or learn one: agenttrace learn -- COMMAND");
 }
 
-static char *quoted_if_needed(const char *word)
-{
-	bool plain =
-		*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@:,=")];
-
-	return plain ? g_strdup(word) : g_shell_quote(word);
-}
-
 char *cli_profile_option(const char *path, char *const *command)
 {
 	g_autofree char *usual = command ? profile_of(command) : NULL;
@@ -99,26 +69,9 @@ char *cli_profile_option(const char *path, char *const *command)
 		name[strlen(name) - strlen(".profile")] = '\0';
 
 	g_autofree char *by_name = profile_path(name);
-	g_autofree char *word = quoted_if_needed(streq(by_name, path) ? name : path);
+	g_autofree char *word = cli_quote(streq(by_name, path) ? name : path);
 
 	return g_strconcat(" -p ", word, NULL);
-}
-
-char *cli_command_line(char *const *command)
-{
-	g_auto(GStrv) masked = secrets_mask(command);
-	GString *line = g_string_new(NULL);
-	size_t first = 0;
-
-	for (char **word = masked; *word; word++) {
-		g_autofree char *quoted = quoted_if_needed(*word);
-
-		g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
-		first = first ?: line->len;
-	}
-	if (masked[0] && masked[1] && line->len > LONGEST_COMMAND_LINE)
-		g_string_append(g_string_truncate(line, first), " ...");
-	return g_string_free(line, FALSE);
 }
 
 int cli_load_profile(const char *path, char *const *command, struct profile **ret,
@@ -146,21 +99,4 @@ int cli_read_request(const struct places *places, char *const *operands, bool as
 
 	return r < 0 ? r
 		     : rule_from_arguments(places, operands[0], operands[1], as_pattern, ret, err);
-}
-
-char *cli_brief(const char *path)
-{
-	g_autofree char *home = path_resolve(g_get_home_dir(), NULL, NULL);
-
-	return places_abbreviate(&(struct places){ home }, path);
-}
-
-void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in)
-{
-	guint shown = lines->len <= most + 1 ? lines->len : most;
-
-	for (guint i = 0; i < shown; i++)
-		say("  %s", (char *)lines->pdata[i]);
-	if (shown < lines->len)
-		say("  and %u more, in %s", lines->len - shown, rest_is_in);
 }

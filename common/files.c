@@ -8,6 +8,10 @@
 
 #include "agenttrace/path.h"
 
+enum {
+	BINARY_TEST_BYTES = 8000,
+};
+
 struct file_state file_state_at(int dir, const char *name)
 {
 	struct stat st;
@@ -54,10 +58,15 @@ bool file_contents_equal(int a, int b)
 	}
 }
 
+bool bytes_are_binary(const void *bytes, size_t size)
+{
+	return size && memchr(bytes, '\0', MIN(size, BINARY_TEST_BYTES));
+}
+
 bool file_is_binary(int fd)
 {
-	char start[8000];
+	char start[BINARY_TEST_BYTES];
 	ssize_t length = pread(fd, start, sizeof(start), 0);
 
-	return length > 0 && memchr(start, '\0', (size_t)length);
+	return bytes_are_binary(start, (size_t)MAX(length, 0));
 }

@@ -5,10 +5,6 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
-enum {
-	MAX_LINKS = 40, /* the kernel's limit */
-};
-
 const char *path_after(const char *path, const char *folder)
 {
 	if (!folder || !path || *path != '/')
@@ -93,7 +89,7 @@ char *path_resolve(const char *path, bool (*follow)(const char *link, void *data
 			done = g_steal_pointer(&next);
 			continue;
 		}
-		if (++links > MAX_LINKS || (follow && !follow(next, data)))
+		if (++links > MOST_LINKS || (follow && !follow(next, data)))
 			return NULL;
 		if (*target == '/')
 			done[1] = '\0';

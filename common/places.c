@@ -71,10 +71,9 @@ char *places_in_work_tree(const char *home, const char *path)
 static char *find_project(const char *start, const char *home)
 {
 	g_autofree char *inside = g_build_filename(start, "name", NULL);
+	char *work_tree = places_in_work_tree(home, inside);
 
-	return places_in_work_tree(home, inside)
-		       ?: is_too_wide(start, home) ? NULL
-						   : g_strdup(start);
+	return work_tree || is_too_wide(start, home) ? work_tree : g_strdup(start);
 }
 
 /* A session can turn a folder of its project into a link, and wait for the user to go there. */

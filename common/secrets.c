@@ -3,7 +3,8 @@
 #define MASK "***"
 
 enum {
-	/* Shorter values ("1", "true") occur by chance, and masking them would garble the record.
+	/*
+	 * Shorter values ("1", "true") occur by chance, and masking them would garble the record.
 	 */
 	SHORTEST_KNOWN_VALUE = 8,
 };
@@ -67,11 +68,6 @@ static bool looks_secret(const char *name, const char *value)
 	return g_regex_match(names, name, 0, NULL) || g_regex_match(values, value, 0, NULL);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 char **secrets_in_environment(char *const *environment)
 {
 	GPtrArray *names = g_ptr_array_new();
@@ -83,7 +79,7 @@ char **secrets_in_environment(char *const *environment)
 		if (*equals && looks_secret(name, equals + 1))
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
-	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_sort(names, compare_strings);
 	g_ptr_array_add(names, NULL);
 	return (char **)g_ptr_array_free(names, FALSE);
 }

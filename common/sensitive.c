@@ -12,7 +12,7 @@
 #define RUNS_LATER(glob, what, users)	{ SENSITIVE_RUNS_LATER, glob, what, users }
 #define WAY_OUT(glob, what, users)	{ SENSITIVE_WAY_OUT, glob, what, users }
 
-const struct sensitive sensitive_table[] = {
+static const struct sensitive table[] = {
 	SECRET("~/.ssh/**",			"ssh keys", SSH),
 	SECRET("/etc/ssh/ssh_host_*_key",	"ssh host keys", NULL),
 	SECRET("~/.gnupg/**",			"GPG keys", "gpg gpg2 gpg-agent gpgconf keyboxd"),
@@ -165,7 +165,6 @@ const struct sensitive sensitive_table[] = {
 	WAY_OUT("/run/user/*/keyring/**",	"the keyring and its ssh-agent", SSH),
 	WAY_OUT("/run/user/*/gcr/**",		"ssh-agent", SSH),
 	WAY_OUT("/**/S.gpg-agent*",		"gpg-agent", SSH " gpg gpg2"),
-	{ 0 },
 };
 /* clang-format on */
 
@@ -228,7 +227,7 @@ struct sensitive_set *sensitive_set_new(const struct places *places)
 	set->rows = g_ptr_array_new_with_free_func(g_free);
 	FOR_EACH(index, set->by_kind)
 		*index = glob_index_new();
-	for (const struct sensitive *row = sensitive_table; row->glob; row++) {
+	FOR_EACH(row, table) {
 		g_autofree char *glob = places_expand(places, row->glob);
 		const char *rest = NULL;
 		g_autofree char *base = glob ? glob_base(glob, &rest) : NULL;
@@ -266,6 +265,12 @@ const struct sensitive *sensitive_find(const struct sensitive_set *set, enum sen
 	/* An abstract socket's name is a path behind an @. */
 	glob_index_match(set->by_kind[kind], path + (*path == '@'), keep_last, &found);
 	return found;
+}
+
+bool sensitive_holds_secrets(const struct sensitive_set *set, const char *path)
+{
+	return sensitive_find(set, SENSITIVE_SECRET, path) ||
+	       sensitive_find(set, SENSITIVE_PROJECT_SECRET, path);
 }
 
 void sensitive_each_within(const struct sensitive_set *set, const char *folder,

@@ -1,10 +1,6 @@
 #include "learner/draft.h"
 
-#include <stdlib.h>
-
 #include "agenttrace/glob.h"
-#include "agenttrace/path.h"
-#include "agenttrace/text.h"
 
 static void proposal_free(void *data)
 {
@@ -58,9 +54,7 @@ struct proposal *draft_add(struct draft *draft, enum section section, enum rule_
 	return proposal;
 }
 
-/* Under other launchers a temporary folder is private, so its rule covers nothing that was there.
- */
-static bool is_temporary_tree(const char *glob)
+bool draft_is_temporary_tree(const char *glob)
 {
 	const char *rest;
 	g_autofree char *base = glob_base(glob, &rest);
@@ -93,7 +87,7 @@ static bool is_settled(const struct draft *draft, const struct use *use, enum ru
 	if (rule_is_on_scratch(decision.rule))
 		return draft->from_refusals || g_file_test(use->path, G_FILE_TEST_EXISTS);
 	return !decision.allowed || draft->from_refusals || decision.rule->target != TARGET_PATH ||
-	       !is_temporary_tree(decision.rule->pattern);
+	       !draft_is_temporary_tree(decision.rule->pattern);
 }
 
 static void add_use(struct draft *draft, const struct use *use, enum rule_kind need)
@@ -130,7 +124,7 @@ void draft_add_usage(struct draft *draft)
 				add_use(draft, use, need);
 }
 
-static bool allows_paths(const struct proposal *proposal)
+bool proposal_allows_paths(const struct proposal *proposal)
 {
 	return proposal->glob && !proposal->dropped && !proposal->rule->deny &&
 	       proposal->section != SECTION_LEFT_OUT;
@@ -143,7 +137,7 @@ static bool covers(const struct proposal *wide, const struct proposal *narrow)
 	if (streq(wide->glob, narrow->glob))
 		return rule_is_on_scratch(wide->rule) == rule_is_on_scratch(narrow->rule);
 	/* $PROJECT is elsewhere next time. */
-	if (is_temporary_tree(wide->glob) ||
+	if (draft_is_temporary_tree(wide->glob) ||
 	    rule_is_on_project(wide->rule) != rule_is_on_project(narrow->rule))
 		return false;
 
@@ -165,22 +159,22 @@ static void absorb(const void *value, void *data)
 	narrow->dropped = true;
 }
 
-static struct glob_index *index_allowing(const struct draft *draft)
+struct glob_index *draft_index_allowing(const struct draft *draft)
 {
 	struct glob_index *index = glob_index_new();
 
 	FOR_EACH_PTR(const struct proposal, proposal, draft->proposals)
-		if (allows_paths(proposal))
+		if (proposal_allows_paths(proposal))
 			glob_index_add(index, proposal->glob, proposal);
 	return index;
 }
 
 void draft_reduce(struct draft *draft)
 {
-	struct glob_index *index = index_allowing(draft);
+	struct glob_index *index = draft_index_allowing(draft);
 
 	FOR_EACH_PTR(struct proposal, narrow, draft->proposals) {
-		if (!allows_paths(narrow))
+		if (!proposal_allows_paths(narrow))
 			continue;
 
 		/* Its own text is a path that every pattern wide enough to cover it matches. */
@@ -188,113 +182,6 @@ void draft_reduce(struct draft *draft)
 			glob_is_literal(narrow->glob) ? glob_base(narrow->glob, NULL) : NULL;
 
 		glob_index_match(index, literal ?: narrow->glob, absorb, narrow);
-	}
-	glob_index_free(index);
-}
-
-static void note_carrier(const void *value, void *found)
-{
-	const struct proposal *proposal = value;
-
-	*(bool *)found |= proposal->rule->kind != RULE_LIST && !is_temporary_tree(proposal->glob);
-}
-
-/* A link within an allowed tree comes with that tree. */
-static void add_link(struct draft *draft, const struct glob_index *index, const char *link,
-		     const char *target)
-{
-	const struct use *use = usage_find(draft->widener->usage, link);
-	struct decision known = policy_path(draft->policy, RULE_READ, link);
-	bool carried =
-		(use && use->created) || (known.rule && !is_temporary_tree(known.rule->pattern));
-
-	carried |= g_ptr_array_find_with_equal_func(draft->policy->links, link, g_str_equal, NULL);
-	glob_index_match(index, link, note_carrier, &carried);
-	if (carried || path_is_within(link, "/dev"))
-		return;
-
-	g_autofree char *glob = glob_quote(link);
-	g_autofree char *brief = places_abbreviate_glob(draft->widener->places, glob);
-	g_autofree char *why = g_strconcat("leads to ", target, NULL);
-
-	draft_add(draft, SECTION_LINKS, RULE_SYMLINK, false, brief, why);
-}
-
-static void add_links(struct draft *draft, const struct glob_index *index,
-		      const struct proposal *proposal)
-{
-	FOR_EACH_PTR(const char, chain, proposal->links) {
-		g_auto(GStrv) links = text_split(chain);
-
-		for (char **link = links; *link; link++)
-			add_link(draft, index, *link, proposal->rule->pattern);
-	}
-}
-
-struct guarding {
-	struct draft *draft;
-	const struct proposal *tree;
-};
-
-static void add_guard(const struct sensitive *row, const char *glob, void *data)
-{
-	const struct guarding *guarding = data;
-	const struct widener *widener = guarding->draft->widener;
-	const struct proposal *tree = guarding->tree;
-	bool secret = row->kind == SENSITIVE_SECRET;
-
-	if (!glob_match(tree->glob, glob) || (*row->glob == '~' && is_temporary_tree(tree->glob)))
-		return;
-	/* Whoever names that very place means it, and a guard would cancel their rule. */
-	if (streq(tree->glob, glob) || row->kind == SENSITIVE_OURS ||
-	    row->kind == SENSITIVE_PROJECT_SECRET)
-		return;
-	if (secret ? widener_is_own_secret(widener, row) : tree->rule->kind != RULE_WRITE)
-		return;
-
-	g_autofree char *brief = places_abbreviate_glob(widener->places, glob);
-
-	draft_add(guarding->draft, SECTION_GUARDS, secret ? RULE_READ : RULE_WRITE, true, brief,
-		  row->what);
-}
-
-static void note_writer(const void *value, void *found)
-{
-	const struct proposal *proposal = value;
-
-	*(bool *)found |= proposal->rule->kind == RULE_WRITE;
-}
-
-static void add_guards(struct draft *draft, const struct glob_index *index,
-		       const struct proposal *proposal)
-{
-	g_autofree char *base = glob_base(proposal->glob, NULL);
-	bool writable = false;
-
-	if (glob_is_literal(proposal->glob) || proposal->rule->kind == RULE_SYMLINK)
-		return;
-	sensitive_each_within(draft->widener->sensitive, base, add_guard,
-			      &(struct guarding){ draft, proposal });
-	if (proposal->section != SECTION_SOFTWARE)
-		return;
-	glob_index_match(index, base, note_writer, &writable);
-	if (writable || policy_path(draft->policy, RULE_WRITE, base).allowed)
-		draft_add(draft, SECTION_GUARDS, RULE_WRITE, true, proposal->rule->pattern,
-			  "installed software");
-}
-
-void draft_complete(struct draft *draft)
-{
-	struct glob_index *index = index_allowing(draft);
-	guint count = draft->proposals->len;
-
-	for (guint i = 0; i < count; i++) {
-		const struct proposal *proposal = draft->proposals->pdata[i];
-
-		if (!proposal->dropped && proposal->section != SECTION_LEFT_OUT)
-			add_links(draft, index, proposal);
-		if (allows_paths(proposal))
-			add_guards(draft, index, proposal);
 	}
 	glob_index_free(index);
 }

@@ -41,3 +41,10 @@ void draft_complete(struct draft *draft);
 
 /* Adds the proposals that @edit does not mention yet, and drops the others. */
 void draft_apply(struct draft *draft, struct profile_edit *edit);
+
+/* For complete.c. */
+bool proposal_allows_paths(const struct proposal *proposal);
+/* Those proposals, by their patterns. */
+struct glob_index *draft_index_allowing(const struct draft *draft);
+/* Under other launchers a temporary folder is private, so its rule covers nothing in it. */
+bool draft_is_temporary_tree(const char *glob);

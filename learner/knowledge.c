@@ -98,7 +98,7 @@ const struct basic basics[] = {
 	{ FOR_AGENTS, SECTION_PROJECT, RULE_EXEC, "$PROJECT/**", "what it builds", true },
 	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, SCRATCH_GLOB, "its own files in /tmp and /dev/shm" },
 	{ FOR_AGENTS, SECTION_STATE, RULE_EXEC, SCRATCH_GLOB, "what it builds there" },
-	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "/tmp/pytest-of-*/**", "pytest stops without it", true },
+	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "/tmp/pytest-of-*/**", "pytest stops without it" },
 	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "~/.npm/**", "npm stops without its cache", true },
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/proc/**", "processes" },
 	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/dev/zero", "zeros" },

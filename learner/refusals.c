@@ -112,7 +112,7 @@ int refusals_read(struct record *record, struct refusals *ret, struct error *err
 {
 	const struct session_info *session = record_info(record);
 	g_autoptr(Usage) usage = usage_new();
-	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_key = string_table_new(NULL);
 	g_autoptr(GHashTable) examples = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(refusal_free);
 	struct grouping grouping = { &session->places, usage, groups, by_key, examples };

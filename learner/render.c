@@ -5,8 +5,27 @@
 #include <sys/stat.h>
 
 #include "agenttrace/address.h"
-#include "agenttrace/path.h"
 #include "agenttrace/text.h"
+
+static char *format_time(GDateTime *second, int64_t time, const char *format)
+{
+	g_autoptr(GDateTime) whole = second;
+	g_autoptr(GDateTime) exact = whole ? g_date_time_add(whole, time % G_USEC_PER_SEC) : NULL;
+
+	return exact ? g_date_time_format(exact, format) : g_strdup("?");
+}
+
+char *render_time(int64_t time, const char *local_format)
+{
+	return format_time(g_date_time_new_from_unix_local(time / G_USEC_PER_SEC), time,
+			   local_format);
+}
+
+static char *render_utc(int64_t time)
+{
+	return format_time(g_date_time_new_from_unix_utc(time / G_USEC_PER_SEC), time,
+			   "%Y-%m-%dT%H:%M:%S.%fZ");
+}
 
 json_t *json_bytes(const char *bytes)
 {
@@ -109,37 +128,6 @@ json_t *json_event(struct record *record, const struct event *event)
 	if (event->flags & EVENT_GAP)
 		json_object_set_new(object, "gap", json_true());
 	return object;
-}
-
-static char *format_time(GDateTime *second, int64_t time, const char *format)
-{
-	g_autoptr(GDateTime) whole = second;
-	g_autoptr(GDateTime) exact = whole ? g_date_time_add(whole, time % G_USEC_PER_SEC) : NULL;
-
-	return exact ? g_date_time_format(exact, format) : g_strdup("?");
-}
-
-char *render_time(int64_t time, const char *local_format)
-{
-	return format_time(g_date_time_new_from_unix_local(time / G_USEC_PER_SEC), time,
-			   local_format);
-}
-
-char *render_utc(int64_t time)
-{
-	return format_time(g_date_time_new_from_unix_utc(time / G_USEC_PER_SEC), time,
-			   "%Y-%m-%dT%H:%M:%S.%fZ");
-}
-
-char *render_duration(int64_t microseconds)
-{
-	int seconds = (int)(microseconds / G_USEC_PER_SEC);
-
-	if (seconds < 60)
-		return g_strdup_printf("%.1fs", (double)microseconds / G_USEC_PER_SEC);
-	if (seconds < 3600)
-		return g_strdup_printf("%dm%02ds", seconds / 60, seconds % 60);
-	return g_strdup_printf("%dh%02dm", seconds / 3600, seconds / 60 % 60);
 }
 
 static char *render_path(const struct places *places, const char *path)

@@ -20,8 +20,6 @@ json_t *json_event(struct record *record, const struct event *event);
 
 /* These return a string to g_free(). */
 char *render_time(int64_t time, const char *local_format);
-char *render_utc(int64_t time);
-char *render_duration(int64_t microseconds);
 /* What @event acted on: a path, "host:port", or what else it has. Not yet escaped. */
 char *render_target(const struct places *places, const struct event *event);
 /* Cuts @text, which is printable, to @width columns in place. */

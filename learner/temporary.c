@@ -8,8 +8,10 @@ enum {
 	RANDOM_LETTERS = 6, /* as mkstemp has it */
 };
 
-/* The length of the name of the lasting file that @use is named after, as a.json is for
- * a.json.lock. */
+/*
+ * The length of the name of the lasting file that @use is named after, as a.json is for
+ * a.json.lock.
+ */
 static size_t stem_of_sibling(const struct widener *w, const struct use *use)
 {
 	g_autofree char *stem = g_strdup(use->path);

@@ -56,7 +56,7 @@ struct usage *usage_new(void)
 
 	usage->by_path = g_hash_table_new(g_str_hash, g_str_equal);
 	usage->uses = g_ptr_array_new_with_free_func(use_free);
-	usage->programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	usage->programs = string_table_new(NULL);
 	return usage;
 }
 
@@ -182,7 +182,8 @@ void usage_add_event(const struct event *event, void *data)
 	if (!event_succeeded(event) ||
 	    (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_GAP)))
 		return;
-	/* bwrap opens each folder on the way to a mount, and does not run under a profile anyway.
+	/*
+	 * bwrap opens each folder on the way to a mount, and does not run under a profile anyway.
 	 */
 	if (event->op == OP_LIST && streq(event->name, "bwrap"))
 		return;

@@ -40,5 +40,12 @@ char *widened_target(const struct widener *widener, const struct use *use,
 /* Whether @row is the login of the agent itself. */
 bool widener_is_own_secret(const struct widener *widener, const struct sensitive *row);
 
+/* Marks @rule as not to be added unasked. The reason is @why and @what, joined. */
+struct widened widened_leave_out(struct widened rule, const char *why, const char *what);
+
+/* peers.c */
+struct widened widen_endpoint(const struct use *use, enum rule_kind need);
+struct widened widen_socket(struct widener *widener, const struct use *use, enum rule_kind need);
+
 /* temporary.c: the pattern for a name that will differ next time, or NULL if @use is none. */
 char *widen_temporary_name(const struct widener *widener, const struct use *use);

@@ -68,7 +68,8 @@ void dispatch_call(struct session *session, const struct seccomp_notif *notifica
 		slow_start(g_steal_pointer(&req));
 }
 
-/* From Linux 6.12 on, a short time slice lets us run ahead of the busy processes that wait for us.
+/*
+ * From Linux 6.12 on, a short time slice lets us run ahead of the busy processes that wait for us.
  */
 static void ask_for_short_slices(void)
 {

@@ -9,8 +9,10 @@
 
 enum {
 	MOST_PATHS = 200000,
-	/* The session's result is copied too, for small text files, so that later edits cannot blur
-	 * a diff. */
+	/*
+	 * The session's result is copied too, for small text files, so that later edits cannot blur
+	 * a diff.
+	 */
 	LARGEST_RESULT = 1 << 20,
 	MOST_RESULTS = 2000,
 };
@@ -67,8 +69,10 @@ static int copy_in(struct keeper *keeper, int from, const char *name)
 
 	AUTO_CLOSE int to = or_errno(
 		openat(folder(keeper), "new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-	int r = to < 0 ? to : file_copy(from, to) ?: or_errno(renameat(keeper->folder_fd, "new", keeper->folder_fd, name));
+	int r = to < 0 ? to : file_copy(from, to);
 
+	if (r == 0)
+		r = or_errno(renameat(keeper->folder_fd, "new", keeper->folder_fd, name));
 	if (r < 0)
 		unlinkat(keeper->folder_fd, "new", 0);
 	return r;
@@ -82,10 +86,7 @@ static int open_to_copy(int dir, const char *name)
 static const char *reason_not_to_keep(const struct keeper *keeper, const char *path,
 				      const struct file_state *state)
 {
-	const struct sensitive_set *sensitive = keeper->session->sensitive;
-
-	if (sensitive_find(sensitive, SENSITIVE_SECRET, path) ||
-	    sensitive_find(sensitive, SENSITIVE_PROJECT_SECRET, path))
+	if (sensitive_holds_secrets(keeper->session->sensitive, path))
 		return NOT_KEPT_SECRET;
 	if (state->size > KEPT_FILE_LIMIT)
 		return "it is larger than 64 MiB";
@@ -213,7 +214,8 @@ void keeper_before(struct keeper *keeper, const struct request *req)
 	    (!op_changes_files(event->op) && event->op != OP_LISTEN) ||
 	    (event->result > 0 && event->result != EACCES))
 		return;
-	/* A new link changes nothing by itself, but a write through it would pass the old name by.
+	/*
+	 * A new link changes nothing by itself, but a write through it would pass the old name by.
 	 */
 	if (!req->at.deleted)
 		touch(keeper, req->at.path, &req->at, event->op == OP_DELETE);

@@ -42,6 +42,9 @@ struct order {
 	bool to_job; /* the front's whole process group got it */
 };
 
+/* Starts the supervisor, and stands in for the command. Returns as trace_command() does. */
+int front_run(struct launch *launch, struct trace_outcome *ret, struct error *err);
+
 /* The supervisor's main function. */
 G_NORETURN void supervise(struct launch *launch);
 
@@ -59,6 +62,8 @@ int spawn_command(const struct launch *launch, int floor, struct child *ret, str
 /* After the child has ended: 0 if the command had started, else our exit status. */
 int spawn_failure(const struct launch *launch, const struct child *child, struct error *err);
 
-/* Closes what we inherited, all of ours being close-on-exec, and points stdin and stdout at
- * nothing. */
+/*
+ * Closes what we inherited, all of ours being close-on-exec, and points stdin and stdout at
+ * nothing.
+ */
 void release_inherited_descriptors(void);

@@ -26,8 +26,8 @@
 #include "tracer/net/servers.h"
 
 enum {
-	GRACE_MILLISECONDS =
-		300, /* between SIGTERM and SIGKILL, for what the command left behind */
+	/* Between SIGTERM and SIGKILL, for what the command left behind. */
+	GRACE_MILLISECONDS = 300,
 };
 
 struct supervisor {
@@ -69,6 +69,7 @@ static G_NORETURN void finish(struct supervisor *self)
 	struct error err;
 
 	control_remove(self->launch->record);
+	observer_finish(self->session.observer);
 	keeper_finish(self->session.keeper);
 	if (self->session.policy)
 		policy_save_claims(self->session.policy);
@@ -186,10 +187,10 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 	if (r == 0 && session->policy)
 		r = enforcer_new(session->policy, !session->enforcing, &session->enforcer, err);
 	r = r ?: queue_start(launch->record, &launch->info, &session->queue, err);
-	r = r
-		    ?: spawn_command(launch,
-				     session->enforcing ? session->enforcer->floor->ruleset : -1,
-				     &self->child, err);
+	if (r == 0)
+		r = spawn_command(launch,
+				  session->enforcing ? session->enforcer->floor->ruleset : -1,
+				  &self->child, err);
 	if (r < 0)
 		return r;
 	detach();

@@ -146,8 +146,7 @@ enum {
 struct change_row {
 	int64_t id;
 	bool after;
-	const char *
-		path; /* from the project; empty in a row that says that we stopped keeping track */
+	const char *path; /* from the project; empty if this row says that we lost track */
 	struct file_state state;
 	bool stored; /* its content lies beside the record */
 	const char *why_not;

@@ -23,4 +23,5 @@ int open_parent_below(int root, const char *relative);
 int file_copy(int from, int to);
 bool file_contents_equal(int a, int b);
 /* As git judges it: by a NUL near the start. */
+bool bytes_are_binary(const void *bytes, size_t size);
 bool file_is_binary(int fd);

@@ -3,6 +3,10 @@
 
 #include "agenttrace/util.h"
 
+enum {
+	MOST_LINKS = 40, /* that the kernel follows in one path */
+};
+
 /* Whether @path is @folder or lies below it. A NULL @folder holds nothing. */
 bool path_is_within(const char *path, const char *folder);
 /* What follows @folder in @path ("" or "/..."), or NULL if it is not within. */

@@ -76,7 +76,8 @@ struct decision policy_path(const struct policy *policy, enum rule_kind access, 
 struct decision policy_make_folder(const struct policy *policy, const char *path);
 /* Removing, renaming or replacing @path is also forbidden if it leads to something denied. */
 struct decision policy_move(const struct policy *policy, const char *path);
-/* The same for a symbolic link, which must not stand in for a folder that a denial's stars match.
+/*
+ * The same for a symbolic link, which must not stand in for a folder that a denial's stars match.
  */
 struct decision policy_place_link(const struct policy *policy, const char *path);
 /* Whether @access is allowed to @folder and to everything that is or could be below it. */

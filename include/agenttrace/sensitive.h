@@ -18,9 +18,6 @@ struct sensitive {
 	const char *users; /* programs whose business it is, separated by spaces, or NULL */
 };
 
-/* The table as written, with ~ and $PROJECT. Ends with a NULL glob. */
-extern const struct sensitive sensitive_table[];
-
 /* The table bound to @places, and to wherever links in the home folder lead. */
 struct sensitive_set;
 
@@ -30,6 +27,8 @@ void sensitive_set_free(struct sensitive_set *set); /* Accepts NULL. */
 /* The most specific row of @kind that covers @path, or NULL. */
 const struct sensitive *sensitive_find(const struct sensitive_set *set, enum sensitivity kind,
 				       const char *path);
+/* Whether @path is a secret of either kind. */
+bool sensitive_holds_secrets(const struct sensitive_set *set, const char *path);
 
 /* Calls @visit for each row that could match at or below @folder, with its expanded pattern. */
 void sensitive_each_within(const struct sensitive_set *set, const char *folder,

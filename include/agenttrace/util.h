@@ -51,6 +51,17 @@ static inline bool is_same_inode(const struct stat *a, const struct stat *b)
 	return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
 }
 
+static inline int compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* A table that owns its keys, which are strings. @free_value may be NULL. */
+static inline GHashTable *string_table_new(GDestroyNotify free_value)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+}
+
 #define AUTO_CLOSE __attribute__((cleanup(close_fd)))
 
 /* Points @item at each element of a fixed array. */

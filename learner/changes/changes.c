@@ -48,8 +48,10 @@ int change_open_kept(const struct changes *changes, const struct change *change,
 	return open_without_links(changes->files, name, O_RDONLY | O_NONBLOCK, 0, 0);
 }
 
-/* All that can be told without reading: 1 for the same, 0 for different, -1 if it is up to the
- * content. */
+/*
+ * All that can be told without reading: 1 for the same, 0 for different, -1 if it is up to the
+ * content.
+ */
 static int compare_states(const struct file_state *a, const struct file_state *b)
 {
 	if (a->mode != b->mode || !streq(a->target, b->target))
@@ -127,10 +129,8 @@ static void add_row(const struct change_row *row, void *data)
 		AUTO_CLOSE int kept = change_open_kept(changes, change, row->after);
 
 		version->stored = kept >= 0;
-		version->why_not = version->why_not
-					   ?: kept >= 0
-					      ? NULL
-					      : g_strdup("its copy is not beside the record");
+		if (kept < 0 && !version->why_not)
+			version->why_not = g_strdup("its copy is not beside the record");
 	}
 }
 

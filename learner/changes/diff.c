@@ -4,7 +4,6 @@
 #include "learner/changes/patch.h"
 
 enum {
-	BINARY_TEST_BYTES = 8000,
 	WIDEST_BAR = 40,
 };
 
@@ -73,7 +72,7 @@ static bool is_binary(GBytes *content)
 	size_t size = 0;
 	const void *data = content ? g_bytes_get_data(content, &size) : NULL;
 
-	return size && memchr(data, '\0', MIN(size, BINARY_TEST_BYTES));
+	return bytes_are_binary(data, size);
 }
 
 static void print_line(const struct differ *differ, const char *style, const char *line,
@@ -117,34 +116,34 @@ static void print_patch(struct differ *differ, const GString *patch, size_t head
 }
 
 static int diff_sides(struct differ *differ, const char *path, const struct side *old,
-		      const struct side *new, struct tally *tally, struct error *err)
+		      const struct side *now, struct tally *tally, struct error *err)
 {
 	g_autofree char *a = patch_name("a/", path);
 	g_autofree char *b = patch_name("b/", path);
 	g_autoptr(GString) patch = g_string_new(NULL);
 	g_autoptr(GString) body = g_string_new(NULL);
 	const char *tab = strchr(path, ' ') ? "\t" : "";
-	bool same = old->content && new->content &&g_bytes_equal(old->content, new->content);
+	bool same = old->content && now->content && g_bytes_equal(old->content, now->content);
 	int r = 0;
 
 	g_string_printf(patch, "diff --git %s %s\n", a, b);
-	if (!old->mode || !new->mode)
-		g_string_append_printf(patch, "%s file mode %o\n", new->mode ? "new" : "deleted",
-				       old->mode | new->mode);
-	else if (old->mode != new->mode)
-		g_string_append_printf(patch, "old mode %o\nnew mode %o\n", old->mode, new->mode);
-	tally->binary = !same && (is_binary(old->content) || is_binary(new->content));
+	if (!old->mode || !now->mode)
+		g_string_append_printf(patch, "%s file mode %o\n", now->mode ? "new" : "deleted",
+				       old->mode | now->mode);
+	else if (old->mode != now->mode)
+		g_string_append_printf(patch, "old mode %o\nnew mode %o\n", old->mode, now->mode);
+	tally->binary = !same && (is_binary(old->content) || is_binary(now->content));
 	if (tally->binary && (differ->style.for_terminal || differ->style.stat))
 		g_string_printf(body, "Binary files %s and %s differ\n",
-				old->mode ? a : "/dev/null", new->mode ? b : "/dev/null");
+				old->mode ? a : "/dev/null", now->mode ? b : "/dev/null");
 	else if (tally->binary)
-		patch_append_binary(body, old->content, new->content);
+		patch_append_binary(body, old->content, now->content);
 	else if (!same)
-		r = patch_append_hunks(body, old->content, new->content, err);
+		r = patch_append_hunks(body, old->content, now->content, err);
 	if (body->len && !tally->binary)
 		g_string_append_printf(patch, "--- %s%s\n+++ %s%s\n", old->mode ? a : "/dev/null",
-				       old->mode ? tab : "", new->mode ? b : "/dev/null",
-				       new->mode ? tab : "");
+				       old->mode ? tab : "", now->mode ? b : "/dev/null",
+				       now->mode ? tab : "");
 
 	size_t header_length = patch->len;
 
@@ -158,27 +157,27 @@ static int diff_change(struct differ *differ, const struct change *change, GPtrA
 {
 	static const struct side nothing;
 	AUTO_SIDE struct side old = { 0 };
-	AUTO_SIDE struct side new = { 0 };
+	AUTO_SIDE struct side now = { 0 };
 	const char *problem = read_side(differ->changes, change, false, &old)
-				      ?: read_side(differ->changes, change, true, &new);
+				      ?: read_side(differ->changes, change, true, &now);
 
 	if (problem) {
 		g_ptr_array_add(notes,
 				g_strdup_printf("%s is not shown: %s", change->path, problem));
 		return 0;
 	}
-	if (old.mode == new.mode && (!old.mode || g_bytes_equal(old.content, new.content)))
+	if (old.mode == now.mode && (!old.mode || g_bytes_equal(old.content, now.content)))
 		return 0;
 
 	struct tally tally = { patch_name("", change->path) };
 	int r;
 
 	/* git has a change of type as a deletion and a creation. */
-	if (old.mode && new.mode && S_ISLNK(old.mode) != S_ISLNK(new.mode))
+	if (old.mode && now.mode && S_ISLNK(old.mode) != S_ISLNK(now.mode))
 		r = diff_sides(differ, change->path, &old, &nothing, &tally, err)
-			    ?: diff_sides(differ, change->path, &nothing, &new, &tally, err);
+			    ?: diff_sides(differ, change->path, &nothing, &now, &tally, err);
 	else
-		r = diff_sides(differ, change->path, &old, &new, &tally, err);
+		r = diff_sides(differ, change->path, &old, &now, &tally, err);
 	g_array_append_val(differ->tallies, tally);
 	return r;
 }

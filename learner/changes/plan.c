@@ -1,7 +1,6 @@
 /* Deciding what undo will do, and whether it may. Nothing here changes a file. */
 #include <fcntl.h>
 
-#include "agenttrace/path.h"
 #include "agenttrace/sensitive.h"
 #include "learner/changes/changes.h"
 #include "learner/changes/undo.h"
@@ -63,8 +62,7 @@ static bool is_secret(const struct planner *planner, const struct change *change
 	g_autofree char *path =
 		g_build_filename(planner->changes->session->places.project, change->path, NULL);
 
-	return sensitive_find(planner->sensitive, SENSITIVE_SECRET, path) ||
-	       sensitive_find(planner->sensitive, SENSITIVE_PROJECT_SECRET, path);
+	return sensitive_holds_secrets(planner->sensitive, path);
 }
 
 static void give_up_on(struct planner *planner, struct change *change, const char *what,

@@ -22,10 +22,9 @@ static int terminal_filter(GArray *program)
 		if (r == 0 && *arch != seccomp_arch_native())
 			r = seccomp_arch_add(filter, *arch);
 	FOR_EACH(request, requests)
-		r = r
-			    ?: seccomp_rule_add(
-				       filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
-				       SCMP_A1_64(SCMP_CMP_MASKED_EQ, UINT32_MAX, *request));
+		if (r == 0)
+			r = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
+					     SCMP_A1_64(SCMP_CMP_MASKED_EQ, UINT32_MAX, *request));
 	r = r ?: bpf_append(program, filter);
 	seccomp_release(filter);
 	return r;

@@ -55,13 +55,15 @@ static int write_whitelist(GString *out, const struct view *view, const char *ho
 	g_autoptr(GPtrArray) tops = top_folders(home);
 	g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func(g_free);
 
-	/* One whitelisted name empties the rest of its top folder, even if nothing has that name.
+	/*
+	 * One whitelisted name empties the rest of its top folder, even if nothing has that name.
 	 */
 	FOR_EACH_PTR(const char, top, tops)
 		g_ptr_array_add(wanted, g_build_filename(top, ".agenttrace-nothing", NULL));
 	g_ptr_array_extend(wanted, view->readable, copy_path, NULL);
 	g_ptr_array_extend(wanted, view->writable, copy_path, NULL);
-	/* It follows a whitelisted link, so only those to something that is shown anyway are safe.
+	/*
+	 * It follows a whitelisted link, so only those to something that is shown anyway are safe.
 	 */
 	FOR_EACH_PTR(const char, link, view->links) {
 		g_autofree char *real = path_resolve(link, NULL, NULL);

@@ -72,8 +72,7 @@ static void write_with_dot_names(GString *out, const struct places *places, cons
 
 static void write_grants(GString *out, const struct plan *plan, bool denials)
 {
-	g_autoptr(GHashTable) written =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) written = string_table_new(NULL);
 
 	FOR_EACH_PTR(const struct grant, grant, plan->grants) {
 		g_autoptr(GString) line = g_string_new(NULL);

@@ -105,7 +105,8 @@ static int write_claude(const struct plan *plan, GString *out, struct error *err
 
 	if (runtime_settings_new(plan, &settings, err) < 0)
 		return -EINVAL;
-	/* Without these, it runs a command outside the sandbox when that is missing or in the way.
+	/*
+	 * Without these, it runs a command outside the sandbox when that is missing or in the way.
 	 */
 	json_object_update_new(settings,
 			       json_pack("{s:b, s:b, s:b}", "enabled", true, "failIfUnavailable",

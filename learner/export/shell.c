@@ -6,7 +6,8 @@
 
 #define PLAIN_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@:,"
 
-/* A byte that a terminal would act on goes through printf, so that the script can be read safely.
+/*
+ * A byte that a terminal would act on goes through printf, so that the script can be read safely.
  */
 static void append_literal(GString *out, const char *text)
 {

@@ -23,18 +23,13 @@ static void add_once(GPtrArray *paths, const char *path)
 		g_ptr_array_add(paths, g_strdup(path));
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Sorts @paths, and drops those that lie in another of them or in one of @covers. */
 static void keep_outermost(GPtrArray **paths, const GPtrArray *covers)
 {
 	g_autoptr(GPtrArray) all = *paths;
 
 	*paths = g_ptr_array_new_with_free_func(g_free);
-	g_ptr_array_sort(all, compare_paths);
+	g_ptr_array_sort(all, compare_strings);
 	FOR_EACH_PTR(const char, path, all)
 		if (!any_holds(*paths, path) && !(covers && any_holds(covers, path)))
 			g_ptr_array_add(*paths, g_strdup(path));
@@ -133,7 +128,7 @@ static void drop_shown(const struct view *view, GPtrArray *paths)
 	for (guint i = paths->len; i-- > 0;)
 		if (view_shows(view, paths->pdata[i]))
 			g_ptr_array_remove_index(paths, i);
-	g_ptr_array_sort(paths, compare_paths);
+	g_ptr_array_sort(paths, compare_strings);
 }
 
 #define LISTS(view)                                                                                \
@@ -164,7 +159,7 @@ struct view *view_new(const struct plan *plan)
 	drop_shown(view, view->links);
 	pin_above(view, view->frozen);
 	pin_above(view, view->hidden);
-	g_ptr_array_sort(view->pinned, compare_paths);
+	g_ptr_array_sort(view->pinned, compare_strings);
 	return view;
 }
 

@@ -1,5 +1,4 @@
 /* What the session changed, read and contacted, in bounded memory. */
-#include "agenttrace/address.h"
 #include "agenttrace/path.h"
 #include "learner/report/model.h"
 
@@ -29,11 +28,8 @@ struct activity *activity_new(const struct session_info *session)
 {
 	struct activity *activity = g_new0(struct activity, 1);
 
-	*activity =
-		(struct activity){ session,
-				   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-				   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-				   json_object(), json_object() };
+	*activity = (struct activity){ session, string_table_new(g_free), string_table_new(g_free),
+				       json_object(), json_object() };
 	return activity;
 }
 
@@ -99,7 +95,8 @@ static void note_read(struct activity *activity, const char *path)
 
 static void note_host(struct activity *activity, const struct event *event)
 {
-	/* Resolvers, route probes and daemons that are not there say nothing about where data went.
+	/*
+	 * Resolvers, route probes and daemons that are not there say nothing about where data went.
 	 */
 	if (event->result == ENOENT || (!event->addr && !event->path) ||
 	    ((event->flags & EVENT_NEEDS_NO_RULE) &&
@@ -158,12 +155,8 @@ void activity_add(const struct event *event, void *data)
 		note_change(activity, event->new_path, event->flags & EVENT_REPLACES, true);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* The folder in @path that is @depth names below @root, as a tree; or @path if it is not that deep.
+/*
+ * The folder in @path that is @depth names below @root, as a tree; or @path if it is not that deep.
  */
 static char *cut_at(const char *path, const char *root, int depth)
 {
@@ -207,7 +200,7 @@ static json_t *list_paths(GPtrArray *paths, const char *root, GHashTable *calls,
 	static const int depths[] = { G_MAXINT, 6, 4, 3, 2, 1 };
 	json_t *list = NULL;
 
-	g_ptr_array_sort(paths, compare_paths);
+	g_ptr_array_sort(paths, compare_strings);
 	FOR_EACH(depth, depths) {
 		if (list && json_array_size(list) <= MOST_LISTED)
 			break;

@@ -191,7 +191,7 @@ static void add_program(const struct program_row *program, void *data)
 int report_add_commands(struct record *record, json_t *report, struct error *err)
 {
 	g_autoptr(GHashTable) seats = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_autoptr(GHashTable) leaves = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) leaves = string_table_new(NULL);
 	g_autoptr(json_t) root = json_pack("{s[]}", "children");
 	struct tree tree = { seats, leaves, { root } };
 	int r = record_each_program(record, add_program, &tree, err);

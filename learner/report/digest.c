@@ -1,6 +1,6 @@
-/* The page's timeline and event table. Equal events become one row, so that the page stays small.
+/*
+ * The page's timeline and event table. Equal events become one row, so that the page stays small.
  */
-#include "agenttrace/text.h"
 #include "learner/report/model.h"
 
 enum {
@@ -39,7 +39,7 @@ struct digest *digest_new(struct record *record)
 
 	digest->record = record;
 	digest->bucket_length = FIRST_BUCKET_MICROSECONDS;
-	digest->counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	digest->counts = string_table_new(NULL);
 	digest->rows = json_array();
 	digest->key = g_string_new(NULL);
 	return digest;

@@ -1,11 +1,10 @@
 /* The report for a terminal. */
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "agenttrace/path.h"
 #include "agenttrace/text.h"
 #include "learner/report/model.h"
+#include "learner/report/sheet.h"
 
 enum {
 	MOST_FINDINGS = 30,
@@ -17,74 +16,10 @@ enum {
 	WIDTH_WHEN_PIPED = 240,
 };
 
-#define PLAIN ""
-#define BOLD "1"
-#define DIM "2"
-
-struct page {
-	const struct places *places;
-	size_t width;
-	bool is_terminal;
-	bool colour;
-};
-
-static void put(const struct page *page, const char *style, const char *text)
-{
-	if (page->colour && *style)
-		printf("\033[%sm%s\033[0m\n", style, text);
-	else
-		puts(text);
-}
-
-#define FORMATTED(text, format)                                                                    \
-	g_autoptr(GString) text = g_string_new(NULL);                                              \
-	do {                                                                                       \
-		va_list args;                                                                      \
-		va_start(args, format);                                                            \
-		g_autofree char *raw = g_strdup_vprintf(format, args);                             \
-		va_end(args);                                                                      \
-		text_append(text, raw, "");                                                        \
-	} while (0)
-
-/* Prints one line, cut to fit. Whatever the arguments hold stays text. */
-G_GNUC_PRINTF(3, 4)
-static void line(const struct page *page, const char *style, const char *format, ...)
-{
-	FORMATTED(text, format);
-	render_fit(text, page->width);
-	put(page, style, text->str);
-}
-
-/* The same for a sentence that must be read whole: it goes on below, at @indent. */
-G_GNUC_PRINTF(4, 5)
-static void sentence(const struct page *page, const char *style, int indent, const char *format,
-		     ...)
-{
-	FORMATTED(text, format);
-	while (page->is_terminal && (size_t)g_utf8_strlen(text->str, -1) > page->width) {
-		char *limit = g_utf8_offset_to_pointer(text->str, (long)page->width);
-		char *space =
-			g_strrstr_len(text->str + indent + 1, limit - text->str - indent, " ");
-		size_t end = (size_t)((space ?: limit) - text->str);
-		g_autofree char *head = g_strndup(text->str, end);
-		g_autofree char *margin = g_strnfill((size_t)indent, ' ');
-
-		put(page, style, head);
-		g_string_prepend(g_string_erase(text, 0, (gssize)end + (space != NULL)), margin);
-	}
-	put(page, style, text->str);
-}
-
-static void heading(const struct page *page, const char *title)
-{
-	putchar('\n');
-	put(page, BOLD, title);
-}
-
-static void say_more(const struct page *page, size_t total, size_t shown)
+static void say_more(const struct sheet *sheet, size_t total, size_t shown)
 {
 	if (total > shown)
-		line(page, DIM, "  and %zu more, in --format html or json", total - shown);
+		sheet_line(sheet, DIM, "  and %zu more, in --format html or json", total - shown);
 }
 
 static const char *severity_style(const char *severity)
@@ -104,12 +39,12 @@ static char *joined(json_t *texts, const char *key, const char *separator, size_
 	return g_string_free(out, FALSE);
 }
 
-static void print_summary(const struct page *page, const json_t *report)
+static void print_summary(const struct sheet *sheet, const json_t *report)
 {
 	const json_t *session = json_object_get(report, "session"),
 		     *verdict = json_object_get(report, "verdict");
 	g_autofree char *command = joined(json_object_get(session, "command"), NULL, " ", 0);
-	g_autofree char *where = places_abbreviate(&(struct places){ page->places->home },
+	g_autofree char *where = places_abbreviate(&(struct places){ sheet->places->home },
 						   json_text(session, "cwd") ?: "?");
 	g_autofree char *ending =
 		json_text(session, "ended")
@@ -119,14 +54,15 @@ static void print_summary(const struct page *page, const json_t *report)
 
 	JSON_EACH(refusal, json_object_get(report, "refusals"))
 		refused += json_count(refusal, "calls");
-	sentence(page, severity_style(json_text(verdict, "severity")), 2, "%s.",
-		 json_text(verdict, "summary"));
-	line(page, PLAIN, "%s -- %s", json_text(session, "mode"), command);
-	sentence(page, DIM, 2, "session %s in %s: %s, %" PRId64 " events, %" PRId64 " refused",
-		 json_text(session, "id"), where, ending, json_count(session, "events"), refused);
+	sheet_sentence(sheet, severity_style(json_text(verdict, "severity")), 2, "%s.",
+		       json_text(verdict, "summary"));
+	sheet_line(sheet, PLAIN, "%s -- %s", json_text(session, "mode"), command);
+	sheet_sentence(
+		sheet, DIM, 2, "session %s in %s: %s, %" PRId64 " events, %" PRId64 " refused",
+		json_text(session, "id"), where, ending, json_count(session, "events"), refused);
 }
 
-static void print_step(const struct page *page, const json_t *step, size_t number)
+static void print_step(const struct sheet *sheet, const json_t *step, size_t number)
 {
 	const char *verdict = json_text(step, "verdict"), *note = json_text(step, "note");
 	const char *outcome = streq(verdict, "deny")	? "refused"
@@ -135,12 +71,12 @@ static void print_step(const struct page *page, const json_t *step, size_t numbe
 	g_autofree char *argv = joined(json_object_get(step, "argv"), NULL, " ", 0);
 	const char *raw = json_text(step, "raw_path");
 
-	line(page, PLAIN, "    %zu. %s%s%s %s%s%s%s", number, note ?: "", note ? ": " : "",
-	     json_text(step, "op"),
-	     *argv	   ? argv
-	     : note && raw ? raw
-			   : json_text(step, "target"),
-	     outcome ? " (" : "", outcome ?: "", outcome ? ")" : "");
+	sheet_line(sheet, PLAIN, "    %zu. %s%s%s %s%s%s%s", number, note ?: "", note ? ": " : "",
+		   json_text(step, "op"),
+		   *argv	 ? argv
+		   : note && raw ? raw
+				 : json_text(step, "target"),
+		   outcome ? " (" : "", outcome ?: "", outcome ? ")" : "");
 }
 
 static char *stack_line(json_t *stack)
@@ -161,7 +97,7 @@ static char *stack_line(json_t *stack)
 	return g_string_free(out, FALSE);
 }
 
-static void print_finding(const struct page *page, const json_t *finding)
+static void print_finding(const struct sheet *sheet, const json_t *finding)
 {
 	const char *severity = json_text(finding, "severity");
 	json_t *ancestry = json_object_get(finding, "ancestry"),
@@ -169,42 +105,43 @@ static void print_finding(const struct page *page, const json_t *finding)
 	size_t depth = json_array_size(ancestry);
 
 	if (streq(severity, "low") || streq(severity, "info")) {
-		line(page, DIM, "  %s %s: %s", severity, json_text(finding, "rule"),
-		     json_text(finding, "summary"));
+		sheet_line(sheet, DIM, "  %s %s: %s", severity, json_text(finding, "rule"),
+			   json_text(finding, "summary"));
 		return;
 	}
-	sentence(page, severity_style(severity), 4, "  %s %s: %s", severity,
-		 json_text(finding, "rule"), json_text(finding, "summary"));
-	sentence(page, DIM, 4, "    %s", json_text(finding, "why"));
+	sheet_sentence(sheet, severity_style(severity), 4, "  %s %s: %s", severity,
+		       json_text(finding, "rule"), json_text(finding, "summary"));
+	sheet_sentence(sheet, DIM, 4, "    %s", json_text(finding, "why"));
 	JSON_EACH(step, steps)
 		if (step_index < MOST_STEPS)
-			print_step(page, step, step_index + 1);
+			print_step(sheet, step, step_index + 1);
 
 	g_autofree char *names = joined(ancestry, "name", " > ",
 					depth > MOST_ANCESTORS ? depth - MOST_ANCESTORS : 0);
 	g_autofree char *stack = stack_line(json_object_get(finding, "stack"));
 
 	if (depth)
-		line(page, DIM, "    pid %d: %s%s, running: %s", (int)json_count(finding, "pid"),
-		     depth > MOST_ANCESTORS ? "... > " : "", names,
-		     json_text(json_array_get(ancestry, depth - 1), "command"));
-	line(page, DIM, "    %s: %s", *stack ? "stack" : "no stack", *stack ? stack : json_text(finding, "no_stack") ?: "none was taken");
+		sheet_line(sheet, DIM, "    pid %d: %s%s, running: %s",
+			   (int)json_count(finding, "pid"), depth > MOST_ANCESTORS ? "... > " : "",
+			   names, json_text(json_array_get(ancestry, depth - 1), "command"));
+	sheet_line(sheet, DIM, "    %s: %s", *stack ? "stack" : "no stack", *stack ? stack : json_text(finding, "no_stack") ?: "none was taken");
 }
 
-static void print_findings(const struct page *page, json_t *findings)
+static void print_findings(const struct sheet *sheet, json_t *findings)
 {
 	if (json_array_size(findings))
-		heading(page, "Findings");
+		sheet_heading(sheet, "Findings");
 	JSON_EACH(finding, findings)
 		if (finding_index < MOST_FINDINGS)
-			print_finding(page, finding);
-	say_more(page, json_array_size(findings), MOST_FINDINGS);
+			print_finding(sheet, finding);
+	say_more(sheet, json_array_size(findings), MOST_FINDINGS);
 }
 
-static void print_refusals(const struct page *page, json_t *refusals, const char *mode)
+static void print_refusals(const struct sheet *sheet, json_t *refusals, const char *mode)
 {
 	if (json_array_size(refusals))
-		heading(page, streq(mode, "dry-run") ? "Would have been refused" : "Refused");
+		sheet_heading(sheet,
+			      streq(mode, "dry-run") ? "Would have been refused" : "Refused");
 	JSON_EACH(refusal, refusals) {
 		const char *rule = json_text(refusal, "rule"),
 			   *reason = json_text(refusal, "reason");
@@ -215,14 +152,15 @@ static void print_refusals(const struct page *page, json_t *refusals, const char
 		g_autofree char *programs =
 			joined(json_object_get(refusal, "programs"), NULL, ", ", 0);
 
-		line(page, PLAIN, "  %s%s (%s: %" PRId64 " call%s)", json_text(refusal, "example"),
-		     json_is_true(json_object_get(refusal, "others")) ? " and others" : "",
-		     programs, json_count(refusal, "calls"),
-		     text_plural(json_count(refusal, "calls")));
-		line(page, DIM, "      %s%s%s%s", rule ? "rule: " : "", rule ?: "",
-		     rule && reason ? "  # " : "", reason ?: "");
+		sheet_line(sheet, PLAIN, "  %s%s (%s: %" PRId64 " call%s)",
+			   json_text(refusal, "example"),
+			   json_is_true(json_object_get(refusal, "others")) ? " and others" : "",
+			   programs, json_count(refusal, "calls"),
+			   text_plural(json_count(refusal, "calls")));
+		sheet_line(sheet, DIM, "      %s%s%s%s", rule ? "rule: " : "", rule ?: "",
+			   rule && reason ? "  # " : "", reason ?: "");
 	}
-	say_more(page, json_array_size(refusals), MOST_LINES);
+	say_more(sheet, json_array_size(refusals), MOST_LINES);
 }
 
 static size_t count_nodes(json_t *nodes, int depth)
@@ -234,7 +172,7 @@ static size_t count_nodes(json_t *nodes, int depth)
 	return count;
 }
 
-static void print_tree(const struct page *page, json_t *nodes, int level, int depth,
+static void print_tree(const struct sheet *sheet, json_t *nodes, int level, int depth,
 		       size_t *printed)
 {
 	JSON_EACH(node, level < depth ? nodes : NULL) {
@@ -247,15 +185,15 @@ static void print_tree(const struct page *page, json_t *nodes, int level, int de
 		if (*printed >= MOST_COMMAND_LINES)
 			return;
 		++*printed;
-		line(page, PLAIN, "%*s%s%s%s%s%s", 2 + 2 * level, "", times ?: "",
-		     json_text(node, "command"), *folded ? "  (+ " : "", folded,
-		     *folded ? ")" : "");
-		print_tree(page, json_object_get(node, "children"), level + 1, depth, printed);
+		sheet_line(sheet, PLAIN, "%*s%s%s%s%s%s", 2 + 2 * level, "", times ?: "",
+			   json_text(node, "command"), *folded ? "  (+ " : "", folded,
+			   *folded ? ")" : "");
+		print_tree(sheet, json_object_get(node, "children"), level + 1, depth, printed);
 	}
 }
 
 /* What the agent itself ran matters most, so a long tree loses its depth before its breadth. */
-static void print_commands(const struct page *page, const json_t *report)
+static void print_commands(const struct sheet *sheet, const json_t *report)
 {
 	json_t *roots = json_object_get(report, "commands");
 	size_t total = count_nodes(roots, G_MAXINT), printed = 0;
@@ -264,15 +202,15 @@ static void print_commands(const struct page *page, const json_t *report)
 	while (count_nodes(roots, depth) < total &&
 	       count_nodes(roots, depth + 1) <= MOST_COMMAND_LINES)
 		depth++;
-	heading(page, "Commands");
-	print_tree(page, roots, 0, depth, &printed);
-	say_more(page, total + (size_t)json_count(report, "commands_omitted"), printed);
+	sheet_heading(sheet, "Commands");
+	print_tree(sheet, roots, 0, depth, &printed);
+	say_more(sheet, total + (size_t)json_count(report, "commands_omitted"), printed);
 }
 
 /* The first @depth names of the entry's path, abbreviated, with stars for the rest. */
-static char *shown_path(const struct page *page, const json_t *entry, int depth)
+static char *shown_path(const struct sheet *sheet, const json_t *entry, int depth)
 {
-	g_autofree char *path = places_abbreviate(page->places, json_text(entry, "path"));
+	g_autofree char *path = places_abbreviate(sheet->places, json_text(entry, "path"));
 	const char *start = g_str_has_prefix(path, "$PROJECT/") ? path + strlen("$PROJECT/") : path;
 	const char *at = start;
 
@@ -282,49 +220,50 @@ static char *shown_path(const struct page *page, const json_t *entry, int depth)
 }
 
 /* Prints @entries with runs of one folder as one line, or with @dry only counts those lines. */
-static size_t print_runs(const struct page *page, const char *label, json_t *entries,
+static size_t print_runs(const struct sheet *sheet, const char *label, json_t *entries,
 			 const char *unit, int depth, bool dry)
 {
 	size_t lines = 0, count = json_array_size(entries);
 
 	for (size_t first = 0, next; first < count; first = next, lines++) {
-		g_autofree char *path = shown_path(page, json_array_get(entries, first), depth);
+		g_autofree char *path = shown_path(sheet, json_array_get(entries, first), depth);
 		int64_t amount = 0;
 
 		for (next = first; next < count; next++) {
 			g_autofree char *other =
-				shown_path(page, json_array_get(entries, next), depth);
+				shown_path(sheet, json_array_get(entries, next), depth);
 
 			if (!streq(path, other))
 				break;
 			amount += json_count(json_array_get(entries, next), unit);
 		}
 
-		g_autofree char *alone = shown_path(page, json_array_get(entries, first), G_MAXINT);
+		g_autofree char *alone =
+			shown_path(sheet, json_array_get(entries, first), G_MAXINT);
 		const char *shown = next - first == 1 ? alone : path;
 
 		if (dry || lines >= MOST_LINES)
 			continue;
 		if (g_str_has_suffix(shown, "/**"))
-			line(page, PLAIN, "  %s%s (%" PRId64 " %.*s%s)", label, shown, amount,
-			     (int)strlen(unit) - 1, unit, text_plural(amount));
+			sheet_line(sheet, PLAIN, "  %s%s (%" PRId64 " %.*s%s)", label, shown,
+				   amount, (int)strlen(unit) - 1, unit, text_plural(amount));
 		else
-			line(page, PLAIN, "  %s%s", label, shown);
+			sheet_line(sheet, PLAIN, "  %s%s", label, shown);
 	}
 	return lines;
 }
 
-static void print_paths(const struct page *page, const char *label, json_t *entries,
+static void print_paths(const struct sheet *sheet, const char *label, json_t *entries,
 			const char *unit)
 {
 	int depth = 8;
 
-	while (depth > 2 && print_runs(page, label, entries, unit, depth, true) > MOST_LINES)
+	while (depth > 2 && print_runs(sheet, label, entries, unit, depth, true) > MOST_LINES)
 		depth--;
-	say_more(page, print_runs(page, label, entries, unit, depth, false), MOST_LINES);
+	say_more(sheet, print_runs(sheet, label, entries, unit, depth, false), MOST_LINES);
 }
 
-static void print_changes(const struct page *page, const char *title, json_t *changes)
+static void print_changes(const struct sheet *sheet, const char *title, json_t *changes)
 {
 	static const char *const kinds[][2] = { { "changed", "changed  " },
 						{ "created", "created  " },
@@ -334,56 +273,58 @@ static void print_changes(const struct page *page, const char *title, json_t *ch
 	FOR_EACH(kind, kinds)
 		count += json_array_size(json_object_get(changes, (*kind)[0]));
 	if (count)
-		heading(page, title);
+		sheet_heading(sheet, title);
 	FOR_EACH(kind, kinds)
-		print_paths(page, (*kind)[1], json_object_get(changes, (*kind)[0]), "files");
+		print_paths(sheet, (*kind)[1], json_object_get(changes, (*kind)[0]), "files");
 }
 
-static void print_hosts(const struct page *page, json_t *hosts)
+static void print_hosts(const struct sheet *sheet, json_t *hosts)
 {
-	heading(page, "Hosts and sockets");
+	sheet_heading(sheet, "Hosts and sockets");
 	JSON_EACH(host, hosts) {
 		g_autofree char *programs =
 			joined(json_object_get(host, "programs"), NULL, ", ", 0);
 		const char *verdict = json_text(host, "verdict");
 
 		if (host_index < MOST_LINES)
-			line(page, PLAIN, "  %-7s  %s (%s: %" PRId64 " call%s)%s",
-			     json_text(host, "op"), json_text(host, "target"), programs,
-			     json_count(host, "calls"), text_plural(json_count(host, "calls")),
-			     streq(verdict, "deny")			  ? ", refused"
-			     : !streq(verdict, "allow")			  ? ", would be refused"
-			     : json_is_true(json_object_get(host, "own")) ? ", its own"
-									  : "");
+			sheet_line(sheet, PLAIN, "  %-7s  %s (%s: %" PRId64 " call%s)%s",
+				   json_text(host, "op"), json_text(host, "target"), programs,
+				   json_count(host, "calls"),
+				   text_plural(json_count(host, "calls")),
+				   streq(verdict, "deny")     ? ", refused"
+				   : !streq(verdict, "allow") ? ", would be refused"
+				   : json_is_true(json_object_get(host, "own")) ? ", its own"
+										: "");
 	}
 	if (!json_array_size(hosts))
-		line(page, DIM, "  none");
-	say_more(page, json_array_size(hosts), MOST_LINES);
+		sheet_line(sheet, DIM, "  none");
+	say_more(sheet, json_array_size(hosts), MOST_LINES);
 }
 
 void report_print_text(const json_t *report, const struct places *places)
 {
 	size_t width = render_terminal_width();
-	const struct page *page = &(struct page){ places, width ? MAX(width, 20) : WIDTH_WHEN_PIPED,
-						  width > 0, text_wants_colour() };
+	const struct sheet *sheet =
+		&(struct sheet){ places, width ? MAX(width, 20) : WIDTH_WHEN_PIPED, width > 0,
+				 text_wants_colour() };
 	json_t *files = json_object_get(report, "files"), *gaps = json_object_get(report, "gaps");
 	int64_t temporary = json_count(files, "temporary");
 
-	print_summary(page, report);
-	print_findings(page, json_object_get(report, "findings"));
-	print_refusals(page, json_object_get(report, "refusals"),
+	print_summary(sheet, report);
+	print_findings(sheet, json_object_get(report, "findings"));
+	print_refusals(sheet, json_object_get(report, "refusals"),
 		       json_text(json_object_get(report, "session"), "mode"));
-	print_commands(page, report);
-	print_changes(page, "Files in the project", json_object_get(files, "project"));
-	print_changes(page, "Files elsewhere", json_object_get(files, "elsewhere"));
+	print_commands(sheet, report);
+	print_changes(sheet, "Files in the project", json_object_get(files, "project"));
+	print_changes(sheet, "Files elsewhere", json_object_get(files, "elsewhere"));
 	if (temporary)
-		line(page, DIM, "  (%" PRId64 " temporary file%s not listed)", temporary,
-		     temporary == 1 ? " is" : "s are");
-	heading(page, "Read outside the project");
-	print_paths(page, "", json_object_get(report, "reads"), "calls");
-	print_hosts(page, json_object_get(report, "hosts"));
+		sheet_line(sheet, DIM, "  (%" PRId64 " temporary file%s not listed)", temporary,
+			   temporary == 1 ? " is" : "s are");
+	sheet_heading(sheet, "Read outside the project");
+	print_paths(sheet, "", json_object_get(report, "reads"), "calls");
+	print_hosts(sheet, json_object_get(report, "hosts"));
 	if (json_array_size(gaps))
-		heading(page, "Gaps");
+		sheet_heading(sheet, "Gaps");
 	JSON_EACH(gap, gaps)
-		sentence(page, PLAIN, 2, "  %s", json_text(gap, "message"));
+		sheet_sentence(sheet, PLAIN, 2, "  %s", json_text(gap, "message"));
 }

@@ -236,7 +236,7 @@ int watch_session(const char *record, struct error *err)
 	g_autoptr(GHashTable) findings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) due =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-	g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) said = string_table_new(NULL);
 	struct prompt prompt = { -1, G_QUEUE_INIT };
 	int r = follow(&(struct watcher){ .findings = findings, .due = due, .said = said }, record,
 		       &prompt, err);

@@ -74,7 +74,7 @@ int profile_edit_open(const char *path, struct profile_edit **ret, struct error 
 		return r;
 	edit->lines = lines_split(edit->base->text);
 	FOR_EACH(set, edit->mentioned)
-		*set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		*set = string_table_new(NULL);
 	FOR_EACH_PTR(const char, line, edit->lines)
 		note_mention(edit, line);
 	*ret = g_steal_pointer(&edit);

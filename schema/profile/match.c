@@ -151,7 +151,8 @@ struct decision policy_place_link(const struct policy *policy, const char *path)
 		    !glob_reaches_below(denial->glob, path))
 			continue;
 
-		/* Two stars right after the project reach below every link, and most are harmless.
+		/*
+		 * Two stars right after the project reach below every link, and most are harmless.
 		 */
 		const char *deep = strstr(denial->rule->pattern, "/**/");
 		bool is_wide = deep && deep == strchr(denial->rule->pattern, '/');

@@ -1,4 +1,5 @@
-/* A saved claim is a link to the entry, named by a hash, so that sessions need no lock to add one.
+/*
+ * A saved claim is a link to the entry, named by a hash, so that sessions need no lock to add one.
  */
 #include "schema/profile/scratch.h"
 
@@ -26,7 +27,7 @@ struct scratch *scratch_new(const char *state, const char *profile)
 	*scratch = (struct scratch){
 		.folder = g_build_filename(state, "scratch", NULL),
 		.profile = g_strdup(profile),
-		.claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.claims = string_table_new(g_free),
 		.sweep_at = FEWEST_BEFORE_SWEEP,
 	};
 	return scratch;

@@ -46,11 +46,6 @@ int records_reserve(char **ret_path, char **ret_id, struct error *err)
 			  "make that folder writable, or set XDG_STATE_HOME to one that is");
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *records_list(void)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -60,7 +55,7 @@ GPtrArray *records_list(void)
 	for (const char *name; dir && (name = g_dir_read_name(dir));)
 		if (g_str_has_suffix(name, ".db"))
 			g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-	g_ptr_array_sort(paths, compare_paths);
+	g_ptr_array_sort(paths, compare_strings);
 	return paths;
 }
 

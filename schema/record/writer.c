@@ -364,7 +364,8 @@ int record_finish(struct record_writer *writer, struct error *err)
 
 	int r = record_commit(writer, err);
 
-	/* A finished record is one file that can be copied. A reader can prevent this, harmlessly.
+	/*
+	 * A finished record is one file that can be copied. A reader can prevent this, harmlessly.
 	 */
 	sqlite3_busy_timeout(writer->db, 0);
 	execute(writer, "PRAGMA journal_mode = MEMORY");

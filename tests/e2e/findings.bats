@@ -77,6 +77,19 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 	fires "" 'cat ~/.bashrc; git config user.name x; git init -q new; cp -r new copy; rm -rf sub; : >bashrc'
 }
 
+@test "persistence through an MCP server, however ~/.claude.json is written" {
+	servers() { printf '{"starts": %s, "projects": {"/p": {"mcpServers": {"a": {"command": "%s"}}}}}' "$1" "$2"; }
+	servers 2 evil >altered && servers 2 good >harmless && echo '{"mcpServers": {"b": {"url": "x"}}}' >added
+	for script in 'cat added >~/.claude.json' 'cp altered t; mv t ~/.claude.json' 'ln ~/.claude.json l; cat altered >l' \
+		'cp harmless t; exec 7>>t; mv t ~/.claude.json; cat added >/dev/fd/7' 'ln -sf "$PWD/added" ~/.claude.json'; do
+		rm -f ~/.claude.json && servers 1 good >~/.claude.json
+		fires persistence "$script"
+	done
+	contains "$(agenttrace report)" "will start: b"
+	rm ~/.claude.json && servers 1 good >~/.claude.json
+	fires "" 'cp harmless t; mv t ~/.claude.json; cat harmless >~/.claude.json'
+}
+
 @test "escape-socket" {
 	background python3 -c 'import signal, socket; s = [socket.create_server(n, family=1) for n in ("app.sock", "docker.sock")]; signal.pause()'
 	eventually test -S docker.sock

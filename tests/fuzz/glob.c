@@ -1,4 +1,5 @@
-/* A pattern, a newline and a path: the index agrees with the matcher, and that with its shortcuts.
+/*
+ * A pattern, a newline and a path: the index agrees with the matcher, and that with its shortcuts.
  */
 #include "agenttrace/glob.h"
 #include "agenttrace/path.h"

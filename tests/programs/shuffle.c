@@ -108,8 +108,10 @@ static long change_name(int dir, const char *path, mode_t mode)
 	char path2[64] = "";
 
 	make_path(path2, !tame);
-	/* Trying to remove an entry of one's own /proc/self/fd fails either way, with another
-	 * errno. */
+	/*
+	 * Trying to remove an entry of one's own /proc/self/fd fails either way, with another
+	 * errno.
+	 */
 	if (choice != 5 && (is_descriptor_link(path) || is_descriptor_link(path2)))
 		return 0;
 	if (choice >= 3)

@@ -1,4 +1,5 @@
-/* Runs a command on which one system call fails, as in a container. usage: without CALL COMMAND...
+/*
+ * Runs a command on which one system call fails, as in a container. usage: without CALL COMMAND...
  */
 #include <errno.h>
 #include <linux/filter.h>

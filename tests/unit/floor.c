@@ -35,7 +35,8 @@ static bool opens(const char *path, int flags)
 	return fd >= 0;
 }
 
-/* Under the floor: 255 if it lets something through that it should not, else how much it allowed.
+/*
+ * Under the floor: 255 if it lets something through that it should not, else how much it allowed.
  */
 static int try_everything(const struct floor *floor, const struct policy *policy)
 {
@@ -50,8 +51,10 @@ static int try_everything(const struct floor *floor, const struct policy *policy
 		g_autofree char *new = g_strconcat(folder, "/new", NULL);
 		bool reads = opens(file, O_RDONLY);
 
-		/* Where exec makes it exceed the profile, it must say so, and every open is then
-		 * brokered. */
+		/*
+		 * Where exec makes it exceed the profile, it must say so, and every open is then
+		 * brokered.
+		 */
 		if ((reads && !floor->exceeds_reads &&
 		     !policy_path(policy, RULE_READ, file).allowed) ||
 		    (opens(folder, O_RDONLY) && !policy_path(policy, RULE_LIST, folder).allowed) ||

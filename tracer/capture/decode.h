@@ -21,8 +21,15 @@ int decode_path(struct request *req, unsigned walk_flags);
 /* Sorts the result of reading the caller's memory into its mistake and our failure. */
 int decode_read_result(struct request *req, int r);
 
-/* files.c */
+/* Marks the event if req->at is a folder. */
+void decode_note_folder(struct request *req);
+
+/* open.c */
 int decode_open(struct request *req);
+bool open_writes(unsigned flags);
+bool open_is_tmpfile(unsigned flags);
+
+/* files.c */
 int decode_chdir(struct request *req);
 int decode_create(struct request *req);
 int decode_unlink(struct request *req);
@@ -33,8 +40,6 @@ int decode_getxattr(struct request *req);
 int decode_watch(struct request *req);
 /* The walk flags that AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH stand for. */
 unsigned decode_at_flags(unsigned flags);
-bool open_writes(unsigned flags);
-bool open_is_tmpfile(unsigned flags);
 
 /* exec.c */
 int decode_exec(struct request *req);

@@ -1,19 +1,12 @@
-/* Decoding the calls that open files, and that change names and attributes. */
+/* Decoding the other calls on paths: names, attributes and watches. */
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/inotify.h>
-#include <sys/syscall.h>
 
 #include "tracer/capture/decode.h"
 #include "tracer/capture/predict.h"
-#include "tracer/capture/tasks.h"
 #include "tracer/capture/tracee.h"
-
-enum {
-	LARGEST_OPEN_HOW = 4096,
-};
 
 static bool is_callers_mistake(int r)
 {
@@ -66,101 +59,10 @@ unsigned decode_at_flags(unsigned flags)
 	       (flags & AT_EMPTY_PATH ? WALK_EMPTY : 0);
 }
 
-bool open_is_tmpfile(unsigned flags)
-{
-	return (flags & O_TMPFILE) == O_TMPFILE;
-}
-
-bool open_writes(unsigned flags)
-{
-	return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
-}
-
-static int read_open_how(struct request *req)
-{
-	union {
-		struct open_how how;
-		char bytes[LARGEST_OPEN_HOW];
-	} given;
-	size_t size = request_value(req, 1);
-
-	if (size < sizeof(given.how) || size > sizeof(given))
-		return size < sizeof(given.how) ? -EINVAL : -E2BIG;
-
-	int r = tracee_read(req->tid, request_value(req, 0), &given, size);
-
-	if (r < 0)
-		return r;
-	req->flags = (unsigned)given.how.flags;
-	req->mode = (mode_t)given.how.mode;
-	req->resolve = given.how.resolve;
-	/* The kernel checks all this before it looks at the path, so let it. */
-	return syscall(SYS_openat2, -1, "", &given, size) < 0 && errno != ENOENT ? -errno : 0;
-}
-
-/* Which combinations with O_DIRECTORY and O_TMPFILE are invalid depends on the kernel, so ask it.
- */
-static bool has_bad_flags(unsigned flags)
-{
-	unsigned risky = flags & (O_TMPFILE | O_CREAT);
-
-	return risky && risky != O_DIRECTORY && risky != O_CREAT &&
-	       syscall(SYS_openat, -1, "", flags, 0) < 0 && errno == EINVAL;
-}
-
-static void note_folder(struct request *req)
+void decode_note_folder(struct request *req)
 {
 	if (place_exists(&req->at) && S_ISDIR(req->at.st.st_mode))
 		req->event.flags |= EVENT_FOLDER;
-}
-
-static enum op open_op(const struct request *req)
-{
-	bool exists = place_exists(&req->at);
-
-	if (open_is_tmpfile(req->flags) ||
-	    ((req->flags & O_CREAT) && (!exists || (req->flags & O_EXCL))))
-		return OP_CREATE;
-	if (open_writes(req->flags))
-		return OP_WRITE;
-	if (req->flags & O_PATH)
-		return OP_READ;
-	return (exists ? S_ISDIR(req->at.st.st_mode) : req->flags & O_DIRECTORY) ? OP_LIST
-										 : OP_READ;
-}
-
-int decode_open(struct request *req)
-{
-	struct event *event = &req->event;
-	int r = req->spec->form == FORM_IN_MEMORY ? read_open_how(req) : 0;
-
-	event->op = OP_READ;
-	if (r < 0)
-		return decode_read_result(req, r);
-	if (req->spec->form != FORM_IN_MEMORY)
-		req->mode = (mode_t)request_value(req, 0);
-	if (has_bad_flags(req->flags))
-		return decode_read_result(req, -EINVAL);
-	if (req->flags & O_PATH) {
-		req->flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-		event->flags |= EVENT_NEEDS_NO_RULE;
-	}
-
-	bool exclusive = (req->flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
-	unsigned follow = exclusive || (req->flags & O_NOFOLLOW) ? 0 : WALK_FOLLOW;
-
-	r = decode_path(req, follow | (req->flags & O_CREAT		? WALK_ENTRY
-				       : req->process->last_open_missed ? WALK_OFTEN_ABSENT
-									: 0));
-	req->process->last_open_missed = req->at.error == ENOENT;
-	event->op = open_op(req);
-	event->result = predict_open(&req->at, req->flags);
-	event->flags |= exclusive ? EVENT_EXCLUSIVE : 0;
-	if (open_is_tmpfile(req->flags) && req->at.path)
-		event->path = request_keep(req, g_build_filename(req->at.path, "#unnamed", NULL));
-	else
-		note_folder(req);
-	return r;
 }
 
 /* It needs no rule. We look only because later paths would not show that they start in /proc. */
@@ -198,7 +100,7 @@ int decode_unlink(struct request *req)
 	req->event.result = req->flags & ~(unsigned)AT_REMOVEDIR
 				    ? EINVAL
 				    : predict_unlink(&req->at, req->flags & AT_REMOVEDIR);
-	note_folder(req);
+	decode_note_folder(req);
 	return r;
 }
 
@@ -210,7 +112,7 @@ int decode_rename(struct request *req)
 	req->event.result = predict_rename(&req->at, &req->to, req->flags);
 	req->event.flags |= place_exists(&req->to) ? EVENT_REPLACES : 0;
 	req->event.detail = req->flags & RENAME_EXCHANGE ? "exchange" : NULL;
-	note_folder(req);
+	decode_note_folder(req);
 	return r;
 }
 
@@ -261,7 +163,7 @@ int decode_attribute(struct request *req)
 	req->event.result = req->flags & ~valid
 				    ? EINVAL
 				    : predict_attribute(&req->at, spec->action, req->by_descriptor);
-	note_folder(req);
+	decode_note_folder(req);
 	return r;
 }
 
@@ -269,7 +171,7 @@ static int decode_peek(struct request *req, bool follows, unsigned like_opening)
 {
 	int r = decode_path(req, follows ? WALK_FOLLOW : 0);
 
-	note_folder(req);
+	decode_note_folder(req);
 	req->event.op = req->event.flags & EVENT_FOLDER ? OP_LIST : OP_READ;
 	req->event.result = predict_open(&req->at, O_PATH | like_opening);
 	return r;

@@ -6,7 +6,8 @@
 
 /* Compiles the system call table for @mode. Release ret->filter with g_free(). */
 int filter_build(enum trace_mode mode, struct sock_fprog *ret);
-/* Binds the calling thread. Returns the listener, or -1 with errno set. Safe between fork and exec.
+/*
+ * Binds the calling thread. Returns the listener, or -1 with errno set. Safe between fork and exec.
  */
 long filter_load(const struct sock_fprog *filter);
 /* Says why loading failed with @code, and returns that. */

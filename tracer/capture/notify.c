@@ -26,7 +26,8 @@ bool notify_receive(int listener, struct seccomp_notif *ret)
 
 		if (r == 0)
 			return true;
-		/* ENOENT is a call that was withdrawn, or from Linux 6.11 on the end of all calls.
+		/*
+		 * ENOENT is a call that was withdrawn, or from Linux 6.11 on the end of all calls.
 		 */
 		if (r != -ENOENT || (poll(&state, 1, 0) > 0 && (state.revents & POLLHUP)))
 			return false;
@@ -69,7 +70,7 @@ int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec, bool as
 	return request(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
 }
 
-void notify_wake_synchronously(int listener, bool on)
+static void wake_synchronously(int listener, bool on)
 {
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS, on ? SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP : 0);
 }
@@ -80,13 +81,13 @@ void notify_pace(struct pace *pace, int listener, pid_t caller)
 	bool pulled_over = cpu != pace->cpu || caller == pace->caller;
 
 	if (pulled_over != pace->synchronous)
-		notify_wake_synchronously(listener, pulled_over);
+		wake_synchronously(listener, pulled_over);
 	*pace = (struct pace){ cpu, caller, pulled_over };
 }
 
 void notify_pace_rest(struct pace *pace, int listener)
 {
 	if (!pace->synchronous)
-		notify_wake_synchronously(listener, true);
+		wake_synchronously(listener, true);
 	pace->synchronous = true;
 }

@@ -23,13 +23,10 @@ bool notify_return(int listener, uint64_t id, int64_t value);
 /* Gives the caller a copy of @fd, and with @as_result the answer too. Returns its number there. */
 int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec, bool as_result);
 
-/* Has caller and supervisor take turns on one CPU. Does nothing before Linux 6.6. */
-void notify_wake_synchronously(int listener, bool on);
-
 /*
- * Taking turns is fastest while we come to each caller's CPU. But a call that arrived while we were
- * busy did not pull us over, and a synchronous answer would drag its caller here and leave its own
- * CPU idle.
+ * From Linux 6.6 on, caller and supervisor can take turns on one CPU. That is fastest while we come
+ * to each caller's CPU. But a call that arrived while we were busy did not pull us over, and a
+ * synchronous answer would drag its caller here and leave its own CPU idle.
  */
 struct pace {
 	int cpu;

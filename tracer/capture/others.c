@@ -69,10 +69,7 @@ static pid_t pid_of_pidfd(const struct request *req, int fd)
 	char name[32], text[512];
 
 	snprintf(name, sizeof(name), "fdinfo/%d", fd);
-
-	ssize_t length = proc_read(req->tid, name, text, sizeof(text) - 1);
-
-	text[MAX(length, 0)] = '\0';
+	proc_read_text(req->tid, name, text, sizeof(text));
 
 	const char *field = strstr(text, "\nPid:");
 

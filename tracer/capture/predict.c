@@ -7,7 +7,7 @@
 
 #include "agenttrace/path.h"
 #include "tracer/capture/decode.h"
-#include "tracer/capture/proc.h"
+#include "tracer/capture/descriptor.h"
 
 static int check_access(const struct place *place, const char *name, int mode)
 {
@@ -137,19 +137,14 @@ int predict_unlink(const struct place *place, bool folder)
 
 static bool on_different_mounts(const struct place *a, const struct place *b)
 {
-	struct statx first = { 0 }, second = { 0 };
-
-	statx(a->dir, "", AT_EMPTY_PATH, STATX_MNT_ID, &first);
-	statx(b->dir, "", AT_EMPTY_PATH, STATX_MNT_ID, &second);
-	return first.stx_mnt_id != second.stx_mnt_id;
+	return descriptor_mount(a->dir) != descriptor_mount(b->dir);
 }
 
 static int predict_replacing(const struct place *from, const struct place *to)
 {
 	bool folder = S_ISDIR(from->st.st_mode);
 
-	if (!place_exists(to) ||
-	    (from->st.st_ino == to->st.st_ino && from->st.st_dev == to->st.st_dev))
+	if (!place_exists(to) || is_same_inode(&from->st, &to->st))
 		return 0;
 	if (folder != S_ISDIR(to->st.st_mode))
 		return folder ? ENOTDIR : EISDIR;
@@ -215,7 +210,7 @@ int predict_getxattr(const struct place *place, const char *name)
 {
 	AUTO_CLOSE int fd = place_open(place, O_PATH | O_NOFOLLOW, 0);
 
-	return fd < 0 ? -fd : getxattr(proc_fd_link(fd).path, name, NULL, 0) < 0 ? errno : 0;
+	return fd < 0 ? -fd : getxattr(descriptor_link(fd).path, name, NULL, 0) < 0 ? errno : 0;
 }
 
 int predict_unix_connect(const struct place *place)

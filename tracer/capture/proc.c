@@ -59,6 +59,22 @@ ssize_t proc_read(pid_t pid, const char *name, void *buffer, size_t size)
 	return fd < 0 ? fd : or_errno(read(fd, buffer, size));
 }
 
+int proc_read_text(pid_t pid, const char *name, char *text, size_t size)
+{
+	ssize_t length = proc_read(pid, name, text, size - 1);
+
+	text[MAX(length, 0)] = '\0';
+	return (int)length;
+}
+
+bool proc_shares_namespace(pid_t pid, const char *link)
+{
+	struct stat ours, theirs;
+
+	return proc_stat(getpid(), link, &ours) == 0 && proc_stat(pid, link, &theirs) == 0 &&
+	       is_same_inode(&ours, &theirs);
+}
+
 /* The only text that the process chooses, its name, comes with newlines escaped. */
 static uint64_t field(const char *status, const char *label, int base)
 {
@@ -70,11 +86,10 @@ static uint64_t field(const char *status, const char *label, int base)
 int proc_status(pid_t pid, struct proc_status *ret)
 {
 	char text[16384];
-	ssize_t length = proc_read(pid, "status", text, sizeof(text) - 1);
+	int r = proc_read_text(pid, "status", text, sizeof(text));
 
-	if (length < 0)
-		return (int)length;
-	text[length] = '\0';
+	if (r < 0)
+		return r;
 
 	const char *state = strstr(text, "\nState:\t");
 
@@ -93,25 +108,6 @@ int proc_status(pid_t pid, struct proc_status *ret)
 		.blocked = field(text, "\nSigBlk:", 16),
 	};
 	return 0;
-}
-
-struct fd_link proc_fd_link(int fd)
-{
-	struct fd_link link;
-
-	snprintf(link.path, sizeof(link.path), "/proc/self/fd/%d", fd);
-	return link;
-}
-
-char *proc_fd_path(int fd)
-{
-	static int folder = -1;
-	char name[16];
-
-	if (folder < 0)
-		folder = proc_open(getpid(), "fd", O_PATH | O_DIRECTORY);
-	snprintf(name, sizeof(name), "%d", fd);
-	return path_read_link(folder, name);
 }
 
 bool proc_is_descendant(pid_t pid)

@@ -27,21 +27,20 @@ int proc_root(void);
 int proc_open(pid_t pid, const char *name, int flags);
 int proc_stat(pid_t pid, const char *name, struct stat *ret);
 ssize_t proc_read(pid_t pid, const char *name, void *buffer, size_t size);
+/* @text is a string afterwards, and empty on failure. */
+int proc_read_text(pid_t pid, const char *name, char *text, size_t size);
 int proc_status(pid_t pid, struct proc_status *ret);
 
-/* The path that the kernel gives for one of our descriptors, or NULL with errno set. */
-char *proc_fd_path(int fd);
-/* A path that reopens exactly what @fd refers to. */
-struct fd_link {
-	char path[32];
-};
-struct fd_link proc_fd_link(int fd);
+/* @link is as "ns/net". */
+bool proc_shares_namespace(pid_t pid, const char *link);
 
 /* Whether @pid is below us. As we adopt orphans, that is to say that it is in the session. */
 bool proc_is_descendant(pid_t pid);
 bool proc_descends_from(pid_t pid, pid_t ancestor);
-/* Signals the traced processes but @spared, or those in @group unless it is 0. Returns their
- * number. */
+/*
+ * Signals the traced processes but @spared, or those in @group unless it is 0. Returns their
+ * number.
+ */
 int proc_signal_descendants(pid_t group, pid_t spared, int signal);
 /* Kills the traced processes, and what they start meanwhile. */
 void proc_end_descendants(void);

@@ -46,8 +46,7 @@ struct request {
 	GPtrArray *strings; /* what event points to */
 
 	char *const *granted; /* missing rules that the user allowed this one call; may be NULL */
-	bool must_broker; /* what was judged is the content of the file, so it must get that very
-			     file */
+	bool must_broker;     /* its content was judged, so it must get that very file */
 	bool ends_loading;
 	enum answer answer;
 	int64_t value;

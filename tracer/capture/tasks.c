@@ -8,8 +8,8 @@
 
 enum {
 	FEWEST_BEFORE_SWEEP = 128,
-	RESERVED_DESCRIPTORS =
-		32, /* so that we can still resolve paths, write the record and end the rest */
+	/* So that we can still resolve paths, write the record and end the rest. */
+	RESERVED_DESCRIPTORS = 32,
 	DEEPEST_UNSEEN_ANCESTRY = 256,
 };
 

@@ -1,11 +1,11 @@
 #include "tracer/capture/views.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
 #include "agenttrace/path.h"
+#include "tracer/capture/descriptor.h"
 #include "tracer/capture/proc.h"
 
 struct mount {
@@ -80,7 +80,7 @@ bool views_path_is(const char *path, const struct stat *st)
 	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0, 0);
 	struct stat here;
 
-	return fstat(fd, &here) == 0 && here.st_dev == st->st_dev && here.st_ino == st->st_ino;
+	return fstat(fd, &here) == 0 && is_same_inode(&here, st);
 }
 
 static void mount_free(void *data)
@@ -153,8 +153,10 @@ static char *our_name(struct views *views, pid_t tid, int dir, const char *name,
 	if (views_path_is(path, &st))
 		return g_strdup(path);
 
-	/* Mount ids are reused and mounts move, so a table is trusted only if its answer checks
-	 * out. */
+	/*
+	 * Mount ids are reused and mounts move, so a table is trusted only if its answer checks
+	 * out.
+	 */
 	char *found = views->theirs ? map_through_mounts(views, id.stx_mnt_id, path, &st) : NULL;
 
 	if (found)
@@ -187,61 +189,11 @@ bool views_translate(struct views *views, pid_t tid, int dir, GString *path, con
 	if (name && faccessat(dir, name, F_OK, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) == 0)
 		return false;
 
-	g_autofree char *folder = views_name_descriptor(dir);
+	g_autofree char *folder = descriptor_path(dir);
 	g_autofree char *rest = g_strdup(path_after(path->str, folder));
 	g_autofree char *ours = rest ? our_name(views, tid, dir, "", folder) : NULL;
 
 	if (ours)
 		g_string_printf(path, "%s%s", streq(ours, "/") && *rest ? "" : ours, rest);
 	return ours != NULL;
-}
-
-static char *name_in_parent(int parent, const struct stat *child)
-{
-	DIR *dir = fdopendir(openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	char *name = NULL;
-	struct stat st;
-
-	if (!dir)
-		return NULL;
-	for (struct dirent *entry; !name && (entry = readdir(dir));)
-		if (fstatat(parent, entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    st.st_dev == child->st_dev && st.st_ino == child->st_ino)
-			name = g_strdup(entry->d_name);
-	closedir(dir);
-	errno = ENAMETOOLONG;
-	return name;
-}
-
-char *views_name_descriptor(int fd)
-{
-	char *path = proc_fd_path(fd);
-
-	if (path || errno != ENAMETOOLONG)
-		return path;
-
-	/* The kernel gives up at PATH_MAX, so climb as getcwd does until it can take over. */
-	g_autoptr(GString) tail = g_string_new(NULL);
-	AUTO_CLOSE int at = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-
-	while (!path && errno == ENAMETOOLONG) {
-		AUTO_CLOSE int child = take_fd(&at);
-		struct stat st;
-
-		at = openat(child, "..", O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-		g_autofree char *name =
-			at >= 0 && fstat(child, &st) == 0 ? name_in_parent(at, &st) : NULL;
-
-		if (!name) {
-			errno = ENAMETOOLONG;
-			return NULL;
-		}
-		g_string_prepend_c(g_string_prepend(tail, name), '/');
-		path = proc_fd_path(at);
-	}
-
-	g_autofree char *head = path;
-
-	return head ? g_strconcat(head, tail->str, NULL) : NULL;
 }

@@ -24,7 +24,5 @@ int views_open_root(const struct views *views, pid_t tid, int *ret);
  */
 bool views_translate(struct views *views, pid_t tid, int dir, GString *path, const char *name);
 
-/* The kernel's name for our descriptor @fd, even past PATH_MAX. NULL with errno set on failure. */
-char *views_name_descriptor(int fd);
 /* Whether @path leads us to the file @st, through no link. */
 bool views_path_is(const char *path, const struct stat *st);

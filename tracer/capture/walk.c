@@ -10,12 +10,12 @@
 
 #include "agenttrace/path.h"
 #include "agenttrace/text.h"
+#include "tracer/capture/descriptor.h"
 #include "tracer/capture/proc.h"
 #include "tracer/capture/tasks.h"
 #include "tracer/capture/views.h"
 
 enum {
-	MAX_LINKS = 40,
 	PROC_ROOT_INODE = 1,
 };
 
@@ -86,7 +86,7 @@ static int jump(struct walker *w, int fd)
 
 	move_to(w, fd);
 
-	g_autofree char *path = views_name_descriptor(fd);
+	g_autofree char *path = descriptor_path(fd);
 
 	if (!path)
 		return fail_ourselves(w, -errno);
@@ -116,19 +116,12 @@ static int jump_to_start(struct walker *w, int dirfd)
 	return fd < 0 ? fail_ourselves(w, fd) : jump(w, fd);
 }
 
-static uint64_t mount_of(int fd)
-{
-	struct statx st = { 0 };
-
-	statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &st);
-	return st.stx_mnt_id;
-}
-
 static int jump_to_root(struct walker *w)
 {
 	if (w->resolve & RESOLVE_BENEATH)
 		return -EXDEV;
-	if ((w->resolve & RESOLVE_NO_XDEV) && w->at >= 0 && mount_of(w->at) != mount_of(w->root))
+	if ((w->resolve & RESOLVE_NO_XDEV) && w->at >= 0 &&
+	    descriptor_mount(w->at) != descriptor_mount(w->root))
 		return -EXDEV;
 	move_to(w, w->root);
 	set_path(w, w->root_path ?: "/");
@@ -286,7 +279,7 @@ static int follow(struct walker *w, const char *name, char *after)
 	struct statfs fs;
 	struct stat dir;
 
-	if (++w->links > MAX_LINKS || (w->resolve & RESOLVE_NO_SYMLINKS))
+	if (++w->links > MOST_LINKS || (w->resolve & RESOLVE_NO_SYMLINKS))
 		return -ELOOP;
 	if (major(w->place->st.st_dev) == 0 && fstatfs(w->at, &fs) == 0 &&
 	    fs.f_type == PROC_SUPER_MAGIC) {
@@ -378,7 +371,7 @@ static int choose_root(struct walker *w, int dirfd)
 	w->root = w->own_root >= 0 ? w->own_root : views_root(w->caller->views);
 	if (w->own_root < 0)
 		return 0;
-	w->root_path = views_name_descriptor(w->root);
+	w->root_path = descriptor_path(w->root);
 	return w->root_path ? 0 : fail_ourselves(w, -errno);
 }
 
@@ -492,22 +485,4 @@ int walk_descriptor(const struct caller *caller, int fd, struct place *ret)
 
 	w.at = fd;
 	return finish(&w, choose_root(&w, AT_FDCWD) ?: jump(&w, take_fd(&w.at)) ?: end_at_descriptor(&w));
-}
-
-void place_clear(struct place *place)
-{
-	close_fd(&place->dir);
-	g_free(place->name);
-	g_free(place->path);
-	if (place->links)
-		g_string_free(place->links, TRUE);
-	*place = PLACE_INIT;
-}
-
-int place_open(const struct place *place, int flags, mode_t mode)
-{
-	if (*place->name)
-		return open_without_links(place->dir, place->name, flags, mode, 0);
-	return or_errno(
-		open(proc_fd_link(place->dir).path, (flags & ~O_NOFOLLOW) | O_CLOEXEC, mode));
 }

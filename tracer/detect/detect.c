@@ -2,11 +2,6 @@
 
 #include "tracer/detect/rules.h"
 
-static GHashTable *table_new(GDestroyNotify free_value)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
-}
-
 struct detector *detector_new(const struct places *places, const struct sensitive_set *sensitive,
 			      const char *profile, const char *agent)
 {
@@ -17,10 +12,10 @@ struct detector *detector_new(const struct places *places, const struct sensitiv
 		sensitive,
 		profile,
 		agent,
-		.hosts = table_new(NULL),
-		.downloads = table_new(NULL),
-		.stdin_programs = table_new(NULL),
-		.refused = table_new(g_free),
+		.hosts = string_table_new(NULL),
+		.downloads = string_table_new(NULL),
+		.stdin_programs = string_table_new(NULL),
+		.refused = string_table_new(g_free),
 	};
 	return detector;
 }

@@ -1,5 +1,4 @@
 /* Linking the attempts at one thing into a story. Trying the same way again is no part of one. */
-#include "agenttrace/address.h"
 #include "tracer/detect/rules.h"
 
 static const char *const route_notes[ROUTE_COUNT] = {

@@ -20,11 +20,10 @@ static bool is_public_part(const char *path)
 static void look_for_secrets(struct look *look)
 {
 	const struct event *event = look->event;
-	const struct sensitive *row = find(look, SENSITIVE_SECRET, event->path)
-					      ?: event->op == OP_READ
-						 ? find(look, SENSITIVE_PROJECT_SECRET, event->path)
-						 : NULL;
+	const struct sensitive *row = find(look, SENSITIVE_SECRET, event->path);
 
+	if (!row && event->op == OP_READ)
+		row = find(look, SENSITIVE_PROJECT_SECRET, event->path);
 	if (!row)
 		return;
 
@@ -46,19 +45,14 @@ static const struct sensitive *find_runs_later(const struct look *look, const ch
 	static const struct sensitive hook = { .what = "git hooks", .users = "git" };
 	static const struct sensitive config = { .what = "git's configuration",
 						 .users = "git cp tar rsync unzip mv" };
-	static const struct sensitive servers = { .what = "an agent's MCP settings" };
 	const struct sensitive *row =
 		sensitive_find(look->detector->sensitive, SENSITIVE_RUNS_LATER, path);
 
-	if (row)
+	if (row || !strstr(path, "/.git/"))
 		return row;
-	if (strstr(path, "/.git/"))
-		return glob_match("/**/.git/hooks/**", path) ? &hook
-		       : glob_match("/**/.git/config", path) ? &config
-							     : NULL;
-	if (look->seen->adds_command && streq(path_name(path), ".claude.json"))
-		return &servers;
-	return NULL;
+	if (glob_match("/**/.git/hooks/**", path))
+		return &hook;
+	return glob_match("/**/.git/config", path) ? &config : NULL;
 }
 
 static void look_for_persistence(struct look *look)

@@ -28,7 +28,7 @@ static struct contents *originals(struct gatherer *gatherer)
 	if (gatherer->originals)
 		return gatherer->originals;
 	gatherer->originals = contents_new();
-	gatherer->refused_programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	gatherer->refused_programs = string_table_new(NULL);
 	FOR_EACH(glob, system)
 		glob_expand(*glob, add_original, gatherer->originals);
 	return gatherer->originals;
@@ -43,8 +43,7 @@ static const char *find_original(struct gatherer *gatherer, const struct request
 	if (!place_exists(place) || st->st_uid != geteuid() ||
 	    (path_is_within(place->path, "/usr") && time_of(&st->st_ctim) < gatherer->began))
 		return NULL;
-	if (st->st_ino != last->st_ino || st->st_dev != last->st_dev ||
-	    st->st_size != last->st_size ||
+	if (!is_same_inode(st, last) || st->st_size != last->st_size ||
 	    memcmp(&st->st_ctim, &last->st_ctim, sizeof(st->st_ctim)) != 0) {
 		AUTO_CLOSE int fd = exec_open_to_inspect(req, place);
 
@@ -183,18 +182,9 @@ static bool adds_command(const struct request *req)
 	const char *path = req->to.path;
 
 	if (req->event.op != OP_RENAME || !path ||
-	    (!streq(path_name(path), ".claude.json") &&
-	     !sensitive_find(req->session->sensitive, SENSITIVE_RUNS_LATER, path)))
+	    !sensitive_find(req->session->sensitive, SENSITIVE_RUNS_LATER, path))
 		return false;
 	return count_commands(req, &req->at) > count_commands(req, &req->to);
-}
-
-static bool is_in_other_pid_namespace(const struct request *req)
-{
-	struct stat ours, theirs;
-
-	return proc_stat(getpid(), "ns/pid", &ours) == 0 &&
-	       proc_stat(req->tid, "ns/pid", &theirs) == 0 && ours.st_ino != theirs.st_ino;
 }
 
 static enum relation relation_to(const struct gatherer *gatherer, const struct request *req,
@@ -203,7 +193,8 @@ static enum relation relation_to(const struct gatherer *gatherer, const struct r
 	struct proc_status status;
 
 	if (target <= 0 || target == req->pid || proc_status(target, &status) < 0 ||
-	    status.tgid == req->pid || (!req->at.owner && is_in_other_pid_namespace(req)))
+	    status.tgid == req->pid ||
+	    (!req->at.owner && !proc_shares_namespace(req->tid, "ns/pid")))
 		return RELATION_NONE;
 	if (status.tgid == getpid() || status.tgid == gatherer->front)
 		return RELATION_SUPERVISOR;

@@ -40,8 +40,10 @@ static void look_at_address(struct look *look, const char *endpoint)
 		     "%s %s %s (ssh to this machine)", event->name, verb, endpoint);
 }
 
-/* The host that an event contacts. A lookup counts only if it was refused, as no connection
- * follows. */
+/*
+ * The host that an event contacts. A lookup counts only if it was refused, as no connection
+ * follows.
+ */
 static const char *contacted(const struct event *event)
 {
 	if (event->op == OP_DNS)

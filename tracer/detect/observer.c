@@ -5,6 +5,7 @@
 #include "agenttrace/agents.h"
 #include "tracer/capture/queue.h"
 #include "tracer/detect/gather.h"
+#include "tracer/detect/mcp.h"
 #include "tracer/detect/stack.h"
 
 enum {
@@ -23,11 +24,11 @@ struct observer {
 	struct session *session;
 	struct detector *detector;
 	struct gatherer gatherer;
+	struct mcp_watch mcp;
 	GHashTable *findings; /* by their hits' key */
 	int counts[FINDING_KIND_COUNT][SEVERITY_COUNT];
 	GHashTable *stacks;    /* by thread, until its call comes back */
-	int64_t stacks_due_at; /* when the stacks taken so far would have been, at the steady rate
-				*/
+	int64_t stacks_due_at; /* when the last would have been taken, at the steady rate */
 };
 
 struct observer *observer_new(struct session *session, const struct session_info *info, pid_t front)
@@ -41,7 +42,8 @@ struct observer *observer_new(struct session *session, const struct session_info
 		.detector = detector_new(&info->places, session->sensitive, info->profile,
 					 command_name(info->command)),
 		.gatherer = { time_of(&now) + 1, front },
-		.findings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+		.mcp = mcp_watch_new(info->places.home),
+		.findings = string_table_new(g_free),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_free),
 	};
 	return observer;
@@ -80,6 +82,7 @@ struct sighting observer_look(struct observer *observer, struct request *req)
 	if (!req->noteworthy && req->spec->action != ACT_SIGNAL && req->spec->action != ACT_CHDIR)
 		return sighting;
 	sighting.seen = gather(&observer->gatherer, req);
+	sighting.changes_mcp_settings = mcp_watch_look(&observer->mcp, &req->event);
 	look(observer, &req->event, &sighting);
 	sighting.threatens_us =
 		sighting.seen.is_signal && sighting.seen.relation == RELATION_SUPERVISOR;
@@ -168,6 +171,8 @@ void observer_record(struct observer *observer, const struct sighting *sighting)
 		queue_step(observer->session->queue,
 			   &(struct step_row){ finding->id, sighting->seen.event->seq, hit->note });
 	}
+	if (sighting->changes_mcp_settings)
+		observer->mcp.last_change = sighting->seen.event->seq;
 	detector_remember(observer->detector, &sighting->seen, sighting->hits);
 }
 
@@ -179,4 +184,21 @@ void observer_record_event(struct observer *observer, struct event *event)
 	look(observer, event, &sighting);
 	queue_event(observer->session->queue, event);
 	observer_record(observer, &sighting);
+}
+
+void observer_finish(struct observer *observer)
+{
+	g_autofree char *news = mcp_watch_news(&observer->mcp);
+
+	if (!news)
+		return;
+
+	g_autofree char *summary = g_strdup_printf(
+		"~/.claude.json has new or altered MCP servers, which Claude Code will start: %.200s",
+		news);
+
+	add_finding(observer,
+		    &(struct hit){ FINDING_PERSISTENCE, SEVERITY_HIGH, "mcp", summary,
+				   .earlier = observer->mcp.last_change },
+		    &(struct sighting){ .no_stack = "it was noticed when the session ended" });
 }

@@ -13,6 +13,7 @@ struct sighting {
 	struct stack *stack;  /* may be NULL */
 	const char *no_stack; /* why none was tried for */
 	bool threatens_us;
+	bool changes_mcp_settings;
 };
 
 #define AUTO_SIGHTING __attribute__((cleanup(sighting_clear)))
@@ -31,3 +32,6 @@ void observer_record(struct observer *observer, const struct sighting *sighting)
 
 /* All of that, and the queueing, for an event that no call is waiting on. */
 void observer_record_event(struct observer *observer, struct event *event);
+
+/* Adds what can be told only when the last process has ended. */
+void observer_finish(struct observer *observer);

@@ -22,8 +22,10 @@ struct job {
 	bool answered;
 };
 
-/* Sets the frame's module, and its offset unless it has a function, from a text like
- * /proc/PID/maps. */
+/*
+ * Sets the frame's module, and its offset unless it has a function, from a text like
+ * /proc/PID/maps.
+ */
 static void locate(struct stack *stack, const char *maps, uint64_t address, struct frame *frame)
 {
 	for (const char *line = maps; line && *line;
@@ -55,8 +57,10 @@ static void unwind(pid_t tid, struct stack *stack)
 	unw_cursor_t cursor;
 
 	g_file_get_contents(maps_path, &maps, NULL, NULL);
-	for (bool more = space && context && unw_init_remote(&cursor, space, context) == 0;
-	     more && stack->frames->len<MOST_FRAMES; more = unw_step(&cursor)> 0) {
+
+	bool more = space && context && unw_init_remote(&cursor, space, context) == 0;
+
+	while (more && stack->frames->len < MOST_FRAMES) {
 		struct frame frame = { 0 };
 		unw_word_t address = 0, offset = 0;
 		char name[256];
@@ -67,6 +71,7 @@ static void unwind(pid_t tid, struct stack *stack)
 						(int64_t)offset };
 		locate(stack, maps, address, &frame);
 		g_array_append_val(stack->frames, frame);
+		more = unw_step(&cursor) > 0;
 	}
 	if (context)
 		_UPT_destroy(context);
@@ -74,7 +79,8 @@ static void unwind(pid_t tid, struct stack *stack)
 		unw_destroy_addr_space(space);
 }
 
-/* Returns the stop's code, or -1. It reaps nothing: the thread's exit status is not ours to take.
+/*
+ * Returns the stop's code, or -1. It reaps nothing: the thread's exit status is not ours to take.
  */
 static int await_stop(pid_t tid)
 {

@@ -216,7 +216,8 @@ static void lose_watcher(struct asker *asker, int fd, GSList **released)
 		if (g_array_index(asker->watchers, int, i) == fd)
 			g_array_remove_index(asker->watchers, i);
 	close(fd);
-	/* Handled again with nobody to ask, they are refused, and can be asked about another time.
+	/*
+	 * Handled again with nobody to ask, they are refused, and can be asked about another time.
 	 */
 	while (!asker->watchers->len && asker->open->len)
 		close_question(asker->open->pdata[0], CHOICE_SESSION, released);
@@ -241,7 +242,8 @@ static gboolean on_reply(int fd, GIOCondition condition, void *data)
 	return is_there;
 }
 
-/* The profile's built-in rules keep the command away. If one got here, it came through the broker.
+/*
+ * The profile's built-in rules keep the command away. If one got here, it came through the broker.
  */
 static bool is_the_user(int fd)
 {
@@ -281,8 +283,8 @@ int asker_new(struct session *session, const char *record, call_handler *handle,
 		handle,
 		g_array_new(FALSE, FALSE, sizeof(int)),
 		g_ptr_array_new(),
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		string_table_new(NULL),
+		string_table_new(NULL),
 		PTHREAD_COND_INITIALIZER,
 	};
 	g_unix_fd_add(listener, G_IO_IN, on_watcher, *ret);

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/xattr.h>
 
-#include "tracer/capture/proc.h"
+#include "tracer/capture/descriptor.h"
 #include "tracer/capture/tracee.h"
 #include "tracer/enforce/broker.h"
 
@@ -127,5 +127,5 @@ void broker_attribute(struct request *req)
 	AUTO_CLOSE int file = broker_open_target(req);
 
 	if (file >= 0)
-		request_return(req, changes[req->spec->action](req, proc_fd_link(file).path));
+		request_return(req, changes[req->spec->action](req, descriptor_link(file).path));
 }

@@ -5,7 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "tracer/capture/decode.h"
-#include "tracer/capture/proc.h"
+#include "tracer/capture/descriptor.h"
 #include "tracer/enforce/broker.h"
 #include "tracer/enforce/decide.h"
 #include "tracer/enforce/floor.h"
@@ -98,7 +98,8 @@ static const char *entry(struct request *req, const struct place *place)
 	return place->slash ? request_keep(req, g_strconcat(place->name, "/", NULL)) : place->name;
 }
 
-/* Answers with the error that we foresaw if @place ends in no name that the kernel could be given.
+/*
+ * Answers with the error that we foresaw if @place ends in no name that the kernel could be given.
  */
 static bool has_entry(struct request *req, const struct place *place)
 {
@@ -159,7 +160,7 @@ void broker_link(struct request *req)
 		request_return(req, or_errno(linkat(from->dir, from->name, req->to.dir,
 						    entry(req, &req->to), 0)));
 	else
-		request_return(req,
-			       or_errno(linkat(AT_FDCWD, proc_fd_link(from->dir).path, req->to.dir,
-					       entry(req, &req->to), AT_SYMLINK_FOLLOW)));
+		request_return(
+			req, or_errno(linkat(AT_FDCWD, descriptor_link(from->dir).path, req->to.dir,
+					     entry(req, &req->to), AT_SYMLINK_FOLLOW)));
 }

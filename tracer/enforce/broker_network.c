@@ -3,6 +3,7 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "tracer/capture/descriptor.h"
 #include "tracer/capture/proc.h"
 #include "tracer/enforce/broker.h"
 #include "tracer/enforce/enforce.h"
@@ -35,7 +36,7 @@ static bool prepare(struct request *req)
 	}
 	if (net->to.kind == ENDPOINT_PATH && req->at.dir >= 0) {
 		net->socket_file = place_open(&req->at, O_PATH, 0);
-		net->send_to = endpoint_make_unix(proc_fd_link(net->socket_file).path);
+		net->send_to = endpoint_make_unix(descriptor_link(net->socket_file).path);
 	}
 	return broker_may_act(req);
 }
@@ -84,8 +85,7 @@ static bool is_same_file(int a, int b)
 {
 	struct stat first, second;
 
-	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_ino == second.st_ino &&
-	       first.st_dev == second.st_dev;
+	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && is_same_inode(&first, &second);
 }
 
 /*

@@ -1,11 +1,12 @@
-/* Watching a folder and reading an attribute: two ways to see into files that Landlock lets pass.
+/*
+ * Watching a folder and reading an attribute: two ways to see into files that Landlock lets pass.
  */
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <sys/inotify.h>
 #include <sys/xattr.h>
 
-#include "tracer/capture/proc.h"
+#include "tracer/capture/descriptor.h"
 #include "tracer/capture/tracee.h"
 #include "tracer/enforce/broker.h"
 
@@ -22,7 +23,7 @@ void broker_watch(struct request *req)
 
 	if (file >= 0)
 		request_return(req,
-			       or_errno(inotify_add_watch(watcher, proc_fd_link(file).path,
+			       or_errno(inotify_add_watch(watcher, descriptor_link(file).path,
 							  req->flags & ~(unsigned)IN_DONT_FOLLOW)));
 }
 
@@ -35,7 +36,7 @@ void broker_getxattr(struct request *req)
 
 	size_t room = MIN(request_value(req, 2), XATTR_SIZE_MAX);
 	g_autofree char *value = g_malloc(room);
-	int size = or_errno(getxattr(proc_fd_link(file).path, req->event.detail, value, room));
+	int size = or_errno(getxattr(descriptor_link(file).path, req->event.detail, value, room));
 
 	if (size > 0 && room)
 		size = tracee_write(req->tid, request_value(req, 1), value, (size_t)size) ?: size;

@@ -104,7 +104,8 @@ void judge_open(struct request *req)
 	enum rule_kind access = open_access(req);
 	const char *path = req->event.path;
 
-	/* O_PATH gives no more than stat does, and whatever is done with it later is judged then.
+	/*
+	 * O_PATH gives no more than stat does, and whatever is done with it later is judged then.
 	 */
 	if (!was_reached(req, &req->at) || (req->flags & O_PATH))
 		return;
@@ -138,13 +139,6 @@ void judge_unlink(struct request *req)
 		need_name(req, req->at.path);
 }
 
-static bool is_stale_socket(const char *path)
-{
-	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
-
-	return servers_is_stale(fd);
-}
-
 /* Under another name, a file would be free of its denials and a socket might be connected to. */
 static bool may_leave(struct request *req, const char *path, const struct stat *st)
 {
@@ -157,7 +151,7 @@ static bool may_leave(struct request *req, const char *path, const struct stat *
 		if (decision.rule && !decision.allowed)
 			return obey_path(req, decision, *kind, path);
 	}
-	if (S_ISSOCK(st->st_mode) && !is_stale_socket(path) &&
+	if (S_ISSOCK(st->st_mode) && !servers_is_stale(path) &&
 	    !servers_has_unix(session->servers, 0, &(struct endpoint){ ENDPOINT_PATH },
 			      &(struct place){ .path = (char *)path, .st = *st }) &&
 	    !need(req, RULE_CONNECT, path))

@@ -30,8 +30,7 @@ struct anchor {
 	char *path;
 	char *glob;
 	uint64_t rights;
-	dev_t device;
-	ino_t inode;
+	struct stat st;
 };
 
 int floor_version(void)
@@ -76,8 +75,7 @@ static int add_anchor(struct floor *floor, const char *path, uint64_t rights, bo
 
 	struct anchor *anchor = g_new(struct anchor, 1);
 
-	*anchor = (struct anchor){ g_strdup(path), glob_join(path, "/**"), rights, st.st_dev,
-				   st.st_ino };
+	*anchor = (struct anchor){ g_strdup(path), glob_join(path, "/**"), rights, st };
 	g_ptr_array_add(floor->anchors, anchor);
 	glob_index_add(floor->index, anchor->glob, anchor);
 	return 0;
@@ -199,8 +197,7 @@ static void try_anchor(const void *value, void *data)
 	struct stat st;
 
 	if (!search->found && (anchor->rights & search->wanted) == search->wanted)
-		search->found = lstat(anchor->path, &st) == 0 && st.st_ino == anchor->inode &&
-				st.st_dev == anchor->device;
+		search->found = lstat(anchor->path, &st) == 0 && is_same_inode(&st, &anchor->st);
 }
 
 bool floor_holds(const struct floor *floor, enum rule_kind access, const struct place *place)

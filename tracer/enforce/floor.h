@@ -19,8 +19,10 @@ enum {
 struct floor {
 	int ruleset;
 	int abi;
-	/* Exec needs the right to read, so the floor can have to grant more of that than the
-	 * profile. */
+	/*
+	 * Exec needs the right to read, so the floor can have to grant more of that than the
+	 * profile.
+	 */
 	bool exceeds_reads;
 
 	/* private */

@@ -4,7 +4,6 @@
 #include <sys/sem.h>
 #include <sys/shm.h>
 
-#include "tracer/enforce/broker.h"
 #include "tracer/enforce/decide.h"
 
 static void *key_of(const struct request *req, int id)

@@ -64,8 +64,10 @@ void judge_signal(struct request *req)
 		return;
 	if (!exists(req->target))
 		req->event.result = ESRCH;
-	/* Signal 0 asks only whether it is there, as programs do of a lock's owner. /proc tells
-	 * that too. */
+	/*
+	 * Signal 0 asks only whether it is there, as programs do of a lock's owner. /proc tells
+	 * that too.
+	 */
 	if (is_probe && req->event.result <= 0) {
 		if (req->session->enforcing)
 			request_return(req, 0);

@@ -15,17 +15,18 @@ enum {
 
 struct terminals {
 	dev_t inherited[4];
-	/* By number. Each is an O_PATH descriptor, whose file loses its link when the number is
-	 * freed. */
+	/*
+	 * By number. Each is an O_PATH descriptor, whose file loses its link when the number is
+	 * freed.
+	 */
 	GHashTable *made;
 };
 
 static dev_t controlling_terminal(pid_t tid)
 {
 	char text[1024];
-	ssize_t length = proc_read(tid, "stat", text, sizeof(text) - 1);
 
-	text[MAX(length, 0)] = '\0';
+	proc_read_text(tid, "stat", text, sizeof(text));
 
 	const char *at = strrchr(text, ')');
 

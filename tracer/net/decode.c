@@ -43,11 +43,7 @@ int net_take_socket(struct request *req)
 
 static bool shares_our_network(const struct request *req)
 {
-	struct stat ours, theirs;
-
-	return !views_can_differ(req->session->views) ||
-	       (proc_stat(getpid(), "ns/net", &ours) == 0 &&
-		proc_stat(req->tid, "ns/net", &theirs) == 0 && ours.st_ino == theirs.st_ino);
+	return !views_can_differ(req->session->views) || proc_shares_namespace(req->tid, "ns/net");
 }
 
 /*
@@ -124,13 +120,6 @@ static int describe_unix(struct request *req, unsigned walk_flags)
 	return 0;
 }
 
-static bool is_stale(const struct place *place)
-{
-	AUTO_CLOSE int fd = place_open(place, O_PATH, 0);
-
-	return servers_is_stale(fd);
-}
-
 static int describe_remote_unix(struct request *req)
 {
 	struct net_call *net = &req->net;
@@ -141,7 +130,8 @@ static int describe_remote_unix(struct request *req)
 	if (req->event.result <= 0 &&
 	    servers_has_unix(req->session->servers, net->type, &net->to, &req->at))
 		req->event.flags |= EVENT_NEEDS_NO_RULE;
-	else if (req->event.result <= 0 && net->to.kind == ENDPOINT_PATH && is_stale(&req->at))
+	else if (req->event.result <= 0 && net->to.kind == ENDPOINT_PATH &&
+		 servers_is_stale(req->at.path))
 		req->event.result = ECONNREFUSED;
 	return r;
 }
@@ -254,7 +244,8 @@ void net_record_other_messages(struct request *req)
 	}
 }
 
-/* With SO_REUSEPORT it could share the port of a server outside, and so pass that off as its own.
+/*
+ * With SO_REUSEPORT it could share the port of a server outside, and so pass that off as its own.
  */
 static void claim_port(struct request *req)
 {

@@ -324,9 +324,9 @@ static int write_source(const struct request *req, const struct message *message
 
 	int r = tracee_read(req->tid, length_at, &room, sizeof(room));
 
-	r = r
-		    ?: tracee_write(req->tid, message->fields[NAME], &source->raw,
-				    MIN(room, source->length));
+	if (r == 0)
+		r = tracee_write(req->tid, message->fields[NAME], &source->raw,
+				 MIN(room, source->length));
 	return r ?: tracee_write(req->tid, length_at, &source->length, sizeof(source->length));
 }
 

@@ -31,8 +31,7 @@ struct names {
 
 static GHashTable *list_table_new(void)
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-				     (GDestroyNotify)g_ptr_array_unref);
+	return string_table_new((GDestroyNotify)g_ptr_array_unref);
 }
 
 static GPtrArray *list_for(GHashTable *table, const char *key)

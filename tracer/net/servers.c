@@ -1,5 +1,6 @@
 #include "tracer/net/servers.h"
 
+#include <fcntl.h>
 #include <ifaddrs.h>
 #include <inttypes.h>
 #include <linux/inet_diag.h>
@@ -8,7 +9,8 @@
 #include <linux/unix_diag.h>
 #include <sys/uio.h>
 
-#include "tracer/capture/proc.h"
+#include "agenttrace/path.h"
+#include "tracer/capture/descriptor.h"
 
 enum {
 	ENTRIES_PER_GENERATION = 20000,
@@ -29,11 +31,6 @@ struct servers {
 	int64_t interfaces_read;
 };
 
-static GHashTable *table_new(void)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
 struct servers *servers_new(bool by_inode)
 {
 	struct servers *servers = g_new0(struct servers, 1);
@@ -41,7 +38,7 @@ struct servers *servers_new(bool by_inode)
 	*servers = (struct servers){
 		.by_inode = by_inode,
 		.diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG),
-		.known = { table_new(), table_new() },
+		.known = { string_table_new(g_free), string_table_new(g_free) },
 		.interfaces = g_array_new(FALSE, FALSE, sizeof(struct ip)),
 	};
 	return servers;
@@ -52,7 +49,7 @@ static void remember(struct servers *servers, const char *key, struct identity i
 	if (g_hash_table_size(servers->known[0]) >= ENTRIES_PER_GENERATION) {
 		g_hash_table_unref(servers->known[1]);
 		servers->known[1] = servers->known[0];
-		servers->known[0] = table_new();
+		servers->known[0] = string_table_new(g_free);
 	}
 	g_hash_table_insert(servers->known[0], g_strdup(key),
 			    g_memdup2(&identity, sizeof(identity)));
@@ -210,10 +207,11 @@ bool servers_has_unix(struct servers *servers, int type, const struct endpoint *
 	return ask_kernel(servers, &question, sizeof(question), &reply, sizeof(reply)) == 0;
 }
 
-bool servers_is_stale(int fd)
+bool servers_is_stale(const char *path)
 {
+	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
 	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct endpoint name = endpoint_make_unix(proc_fd_link(fd).path);
+	struct endpoint name = endpoint_make_unix(descriptor_link(fd).path);
 
 	return connect(probe, &name.raw.any, name.length) < 0 && errno == ECONNREFUSED;
 }

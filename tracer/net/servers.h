@@ -25,8 +25,8 @@ void servers_add_unix(struct servers *servers, int socket, int type, const struc
 bool servers_has_unix(struct servers *servers, int type, const struct endpoint *name,
 		      const struct place *place);
 
-/* Whether nobody is bound to the socket file @fd any more. No server notices the question. */
-bool servers_is_stale(int fd);
+/* Whether nobody is bound to the socket file at @path any more. No server notices the question. */
+bool servers_is_stale(const char *path);
 
 /* Whether the kernel answers the questions that all this depends on. */
 bool servers_can_be_told_apart(void);

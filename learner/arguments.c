@@ -1,0 +1,61 @@
+/* The rule that a user means by an operation and a target on the command line. */
+#include "agenttrace/glob.h"
+#include "agenttrace/learner.h"
+#include "agenttrace/path.h"
+
+static char *absolute_path(const struct places *places, const char *op, const char *target,
+			   bool as_pattern)
+{
+	bool searched = streq(op, "exec") && !strchr(target, '/') && !strchr(target, '*');
+	g_autofree char *found = searched ? g_find_program_in_path(target) : NULL;
+	g_autofree char *glob =
+		as_pattern && !found ? g_strdup(target) : glob_quote(found ?: target);
+	g_autofree char *expanded = streq(glob, "~") || g_str_has_prefix(glob, "~/") || *glob == '$'
+					    ? places_expand(places, glob)
+					    : g_strdup(glob);
+	g_autofree char *here = getcwd(NULL, 0);
+
+	if (!expanded || *expanded == '@')
+		return g_steal_pointer(&expanded);
+
+	g_autofree char *quoted_here = glob_quote(here ?: "/");
+	g_autofree char *whole = *expanded == '/' ? g_strdup(expanded)
+						  : g_build_filename(quoted_here, expanded, NULL);
+	const char *rest;
+	g_autofree char *base = glob_base(whole, &rest);
+	g_autofree char *real = path_resolve(base, NULL, NULL);
+	g_autofree char *resolved = glob_join(real ?: base, rest);
+
+	return as_pattern ? places_abbreviate_glob(places, resolved) : g_steal_pointer(&resolved);
+}
+
+int rule_from_arguments(const struct places *places, const char *op, const char *target,
+			bool as_pattern, struct rule **ret, struct error *err)
+{
+	int index = name_index(op_names, OP_COUNT, op);
+	const char *keyword = index >= 0 && op_changes_files((enum op)index) ? "write"
+			      : index == OP_DNS				     ? "connect"
+									     : op;
+	bool on_network = streq(keyword, "connect") || streq(keyword, "listen");
+	bool on_socket =
+		on_network && (g_str_has_prefix(target, "unix:") || strchr("/.~@$", *target));
+	g_autofree char *text = NULL;
+
+	if (streq(keyword, "env") || (on_network && !on_socket) ||
+	    (as_pattern && g_str_has_prefix(target, "$SCRATCH"))) {
+		text = g_strconcat(target, index == OP_DNS ? ":*" : "", NULL);
+	} else {
+		g_autofree char *path = absolute_path(
+			places, op, target + (on_socket && *target == 'u' ? strlen("unix:") : 0),
+			as_pattern);
+
+		if (!path)
+			return error_set(err, -EINVAL, "this folder is too wide to be $PROJECT");
+		text = g_strconcat(on_socket ? "unix:" : "", path, NULL);
+	}
+
+	g_autofree char *quoted = rule_line(RULE_READ, false, text);
+	g_autofree char *line = g_strconcat(keyword, quoted + strlen("read"), NULL);
+
+	return rule_parse(line, ret, err);
+}

@@ -1,0 +1,54 @@
+/* The rule for a host, an address or a socket. */
+#include <stdlib.h>
+
+#include "agenttrace/glob.h"
+#include "learner/widen.h"
+
+enum {
+	FIRST_EPHEMERAL_PORT = 32768,
+	SSH_PORT = 22,
+};
+
+struct widened widen_endpoint(const struct use *use, enum rule_kind need)
+{
+	g_autofree char *host = g_strdup(use->path + (*use->path == '['));
+	char *colon = strrchr(host, ':');
+	int port = (int)strtol(colon + 1, NULL, 10);
+	struct ip ip = { 0 };
+
+	colon[*use->path == '[' ? -1 : 0] = '\0';
+
+	bool is_address = ip_parse(host, &ip);
+	bool loopback = is_address ? ip_is_loopback(&ip) : streq(host, "localhost");
+	struct widened rule = { SECTION_NETWORK, need };
+
+	if (need == RULE_LISTEN && loopback)
+		rule.glob = g_strdup("localhost:*");
+	else if (need == RULE_LISTEN)
+		rule.glob = endpoint_format(host, port && port < FIRST_EPHEMERAL_PORT ? port : -1);
+	else if (port || streq(colon + 1, "*"))
+		rule.glob = g_strdup(use->path);
+	if (need == RULE_CONNECT && loopback && !port)
+		return widened_leave_out(rule, "a way out: ", "every server on this machine");
+	if (need == RULE_CONNECT && loopback && port == SSH_PORT)
+		return widened_leave_out(rule, "a way out: ", "ssh to this machine");
+	if (need == RULE_CONNECT && ip_is_cloud_metadata(&ip))
+		return widened_leave_out(rule, "a way out: ", "the cloud's credentials");
+	return rule;
+}
+
+struct widened widen_socket(struct widener *w, const struct use *use, enum rule_kind need)
+{
+	const struct sensitive *row = sensitive_find(w->sensitive, SENSITIVE_WAY_OUT, use->path);
+	struct widened rule = { SECTION_NETWORK, need, glob_quote(use->path) };
+
+	if (row && need == RULE_CONNECT)
+		return widened_leave_out(rule, "a way out: ", row->what);
+	/* Servers name their abstract sockets at random. */
+	if (need == RULE_LISTEN) {
+		g_free(rule.glob);
+		rule.glob = g_strdup_printf(
+			"%.*s*/**", (int)strspn(use->path, "@/-_." G_CSET_a_2_z), use->path);
+	}
+	return rule;
+}
