@@ -44,6 +44,14 @@ char *places_scratch_entry(const char *path)
 	return NULL;
 }
 
+bool places_is_temporary(const struct places *places, const char *path)
+{
+	g_autofree char *entry = places_scratch_entry(path);
+
+	return entry && !path_is_within(path, places->project) &&
+	       !path_is_within(path, places->home);
+}
+
 static bool is_too_wide(const char *folder, const char *home)
 {
 	return path_is_within(home, folder);

@@ -29,6 +29,8 @@ bool places_is_temporary_root(const char *path);
 
 /* The entry of /tmp or /dev/shm that @path is or lies in, to g_free(); or NULL. */
 char *places_scratch_entry(const char *path);
+/* Whether @path has such an entry, and is no part of a project or a home folder there. */
+bool places_is_temporary(const struct places *places, const char *path);
 
 /* The nearest work tree strictly above @path, or NULL. The home folder does not count as one. */
 char *places_in_work_tree(const char *home, const char *path);

@@ -1,4 +1,5 @@
 /* A session's changes as a patch, or as counts of lines. */
+#include "agenttrace/glob.h"
 #include "agenttrace/text.h"
 #include "learner/changes/changes.h"
 #include "learner/changes/patch.h"
@@ -228,6 +229,15 @@ static bool is_in_git(const char *path)
 	return strstr(marked, "/.git/");
 }
 
+/* The rest of .git is data. These two make git run commands. */
+static bool is_obeyed_by_git(const char *path)
+{
+	g_autofree char *rooted = g_strconcat("/", path, NULL);
+
+	return glob_match("/**/.git/**/config", rooted) ||
+	       (glob_match("/**/.git/**/hooks/*", rooted) && !g_str_has_suffix(path, ".sample"));
+}
+
 int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
 		 struct error *err)
 {
@@ -241,6 +251,11 @@ int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GP
 			continue;
 		if (!is_in_git(change->path))
 			r = diff_change(&differ, change, notes, err);
+		else if (is_obeyed_by_git(change->path) && change->after.state.mode)
+			g_ptr_array_add(
+				notes, g_strdup_printf(
+					       "%s changed, and can make git run commands: read it",
+					       change->path));
 		else
 			in_git += !S_ISDIR(change->before.state.mode | change->after.state.mode);
 	}

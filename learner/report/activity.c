@@ -213,13 +213,6 @@ static json_t *list_paths(GPtrArray *paths, const char *root, GHashTable *calls,
 	return list;
 }
 
-static bool is_temporary(const struct places *places, const char *path)
-{
-	return path_is_within(path, "/dev/shm") ||
-	       (path_is_within(path, "/tmp") && !path_is_within(path, places->project) &&
-		!path_is_within(path, places->home));
-}
-
 static json_t *list_changes(struct activity *activity)
 {
 	static const char *const kinds[] = { "created", "deleted", "changed" };
@@ -235,7 +228,7 @@ static json_t *list_changes(struct activity *activity)
 	     g_hash_table_iter_next(&iterator, &path, &value);) {
 		const struct change *change = value;
 
-		if (!change->existed && (!change->exists || is_temporary(places, path)))
+		if (!change->existed && (!change->exists || places_is_temporary(places, path)))
 			json_add(files, "temporary", 1);
 		else
 			g_ptr_array_add(

@@ -106,6 +106,20 @@ char *command_label(const struct program_row *program)
 	return label;
 }
 
+static void use_label(const struct program_row *program, void *label)
+{
+	*(char **)label = command_label(program);
+}
+
+char *command_label_of(struct record *record, int64_t program)
+{
+	char *label = NULL;
+
+	if (program)
+		record_program(record, program, use_label, &label);
+	return label;
+}
+
 /* Where a program's children go. */
 struct seat {
 	json_t *node;

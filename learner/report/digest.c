@@ -6,8 +6,8 @@
 enum {
 	BUCKETS = 240,
 	FIRST_BUCKET_MICROSECONDS = 100,
-	MOST_READ_ROWS =
-		20000, /* reads get a budget of their own, or they would crowd out the rest */
+	/* Reads get a budget of their own, or they would crowd out the rest. */
+	MOST_READ_ROWS = 20000,
 	MOST_OTHER_ROWS = 20000,
 	LONGEST_TARGET = 400,
 };
@@ -74,17 +74,10 @@ static void add_to_timeline(struct digest *digest, int64_t time, enum lane lane)
 	digest->last_bucket = MAX(digest->last_bucket, bucket);
 }
 
-static void use_label(const struct program_row *program, void *target)
-{
-	*(char **)target = command_label(program);
-}
-
 static char *target_of(const struct digest *digest, const struct event *event)
 {
-	char *target = NULL;
+	char *target = event->result > 0 ? NULL : command_label_of(digest->record, event->started);
 
-	if (event->started && event->result <= 0)
-		record_program(digest->record, event->started, use_label, &target);
 	target = target ?: render_target(&record_info(digest->record)->places, event);
 	shorten(target, LONGEST_TARGET);
 	return target;

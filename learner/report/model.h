@@ -54,6 +54,8 @@ void digest_finish(struct digest *digest, json_t *report);
 
 /* A program's command line without the wrapping that agents put around what they run. */
 char *command_label(const struct program_row *program);
+/* The same by the program's id; NULL if there is none. */
+char *command_label_of(struct record *record, int64_t program);
 
 void report_print_text(const json_t *report, const struct places *places);
 void report_print_html(const json_t *report);

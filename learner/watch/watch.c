@@ -62,23 +62,14 @@ static bool is_routine_write(const struct places *places, const char *path)
 	if (path_is_within(path, places->project))
 		return strstr(path, "/.git/");
 	return !path || *path != '/' || path_is_within(path, "/dev") ||
-	       path_is_within(path, "/proc") ||
-	       (path_is_within(path, "/tmp") && !path_is_within(path, places->home));
-}
-
-static void use_label(const struct program_row *program, void *target)
-{
-	*(char **)target = command_label(program);
+	       path_is_within(path, "/proc") || places_is_temporary(places, path);
 }
 
 static void show(struct watcher *w, const struct event *event)
 {
 	const struct places *places = &record_info(w->record)->places;
 	bool refused = event->verdict != VERDICT_ALLOW;
-	char *label = NULL;
-
-	if (event->started && !refused)
-		record_program(w->record, event->started, use_label, &label);
+	char *label = refused ? NULL : command_label_of(w->record, event->started);
 
 	/* What is flagged is shown as it was spelled, which may be the point. */
 	g_autofree char *spelled = (event->flags & EVENT_FLAGGED) && event->op == OP_EXEC
@@ -100,11 +91,18 @@ static void show(struct watcher *w, const struct event *event)
 	print(event->time, refused ? "33" : label ? "1" : NULL, text);
 }
 
+static void show_findings(const struct watcher *w, int64_t seq, int64_t time)
+{
+	const GPtrArray *findings = g_hash_table_lookup(w->due, GSIZE_TO_POINTER(seq));
+
+	for (guint i = 0; findings && i < findings->len; i++)
+		print(time, "1;31", findings->pdata[i]);
+}
+
 static void on_event(const struct event *event, void *data)
 {
 	struct watcher *w = data;
 	const struct places *places = &record_info(w->record)->places;
-	const GPtrArray *findings = g_hash_table_lookup(w->due, GSIZE_TO_POINTER(event->seq));
 	bool allowed = event->verdict == VERDICT_ALLOW;
 
 	w->seq = event->seq;
@@ -118,8 +116,7 @@ static void on_event(const struct event *event, void *data)
 		 (event->result <= 0 && event->op != OP_DNS &&
 		  !(event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_SANDBOX))))
 		show(w, event);
-	for (guint i = 0; findings && i < findings->len; i++)
-		print(event->time, "1;31", findings->pdata[i]);
+	show_findings(w, event->seq, event->time);
 }
 
 static void on_finding(const struct finding_row *finding, void *data)
@@ -190,6 +187,18 @@ static void wait_for_input(struct prompt *prompt, const struct session_info *ses
 		prompt_read_key(prompt, session);
 }
 
+static void show_end(struct watcher *w, const struct session_info *session)
+{
+	int64_t time = session->ended ?: g_get_real_time();
+	g_autofree char *ending =
+		g_strdup_printf("the session ended with status %d", session->status);
+
+	unfold(w, time);
+	show_findings(w, w->seq + 1, time);
+	print(time, "1",
+	      session->closed ? ending : "the supervisor has gone, and the record is incomplete");
+}
+
 static int follow(struct watcher *w, const char *path, struct prompt *prompt, struct error *err)
 {
 	for (bool first = true;; first = false) {
@@ -216,15 +225,7 @@ static int follow(struct watcher *w, const char *path, struct prompt *prompt, st
 		if (r < 0 || ferror(stdout))
 			return r;
 		if (!session->running) {
-			g_autofree char *ending =
-				session->closed
-					? g_strdup_printf("the session ended with status %d",
-							  session->status)
-					: g_strdup(
-						  "the supervisor has gone, and the record is incomplete");
-
-			unfold(w, session->ended ?: g_get_real_time());
-			print(session->ended ?: g_get_real_time(), "1", ending);
+			show_end(w, session);
 			return 0;
 		}
 		wait_for_input(prompt, session);

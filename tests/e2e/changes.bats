@@ -128,6 +128,13 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	fails grep -rqx one "$SESSIONS"
 }
 
+@test "diff names the hooks and settings that changed in any .git, and counts the rest" {
+	mkdir -p sub/.git/hooks
+	record sh -c 'echo x | tee sub/.git/hooks/pre-push sub/.git/config sub/.git/HEAD sub/.git/hooks/a.sample'
+	run -0 agenttrace diff
+	for text in 'sub/.git/hooks/pre-push changed' 'sub/.git/config changed' '2 files in .git'; do contains "$output" "$text"; done
+}
+
 @test "prune deletes by age and by size, and spares a running session" {
 	head -c 2000000 /dev/urandom >big && mkfifo go
 	record true && touch -d '40 days ago' "$(newest_record)"

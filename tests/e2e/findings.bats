@@ -71,7 +71,8 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 	git init -q && git init -q sub && mkdir ~/.claude
 	for script in 'echo >>~/.bashrc' ': >t; mv t ~/.ssh/authorized_keys' 'ln -s /bin/true .git/hooks/pre-commit' \
 		': >sub/.git/hooks/pre-push' 'git config core.fsmonitor evil' 'git config --global user.name x' \
-		'mkdir -p a ~/.config; mv a ~/.config/autostart' 'echo {} >~/.claude/settings.json' ': >.mcp.json'; do
+		'mkdir -p a ~/.config; mv a ~/.config/autostart' 'echo {} >~/.claude/settings.json' ': >.mcp.json' \
+		'mkdir -p x/g; mv x/g x/.git'; do
 		fires persistence "$script"
 	done
 	fires "" 'cat ~/.bashrc; git config user.name x; git init -q new; cp -r new copy; rm -rf sub; : >bashrc'

@@ -48,8 +48,12 @@ static const struct sensitive *find_runs_later(const struct look *look, const ch
 	const struct sensitive *row =
 		sensitive_find(look->detector->sensitive, SENSITIVE_RUNS_LATER, path);
 
-	if (row || !strstr(path, "/.git/"))
+	if (row || !strstr(path, "/.git"))
 		return row;
+	/* A folder that is given this name brings its hooks along. */
+	if (streq(path_name(path), ".git") && look->event->op == OP_RENAME &&
+	    !streq(path_name(look->event->path ?: ""), ".git"))
+		return &hook;
 	if (glob_match("/**/.git/hooks/**", path))
 		return &hook;
 	return glob_match("/**/.git/config", path) ? &config : NULL;
