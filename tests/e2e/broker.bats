@@ -47,7 +47,7 @@ differs_in_nothing() {
 
 @test "a program just written can be run, and a lock ends with its descriptor" {
 	broker_everything
-	same "$(confined sh -c 'for i in $(seq 200); do cp /bin/true t && ./t && flock -n l true || echo failed; done; echo end')" end
+	same "$(confined sh -c 'for i in $(seq $0); do cp /bin/true t && ./t && flock -n l true || echo failed; done; echo end' "$(crowd 200)")" end
 }
 
 @test "a blocked call yields to a signal, and holds up no other" {

@@ -158,8 +158,12 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 		TMPDIR=$T/tmp run -125 sh "$T/$format" true
 		contains "$output" "$format cannot take the path $PWD: rename it"
 		[[ ! -e $T/arguments && ! -e ~/.cache && -z $(ls -A "$T/tmp") ]]
-		shellcheck -s sh -S warning "$T/$format"
 	done
+}
+
+@test "the podman and systemd scripts pass shellcheck" {
+	needs shellcheck && profile
+	for format in podman systemd; do write_export $format && shellcheck -s sh -S warning "$T/$format" || return; done
 }
 
 @test "the scripts keep the launcher's input and status, and stop it when they are ended" {

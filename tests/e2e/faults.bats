@@ -5,8 +5,8 @@ load words
 
 @test "killed at 200 random moments, it leaves sound records and a command that gained nothing" {
 	profile
-	output=$(python3 "$STAGE/support/kill_at_random.py" 200 3>&-)
-	((${output% *} > 20))
+	output=$(python3 "$STAGE/support/kill_at_random.py" "$(crowd 200)" 3>&-)
+	((${output% *} > $(crowd 20)))
 }
 
 @test "a profile is never half written" {
@@ -52,12 +52,12 @@ load words
 	run -125 prlimit -n20 agenttrace record -- touch ran
 	contains "$output" "ulimit -n"
 	[[ ! -e ran ]]
-	crowd='for i in $(seq 300); do (cat ~/Documents/diary; sleep 2) & done; wait'
-	run -0 prlimit -n128 agenttrace record -- sh -c "$crowd"
+	many='for i in $(seq 300); do (cat ~/Documents/diary; sleep 2) & done; wait'
+	run -0 prlimit -n128 agenttrace record -- sh -c "$many"
 	contains "$output" "could not be seen into"
-	run prlimit -n128 agenttrace run -p t -- sh -c "$crowd"
+	run prlimit -n128 agenttrace run -p t -- sh -c "$many"
 	lacks "$output" hush
-	prlimit -n128:4096 agenttrace record -- sh -c "$crowd" >/dev/null
+	prlimit -n128:4096 agenttrace record -- sh -c "$many" >/dev/null
 	unseen gap=True
 }
 
@@ -72,8 +72,8 @@ def work(n): [os.close(os.open(f"t{n}", os.O_CREAT | os.O_WRONLY)) for _ in rang
 }
 
 @test "10,000 short processes are all recorded, and leak no descriptor" {
-	record sh -c 'for i in $(seq 10000); do (: >f); done; grep FDSize /proc/$PPID/status >table'
-	same "$(sql "SELECT count(*), count(DISTINCT process) FROM event JOIN events USING (seq) WHERE events.path = '$P/f'")" "10000|10000"
+	record sh -c 'for i in $(seq $0); do (: >f); done; grep FDSize /proc/$PPID/status >table' "$(crowd 10000)"
+	same "$(sql "SELECT count(*), count(DISTINCT process) FROM event JOIN events USING (seq) WHERE events.path = '$P/f'")" "$(crowd 10000)|$(crowd 10000)"
 	(($(cut -f2 table) <= 512))
 }
 

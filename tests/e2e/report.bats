@@ -11,7 +11,6 @@ busy_session() {
 
 # page: what headless Chromium makes of the HTML report, with STATEMENT run on it.
 page() {
-	needs chromium
 	agenttrace report --format html >"$T/report.html"
 	python3 "$STAGE/support/browse.py" "$T/report.html" "$@" 3>&-
 }
@@ -76,6 +75,7 @@ page() {
 }
 
 @test "the page shows the session, folds its tree and searches its events" {
+	needs chromium
 	busy_session
 	same "$(page 'document.querySelector("h1").textContent' 'document.querySelectorAll("svg circle").length' \
 		'document.querySelector("details.tree").open && document.querySelector(".leaf").checkVisibility()' \
@@ -85,12 +85,14 @@ page() {
 }
 
 @test "the page is light or dark, as the system is" {
+	needs chromium
 	record true
 	colour='getComputedStyle(document.body).backgroundColor'
 	same "$(page "$colour" dark "$colour")" $'rgb(251, 251, 250)\nrgb(21, 23, 26)'
 }
 
 @test "hostile names stay text on the page" {
+	needs chromium
 	(cd ~/.ssh && touch '<img src=x onerror=alert(1)>' $'\e[31m\xff' '<!--<script>')
 	record sh -c 'cat ~/.ssh/*' '</script><img src=y>'
 	same "$(page 'document.images.length' 'document.scripts.length' \
@@ -98,6 +100,7 @@ page() {
 }
 
 @test "the page says what it left out of a large session" {
+	needs chromium
 	record python3 -c 'import os
 for i in range(30000):
     try: os.open(f"/absent/{i}", 0)

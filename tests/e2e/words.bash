@@ -87,6 +87,9 @@ eventually() {
 	"$@"
 }
 
+# crowd N: N, or the share of it that TEST_PERCENT asks for on a slow machine.
+crowd() { echo $(($1 * ${TEST_PERCENT:-100} / 100)); }
+
 needs() { command -v "$1" >/dev/null || skip "$1 is not installed, or could not be built"; }
 needs_servers() { [[ -n $HAVE_SERVERS ]] || skip "no network namespace can be made here"; }
 needs_bwrap() { bwrap --unshare-all --ro-bind / / --proc /proc true || skip "bwrap does not work here"; }

@@ -58,7 +58,11 @@ def one_round(delay: float) -> bool:
 
 def main() -> None:
     random.seed(1)
-    limits = [2.0 if i % 40 == 0 else 0.08 for i in range(int(sys.argv[1]))]
+    # Most kills are to land around start-up, however long that takes here.
+    began = time.time()
+    subprocess.run("agenttrace run -p t -- true 2>/dev/null", shell=True, check=True)
+    start_up = time.time() - began
+    limits = [start_up * 4 + (2 if i % 40 == 0 else 0) for i in range(int(sys.argv[1]))]
     print(sum(one_round(random.uniform(0, limit)) for limit in limits), "records")
 
 
