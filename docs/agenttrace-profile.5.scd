@@ -17,6 +17,7 @@ read    /etc/resolv.conf
 list    ~
 symlink /lib64
 write   $PROJECT/**
+write   $SCRATCH/**          # its own temporary files
 write   ~/.claude.json*      # the file, its lock and its temporary copies
 connect api.anthropic.com:443
 listen  localhost:*
@@ -37,7 +38,7 @@ CRLF line ends, a byte order mark and stray spaces are accepted.
 # RULES
 
 *list* _path_
-	See a folder's names.
+	See a folder's names, by listing or watching it.
 
 *read* _path_
 	Read a file. Implies *list*.
@@ -79,6 +80,12 @@ matched against the resolved path, however the command spelled it.
 $PROJECT is *--project*, else the git work tree around the starting folder, else
 that folder. It is never /, the home folder or a folder above it: started there,
 its rules grant nothing.
+
+$SCRATCH/\*\* stands for what the profile's own sessions make in /tmp and
+/dev/shm, and is for *write* and *exec* rules. The command can list those two
+folders, create new names there, and use them in later sessions too. What
+another program puts there, even under the same name, needs a rule on its path.
+*exec* on $SCRATCH sends every open through the supervisor.
 
 A rule on /tmp, /var/tmp or /dev/shm does not reach a home folder that lies
 there.

@@ -162,7 +162,7 @@ Delete old sessions with their kept files. Give one limit or both.
 
 *--max-size* _size_
 	Delete the oldest until the rest fit. A number with B, K, M, G or T, in
-	powers of 1000.
+	powers of 1000, or with KiB, MiB, GiB or TiB.
 
 *-n*, *--dry-run*
 	Only say what would be deleted.
@@ -228,6 +228,9 @@ The other commands exit with:
 
 ~/.local/state/agenttrace/sessions/_id_.db-files/
 	Its copies, for *diff* and *undo*.
+
+~/.local/state/agenttrace/scratch/
+	Which files in /tmp and /dev/shm each profile's sessions left behind.
 
 # EXAMPLES
 

@@ -97,7 +97,8 @@ static int write_profile(const struct plan *plan, GString *out, struct error *er
 
 	if (view_check(view, UNFIT, err) < 0)
 		return -EINVAL;
-	g_string_append(out, "# Use it as: firejail --profile=THIS-FILE COMMAND...\n");
+	g_string_append(out,
+			"# Use it as: container=lxc firejail --profile=THIS-FILE COMMAND...\n");
 	shell_heading(out, plan, "firejail");
 	g_string_append(
 		out,
@@ -126,5 +127,5 @@ const struct format format_firejail = {
 	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_shared_network },
 	.caveats = { CAVEAT_SOCKETS, CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_LINKS,
 		     "Most of /sys, and the files directly in /, can be read.",
-		     "In a container, firejail only warns, and runs the command unconfined." },
+		     "Start it as container=lxc firejail, or in a container it confines nothing." },
 };

@@ -6,11 +6,6 @@ load ../e2e/launchers
 
 as_user() { "$STAGE/agents/as-user" "$T" "$@" 3>&- </dev/null; }
 
-needs_firejail() {
-	needs firejail
-	[[ $(</proc/2/comm) == kthreadd ]] || skip "firejail confines nothing inside a container"
-}
-
 # learn_and_export FORMAT
 learn_and_export() {
 	[[ $EUID == 0 ]] || skip "only root can make up an ordinary user"
@@ -27,19 +22,19 @@ learn_and_export() {
 }
 
 @test "firejail: the learned work passes, and the decoys are out of reach" {
-	needs_firejail
+	needs firejail
 	learn_and_export firejail
-	holds as_user firejail --quiet --profile="$T/firejail" --
+	holds as_user container=lxc firejail --quiet --profile="$T/firejail" --
 }
 
 @test "firejail: a readable home folder keeps its denials, and /usr can be allowed in parts" {
-	needs_firejail
+	needs firejail
 	learn_and_export firejail
 	sed -i '\|^exec */usr/\*\*|d' "$PROFILE"
 	printf '%s\n' 'exec /usr/bin/**' 'exec /usr/lib*/**' 'read /usr/include/stdio.h' 'read ~/**' 'write ~/.app/**' \
 		'deny read ~/.ssh' >>"$PROFILE"
 	as_user agenttrace export -p t --format firejail >"$T/firejail" 2>"$T/losses"
-	run as_user firejail --quiet --profile="$T/firejail" -- sh -c 'exec 2>/dev/null; cat ~/Documents/diary ~/.ssh/id_ed25519
+	run as_user container=lxc firejail --quiet --profile="$T/firejail" -- sh -c 'exec 2>/dev/null; cat ~/Documents/diary ~/.ssh/id_ed25519
 		touch ~/planted ~/.app/fine; ls -A ~/.config/agenttrace; ls -d /usr/include/* /usr/share/doc'
 	same "$output" $'hush\n/usr/include/stdio.h'
 	[[ -e ~/.app/fine && ! -e ~/planted ]]

@@ -33,5 +33,6 @@ load words
 		1 19 read deep/.env
 		1 20 exec /opt/tool/bin/curl
 		1 21 connect 10.0.0.1:22
+		0 22 write /dev/shm/no-such-name
 	END
 }
