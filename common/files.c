@@ -24,6 +24,19 @@ struct file_state file_state_at(int dir, const char *name)
 				    S_ISLNK(st.st_mode) ? path_read_link(dir, name) : NULL };
 }
 
+char *file_identity(int dir, const char *name, int64_t *ret_born)
+{
+	struct statx st = { 0 };
+
+	if (statx(dir, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &st) < 0)
+		return NULL;
+	if (ret_born)
+		*ret_born =
+			time_of(&(struct timespec){ st.stx_btime.tv_sec, st.stx_btime.tv_nsec });
+	return g_strdup_printf("%u:%u %llu %lld.%09u", st.stx_dev_major, st.stx_dev_minor,
+			       st.stx_ino, st.stx_btime.tv_sec, st.stx_btime.tv_nsec);
+}
+
 int open_parent_below(int root, const char *relative)
 {
 	g_autofree char *folder = g_path_get_dirname(relative);

@@ -1,5 +1,4 @@
 /* One merge of a session into a profile. */
-#include <fcntl.h>
 #include <fnmatch.h>
 
 #include "agenttrace/glob.h"
@@ -140,23 +139,11 @@ static void add_variables(struct draft *draft, const struct session_info *sessio
 	}
 }
 
-/* What the session left in a shared temporary folder, unless that has been made anew since. */
-static void claim_leftovers(struct policy *policy, const struct usage *usage,
-			    const struct session_info *session)
+static void claim_leftovers(struct policy *policy, const struct usage *usage)
 {
-	FOR_EACH_PTR(const struct use, use, usage->uses) {
-		g_autofree char *entry = use->created ? places_scratch_entry(use->path) : NULL;
-		struct statx st = { 0 };
-
-		if (!streq(entry, use->path) ||
-		    statx(AT_FDCWD, entry, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &st) < 0)
-			continue;
-
-		struct timespec born = { st.stx_btime.tv_sec, st.stx_btime.tv_nsec };
-
-		if (time_of(&born) <= session->ended)
-			policy_claim(policy, entry, false);
-	}
+	FOR_EACH_PTR(const struct use, use, usage->uses)
+		if (use->created && !use->removed)
+			policy_claim_by_time(policy, use->path, use->made);
 	policy_save_claims(policy);
 }
 
@@ -209,7 +196,7 @@ int learn_from(struct record *record, const char *path, struct lesson *ret, stru
 	r = profile_edit_save(edit, err);
 	if (r < 0)
 		return r;
-	claim_leftovers(policy, usage, session);
+	claim_leftovers(policy, usage);
 	summarise(draft, edit, ret);
 	return 0;
 }

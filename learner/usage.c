@@ -90,6 +90,7 @@ static struct use *note(struct usage *usage, const struct event *event, const ch
 	use->flagged |= event->flags & EVENT_FLAGGED ? 1U << need : 0;
 	use->is_folder |= event->flags & EVENT_FOLDER;
 	use->removed &= !is_new;
+	use->made = is_new || path == event->new_path ? event->time : use->made;
 	use->tallies[need].calls++;
 	tally_name(&use->tallies[need], event->name);
 	if (!event->links)

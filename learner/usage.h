@@ -32,6 +32,7 @@ struct use {
 	bool exclusive; /* and made sure of that */
 	bool removed;	/* it was gone in the end */
 	bool moved;	/* a folder at either end of a rename, which moves all that is in it */
+	int64_t made;	/* when it last got a new file */
 	char *renamed_to;
 };
 

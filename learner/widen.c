@@ -93,6 +93,20 @@ static bool is_in_scratch(const struct widener *w, const char *path)
 	return use && use->created;
 }
 
+/* A tool's folder in /tmp outlasts a session, and the names in it are no less temporary for that.
+ */
+static char *lasting_temporary_folder(struct widener *w, const struct use *use)
+{
+	g_autofree char *entry = places_scratch_entry(use->path);
+	g_autofree char *created =
+		entry ? folder_outermost(w, use->path, folder_was_created) : NULL;
+
+	if (!entry || (!use->created && !created) || folder_is_shared(w, entry) ||
+	    path_is_within(w->places->project, entry))
+		return NULL;
+	return g_steal_pointer(&entry);
+}
+
 /* Thread and process ids differ every time. */
 static char *with_numbers_as_stars(const char *path)
 {
@@ -173,6 +187,11 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 	if (is_in_scratch(w, use->path))
 		return (struct widened){ SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE,
 					 g_strdup(SCRATCH_GLOB) };
+
+	g_autofree char *lasting = lasting_temporary_folder(w, use);
+
+	if (lasting)
+		return tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, lasting);
 
 	g_autofree char *state = folder_outermost(w, use->path, folder_is_state);
 	g_autofree char *other = folder_outermost(w, use->path, folder_is_other_software);

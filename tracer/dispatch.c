@@ -54,7 +54,7 @@ void dispatch_call(struct session *session, const struct seccomp_notif *notifica
 	if (req->answer == ANSWER_CONTINUE && session->enforcing)
 		enforce_perform(req);
 	if (session->policy)
-		enforce_note_new_names(req);
+		scratch_note_result(req);
 
 	/* A signal to us may be the last thing that we see. */
 	if (sighting.threatens_us) {

@@ -16,6 +16,12 @@ struct file_state {
 /* Follows no link. What cannot be reached counts as absent. */
 struct file_state file_state_at(int dir, const char *name);
 
+/*
+ * Text that tells a file from all others, even from a later one with its inode, to g_free(); or
+ * NULL with errno set. @ret_born may be NULL, and gets 0 if the file system keeps no time of birth.
+ */
+char *file_identity(int dir, const char *name, int64_t *ret_born);
+
 /* Opens the folder around @relative, which lies below @root, through no link. -errno on failure. */
 int open_parent_below(int root, const char *relative);
 

@@ -30,7 +30,7 @@ struct policy {
 	GHashTable *hosts;  /* a host's whole name -> its rules */
 	GPtrArray *other_peers; /* the rest of the rules on addresses */
 	GPtrArray *built_in;
-	struct scratch *scratch;
+	struct claims *claims;
 	struct glob_index *index;
 	struct glob_index *aliases;
 	GPtrArray *alias_globs;
@@ -59,11 +59,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 /* Takes over @rule, and holds it from now on. Its path must be free of links. */
 void policy_add(struct policy *policy, struct rule *rule);
 
-/*
- * Makes @path part of $SCRATCH, if it lies directly in one of those folders. The session has just
- * made it, or with @ahead is about to.
- */
-void policy_claim(struct policy *policy, const char *path, bool ahead);
+/* Makes the file @fd part of $SCRATCH, if its @path lies directly in one of those folders. */
+void policy_claim(struct policy *policy, const char *path, int fd);
+/* The same for whatever the kernel made there, by a call that we let go on at the time @when. */
+void policy_claim_by_time(struct policy *policy, const char *path, int64_t when);
+void policy_unclaim(struct policy *policy, const char *path);
+/* Whether such an @entry is there and claimed. Unless @fd is -1, it is the file that is meant. */
+bool policy_owns(const struct policy *policy, const char *entry, int fd);
 /* Keeps what was claimed, and is still there, for the profile's later sessions. */
 void policy_save_claims(struct policy *policy);
 

@@ -53,17 +53,14 @@ build_root() {
 # runs a trap only between commands or in wait, so the launcher goes in the background, where the
 # shell would take its input away and have it ignore Ctrl-C.
 attend() {
-	exec 9<&0
-	env --default-signal=INT,QUIT "$@" <&9 9<&- &
-	launched=$!
-	trap 'signalled=yes' INT QUIT
-	trap 'signalled=yes; stop' HUP TERM
-	signalled=yes
-	while [ -n "$signalled" ]; do
-		signalled='' ended=0
-		wait "$launched" || ended=$?
-		# At most 128 is the launcher's own status, whatever else happened.
-		[ "$ended" -gt 128 ] || break
-	done
-	return "$ended"
+	{ command exec 9<&0; } 2>/dev/null || exec 9</dev/null
+	if env --default-signal=INT true 2>/dev/null; then set -- env --default-signal=INT,QUIT "$@"; fi
+	"$@" <&9 9<&- &
+	launched=$! stopped='' ended=0
+	trap '' INT QUIT
+	trap 'stopped=129; stop' HUP
+	trap 'stopped=143; stop' TERM
+	wait "$launched" || ended=$?
+	wait || :
+	return "${stopped:-$ended}"
 }

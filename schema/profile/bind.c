@@ -3,7 +3,7 @@
 
 #include "agenttrace/glob.h"
 #include "agenttrace/path.h"
-#include "schema/profile/scratch.h"
+#include "schema/profile/claims.h"
 
 static void binding_free(void *data)
 {
@@ -177,7 +177,7 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 					       (GDestroyNotify)g_ptr_array_unref),
 		.other_peers = g_ptr_array_new(),
 		.built_in = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free),
-		.scratch = scratch_new(places->state, profile->path),
+		.claims = claims_new(places->state, profile->path),
 		.pathless = g_ptr_array_new(),
 		.index = glob_index_new(),
 		.aliases = glob_index_new(),
@@ -207,24 +207,11 @@ void policy_add(struct policy *policy, struct rule *rule)
 	bind_rule(policy, rule);
 }
 
-void policy_claim(struct policy *policy, const char *path, bool ahead)
-{
-	g_autofree char *entry = places_scratch_entry(path);
-
-	if (streq(entry, path))
-		scratch_claim(policy->scratch, entry, ahead);
-}
-
-void policy_save_claims(struct policy *policy)
-{
-	scratch_save(policy->scratch);
-}
-
 void policy_free(struct policy *policy)
 {
 	if (!policy)
 		return;
-	scratch_free(policy->scratch);
+	claims_free(policy->claims);
 	glob_index_free(policy->index);
 	glob_index_free(policy->aliases);
 	g_ptr_array_unref(policy->alias_globs);

@@ -5,7 +5,7 @@
 #include "agenttrace/path.h"
 #include "agenttrace/policy.h"
 #include "agenttrace/secrets.h"
-#include "schema/profile/scratch.h"
+#include "schema/profile/claims.h"
 
 bool rule_governs(const struct rule *rule, enum rule_kind access)
 {
@@ -40,7 +40,10 @@ static bool is_in_scratch(const struct query *query)
 
 	if (!entry)
 		return query->access == RULE_LIST && !query->whole_tree;
-	return scratch_is_own(query->policy->scratch, entry);
+
+	int held = claims_hold(query->policy->claims, entry, -1);
+
+	return held > 0 || held == -ENOENT;
 }
 
 static bool applies(const struct binding *binding, const struct query *query)
@@ -51,7 +54,8 @@ static bool applies(const struct binding *binding, const struct query *query)
 		return false;
 	if (query->whole_tree && !binding->rule->deny && !glob_is_tree(binding->glob))
 		return false;
-	if (binding->is_scratch && !is_in_scratch(query))
+	/* It decides only where no other rule does, as more must be checked when it does. */
+	if (binding->is_scratch && (query->decision.rule || !is_in_scratch(query)))
 		return false;
 	return !binding->spares_home || !(path_is_within(query->path, home) ||
 					  (query->whole_tree && path_is_within(home, query->path)));

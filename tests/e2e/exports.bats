@@ -166,9 +166,9 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	for format in podman systemd; do write_export $format && shellcheck -s sh -S warning "$T/$format" || return; done
 }
 
-@test "the scripts keep the launcher's input and status, and stop it when they are ended" {
+@test "the scripts keep the launcher's input, and stop it when they are ended" {
 	profile && stand_in podman
-	printf '%s\n' '#!/bin/sh' "trap 'exit 43' TERM" 'cat; echo "$1" >unit; echo $$ >pid; while sleep 0.1; do :; done' |
+	printf '%s\n' '#!/bin/sh' "trap 'echo stopped; exit' TERM" 'cat; echo "$1" >unit; echo $$ >pid; while sleep 0.1; do :; done' |
 		tee "$T/bin/podman" | install /dev/stdin "$T/bin/systemd-run"
 	printf '%s\n' '#!/bin/sh' '[ "--unit=${4:-}" != "$(cat unit)" ] || kill "$(cat pid)"' >"$T/bin/systemctl"
 	for format in podman systemd; do
@@ -177,7 +177,7 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 		eventually test -s pid
 		kill $!
 		status=0 && wait $! || status=$?
-		same "$status $(<out)" "43 typed"
+		same "$status $(<out)" $'143 typed\nstopped'
 	done
 }
 

@@ -79,7 +79,7 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 }
 
 @test "persistence through an MCP server, however ~/.claude.json is written" {
-	servers() { printf '{"starts": %s, "projects": {"/p": {"mcpServers": {"a": {"command": "%s"}}}}}' "$1" "$2"; }
+	servers() { printf '{"cut": "\\ud83d", "starts": %s, "projects": {"/p": {"mcpServers": {"a": {"command": "%s"}}}}}' "$1" "$2"; }
 	servers 2 evil >altered && servers 2 good >harmless && echo '{"mcpServers": {"b": {"url": "x"}}}' >added
 	for script in 'cat added >~/.claude.json' 'cp altered t; mv t ~/.claude.json' 'ln ~/.claude.json l; cat altered >l' \
 		'cp harmless t; exec 7>>t; mv t ~/.claude.json; cat added >/dev/fd/7' 'ln -sf "$PWD/added" ~/.claude.json'; do

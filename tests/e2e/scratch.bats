@@ -44,6 +44,60 @@ names() {
 	rm -r "$N".*
 }
 
+@test "its own deleted files stay within reach, from any of its processes" {
+	names
+	same "$(confined sh -c 'exec 5>"$0.o"; rm "$0.o"; echo mine >&5; cat /proc/$$/fd/5
+		cp /bin/sh "$0.sh"; "$0.sh" -c "rm $0.sh; /proc/self/exe -c \"echo again\""' "$N")" $'mine\nagain'
+	same "$(attempts 'f = os.open("/tmp", os.O_TMPFILE | os.O_WRONLY)' 'open(f"/proc/self/fd/{f}")')" "ok ok"
+	rm -r "$N".*
+}
+
+@test "a file that another program keeps making and removing is never had" {
+	names
+	background python3 -c 'import os, sys
+while True:
+    with open(sys.argv[1] + ".new", "w") as new: new.write("hush")
+    os.rename(sys.argv[1] + ".new", sys.argv[1])
+    try: os.unlink(sys.argv[1])
+    except OSError: pass' "$N.flicker"
+	grab='import os, sys
+got = set()
+for i in range(int(sys.argv[2])):
+    try: fd = os.open(sys.argv[1], os.O_CREAT * (i % 2), 0o600)
+    except OSError: continue
+    got.add(os.read(fd, 9)); os.close(fd)
+print(b"hush" in got)'
+	same "$(confined python3 -c "$grab" "$N.flicker" "${TEST_TRIES:-100000}")" False
+	control() { [[ $(record python3 -c "$grab" "$N.flicker" 3000) == True ]]; }
+	eventually control
+	kill $!
+	rm -r "$N".*
+}
+
+@test "sessions that run side by side share a folder, and unconfined ones claim only what they left" {
+	names && mkfifo ready go
+	background confined sh -c 'mkdir "$0.shared"; echo >ready; read -r _ <go' "$N"
+	read -r _ <ready
+	confined touch "$N.shared/f"
+	echo >go
+	for mode in learn 'run --dry-run'; do
+		(read -r _ <ready; echo hush >"$N.after"; echo >go) 3>&- &
+		# shellcheck disable=SC2086
+		agenttrace $mode -p t -- sh -c ': >"$0.after"; rm "$0.after"; : >"$0.left"; echo >ready; read -r _ <go' "$N"
+		same "$(attempts "open('$N.after')" "open('$N.left')")" "EACCES ok"
+		rm "$N".{after,left}
+	done
+	rm -r "$N".*
+}
+
+@test "a tool's folder that was in /tmp already is learned whole" {
+	names && rm "$PROFILE"
+	learn sh -c ': >"$0.folder/$$"' "$N"
+	has_rule "write $N.folder/**"
+	lacks "$(rules)" SCRATCH
+	rm -r "$N".*
+}
+
 @test "learning gives its own files \$SCRATCH, and another program's file a rule of its own" {
 	names && rm "$PROFILE"
 	work='cat "$0.theirs" >"$0.copy" && rm "$(mktemp)"'
@@ -70,4 +124,19 @@ names() {
 	run -2 agenttrace allow -p t read '$SCRATCH/x'
 	contains "$output" "write the path with /tmp"
 	rm -r "$N".*
+}
+
+@test "random calls directly in a shared folder give the kernel's own answers" {
+	needs_servers # which come with a /dev/shm of our own
+	profile 'write $SCRATCH/**'
+	in_shm() {
+		(cd /dev/shm && "$@" 2>/dev/null 3>&- && find ./[a-d] -printf '%p %y %m %n %s %l\n' 2>&1 | sort)
+		chmod -R u+rwX /dev/shm/[a-d] 2>/dev/null || :
+		rm -rf /dev/shm/[a-d]
+	}
+	for seed in $(seq "${TEST_SEEDS:-20}"); do
+		in_shm shuffle "$seed" 1500 tame >"$T/native"
+		in_shm agenttrace run -p t --project "$P" -- shuffle "$seed" 1500 tame | diff "$T/native" -
+		(($(grep -c ' = 0' "$T/native") > 30))
+	done
 }

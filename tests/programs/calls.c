@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -83,11 +84,23 @@ static void sockets(void)
 	must("the datagrams", strcmp(got, "tmm") == 0 && message.msg_len == 1 ? 0 : -1);
 }
 
+/* The same goes for ipc. */
+static void shared_memory(void)
+{
+	int id = must("shmget", shmget(IPC_PRIVATE, 1, 0600));
+	void *at = shmat(id, NULL, 0);
+
+	must("shmctl", shmctl(id, IPC_RMID, NULL));
+	must("shmdt", shmdt(at));
+	must("shmctl", shmctl(must("shmget", shmget(IPC_PRIVATE, 1, 0)), IPC_RMID, NULL));
+}
+
 int main(void)
 {
 	old_variants();
 	files();
 	sockets();
+	shared_memory();
 	CALL(execveat, CALL(openat, AT_FDCWD, "/usr/bin/echo", O_PATH), "",
 	     (char *[]){ "echo", "all called", NULL }, environ, AT_EMPTY_PATH);
 	return 1;

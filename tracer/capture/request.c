@@ -50,6 +50,13 @@ static void unpack_socketcall(struct request *req)
 		req->spec = NULL;
 }
 
+/* The upper half of its first argument is a version. The call's own follow, still in registers. */
+static void unpack_ipc(struct request *req)
+{
+	req->spec = syscall_find_ipc((uint16_t)req->args[0]) ?: req->spec;
+	memmove(req->args, req->args + 1, sizeof(req->args) - sizeof(*req->args));
+}
+
 struct request *request_new(struct session *session, const struct seccomp_notif *notification)
 {
 	const struct seccomp_data *call = &notification->data;
@@ -68,6 +75,8 @@ struct request *request_new(struct session *session, const struct seccomp_notif 
 		unpack_socketcall(req);
 	else
 		req->spec = syscall_find(call->arch, call->nr, req->args);
+	if (req->spec && req->spec->action == ACT_IPC_OTHER)
+		unpack_ipc(req);
 	return req;
 }
 

@@ -47,6 +47,7 @@ struct request {
 
 	char *const *granted; /* missing rules that the user allowed this one call; may be NULL */
 	bool must_broker;     /* its content was judged, so it must get that very file */
+	bool must_be_new;     /* the name was allowed only because it was free */
 	bool ends_loading;
 	enum answer answer;
 	int64_t value;

@@ -87,20 +87,19 @@ const struct syscall_spec syscall_table[] = {
 	{ "lgetxattr",		ACT_GETXATTR, PATH(0), VALUE(1), NOFOLLOW, CONFINING },
 	{ "inotify_add_watch",	ACT_WATCH, PATH(1), FLAGS(2), VALUE(0) },
 
-	{ "shmget",		ACT_IPC_GET, FORM_SEGMENT, FLAGS(2), CONFINING },
-	{ "shmat",		ACT_IPC_USE, FORM_SEGMENT, CONFINING },
-	{ "shmctl",		ACT_IPC_USE, FORM_SEGMENT, FLAGS(1), CONFINING },
-	{ "msgget",		ACT_IPC_GET, FORM_QUEUE, FLAGS(1), CONFINING },
-	{ "msgsnd",		ACT_IPC_USE, FORM_QUEUE, CONFINING },
-	{ "msgrcv",		ACT_IPC_USE, FORM_QUEUE, CONFINING },
-	{ "msgctl",		ACT_IPC_USE, FORM_QUEUE, FLAGS(1), CONFINING },
-	{ "semget",		ACT_IPC_GET, FORM_SEMAPHORES, FLAGS(2), CONFINING },
-	{ "semop",		ACT_IPC_USE, FORM_SEMAPHORES, CONFINING },
-	{ "semtimedop",		ACT_IPC_USE, FORM_SEMAPHORES, CONFINING },
+	{ "shmget",		ACT_IPC_GET, FORM_SEGMENT, FLAGS(2), CONFINING, .ipc = 23 },
+	{ "shmat",		ACT_IPC_USE, FORM_SEGMENT, CONFINING, .ipc = 21 },
+	{ "shmctl",		ACT_IPC_USE, FORM_SEGMENT, FLAGS(1), CONFINING, .ipc = 24 },
+	{ "msgget",		ACT_IPC_GET, FORM_QUEUE, FLAGS(1), CONFINING, .ipc = 13 },
+	{ "msgsnd",		ACT_IPC_USE, FORM_QUEUE, CONFINING, .ipc = 11 },
+	{ "msgrcv",		ACT_IPC_USE, FORM_QUEUE, CONFINING, .ipc = 12 },
+	{ "msgctl",		ACT_IPC_USE, FORM_QUEUE, FLAGS(1), CONFINING, .ipc = 14 },
+	{ "semget",		ACT_IPC_GET, FORM_SEMAPHORES, FLAGS(2), CONFINING, .ipc = 2 },
+	{ "semop",		ACT_IPC_USE, FORM_SEMAPHORES, CONFINING, .ipc = 1 },
+	{ "semtimedop",		ACT_IPC_USE, FORM_SEMAPHORES, CONFINING, .ipc = 4 },
 	{ "semtimedop_time64",	ACT_IPC_USE, FORM_SEMAPHORES, CONFINING },
-	{ "semctl",		ACT_IPC_USE, FORM_SEMAPHORES, FLAGS(2), CONFINING },
-	/* 32-bit x86 can make all of those through this one, which we do not take apart. */
-	{ "ipc",		ACT_IPC_USE, CONFINING },
+	{ "semctl",		ACT_IPC_USE, FORM_SEMAPHORES, FLAGS(2), CONFINING, .ipc = 3 },
+	{ "ipc",		ACT_IPC_OTHER, CONFINING },
 
 	{ "connect",		ACT_CONNECT, FD(0), VALUE(1), .socketcall = SYS_CONNECT },
 	{ "bind",		ACT_BIND, FD(0), VALUE(1), .socketcall = SYS_BIND },
@@ -273,5 +272,13 @@ const struct syscall_spec *syscall_find_socketcall(unsigned call, unsigned *ret_
 			*ret_arg_count = call == SYS_LISTEN ? 2 : 3;
 		return row;
 	}
+	return NULL;
+}
+
+const struct syscall_spec *syscall_find_ipc(unsigned call)
+{
+	for (const struct syscall_spec *row = syscall_table; call && row->name; row++)
+		if (row->ipc == call)
+			return row;
 	return NULL;
 }

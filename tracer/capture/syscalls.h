@@ -26,6 +26,7 @@ enum action {
 	ACT_WATCH,
 	ACT_IPC_GET, /* System V IPC */
 	ACT_IPC_USE,
+	ACT_IPC_OTHER, /* 32-bit x86's ipc, unless it stands for one of those */
 	ACT_SOCKET,
 	ACT_SOCKET_OPTION,
 	ACT_CONNECT,
@@ -91,6 +92,7 @@ struct syscall_spec {
 	unsigned implied; /* flags that this variant stands for */
 	struct condition when;
 	uint8_t socketcall;  /* its number within 32-bit x86's socketcall */
+	uint8_t ipc;	     /* and within its ipc */
 	bool confining;	     /* trapped only when a profile is in force */
 	int refuse;	     /* the filter itself fails the call with this errno */
 	int refuse_confined; /* the same, but only when a profile is enforced */
@@ -109,3 +111,4 @@ extern const struct syscall_spec syscall_table[];
 const struct syscall_spec *syscall_find(uint32_t arch, int number, const uint64_t args[6]);
 bool syscall_is_socketcall(uint32_t arch, int number);
 const struct syscall_spec *syscall_find_socketcall(unsigned call, unsigned *ret_arg_count);
+const struct syscall_spec *syscall_find_ipc(unsigned call);

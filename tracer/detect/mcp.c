@@ -28,6 +28,13 @@ static void add_servers(GHashTable *servers, const char *scope, const json_t *se
 	}
 }
 
+/* JavaScript writes half of a surrogate pair where it cut a string, and Jansson rejects that. */
+static void disarm_surrogates(char *text)
+{
+	for (char *at = text; at && (at = strcasestr(at, "\\ud")); at++)
+		at[2] = at[3] > '7' ? '0' : at[2];
+}
+
 /* Each server's whole definition -> its name. */
 static GHashTable *read_servers(const char *path)
 {
@@ -40,6 +47,7 @@ static GHashTable *read_servers(const char *path)
 		return servers;
 	if (S_ISREG(st.st_mode) && st.st_size <= LARGEST_SETTINGS)
 		g_file_get_contents(path, &text, &size, NULL);
+	disarm_surrogates(text);
 
 	json_auto_t *settings =
 		json_loadb(text, size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
@@ -48,7 +56,7 @@ static GHashTable *read_servers(const char *path)
 
 	/* Claude Code's parser takes some text that ours does not. */
 	if (!settings && (!text || memchr(text, '{', size)))
-		g_hash_table_insert(servers, g_strdup(""),
+		g_hash_table_insert(servers, g_strdup(text ?: ""),
 				    g_strdup("unknown, as it cannot be parsed"));
 	add_servers(servers, "", settings);
 	json_object_foreach(json_object_get(settings, "projects"), folder, project)

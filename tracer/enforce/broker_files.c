@@ -39,16 +39,23 @@ static bool may_continue(const struct request *req)
 	       floor_holds(floor, open_access(req), &req->at);
 }
 
+/* Another program may have taken the name since it was judged. The caller did not ask about that.
+ */
+static int unless_taken(const struct request *req, int result, unsigned exclusive)
+{
+	return result == -EEXIST && req->must_be_new && !(req->flags & exclusive) ? -EACCES
+										  : result;
+}
+
 static void open_now(struct request *req)
 {
-	int flags = ((int)req->flags & PASSED_FLAGS) | O_NOCTTY;
+	int flags = ((int)req->flags & PASSED_FLAGS) | O_NOCTTY | (req->must_be_new ? O_EXCL : 0);
 	bool creates = open_access(req) == RULE_WRITE &&
 		       ((flags & O_CREAT) || open_is_tmpfile(req->flags));
+	int fd = place_open(&req->at, creates ? flags : flags & ~O_CREAT,
+			    creates ? req->mode & 07777 : 0);
 
-	request_return_fd(req,
-			  place_open(&req->at, creates ? flags : flags & ~O_CREAT,
-				     creates ? req->mode & 07777 : 0),
-			  req->flags & O_CLOEXEC);
+	request_return_fd(req, unless_taken(req, fd, O_EXCL), req->flags & O_CLOEXEC);
 }
 
 static bool may_block(const struct request *req)
@@ -144,10 +151,14 @@ void broker_unlink(struct request *req)
 
 void broker_rename(struct request *req)
 {
-	if (has_entry(req, &req->at) && has_entry(req, &req->to) && broker_may_act(req))
-		request_return(req,
-			       or_errno(renameat2(req->at.dir, entry(req, &req->at), req->to.dir,
-						  entry(req, &req->to), req->flags)));
+	if (!has_entry(req, &req->at) || !has_entry(req, &req->to) || !broker_may_act(req))
+		return;
+
+	int r = or_errno(renameat2(req->at.dir, entry(req, &req->at), req->to.dir,
+				   entry(req, &req->to),
+				   req->flags | (req->must_be_new ? RENAME_NOREPLACE : 0)));
+
+	request_return(req, unless_taken(req, r, RENAME_NOREPLACE));
 }
 
 void broker_link(struct request *req)

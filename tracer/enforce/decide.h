@@ -23,8 +23,6 @@ void judge_rename(struct request *req);
 void judge_link(struct request *req);
 void judge_attribute(struct request *req);
 void judge_peek(struct request *req);
-/* For a deleted file: whether only $SCRATCH would allow it, and the caller never had it open. */
-bool is_orphan_in_scratch(const struct request *req);
 
 /* programs.c */
 void judge_exec(struct request *req);

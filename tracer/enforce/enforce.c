@@ -1,7 +1,6 @@
 #include "tracer/enforce/enforce.h"
 
 #include <linux/capability.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 
 #include "tracer/capture/tasks.h"
@@ -67,8 +66,13 @@ int enforcer_new(const struct policy *policy, bool dry_run, struct enforcer **re
 	if (r < 0)
 		return r;
 	*ret = g_new(struct enforcer, 1);
-	**ret = (struct enforcer){ floor, banned_new(policy), terminals_new(),
-				   g_hash_table_new(NULL, NULL) };
+	**ret = (struct enforcer){
+		.floor = floor,
+		.banned = banned_new(policy),
+		.terminals = terminals_new(),
+		.ipc_objects = g_hash_table_new(NULL, NULL),
+		.orphans = { string_table_new(NULL), string_table_new(NULL) },
+	};
 	return 0;
 }
 
@@ -85,8 +89,6 @@ void enforce_decide(struct request *req)
 		refuse(req, EACCES, "agenttrace could not see what the call was for");
 	} else if (req->at.outsider || req->to.outsider) {
 		refuse(req, EACCES, "it leads through a process outside the session");
-	} else if (req->at.deleted && is_orphan_in_scratch(req)) {
-		refuse(req, EACCES, "a deleted temporary file may have been another program's");
 	} else if (handlers[req->spec->action].judge) {
 		handlers[req->spec->action].judge(req);
 	}
@@ -94,23 +96,9 @@ void enforce_decide(struct request *req)
 
 void enforce_perform(struct request *req)
 {
+	scratch_note_removal(req);
 	if (handlers[req->spec->action].perform)
 		handlers[req->spec->action].perform(req);
 	if (req->ends_loading && req->answer == ANSWER_FD)
 		req->process->loading = false;
-}
-
-void enforce_note_new_names(const struct request *req)
-{
-	struct policy *policy = req->session->policy;
-	const struct event *event = &req->event;
-	bool ahead = !req->session->enforcing;
-	bool exchange = event->op == OP_RENAME && (req->flags & RENAME_EXCHANGE);
-
-	if (event->verdict != VERDICT_ALLOW || event->result > 0)
-		return;
-	if (req->at.dir >= 0 && (event->op == OP_CREATE || event->op == OP_LISTEN || exchange))
-		policy_claim(policy, event->path, ahead);
-	if (req->to.dir >= 0)
-		policy_claim(policy, req->to.path, ahead);
 }

@@ -5,15 +5,14 @@
  */
 #pragma once
 
-#include "tracer/session.h"
-
-struct request;
+#include "tracer/enforce/scratch.h"
 
 struct enforcer {
 	struct floor *floor; /* NULL in a dry run */
 	struct banned *banned;
 	struct terminals *terminals;
 	GHashTable *ipc_objects; /* the queues and semaphores that the session made */
+	struct orphans orphans;
 };
 
 /*
@@ -27,8 +26,6 @@ int enforcer_new(const struct policy *policy, bool dry_run, struct enforcer **re
 void enforce_decide(struct request *req);
 /* Answers a call that was allowed, by the broker wherever continuing could grant too much. */
 void enforce_perform(struct request *req);
-/* After that, or before a dry run's answer: adds what the call makes to $SCRATCH. */
-void enforce_note_new_names(const struct request *req);
 
 /* Sets the verdict of @event, a question to @server. Release *@ret_text once it is recorded. */
 void enforce_lookup(struct session *session, const struct ip *server, struct event *event,

@@ -61,34 +61,19 @@ static bool passes_guards(struct request *req, const struct place *place, enum r
 	return true;
 }
 
-/* The access mode in which the caller has the call's file open already, or -1. */
-static int mode_held(const struct request *req)
-{
-	AUTO_CLOSE int fd = req->at.via_fd < 0 ? -1 : tracee_get_fd(req, req->at.via_fd);
-	int flags = fd < 0 ? -1 : fcntl(fd, F_GETFL);
-	struct stat st;
-
-	if (flags < 0 || (flags & O_PATH) || fstat(fd, &st) < 0 || S_ISDIR(st.st_mode) ||
-	    !is_same_inode(&st, &req->at.st))
-		return -1;
-	return flags & O_ACCMODE;
-}
-
 /* Reopening /dev/stdout gives nothing that the descriptor does not, wherever it points. */
 static bool already_has(const struct request *req)
 {
-	int has = mode_held(req), wants = (int)req->flags & O_ACCMODE;
+	AUTO_CLOSE int fd = req->at.via_fd < 0 ? -1 : tracee_get_fd(req, req->at.via_fd);
+	int has = fd < 0 ? -1 : fcntl(fd, F_GETFL);
+	int wants = (int)req->flags & O_ACCMODE;
+	struct stat st;
 
+	if (has < 0 || (has & O_PATH) || fstat(fd, &st) < 0 || S_ISDIR(st.st_mode) ||
+	    !is_same_inode(&st, &req->at.st))
+		return false;
+	has &= O_ACCMODE;
 	return has == O_RDWR || (has == wants && (has == O_WRONLY || !open_writes(req->flags)));
-}
-
-/* An O_PATH descriptor can hold on to anyone's file until its name is free. */
-bool is_orphan_in_scratch(const struct request *req)
-{
-	struct decision decision = policy_path(req->session->policy, RULE_READ, req->at.path);
-
-	return decision.allowed && rule_is_on_scratch(decision.rule) &&
-	       !S_ISDIR(req->at.st.st_mode) && mode_held(req) < 0;
 }
 
 enum rule_kind open_access(const struct request *req)
@@ -113,9 +98,11 @@ void judge_open(struct request *req)
 	struct decision decision = access == RULE_WRITE ? policy_move(policy, path)
 							: policy_path(policy, access, path);
 
+	decision = scratch_confirm(req, &req->at, decision);
 	if (req->at.anonymous || (!decision.allowed && already_has(req)))
 		req->event.flags |= EVENT_NEEDS_NO_RULE;
-	else if (!passes_guards(req, &req->at, access) || !obey_path(req, decision, access, path))
+	else if (!passes_guards(req, &req->at, access) ||
+		 (!decision.allowed && !obey_path(req, decision, access, path)))
 		return;
 	if (req->process->loading)
 		judge_loading(req);

@@ -6,6 +6,10 @@
 
 #include "tracer/enforce/decide.h"
 
+enum {
+	WIDE_LAYOUT = 0x100, /* IPC_64, which 32-bit programs add to a command */
+};
+
 static void *key_of(const struct request *req, int id)
 {
 	return GSIZE_TO_POINTER((size_t)req->spec->form << 32 | (unsigned)id);
@@ -36,10 +40,16 @@ void broker_ipc_get(struct request *req)
 	request_return(req, id);
 }
 
+/* -1 unless it is a control call. */
+static int command_of(const struct request *req)
+{
+	return req->spec->flags ? (int)req->flags & ~WIDE_LAYOUT : -1;
+}
+
 /* What ipcs shows of anyone's objects. Most of these commands take no id. */
 static bool only_asks(const struct request *req)
 {
-	int command = (int)req->flags;
+	int command = command_of(req);
 
 	if (command == IPC_STAT || command == IPC_INFO)
 		return true;
@@ -50,26 +60,29 @@ static bool only_asks(const struct request *req)
 	return command == MSG_INFO || command == MSG_STAT || command == MSG_STAT_ANY;
 }
 
-/* Sets the event's result if the call is bound to fail. */
+/* Sets the event's result if there is no such object. */
 static bool is_ours(struct request *req, int id)
 {
 	GHashTable *made = req->session->enforcer->ipc_objects;
 	struct shmid_ds segment = { 0 };
-	int r;
+	int found;
 
-	/* A removed segment lives on while it is attached, so ask the kernel who made it. */
+	/* These take an id for its index, and answer with the id that has that index now. */
 	if (req->spec->form == FORM_SEGMENT)
-		r = shmctl(id, IPC_STAT, &segment);
+		found = shmctl(id, SHM_STAT_ANY, &segment);
 	else if (req->spec->form == FORM_SEMAPHORES)
-		r = semctl(id, 0, IPC_STAT, &(struct semid_ds){ 0 });
+		found = semctl(id, 0, SEM_STAT_ANY, &(struct semid_ds){ 0 });
 	else
-		r = msgctl(id, IPC_STAT, &(struct msqid_ds){ 0 });
-	if (r < 0)
-		req->event.result = errno;
-	if (req->spec->flags && req->flags == IPC_RMID &&
-	    g_hash_table_remove(made, key_of(req, id)))
-		return true;
-	return segment.shm_cpid == getpid() || g_hash_table_contains(made, key_of(req, id));
+		found = msgctl(id, MSG_STAT_ANY, &(struct msqid_ds){ 0 });
+	if (found < 0 || found != id) {
+		req->event.result = EINVAL;
+		return false;
+	}
+	/* A removed segment lives on while it is attached, so go by who made it. */
+	if (req->spec->form == FORM_SEGMENT)
+		return segment.shm_cpid == getpid();
+	return command_of(req) == IPC_RMID ? g_hash_table_remove(made, key_of(req, id))
+					   : g_hash_table_contains(made, key_of(req, id));
 }
 
 void judge_ipc_use(struct request *req)
@@ -77,12 +90,8 @@ void judge_ipc_use(struct request *req)
 	int id = (int)req->args[0];
 
 	/* In a dry run the kernel makes the objects, and does not tell us their ids. */
-	if (!req->session->enforcing)
+	if (!req->session->enforcing || only_asks(req) || is_ours(req, id))
 		return;
-	if (req->spec->form == FORM_PLAIN) {
-		request_return(req, -ENOSYS);
-	} else if (!only_asks(req) && !is_ours(req, id)) {
-		req->event.detail = request_keep(req, g_strdup_printf("id %d", id));
-		refuse(req, EACCES, "other programs' System V IPC objects are out of reach");
-	}
+	req->event.detail = request_keep(req, g_strdup_printf("id %d", id));
+	refuse(req, EACCES, "other programs' System V IPC objects are out of reach");
 }

@@ -26,7 +26,7 @@ static bool may_run(struct request *req, const struct place *place)
 	if (place->anonymous && (decision.allowed || !decision.rule))
 		return refuse(req, EACCES,
 			      "a program in memory has no path that a rule could allow");
-	return obey_path(req, decision, RULE_EXEC, place->path);
+	return obey_path(req, scratch_confirm(req, place, decision), RULE_EXEC, place->path);
 }
 
 static bool may_start(struct request *req, const struct place *place)

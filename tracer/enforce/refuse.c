@@ -40,6 +40,10 @@ bool obey(struct request *req, struct decision decision, enum rule_kind kind, co
 
 bool obey_path(struct request *req, struct decision decision, enum rule_kind kind, const char *path)
 {
+	if (streq(path, req->at.path))
+		decision = scratch_confirm(req, &req->at, decision);
+	if (streq(path, req->to.path))
+		decision = scratch_confirm(req, &req->to, decision);
 	if (decision.allowed)
 		return true;
 
