@@ -180,3 +180,25 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 	has_rule 'read ~/other'
 	lacks "$(rules)" notes
 }
+
+@test "a stripped function gets no neighbour's name, and a file that stalls the unwinder costs only the stack" {
+	cat >k.c <<-'END'
+		#include <fcntl.h>
+		#include <stdio.h>
+		#include <sys/stat.h>
+		#include <unistd.h>
+		int exported(void) { return 1; }
+		static int hidden(const char *key) { return open(key, O_RDONLY) < 0; }
+		int main(int argc, char **argv)
+		{
+			if (argc > 2 && (unlink("k") || mkfifo("k (deleted)", 0600)))
+				return 2;
+			return hidden(argv[1]) || puts("went on") < 0;
+		}
+	END
+	cc -O0 -rdynamic -s -o k k.c
+	record ./k ~/.ssh/id_ed25519
+	same "$(reported '[f["function"] for f in findings[0]["stack"] if f["module"].endswith("/k")][:2]')" "[None, 'main']"
+	same "$(record ./k ~/.ssh/id_ed25519 stall)" "went on"
+	same "$(flagged)" secret-read
+}

@@ -1,15 +1,14 @@
 #include "tracer/detect/stack.h"
 
-#include <libunwind-ptrace.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "tracer/capture/notify.h"
+#include "tracer/detect/unwind.h"
 
 enum {
-	MOST_FRAMES = 24,
 	STOP_POLLS = 10000,
 	POLL_MICROSECONDS = 100,
 };
@@ -52,31 +51,18 @@ static void unwind(pid_t tid, struct stack *stack)
 {
 	g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", tid);
 	g_autofree char *maps = NULL;
-	unw_addr_space_t space = unw_create_addr_space(&_UPT_accessors, 0);
-	void *context = _UPT_create(tid);
-	unw_cursor_t cursor;
+	struct unwound_frame frames[MOST_FRAMES];
+	size_t count = unwind_thread(tid, frames);
 
 	g_file_get_contents(maps_path, &maps, NULL, NULL);
+	for (const struct unwound_frame *found = frames; found < frames + count; found++) {
+		struct frame frame = { .offset = (int64_t)found->offset };
 
-	bool more = space && context && unw_init_remote(&cursor, space, context) == 0;
-
-	while (more && stack->frames->len < MOST_FRAMES) {
-		struct frame frame = { 0 };
-		unw_word_t address = 0, offset = 0;
-		char name[256];
-
-		unw_get_reg(&cursor, UNW_REG_IP, &address);
-		if (unw_get_proc_name(&cursor, name, sizeof(name), &offset) == 0)
-			frame = (struct frame){ g_string_chunk_insert(stack->strings, name), NULL,
-						(int64_t)offset };
-		locate(stack, maps, address, &frame);
+		if (*found->function)
+			frame.function = g_string_chunk_insert(stack->strings, found->function);
+		locate(stack, maps, found->address, &frame);
 		g_array_append_val(stack->frames, frame);
-		more = unw_step(&cursor) > 0;
 	}
-	if (context)
-		_UPT_destroy(context);
-	if (space)
-		unw_destroy_addr_space(space);
 }
 
 /*
