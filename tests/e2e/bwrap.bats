@@ -11,7 +11,6 @@ load words
 	same "$(exported sh -c "$work; : >../top")" built
 	[[ -e a.out && -e ../top ]]
 	for path in ~/.ssh ~/Documents "$P"; do fails exported test -e "$path"; done
-	shellcheck -s sh -S warning "$T/bwrap.sh"
 }
 
 @test "it passes the status on, and /tmp is private" {

@@ -161,9 +161,9 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	done
 }
 
-@test "the podman and systemd scripts pass shellcheck" {
+@test "the scripts pass shellcheck" {
 	needs shellcheck && profile
-	for format in podman systemd; do write_export $format && shellcheck -s sh -S warning "$T/$format" || return; done
+	for format in bwrap podman systemd; do write_export $format && shellcheck -s sh -S warning "$T/$format" || return; done
 }
 
 @test "the scripts keep the launcher's input, and stop it when they are ended" {

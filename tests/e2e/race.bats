@@ -2,6 +2,7 @@
 # No thread wins a race against `run`. The control is a dry run, which judges each call and then
 # continues it: there the same program gets the denied thing more often than it was caught asking.
 # shellcheck disable=SC2016,SC2088
+# bats file_tags=race
 load words
 
 tries=${TEST_TRIES:-100000}
