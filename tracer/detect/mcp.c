@@ -32,7 +32,8 @@ static void add_servers(GHashTable *servers, const char *scope, const json_t *se
 static void disarm_surrogates(char *text)
 {
 	for (char *at = text; at && (at = strcasestr(at, "\\ud")); at++)
-		at[2] = at[3] > '7' ? '0' : at[2];
+		if (at[3] > '7')
+			at[2] = '0';
 }
 
 /* Each server's whole definition -> its name. */
