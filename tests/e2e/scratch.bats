@@ -7,7 +7,7 @@ load words
 names() {
 	N=/tmp/${T##*/}
 	echo hush >"$N.theirs" && mkdir "$N.folder" && echo hush >"$N.folder/f"
-	profile 'write $SCRATCH/**' 'exec $SCRATCH/**' "$@"
+	profile 'write $SCRATCH/**' 'exec $SCRATCH/**'
 }
 
 @test "it can make, use and run its own temporary files, and not touch another program's" {
