@@ -6,10 +6,13 @@ bind() {
 	case $1 in ro-bind) access=,readonly ;; *) access='' ;; esac
 	option --mount "type=bind,source=$2,target=$3$access"
 }
-stop() { kill "$launched" 2>/dev/null || :; }
+# Signalled just after the container starts, podman 4.3 exits and leaves it running.
+stop() { "$launcher" kill --signal TERM "$container" >/dev/null 2>&1 || kill "$launched" 2>/dev/null || :; }
 
 prepare "$launcher" "${launcher##*/}" "$@"
-option run --rm --interactive --init --cap-drop ALL --security-opt no-new-privileges --workdir "$here"
+container=agenttrace-$$-${scratch##*.}
+option run --name "$container" --rm --interactive --init
+option --cap-drop ALL --security-opt no-new-privileges --workdir "$here"
 # The other way to get past SELinux is to relabel the user's files.
 option --security-opt label=disable
 if [ -t 0 ] && [ -t 1 ]; then option --tty; fi

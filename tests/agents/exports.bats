@@ -48,7 +48,7 @@ learn_and_export() {
 	as_user sh "$T/podman" touch '$HOME *'
 	same "$(ls)" '$HOME *'
 	as_user sh -c 'sh "$0" sh -c "trap \"touch ended; exit\" TERM; touch ready; sleep 99 & wait" &
-		until [ -e ready ]; do sleep 0.1; done; kill $!; wait' "$T/podman"
+		until [ -e ready ]; do :; done; kill $!; wait' "$T/podman"
 	[[ -e ended ]]
 }
 

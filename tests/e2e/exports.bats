@@ -168,7 +168,9 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 
 @test "the scripts keep the launcher's input, and stop it when they are ended" {
 	profile && stand_in podman
-	printf '%s\n' '#!/bin/sh' "trap 'echo stopped; exit' TERM" 'cat; echo "$1" >unit; echo $$ >pid; while sleep 0.1; do :; done' |
+	# This podman has no container to kill yet.
+	printf '%s\n' '#!/bin/sh' '[ "$1" != kill ] || exit 1' "trap 'echo stopped; exit' TERM" \
+		'cat; echo "$1" >unit; echo $$ >pid; while sleep 0.1; do :; done' |
 		tee "$T/bin/podman" | install /dev/stdin "$T/bin/systemd-run"
 	printf '%s\n' '#!/bin/sh' '[ "--unit=${4:-}" != "$(cat unit)" ] || kill "$(cat pid)"' >"$T/bin/systemctl"
 	for format in podman systemd; do
