@@ -106,6 +106,18 @@ static bool is_plain_relative(const char *path)
 	return *path && streq(canonical + 1, path);
 }
 
+/* Copies are not synced, so a power cut can shorten one. A longer one grew as it was taken. */
+static const char *fault_in_copy(const struct changes *changes, const struct change *change,
+				 const struct change_row *row)
+{
+	AUTO_CLOSE int kept = change_open_kept(changes, change, row->after);
+	struct stat st;
+
+	if (kept < 0 || fstat(kept, &st) < 0)
+		return "its copy is not beside the record";
+	return st.st_size < row->state.size ? "its copy is cut short" : NULL;
+}
+
 static void add_row(const struct change_row *row, void *data)
 {
 	struct changes *changes = data;
@@ -125,12 +137,12 @@ static void add_row(const struct change_row *row, void *data)
 		return;
 	*version = (struct version){ row->state, row->stored, g_strdup(row->why_not) };
 	version->state.target = g_strdup(row->state.target);
-	if (version->stored) {
-		AUTO_CLOSE int kept = change_open_kept(changes, change, row->after);
 
-		version->stored = kept >= 0;
-		if (kept < 0 && !version->why_not)
-			version->why_not = g_strdup("its copy is not beside the record");
+	const char *fault = version->stored ? fault_in_copy(changes, change, row) : NULL;
+
+	if (fault) {
+		version->stored = false;
+		version->why_not = version->why_not ?: g_strdup(fault);
 	}
 }
 

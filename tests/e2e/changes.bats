@@ -120,6 +120,18 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	[[ ! -e moved ]]
 }
 
+@test "a copy that a power cut left short is named, and never restored" {
+	echo one >a && echo uno >b
+	record sh -c 'echo two >a; echo dos >b'
+	truncate -s 0 "$(grep -rlx one "$SESSIONS"/*-files)"
+	for command in diff "undo --yes"; do
+		# shellcheck disable=SC2086
+		run -0 agenttrace $command
+		[[ $output == *"a "*"its copy is cut short"* ]]
+	done
+	same "$(cat a b)" $'two\nuno'
+}
+
 @test "--no-copies keeps nothing, and diff says so" {
 	echo one >a
 	agenttrace record --no-copies -- sh -c 'echo two >a'
