@@ -61,6 +61,6 @@ attend() {
 	trap 'stopped=129; stop' HUP
 	trap 'stopped=143; stop' TERM
 	wait "$launched" || ended=$?
-	wait || :
+	until wait; do :; done
 	return "${stopped:-$ended}"
 }
