@@ -27,8 +27,8 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome)
 		say("ended %d process%s that the command left behind", outcome->leftovers,
 		    outcome->leftovers == 1 ? "" : "es");
 	else if (outcome->leftovers)
-		say("%d process%s of the command still running; the record goes on until the last ends",
-		    outcome->leftovers, outcome->leftovers == 1 ? " is" : "es are");
+		say("the command left %d process%s still running; the record goes on until the last ends",
+		    outcome->leftovers, outcome->leftovers == 1 ? "" : "es");
 	if (info->gaps)
 		say("%" PRId64
 		    " call%s could not be seen into; `agenttrace events` marks each as a gap, with the cause",

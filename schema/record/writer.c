@@ -65,8 +65,10 @@ static void check(struct record_writer *writer, int status)
 	if (status == SQLITE_OK || status == SQLITE_DONE || writer->failed)
 		return;
 
+	/* After a failed create, SQLite tries to open for reading, and keeps only that ENOENT. */
 	int cause = sqlite3_system_errno(writer->db);
-	bool system = cause && (status == SQLITE_IOERR || status == SQLITE_CANTOPEN);
+	bool system =
+		cause && cause != ENOENT && (status == SQLITE_IOERR || status == SQLITE_CANTOPEN);
 
 	writer->failed = error_set(&writer->failure, -EIO, "cannot write the record: %s",
 				   system ? strerror(cause) : sqlite3_errmsg(writer->db));

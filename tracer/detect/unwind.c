@@ -58,8 +58,10 @@ static void name_frame(unw_cursor_t *cursor, struct unwound_frame *frame)
 {
 	unw_word_t offset = 0;
 	unw_proc_info_t function;
+	int r = unw_get_proc_name(cursor, frame->function, sizeof(frame->function), &offset);
 
-	if (unw_get_proc_name(cursor, frame->function, sizeof(frame->function), &offset) != 0 ||
+	/* The second means that a long name was cut short. */
+	if ((r != 0 && r != -UNW_ENOMEM) ||
 	    (unw_get_proc_info(cursor, &function) == 0 && function.end_ip > function.start_ip + 1 &&
 	     frame->address - offset < function.start_ip))
 		frame->function[0] = '\0';
