@@ -33,7 +33,7 @@ void broker_ipc_get(struct request *req)
 	bool creates = (key_t)req->args[0] == IPC_PRIVATE || (flags & IPC_CREAT);
 	int id = get(req, flags | (creates ? IPC_EXCL : 0));
 
-	if (id >= 0 && creates && req->spec->form != FORM_SEGMENT)
+	if (id >= 0 && creates)
 		g_hash_table_add(req->session->enforcer->ipc_objects, key_of(req, id));
 	if (id == -EEXIST && !(flags & IPC_EXCL))
 		id = get(req, flags & ~IPC_CREAT);
@@ -78,9 +78,9 @@ static bool is_ours(struct request *req, int id)
 		req->event.result = EINVAL;
 		return false;
 	}
-	/* A removed segment lives on while it is attached, so go by who made it. */
+	/* A removed segment lives on while it is attached, so its id stays in the table. */
 	if (req->spec->form == FORM_SEGMENT)
-		return segment.shm_cpid == getpid();
+		return segment.shm_cpid == getpid() && g_hash_table_contains(made, key_of(req, id));
 	return command_of(req) == IPC_RMID ? g_hash_table_remove(made, key_of(req, id))
 					   : g_hash_table_contains(made, key_of(req, id));
 }
