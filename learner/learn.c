@@ -139,12 +139,12 @@ static void add_variables(struct draft *draft, const struct session_info *sessio
 	}
 }
 
-static void claim_leftovers(struct policy *policy, const struct usage *usage)
+static int claim_leftovers(struct policy *policy, const struct usage *usage, struct error *err)
 {
 	FOR_EACH_PTR(const struct use, use, usage->uses)
 		if (use->created && !use->removed)
 			policy_claim_by_time(policy, use->path, use->made);
-	policy_save_claims(policy);
+	return policy_save_claims(policy, err);
 }
 
 static void summarise(const struct draft *draft, const struct profile_edit *edit,
@@ -193,10 +193,9 @@ int learn_from(struct record *record, const char *path, struct lesson *ret, stru
 	draft_reduce(draft);
 	draft_complete(draft);
 	draft_apply(draft, edit);
-	r = profile_edit_save(edit, err);
+	r = claim_leftovers(policy, usage, err) ?: profile_edit_save(edit, err);
 	if (r < 0)
 		return r;
-	claim_leftovers(policy, usage);
 	summarise(draft, edit, ret);
 	return 0;
 }

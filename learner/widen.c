@@ -93,16 +93,31 @@ static bool is_in_scratch(const struct widener *w, const char *path)
 	return use && use->created;
 }
 
-/* A tool's folder in /tmp outlasts a session, and the names in it are no less temporary for that.
- */
+/* As in node-compile-cache, pytest-of-USER and tsx-UID. Any other may be the user's own work. */
+static bool is_named_by_a_tool(const struct widener *w, const char *folder)
+{
+	g_autofree char *first = g_strndup(path_name(folder), strcspn(path_name(folder), "-_"));
+	g_autofree char *uid = g_strdup_printf("%u", getuid());
+	const char *owners[] = { uid, g_get_user_name() };
+
+	FOR_EACH(owner, owners) {
+		size_t before = strlen(folder) - strlen(*owner) - 1;
+
+		if (g_str_has_suffix(path_name(folder), *owner) && strchr("-_", folder[before]))
+			return true;
+	}
+	return g_hash_table_contains(w->usage->programs, first);
+}
+
+/* A tool's folder in /tmp outlasts a session, and the names in it are temporary all the same. */
 static char *lasting_temporary_folder(struct widener *w, const struct use *use)
 {
 	g_autofree char *entry = places_scratch_entry(use->path);
 	g_autofree char *created =
 		entry ? folder_outermost(w, use->path, folder_was_created) : NULL;
 
-	if (!entry || (!use->created && !created) || folder_is_shared(w, entry) ||
-	    path_is_within(w->places->project, entry))
+	if (!entry || (!use->created && !created) || !is_named_by_a_tool(w, entry) ||
+	    folder_is_shared(w, entry) || path_is_within(w->places->project, entry))
 		return NULL;
 	return g_steal_pointer(&entry);
 }

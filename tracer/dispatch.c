@@ -53,7 +53,7 @@ void dispatch_call(struct session *session, const struct seccomp_notif *notifica
 		net_redirect_lookups(req);
 	if (req->answer == ANSWER_CONTINUE && session->enforcing)
 		enforce_perform(req);
-	if (session->policy)
+	else if (session->policy && !session->enforcing)
 		scratch_note_result(req);
 
 	/* A signal to us may be the last thing that we see. */

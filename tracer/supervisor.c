@@ -48,7 +48,7 @@ static void tell_front(const struct supervisor *self, const struct notice *notic
 			kill(self->launch->front, SIGCONT);
 }
 
-static void note_record_trouble(struct supervisor *self, int r, const struct error *err)
+static void note_trouble(struct supervisor *self, int r, const struct error *err)
 {
 	if (r < 0 && !self->last.trouble) {
 		self->last.trouble = EXIT_TROUBLE;
@@ -69,11 +69,11 @@ static G_NORETURN void finish(struct supervisor *self)
 	struct error err;
 
 	control_remove(self->launch->record);
-	observer_finish(self->session.observer);
+	observer_take_stock(self->session.observer);
 	keeper_finish(self->session.keeper);
+	note_trouble(self, queue_finish(self->session.queue, &err), &err);
 	if (self->session.policy)
-		policy_save_claims(self->session.policy);
-	note_record_trouble(self, queue_finish(self->session.queue, &err), &err);
+		note_trouble(self, policy_save_claims(self->session.policy, &err), &err);
 	release_front(self);
 	_exit(0);
 }
@@ -117,7 +117,8 @@ static void reap(struct supervisor *self)
 	if (self->session.enforcing) {
 		g_timeout_add(GRACE_MILLISECONDS, end_leftovers, NULL);
 	} else if (self->last.leftovers) {
-		note_record_trouble(self, queue_flush(self->session.queue, &err), &err);
+		observer_take_stock(self->session.observer);
+		note_trouble(self, queue_flush(self->session.queue, &err), &err);
 		release_front(self);
 	}
 }

@@ -59,6 +59,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 /* Takes over @rule, and holds it from now on. Its path must be free of links. */
 void policy_add(struct policy *policy, struct rule *rule);
 
+/*
+ * Call this before making @path. Until the descriptor that it returns is closed, other sessions
+ * wait for our claim; so would a decision of our own. Returns -1 if there is nothing to claim.
+ */
+int policy_announce_claim(struct policy *policy, const char *path);
 /* Makes the file @fd part of $SCRATCH, if its @path lies directly in one of those folders. */
 void policy_claim(struct policy *policy, const char *path, int fd);
 /* The same for whatever the kernel made there, by a call that we let go on at the time @when. */
@@ -67,7 +72,7 @@ void policy_unclaim(struct policy *policy, const char *path);
 /* Whether such an @entry is there and claimed. Unless @fd is -1, it is the file that is meant. */
 bool policy_owns(const struct policy *policy, const char *entry, int fd);
 /* Keeps what was claimed, and is still there, for the profile's later sessions. */
-void policy_save_claims(struct policy *policy);
+int policy_save_claims(struct policy *policy, struct error *err);
 
 /* Whether @rule, allowing or denying, has a say about @access. */
 bool rule_governs(const struct rule *rule, enum rule_kind access);

@@ -89,6 +89,10 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 	contains "$(agenttrace report)" "will start: b"
 	rm ~/.claude.json && servers 1 good >~/.claude.json
 	fires "" 'cp harmless t; mv t ~/.claude.json; cat harmless >~/.claude.json'
+	fires "" '{ printf "\357\273\277"; cat harmless; } >~/.claude.json'
+	mkfifo go
+	contains "$(record sh -c 'cat added >~/.claude.json; cat go >/dev/null 2>&1 &' 2>&1)" "1 high finding"
+	echo >go
 }
 
 @test "escape-socket" {

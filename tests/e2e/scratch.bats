@@ -90,11 +90,65 @@ print(b"hush" in got)'
 	rm -r "$N".*
 }
 
-@test "a tool's folder that was in /tmp already is learned whole" {
+@test "a file is within reach of the profile's other sessions at once, and after a crash" {
+	names
+	background confined sh -c ': >"$0.log"; : >"$0.lock"; echo $PPID $$ >made; exec sleep 999' "$N"
+	eventually test -s made
+	confined sh -c 'echo more >>"$0.log"' "$N"
+	read -r supervisor command <made
+	kill -KILL "$supervisor"
+	kill "$command" || :
+	confined rm "$N.lock"
+	run -1 confined cat "$N.theirs"
+	rm -r "$N".*
+}
+
+@test "sessions that make the same folders at once all get into them" {
+	names
+	work='import os, sys
+for i in range(int(sys.argv[2])):
+    os.makedirs(f"{sys.argv[1]}.{i}", exist_ok=True)
+    open(f"{sys.argv[1]}.{i}/{os.getpid()}", "w")'
+	confined python3 -c "$work" "$N" $((${TEST_PERCENT:-100} * 30)) &
+	confined python3 -c "$work" "$N" $((${TEST_PERCENT:-100} * 30))
+	wait $!
+	rm -r "$N".*
+}
+
+@test "claims are dropped with their files, but not by a session that sees another /tmp" {
+	needs_bwrap
+	names
+	saved=$SESSIONS/../scratch
+	confined sh -c 'for i in 1 2 3; do mkdir "$0.d"; rmdir "$0.d"; done; mkdir "$0.d" "$0.e"' "$N"
+	rmdir "$N.e" && mkdir "$N.e"
+	confined true
+	same "$(find "$saved" -type l | wc -l)" 1
+	bwrap --dev-bind / / --tmpfs /tmp --bind "$T" "$T" agenttrace run -p t -- true 3>&-
+	confined touch "$N.d/f"
+	run -1 confined touch "$N.e/f"
+	chmod 500 "$saved"
+	run -125 confined touch "$N.unsaved"
+	contains "$output" "cannot note the session's temporary files"
+	chmod 700 "$saved"
+	rm -r "$N".*
+}
+
+@test "renaming a file onto its own hard link leaves both names its own" {
+	names
+	same "$(attempts "N = '$N'" 'open(N + ".a", "w"); os.link(N + ".a", N + ".b"); os.rename(N + ".a", N + ".b")' \
+		'os.unlink(N + ".a")' 'os.unlink(N + ".b")')" "ok ok ok ok"
+	rm -r "$N".*
+}
+
+@test "a tool's folder that was in /tmp already is learned whole, and the user's own is not" {
 	names && rm "$PROFILE"
-	learn sh -c ': >"$0.folder/$$"' "$N"
-	has_rule "write $N.folder/**"
+	mkdir "$N.tool-$(id -u)"
+	learn sh -c ': >"$0.tool-$(id -u)/$$"; : >"$0.folder/out"' "$N"
+	has_rule "write $N.tool-$(id -u)/**"
 	lacks "$(rules)" SCRATCH
+	rm "$N.folder/out"
+	confined sh -c ': >"$0.folder/out"' "$N"
+	run -1 confined cat "$N.folder/f"
 	rm -r "$N".*
 }
 

@@ -50,8 +50,9 @@ static GHashTable *read_servers(const char *path)
 		g_file_get_contents(path, &text, &size, NULL);
 	disarm_surrogates(text);
 
-	json_auto_t *settings =
-		json_loadb(text, size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+	size_t mark = text && g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+	json_auto_t *settings = json_loadb(text ? text + mark : "", size - mark,
+					   JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
 	const char *folder;
 	json_t *project;
 
@@ -80,18 +81,19 @@ bool mcp_watch_look(struct mcp_watch *watch, const struct event *event)
 	return true;
 }
 
-char *mcp_watch_news(const struct mcp_watch *watch)
+char *mcp_watch_news(struct mcp_watch *watch)
 {
 	if (!watch->before)
 		return NULL;
 
-	g_autoptr(GHashTable) now = read_servers(watch->path);
+	g_autoptr(GHashTable) before = watch->before;
 	GString *names = g_string_new(NULL);
 	GHashTableIter servers;
 
-	g_hash_table_iter_init(&servers, now);
+	watch->before = read_servers(watch->path);
+	g_hash_table_iter_init(&servers, watch->before);
 	for (void *server, *name; g_hash_table_iter_next(&servers, &server, &name);)
-		if (!g_hash_table_contains(watch->before, server))
+		if (!g_hash_table_contains(before, server))
 			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
 					       *(char *)name ? (char *)name : "\"\"");
 	return g_string_free(names, !names->len);

@@ -18,5 +18,5 @@ struct mcp_watch mcp_watch_new(const char *home);
 
 /* Whether @event may change the file. Call it before the event takes effect. */
 bool mcp_watch_look(struct mcp_watch *watch, const struct event *event);
-/* The names of the servers that are new or altered, to g_free(); or NULL if there are none. */
-char *mcp_watch_news(const struct mcp_watch *watch);
+/* The names of the servers that are new or altered since the last call, to g_free(); or NULL. */
+char *mcp_watch_news(struct mcp_watch *watch);

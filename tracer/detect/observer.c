@@ -186,7 +186,7 @@ void observer_record_event(struct observer *observer, struct event *event)
 	observer_record(observer, &sighting);
 }
 
-void observer_finish(struct observer *observer)
+void observer_take_stock(struct observer *observer)
 {
 	g_autofree char *news = mcp_watch_news(&observer->mcp);
 
@@ -200,5 +200,5 @@ void observer_finish(struct observer *observer)
 	add_finding(observer,
 		    &(struct hit){ FINDING_PERSISTENCE, SEVERITY_HIGH, "mcp", summary,
 				   .earlier = observer->mcp.last_change },
-		    &(struct sighting){ .no_stack = "it was noticed when the session ended" });
+		    &(struct sighting){ .no_stack = "it was noticed after the command had ended" });
 }

@@ -33,5 +33,6 @@ void observer_record(struct observer *observer, const struct sighting *sighting)
 /* All of that, and the queueing, for an event that no call is waiting on. */
 void observer_record_event(struct observer *observer, struct event *event);
 
-/* Adds what can be told only when the last process has ended. */
-void observer_finish(struct observer *observer);
+/* Adds what can be told only afterwards: when the command has ended, and again after its leftovers.
+ */
+void observer_take_stock(struct observer *observer);

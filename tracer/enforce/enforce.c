@@ -96,9 +96,11 @@ void enforce_decide(struct request *req)
 
 void enforce_perform(struct request *req)
 {
-	scratch_note_removal(req);
+	AUTO_CLOSE int announcement = scratch_prepare(req);
+
 	if (handlers[req->spec->action].perform)
 		handlers[req->spec->action].perform(req);
+	scratch_note_result(req);
 	if (req->ends_loading && req->answer == ANSWER_FD)
 		req->process->loading = false;
 }

@@ -39,6 +39,12 @@ static bool is_exchange(const struct request *req)
 	return req->event.op == OP_RENAME && (req->flags & RENAME_EXCHANGE);
 }
 
+/* Such a rename leaves both names. */
+static bool is_onto_itself(const struct request *req)
+{
+	return place_exists(&req->to) && is_same_inode(&req->at.st, &req->to.st);
+}
+
 /* A free name is good only for making something new. */
 static bool reserve(struct request *req, const struct place *place)
 {
@@ -94,12 +100,17 @@ static bool is_temporary(const char *path)
 	return entry != NULL;
 }
 
-void scratch_note_removal(const struct request *req)
+int scratch_prepare(const struct request *req)
 {
 	const struct place *doomed = req->event.op == OP_DELETE ? &req->at : &req->to;
 
 	if (place_exists(doomed) && !req->event.result && is_temporary(doomed->path))
 		add_orphan(req, doomed->dir, doomed->name);
+	if (req->to.dir >= 0)
+		return policy_announce_claim(req->session->policy, req->to.path);
+	return req->at.dir >= 0 && (req->event.op == OP_CREATE || req->event.op == OP_LISTEN)
+		       ? policy_announce_claim(req->session->policy, req->at.path)
+		       : -1;
 }
 
 /* @source is what was moved or linked to @place, or NULL if the call made something new. */
@@ -138,7 +149,7 @@ void scratch_note_result(const struct request *req)
 			add_orphan(req, (int)req->value, "");
 	} else if (event->op == OP_CREATE || event->op == OP_LISTEN || is_exchange(req)) {
 		claim(req, &req->at, is_exchange(req) ? &req->to : NULL);
-	} else if (event->op == OP_DELETE || event->op == OP_RENAME) {
+	} else if (event->op == OP_DELETE || (event->op == OP_RENAME && !is_onto_itself(req))) {
 		policy_unclaim(req->session->policy, event->path);
 	}
 	if (req->to.dir >= 0)

@@ -19,6 +19,7 @@ struct orphans {
 struct decision scratch_confirm(struct request *req, const struct place *place,
 				struct decision decision);
 
-/* Call the first before the broker acts, and the second after that or before a dry run's answer. */
-void scratch_note_removal(const struct request *req);
+/* Call this before the broker acts. Returns -1, or a descriptor to close after the next. */
+int scratch_prepare(const struct request *req);
+/* Call this after the broker has acted, or before a dry run's answer. */
 void scratch_note_result(const struct request *req);
