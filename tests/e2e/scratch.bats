@@ -71,6 +71,7 @@ print(b"hush" in got)'
 	control() { [[ $(record python3 -c "$grab" "$N.flicker" 3000) == True ]]; }
 	eventually control
 	kill $!
+	wait $! || :
 	rm -r "$N".*
 }
 
