@@ -7,11 +7,10 @@ bind() {
 	option --mount "type=bind,source=$2,target=$3$access"
 }
 # Signalled just after the container starts, podman 4.3 exits and leaves it running.
-stop() { "$launcher" kill --signal TERM "$container" >/dev/null 2>&1 || kill "$launched" 2>/dev/null || :; }
+stop() { "$launcher" kill --signal TERM "$(launch_name)" >/dev/null 2>&1 || kill "$launched" 2>/dev/null || :; }
 
 prepare "$launcher" "${launcher##*/}" "$@"
-container=agenttrace-$$-${scratch##*.}
-option run --name "$container" --rm --interactive --init
+option run --name "$(launch_name)" --rm --interactive --init
 option --cap-drop ALL --security-opt no-new-privileges --workdir "$here"
 # The other way to get past SELinux is to relabel the user's files.
 option --security-opt label=disable

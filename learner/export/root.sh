@@ -49,6 +49,8 @@ build_root() {
 	lay_out
 	each build "$placed"
 }
+# What stop knows this launch by.
+launch_name() { echo "agenttrace-$$-${scratch##*.}"; }
 # Unlike bwrap, these launchers outlive us, so they must be told of a signal that we get. A shell
 # runs a trap only between commands or in wait, so the launcher goes in the background, where the
 # shell would take its input away and have it ignore Ctrl-C.

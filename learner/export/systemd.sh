@@ -4,12 +4,11 @@
 launcher=systemd unfit='*[\ :%\"'\''\\]*'
 property() { for setting; do option "--property=$setting"; done; }
 bind() { if [ "$1" = ro-bind ]; then property "BindReadOnlyPaths=$2:$3"; else property "BindPaths=$2:$3"; fi; }
-stop() { systemctl --user --no-block stop "$unit" || :; }
+stop() { systemctl --user --no-block stop "$(launch_name)" || :; }
 
 prepare systemd-run systemd "$@"
 check_fit "$here"
-unit=agenttrace-$$-${scratch##*.}
-option "--unit=$unit" --user --quiet --wait --collect --pty --pipe
+option "--unit=$(launch_name)" --user --quiet --wait --collect --pty --pipe
 build_root
 property "RootDirectory=$root" "WorkingDirectory=$here" PrivateUsers=yes MountAPIVFS=yes PrivateDevices=yes \
 	PrivateIPC=yes ProtectControlGroups=yes ProtectKernelTunables=yes NoNewPrivileges=yes CapabilityBoundingSet=
