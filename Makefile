@@ -25,7 +25,7 @@ COMPILE  := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE -pthread $(CPPFLAGS
 LINK     := $(CC) $(HARDENING) -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
 LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
 
-SOURCES := $(sort $(shell find cli tracer learner schema common -name '*.c'))
+SOURCES := $(sort $(shell find cli tracer forensics learner policy schema common -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 all: $(BUILD)/agenttrace
@@ -46,7 +46,7 @@ $(BUILD)/schema/record/writer.o: schema/record/v1.sql
 $(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
 $(BUILD)/learner/export/script.o: learner/export/script.sh
 $(BUILD)/learner/export/rooted.o: $(addprefix learner/export/,root.sh podman.sh systemd.sh)
-$(BUILD)/learner/report/html.o: $(wildcard learner/report/page.*)
+$(BUILD)/forensics/report/html.o: $(wildcard forensics/report/page.*)
 
 $(BUILD)/man/%: docs/%.scd
 	@mkdir -p $(@D)
@@ -77,7 +77,7 @@ deb:
 clean:
 	rm -rf build
 
-include tests/tests.mk bench/bench.mk
+include tests/tests.mk tests/bench/bench.mk
 -include $(OBJECTS:.o=.d)
 
 .PHONY: all install uninstall deb clean

@@ -1,5 +1,5 @@
-#include "agenttrace/learner.h"
-#include "agenttrace/text.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/common/text.h"
 #include "cli/cli.h"
 
 static char *profile_name;

@@ -1,9 +1,9 @@
 /* What the commands share. Each command is a file with its options, and little else. */
 #pragma once
 
-#include "agenttrace/policy.h"
-#include "agenttrace/record.h"
-#include "agenttrace/tracer.h"
+#include "agenttrace/policy/policy.h"
+#include "agenttrace/schema/record.h"
+#include "agenttrace/tracer/tracer.h"
 
 struct command {
 	const char *name;

@@ -1,8 +1,8 @@
 /* What the shells' completions ask, so that they follow the option tables and cannot go stale. */
 #include <stdio.h>
 
-#include "agenttrace/export.h"
-#include "agenttrace/report.h"
+#include "agenttrace/learner/export.h"
+#include "agenttrace/forensics/report.h"
 #include "cli/cli.h"
 
 static void offer(const char *const *words, size_t count)

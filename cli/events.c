@@ -1,4 +1,4 @@
-#include "agenttrace/listing.h"
+#include "agenttrace/forensics/listing.h"
 #include "cli/cli.h"
 
 static gboolean json;

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "agenttrace/export.h"
+#include "agenttrace/learner/export.h"
 #include "cli/cli.h"
 
 static char *profile_name;

@@ -1,6 +1,6 @@
-#include "agenttrace/learner.h"
-#include "agenttrace/path.h"
-#include "agenttrace/text.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/common/text.h"
 #include "cli/cli.h"
 
 enum {

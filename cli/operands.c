@@ -1,7 +1,7 @@
 /* Finding the session, the profile and the rule that the user means. */
-#include "agenttrace/agents.h"
-#include "agenttrace/learner.h"
-#include "agenttrace/path.h"
+#include "agenttrace/policy/agents.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/common/path.h"
 #include "cli/cli.h"
 
 int cli_open_record(const char *session, struct record **ret, struct error *err)

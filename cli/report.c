@@ -1,4 +1,4 @@
-#include "agenttrace/report.h"
+#include "agenttrace/forensics/report.h"
 #include "cli/cli.h"
 
 static char *format_name;

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "agenttrace/learner.h"
-#include "agenttrace/text.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/common/text.h"
 #include "cli/cli.h"
 
 enum {

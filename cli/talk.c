@@ -1,8 +1,8 @@
 /* Asking the user, and putting commands and paths as they would type them. */
 #include <stdio.h>
 
-#include "agenttrace/path.h"
-#include "agenttrace/secrets.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/policy/secrets.h"
 #include "cli/cli.h"
 
 enum {

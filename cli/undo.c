@@ -1,4 +1,4 @@
-#include "agenttrace/changes.h"
+#include "agenttrace/forensics/changes.h"
 #include "cli/cli.h"
 
 enum {

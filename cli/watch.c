@@ -1,4 +1,4 @@
-#include "agenttrace/watch.h"
+#include "agenttrace/forensics/watch.h"
 #include "cli/cli.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "agenttrace/glob.h"
-#include "agenttrace/text.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/text.h"
 #include "cli/cli.h"
 
 static char *profile_name;

@@ -1,4 +1,4 @@
-#include "agenttrace/address.h"
+#include "agenttrace/common/address.h"
 
 #include <arpa/inet.h>
 

@@ -1,4 +1,4 @@
-#include "agenttrace/bpf.h"
+#include "agenttrace/common/bpf.h"
 
 #include <sys/mman.h>
 

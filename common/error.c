@@ -1,9 +1,9 @@
-#include "agenttrace/error.h"
+#include "agenttrace/common/error.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "agenttrace/text.h"
+#include "agenttrace/common/text.h"
 
 #define FORMAT_INTO(buffer, format)                                                                \
 	do {                                                                                       \

@@ -1,4 +1,4 @@
-#include "agenttrace/files.h"
+#include "agenttrace/common/files.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 
-#include "agenttrace/path.h"
+#include "agenttrace/common/path.h"
 
 enum {
 	BINARY_TEST_BYTES = 8000,

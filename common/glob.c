@@ -1,4 +1,4 @@
-#include "agenttrace/glob.h"
+#include "agenttrace/common/glob.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
  * A tree of names. Each pattern hangs on the node of its base, filed under the bytes that its next
  * name starts with, so that a path meets only the patterns that begin as it does.
  */
-#include "agenttrace/glob.h"
+#include "agenttrace/common/glob.h"
 #include "common/glob_names.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* What matching and indexing share. */
 #pragma once
 
-#include "agenttrace/util.h"
+#include "agenttrace/common/util.h"
 
 static inline bool at_name_end(const char *at)
 {

@@ -1,4 +1,4 @@
-#include "agenttrace/path.h"
+#include "agenttrace/common/path.h"
 
 #include <fcntl.h>
 #include <limits.h>

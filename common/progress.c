@@ -1,4 +1,4 @@
-#include "agenttrace/progress.h"
+#include "agenttrace/common/progress.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "agenttrace/text.h"
+#include "agenttrace/common/text.h"
 
 static const char named_bytes[] = "\n\t\r";
 static const char named_letters[] = "ntr";

@@ -1,7 +1,7 @@
 /* From refusals to rules, with the user choosing. */
-#include "agenttrace/glob.h"
-#include "agenttrace/learner.h"
-#include "agenttrace/path.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/common/path.h"
 #include "learner/draft.h"
 
 static void add_refusal(const struct event *event, void *usage)

@@ -1,7 +1,7 @@
 /* The rule that a user means by an operation and a target on the command line. */
-#include "agenttrace/glob.h"
-#include "agenttrace/learner.h"
-#include "agenttrace/path.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/common/path.h"
 
 static char *absolute_path(const struct places *places, const char *op, const char *target,
 			   bool as_pattern)

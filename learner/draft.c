@@ -1,6 +1,6 @@
 #include "learner/draft.h"
 
-#include "agenttrace/glob.h"
+#include "agenttrace/common/glob.h"
 
 static void proposal_free(void *data)
 {

@@ -1,7 +1,7 @@
 /* The lines that are about to be added to a profile. */
 #pragma once
 
-#include "agenttrace/policy.h"
+#include "agenttrace/policy/policy.h"
 #include "learner/widen.h"
 
 struct proposal {

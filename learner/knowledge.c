@@ -1,6 +1,6 @@
 #include "learner/knowledge.h"
 
-#include "agenttrace/places.h"
+#include "agenttrace/common/dirs.h"
 
 const char *const section_headings[SECTION_COUNT] = {
 	[SECTION_PROJECT] = "The project",

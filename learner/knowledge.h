@@ -1,7 +1,7 @@
 /* What the learner knows about where things lie on a Linux system. */
 #pragma once
 
-#include "agenttrace/profile.h"
+#include "agenttrace/schema/profile.h"
 
 enum section {
 	SECTION_PROJECT,

@@ -1,10 +1,10 @@
 /* One merge of a session into a profile. */
 #include <fnmatch.h>
 
-#include "agenttrace/glob.h"
-#include "agenttrace/learner.h"
-#include "agenttrace/path.h"
-#include "agenttrace/progress.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/common/progress.h"
 #include "learner/draft.h"
 
 struct reading {

@@ -1,7 +1,7 @@
 /* The rule for a host, an address or a socket. */
 #include <stdlib.h>
 
-#include "agenttrace/glob.h"
+#include "agenttrace/common/glob.h"
 #include "learner/widen.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* A session's refusals, grouped by the rule that would allow them or by what stands in the way. */
-#include "agenttrace/learner.h"
-#include "learner/render.h"
+#include "agenttrace/learner/learner.h"
+#include "forensics/render.h"
 #include "learner/widen.h"
 
 static void refusal_free(void *data)

@@ -1,6 +1,6 @@
 /* Names that are made up anew each time: locks, and files written in order to be renamed. */
-#include "agenttrace/glob.h"
-#include "agenttrace/path.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
 #include "learner/widen.h"
 
 enum {

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "agenttrace/glob.h"
-#include "agenttrace/text.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/text.h"
 
 enum {
 	MOST_LINK_CHAINS = 16,

@@ -1,8 +1,8 @@
 /* A record boiled down: each thing that the session used, once. */
 #pragma once
 
-#include "agenttrace/profile.h"
-#include "agenttrace/record.h"
+#include "agenttrace/schema/profile.h"
+#include "agenttrace/schema/record.h"
 
 enum {
 	NAMED_PROGRAMS = 3,

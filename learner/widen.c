@@ -1,8 +1,8 @@
 #include "learner/widen.h"
 
-#include "agenttrace/glob.h"
-#include "agenttrace/path.h"
-#include "learner/folders.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "learner/directories.h"
 
 struct widener *widener_new(const struct session_info *session, const struct usage *usage)
 {

@@ -1,8 +1,8 @@
 /* From one thing that was used to the rule that should cover it, judged by what the thing is. */
 #pragma once
 
-#include "agenttrace/agents.h"
-#include "agenttrace/sensitive.h"
+#include "agenttrace/policy/agents.h"
+#include "agenttrace/policy/sensitive.h"
 #include "learner/knowledge.h"
 #include "learner/usage.h"
 

@@ -1,7 +1,7 @@
 /* A shell script that runs any command under bubblewrap. Its own part is bwrap.sh. */
 #include <sys/ioctl.h>
 
-#include "agenttrace/bpf.h"
+#include "agenttrace/common/bpf.h"
 #include "learner/export/script.h"
 
 EMBED(bwrap_runtime, "learner/export/bwrap.sh");

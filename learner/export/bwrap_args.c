@@ -1,7 +1,7 @@
 /* Options for bwrap --args, each ended by a NUL. */
 #include <fcntl.h>
 
-#include "agenttrace/path.h"
+#include "agenttrace/common/path.h"
 #include "learner/export/view.h"
 
 #define ADD(out, ...) add_words(out, (const char *const[]){ __VA_ARGS__, NULL })

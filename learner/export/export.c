@@ -1,4 +1,4 @@
-#include "agenttrace/export.h"
+#include "agenttrace/learner/export.h"
 
 #include "learner/export/plan.h"
 

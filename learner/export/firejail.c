@@ -1,6 +1,6 @@
 /* A firejail profile. It starts from the host's files, and empties one top folder at a time. */
-#include "agenttrace/glob.h"
-#include "agenttrace/path.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
 #include "learner/export/shell.h"
 #include "learner/export/view.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "learner/export/plan.h"
-#include "learner/render.h"
+#include "forensics/render.h"
 
 /* Appends @value as indented ASCII, and releases it. */
 void json_append(GString *out, json_t *value);

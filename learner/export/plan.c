@@ -1,6 +1,6 @@
 #include "learner/export/plan.h"
 
-#include "agenttrace/glob.h"
+#include "agenttrace/common/glob.h"
 
 bool plan_is_provided(const char *path)
 {

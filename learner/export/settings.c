@@ -1,5 +1,5 @@
 /* The settings of sandbox-runtime, and of the two that share its shape: Claude Code and fence. */
-#include "agenttrace/path.h"
+#include "agenttrace/common/path.h"
 #include "learner/export/json.h"
 #include "learner/export/view.h"
 

@@ -1,8 +1,8 @@
 #include "learner/export/shell.h"
 
-#include "agenttrace/glob.h"
-#include "agenttrace/path.h"
-#include "agenttrace/text.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/common/text.h"
 
 #define PLAIN_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@:,"
 

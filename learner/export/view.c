@@ -1,8 +1,8 @@
 #include "learner/export/view.h"
 
-#include "agenttrace/glob.h"
-#include "agenttrace/path.h"
-#include "agenttrace/text.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/common/text.h"
 
 static bool any_holds(const GPtrArray *folders, const char *path)
 {

@@ -3,9 +3,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "agenttrace/path.h"
-#include "agenttrace/profile.h"
-#include "agenttrace/text.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/schema/profile.h"
+#include "agenttrace/common/text.h"
 #include "schema/profile/lines.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* A profile's text as lines and words. */
 #pragma once
 
-#include "agenttrace/error.h"
+#include "agenttrace/common/error.h"
 
 GPtrArray *lines_split(const char *text);
 /* How the lines of @text end: LF, CRLF or CR. */

@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "agenttrace/places.h"
-#include "agenttrace/profile.h"
+#include "agenttrace/common/dirs.h"
+#include "agenttrace/schema/profile.h"
 #include "schema/profile/lines.h"
 
 char *profile_path(const char *name)

@@ -1,4 +1,4 @@
-#include "agenttrace/event.h"
+#include "agenttrace/schema/event.h"
 
 const char *const op_names[OP_COUNT] = {
 	"read", "list", "write",   "create", "delete", "rename", "link",

@@ -1,6 +1,6 @@
-#include "agenttrace/findings.h"
+#include "agenttrace/schema/findings.h"
 
-#include "agenttrace/text.h"
+#include "agenttrace/common/text.h"
 
 /* clang-format off */
 const struct finding_rule finding_rules[FINDING_KIND_COUNT] = {

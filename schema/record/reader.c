@@ -1,7 +1,7 @@
 #include <sqlite3.h>
 
-#include "agenttrace/record.h"
-#include "agenttrace/text.h"
+#include "agenttrace/schema/record.h"
+#include "agenttrace/common/text.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 

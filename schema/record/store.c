@@ -6,8 +6,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "agenttrace/path.h"
-#include "agenttrace/record.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/schema/record.h"
 
 char *records_folder(void)
 {

@@ -2,9 +2,9 @@
 #include <sqlite3.h>
 #include <sys/file.h>
 
-#include "agenttrace/record.h"
-#include "agenttrace/secrets.h"
-#include "agenttrace/text.h"
+#include "agenttrace/schema/record.h"
+#include "agenttrace/policy/secrets.h"
+#include "agenttrace/common/text.h"
 
 EMBED(record_schema_sql, "schema/record/v1.sql");
 

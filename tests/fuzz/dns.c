@@ -1,5 +1,5 @@
 /* All that the relay does with a message, as a query and as a reply. */
-#include "tracer/net/dns.h"
+#include "tracer/relay/dns.h"
 #include "tests/fuzz/fuzz.h"
 
 static void see_address(const struct ip *ip, void *data)

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "agenttrace/util.h"
+#include "agenttrace/common/util.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,9 +1,9 @@
 /*
  * A pattern, a newline and a path: the index agrees with the matcher, and that with its shortcuts.
  */
-#include "agenttrace/glob.h"
-#include "agenttrace/path.h"
-#include "agenttrace/profile.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/schema/profile.h"
 #include "tests/fuzz/fuzz.h"
 
 static void note_match(const void *value, void *found)

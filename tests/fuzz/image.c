@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tracer/capture/image.h"
+#include "tracer/tracee/image.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,5 +1,5 @@
 /* Any profile is rejected or read, and what was read is written back as the same rules. */
-#include "agenttrace/profile.h"
+#include "agenttrace/schema/profile.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,11 +3,11 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
-#include "agenttrace/path.h"
+#include "agenttrace/common/path.h"
 #include "tests/fuzz/fuzz.h"
-#include "tracer/capture/tasks.h"
-#include "tracer/capture/views.h"
-#include "tracer/capture/walk.h"
+#include "tracer/tracee/tasks.h"
+#include "tracer/tracee/mount_ns.h"
+#include "tracer/tracee/walk.h"
 
 static struct caller plant_tree(void)
 {

@@ -1,5 +1,5 @@
 /* The rules that must never be tried against the real thing, on made-up events. */
-#include "tracer/detect/detect.h"
+#include "tracer/recorder/rules.h"
 #include "tests/unit/unit.h"
 
 static const struct places places = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s", "/nowhere/c" };

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "tests/unit/unit.h"
-#include "tracer/enforce/floor.h"
+#include "tracer/judge/landlock.h"
 
 static const char *const folders[] = { "", "/a", "/b", "/a/a", "/a/b", "/b/a" };
 

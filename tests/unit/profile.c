@@ -1,5 +1,5 @@
-#include "agenttrace/glob.h"
-#include "agenttrace/policy.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/policy/policy.h"
 #include "tests/unit/unit.h"
 
 static const struct places places = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s", "/nowhere/c" };

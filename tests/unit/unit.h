@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "agenttrace/util.h"
+#include "agenttrace/common/util.h"
 
 /* Compares a new string, and frees it. */
 #define assert_text(got, expected)                                                                 \

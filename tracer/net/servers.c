@@ -9,8 +9,8 @@
 #include <linux/unix_diag.h>
 #include <sys/uio.h>
 
-#include "agenttrace/path.h"
-#include "tracer/capture/descriptor.h"
+#include "agenttrace/common/path.h"
+#include "tracer/tracee/descriptor.h"
 
 enum {
 	ENTRIES_PER_GENERATION = 20000,

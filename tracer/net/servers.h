@@ -1,7 +1,7 @@
 /* Whether a local address leads to a server that the session started itself. */
 #pragma once
 
-#include "tracer/capture/walk.h"
+#include "tracer/tracee/walk.h"
 #include "tracer/net/sockaddr.h"
 
 enum server_owner {

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "agenttrace/address.h"
+#include "agenttrace/common/address.h"
 
 enum {
 	DNS_PORT = 53,

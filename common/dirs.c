@@ -1,0 +1,191 @@
+#include "agenttrace/common/dirs.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+
+const char *const scratch_folders[2] = { "/tmp", "/dev/shm" };
+
+/* The XDG specification says to ignore a relative value, which GLib would take as it is. */
+static char *our_folder(const char *variable, const char *fallback)
+{
+	const char *base = g_getenv(variable);
+
+	if (base && *base == '/')
+		return g_build_filename(base, "agenttrace", NULL);
+	return g_build_filename(g_get_home_dir(), fallback, "agenttrace", NULL);
+}
+
+char *places_state_folder(void)
+{
+	return our_folder("XDG_STATE_HOME", ".local/state");
+}
+
+char *places_config_folder(void)
+{
+	return our_folder("XDG_CONFIG_HOME", ".config");
+}
+
+bool places_is_temporary_root(const char *path)
+{
+	return streq(path, "/tmp") || streq(path, "/var/tmp") || streq(path, "/dev/shm");
+}
+
+char *places_scratch_entry(const char *path)
+{
+	FOR_EACH(folder, scratch_folders) {
+		const char *rest = path_after(path, *folder);
+
+		if (rest && *rest)
+			return g_strndup(path, (size_t)(strchrnul(rest + 1, '/') - path));
+	}
+	return NULL;
+}
+
+bool places_is_temporary(const struct places *places, const char *path)
+{
+	g_autofree char *entry = places_scratch_entry(path);
+
+	return entry && !path_is_within(path, places->project) &&
+	       !path_is_within(path, places->home);
+}
+
+static bool is_too_wide(const char *folder, const char *home)
+{
+	return path_is_within(home, folder);
+}
+
+/*
+ * Only the presence of .git counts. Its content, and so git's own answer, is under the control of
+ * earlier sessions. So is a .git in a shared temporary folder.
+ */
+char *places_in_work_tree(const char *home, const char *path)
+{
+	g_autofree char *folder = g_strdup(path);
+
+	while (path_to_parent(folder) && !is_too_wide(folder, home) &&
+	       !places_is_temporary_root(folder)) {
+		g_autofree char *git = g_build_filename(folder, ".git", NULL);
+		struct stat st;
+
+		if (lstat(git, &st) == 0)
+			return g_steal_pointer(&folder);
+	}
+	return NULL;
+}
+
+static char *find_project(const char *start, const char *home)
+{
+	g_autofree char *inside = g_build_filename(start, "name", NULL);
+	char *work_tree = places_in_work_tree(home, inside);
+
+	return work_tree || is_too_wide(start, home) ? work_tree : g_strdup(start);
+}
+
+/* A session can turn a folder of its project into a link, and wait for the user to go there. */
+static bool stays_in_its_project(const char *link, void *home)
+{
+	g_autofree char *project = places_in_work_tree(home, link);
+	g_autofree char *target = project ? path_resolve(link, NULL, NULL) : NULL;
+
+	return !project || path_is_within(target, project);
+}
+
+static int choose_project(const char *given, const char *home, char **ret, struct error *err)
+{
+	g_autofree char *here = g_get_current_dir(); /* $PWD, if that is right */
+	g_autofree char *spelled =
+		g_build_filename(given && *given == '/' ? "/" : here, given, NULL);
+	g_autofree char *start = path_resolve(spelled, stays_in_its_project, (void *)home);
+
+	if (!start) {
+		error_set(err, -ELOOP, "%s is reached by a link that leads out of a project",
+			  spelled);
+		return error_hint(
+			err, -ELOOP,
+			"if you mean the folder that it leads to, use that one's real path (cd -P .)");
+	}
+	if (!given) {
+		*ret = find_project(start, home);
+		return 0;
+	}
+	if (!g_file_test(start, G_FILE_TEST_IS_DIR))
+		return error_set(err, -ENOTDIR,
+				 "cannot use %s as the project: there is no such folder", given);
+	if (is_too_wide(start, home)) {
+		error_set(err, -EINVAL, "cannot use %s as the project: it holds the home folder",
+			  given);
+		return error_hint(err, -EINVAL, "give --project the folder of one project");
+	}
+	*ret = g_steal_pointer(&start);
+	return 0;
+}
+
+int places_find(const char *project, struct places *ret, struct error *err)
+{
+	g_autofree char *state = places_state_folder();
+	g_autofree char *config = places_config_folder();
+	AUTO_PLACES struct places found = {
+		.home = path_resolve(g_get_home_dir(), NULL, NULL),
+		.state = path_resolve(state, NULL, NULL),
+		.config = path_resolve(config, NULL, NULL),
+	};
+
+	if (*g_get_home_dir() != '/' || !found.home || !found.state || !found.config) {
+		error_set(err, -EINVAL, "cannot find the home folder from \"%s\"",
+			  g_get_home_dir());
+		return error_hint(err, -EINVAL, "set HOME to an absolute path");
+	}
+
+	int r = choose_project(project, found.home, &found.project, err);
+
+	if (r < 0)
+		return r;
+	*ret = (struct places){ g_steal_pointer(&found.home), g_steal_pointer(&found.project),
+				g_steal_pointer(&found.state), g_steal_pointer(&found.config) };
+	return 0;
+}
+
+void places_clear(struct places *places)
+{
+	g_clear_pointer(&places->home, g_free);
+	g_clear_pointer(&places->project, g_free);
+	g_clear_pointer(&places->state, g_free);
+	g_clear_pointer(&places->config, g_free);
+}
+
+char *places_expand(const struct places *places, const char *glob)
+{
+	if (*glob == '~')
+		return glob_join(places->home, glob + 1);
+	if (streq(glob, SCRATCH_GLOB))
+		return glob_join(scratch_folders[0], "/**");
+	if (!g_str_has_prefix(glob, "$PROJECT"))
+		return g_strdup(glob);
+	return places->project ? glob_join(places->project, glob + strlen("$PROJECT")) : NULL;
+}
+
+static char *abbreviate(const char *home, const char *project, const char *path)
+{
+	const char *rest = path_after(path, project);
+
+	if (rest)
+		return g_strconcat("$PROJECT", rest, NULL);
+	rest = streq(home, "/") ? NULL : path_after(path, home);
+	return rest ? g_strconcat("~", rest, NULL) : g_strdup(path);
+}
+
+char *places_abbreviate(const struct places *places, const char *path)
+{
+	return abbreviate(places->home, places->project, path);
+}
+
+char *places_abbreviate_glob(const struct places *places, const char *glob)
+{
+	g_autofree char *home = glob_quote(places->home);
+	g_autofree char *project = places->project ? glob_quote(places->project) : NULL;
+
+	return abbreviate(home, project, glob);
+}

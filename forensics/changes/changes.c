@@ -1,0 +1,244 @@
+#include "forensics/changes/changes.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+
+#include "agenttrace/common/path.h"
+
+static void change_free(void *data)
+{
+	struct change *change = data;
+
+	g_free(change->before.state.target);
+	g_free(change->before.why_not);
+	g_free(change->after.state.target);
+	g_free(change->after.why_not);
+	g_free(change->path);
+	g_free(change);
+}
+
+void changes_free(struct changes *changes)
+{
+	g_hash_table_unref(changes->by_path);
+	g_ptr_array_unref(changes->list);
+	close_fd(&changes->project);
+	close_fd(&changes->files);
+	g_free(changes->files_path);
+	g_free(changes->lost_track);
+	g_free(changes);
+}
+
+struct file_state change_now(const struct changes *changes, const struct change *change)
+{
+	AUTO_CLOSE int dir = open_parent_below(changes->project, change->path);
+
+	return file_state_at(dir, path_name(change->path));
+}
+
+int change_open_now(const struct changes *changes, const struct change *change)
+{
+	return open_without_links(changes->project, change->path, O_RDONLY | O_NONBLOCK | O_NOCTTY,
+				  0, RESOLVE_BENEATH);
+}
+
+int change_open_kept(const struct changes *changes, const struct change *change, bool after)
+{
+	g_autofree char *name = record_kept_name(change->id, after);
+
+	return open_without_links(changes->files, name, O_RDONLY | O_NONBLOCK, 0, 0);
+}
+
+/*
+ * All that can be told without reading: 1 for the same, 0 for different, -1 if it is up to the
+ * content.
+ */
+static int compare_states(const struct file_state *a, const struct file_state *b)
+{
+	if (a->mode != b->mode || !streq(a->target, b->target))
+		return 0;
+	return !S_ISREG(a->mode) ? 1 : a->size != b->size ? 0 : -1;
+}
+
+static bool is_untouched(const struct file_state *a, const struct file_state *b)
+{
+	return a->inode == b->inode && a->modified == b->modified;
+}
+
+bool change_is_now(const struct changes *changes, const struct change *change, bool after)
+{
+	const struct version *version = after ? &change->after : &change->before;
+	struct file_state now = change_now(changes, change);
+	g_autofree char *target = now.target;
+	int same = compare_states(&now, &version->state);
+
+	if (same >= 0 || !version->stored)
+		return same >= 0 ? same : is_untouched(&now, &version->state);
+
+	AUTO_CLOSE int kept = change_open_kept(changes, change, after);
+	AUTO_CLOSE int current = change_open_now(changes, change);
+
+	return current < 0 ? is_untouched(&now, &version->state)
+			   : file_contents_equal(kept, current);
+}
+
+bool change_is_void(const struct changes *changes, const struct change *change)
+{
+	int same = compare_states(&change->before.state, &change->after.state);
+
+	if (same >= 0)
+		return same;
+	if (!change->before.stored || !change->after.stored)
+		return change->before.stored && change_is_now(changes, change, true)
+			       ? change_is_now(changes, change, false)
+			       : is_untouched(&change->before.state, &change->after.state);
+
+	AUTO_CLOSE int before = change_open_kept(changes, change, false);
+	AUTO_CLOSE int after = change_open_kept(changes, change, true);
+
+	return file_contents_equal(before, after);
+}
+
+/* A record can come from anywhere. */
+static bool is_plain_relative(const char *path)
+{
+	g_autofree char *canonical = g_canonicalize_filename(path, "/");
+
+	return *path && streq(canonical + 1, path);
+}
+
+/* Copies are not synced, so a power cut can shorten one. A longer one grew as it was taken. */
+static const char *fault_in_copy(const struct changes *changes, const struct change *change,
+				 const struct change_row *row)
+{
+	AUTO_CLOSE int kept = change_open_kept(changes, change, row->after);
+	struct stat st;
+
+	if (kept < 0 || fstat(kept, &st) < 0)
+		return "its copy is not beside the record";
+	return st.st_size < row->state.size ? "its copy is cut short" : NULL;
+}
+
+static void add_row(const struct change_row *row, void *data)
+{
+	struct changes *changes = data;
+	struct change *change = row->after && row->id > 0 && row->id <= changes->list->len
+					? changes->list->pdata[row->id - 1]
+					: NULL;
+
+	if (!row->after) {
+		change = g_new0(struct change, 1);
+		*change = (struct change){ row->id, g_strdup(row->path ?: "") };
+		g_ptr_array_add(changes->list, change);
+	}
+
+	struct version *version = !change ? NULL : row->after ? &change->after : &change->before;
+
+	if (!version || version->state.target || version->why_not)
+		return;
+	*version = (struct version){ row->state, row->stored, g_strdup(row->why_not) };
+	version->state.target = g_strdup(row->state.target);
+
+	const char *fault = version->stored ? fault_in_copy(changes, change, row) : NULL;
+
+	if (fault) {
+		version->stored = false;
+		version->why_not = version->why_not ?: g_strdup(fault);
+	}
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp((*(struct change *const *)a)->path, (*(struct change *const *)b)->path);
+}
+
+static void index_changes(struct changes *changes)
+{
+	for (guint i = changes->list->len; i-- > 0;) {
+		struct change *change = changes->list->pdata[i];
+
+		if (!*change->path && !changes->lost_track)
+			changes->lost_track = g_strdup(change->before.why_not);
+		if (!is_plain_relative(change->path) ||
+		    g_hash_table_contains(changes->by_path, change->path)) {
+			g_ptr_array_remove_index_fast(changes->list, i);
+			continue;
+		}
+		g_hash_table_insert(changes->by_path, change->path, change);
+		if (!changes->session->closed && !change->after.state.mode)
+			change->after.state = change_now(changes, change);
+	}
+	g_ptr_array_sort(changes->list, compare_paths);
+}
+
+/* The last name stays as it is, because it may be a link that the session made. */
+static char *resolve_typed(const char *typed)
+{
+	g_autofree char *absolute = g_canonicalize_filename(typed, NULL);
+	g_autofree char *folder = g_path_get_dirname(absolute);
+	g_autofree char *real = path_resolve(folder, NULL, NULL);
+
+	return g_build_filename(real ?: folder, path_name(absolute), NULL);
+}
+
+static int select_paths(struct changes *changes, char *const *paths, struct error *err)
+{
+	const char *project = changes->session->places.project;
+
+	FOR_EACH_PTR(struct change, change, changes->list)
+		change->selected = !*paths;
+	for (; *paths; paths++) {
+		g_autofree char *wanted = resolve_typed(*paths);
+		g_autofree char *real = path_resolve(wanted, NULL, NULL);
+		bool found = false;
+
+		FOR_EACH_PTR(struct change, change, changes->list) {
+			g_autofree char *path = g_build_filename(project, change->path, NULL);
+			bool within = path_is_within(path, wanted) || streq(real, project);
+
+			change->selected |= within;
+			found |= within;
+		}
+		if (!found) {
+			error_set(err, -ENOENT, "session %s changed nothing at %s",
+				  changes->session->id, *paths);
+			return error_hint(err, -ENOENT,
+					  "`agenttrace diff --stat` lists what it changed");
+		}
+	}
+	return 0;
+}
+
+int changes_read(struct record *record, char *const *paths, struct changes **ret, struct error *err)
+{
+	const struct session_info *session = record_info(record);
+
+	if (!session->places.project || !session->keeps_copies) {
+		error_set(err, -ENOENT, "session %s kept no copies: %s", session->id,
+			  session->places.project
+				  ? "it ran with --no-copies"
+				  : "it started in a folder too wide to be a project");
+		return error_hint(err, -ENOENT,
+				  "`agenttrace report` lists the files that it changed");
+	}
+
+	g_autoptr(Changes) changes = g_new0(struct changes, 1);
+
+	changes->session = session;
+	changes->project =
+		open_without_links(AT_FDCWD, session->places.project, O_PATH | O_DIRECTORY, 0, 0);
+	changes->files_path = record_files_folder(record_path(record));
+	changes->files = open(changes->files_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	changes->list = g_ptr_array_new_with_free_func(change_free);
+	changes->by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	if (changes->project < 0)
+		return error_errno(err, changes->project, "cannot open the session's project %s",
+				   session->places.project);
+
+	int r = record_each_change(record, add_row, changes, err);
+
+	index_changes(changes);
+	r = r ?: select_paths(changes, paths, err);
+	if (r == 0)
+		*ret = g_steal_pointer(&changes);
+	return r;
+}

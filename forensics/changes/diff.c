@@ -1,0 +1,278 @@
+/* A session's changes as a patch, or as counts of lines. */
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/text.h"
+#include "forensics/changes/changes.h"
+#include "forensics/changes/patch.h"
+
+enum {
+	WIDEST_BAR = 40,
+};
+
+struct side {
+	mode_t mode; /* as git has it, or 0 */
+	GBytes *content;
+};
+
+struct tally {
+	char *name;
+	int added;
+	int removed;
+	bool binary;
+};
+
+struct differ {
+	struct changes *changes;
+	struct diff_style style;
+	FILE *out;
+	GArray *tallies;
+};
+
+static void side_clear(struct side *side)
+{
+	g_clear_pointer(&side->content, g_bytes_unref);
+}
+
+#define AUTO_SIDE __attribute__((cleanup(side_clear)))
+
+static mode_t git_mode(mode_t mode)
+{
+	return S_ISLNK(mode)	? S_IFLNK
+	       : !S_ISREG(mode) ? 0
+				: S_IFREG | (mode & S_IXUSR ? 0755 : 0644);
+}
+
+/* Returns why that version cannot be shown, or NULL. */
+static const char *read_side(const struct changes *changes, const struct change *change, bool after,
+			     struct side *ret)
+{
+	const struct version *version = after ? &change->after : &change->before;
+
+	ret->mode = git_mode(version->state.mode);
+	if (S_ISLNK(ret->mode))
+		ret->content = g_bytes_new(version->state.target ?: "",
+					   strlen(version->state.target ?: ""));
+	if (!S_ISREG(ret->mode))
+		return NULL;
+	if (!version->stored && !after)
+		return version->why_not ?: "?";
+	if (version->state.size > KEPT_FILE_LIMIT)
+		return "it is larger than 64 MiB";
+	if (!version->stored && !change_is_now(changes, change, true))
+		return "it has changed since the session";
+
+	AUTO_CLOSE int fd = version->stored ? change_open_kept(changes, change, after)
+					    : change_open_now(changes, change);
+	g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+
+	ret->content = file ? g_mapped_file_get_bytes(file) : NULL;
+	return file ? NULL : "it cannot be read";
+}
+
+static bool is_binary(GBytes *content)
+{
+	size_t size = 0;
+	const void *data = content ? g_bytes_get_data(content, &size) : NULL;
+
+	return bytes_are_binary(data, size);
+}
+
+static void print_line(const struct differ *differ, const char *style, const char *line,
+		       size_t length)
+{
+	if (differ->style.colour && style)
+		fprintf(differ->out, "\033[%sm", style);
+	if (differ->style.for_terminal) {
+		g_autofree char *raw = g_strndup(line, length);
+		g_auto(GStrv) cells = g_strsplit(raw, "\t", -1);
+
+		for (char **cell = cells; *cell; cell++) {
+			g_autofree char *printable = text_printable(*cell);
+
+			fprintf(differ->out, "%s%s", cell == cells ? "" : "\t", printable);
+		}
+	} else {
+		fwrite(line, 1, length, differ->out);
+	}
+	fputs(differ->style.colour && style ? "\033[m\n" : "\n", differ->out);
+}
+
+static void print_patch(struct differ *differ, const GString *patch, size_t header_length,
+			struct tally *tally)
+{
+	for (const char *line = patch->str, *end; line < patch->str + patch->len; line = end + 1) {
+		bool in_header = line < patch->str + header_length;
+
+		end = rawmemchr(line, '\n');
+		tally->added += !in_header && !tally->binary && *line == '+';
+		tally->removed += !in_header && !tally->binary && *line == '-';
+		if (!differ->style.stat)
+			print_line(differ,
+				   in_header	  ? "1"
+				   : *line == '+' ? "32"
+				   : *line == '-' ? "31"
+				   : *line == '@' ? "36"
+						  : NULL,
+				   line, (size_t)(end - line));
+	}
+}
+
+static int diff_sides(struct differ *differ, const char *path, const struct side *old,
+		      const struct side *now, struct tally *tally, struct error *err)
+{
+	g_autofree char *a = patch_name("a/", path);
+	g_autofree char *b = patch_name("b/", path);
+	g_autoptr(GString) patch = g_string_new(NULL);
+	g_autoptr(GString) body = g_string_new(NULL);
+	const char *tab = strchr(path, ' ') ? "\t" : "";
+	bool same = old->content && now->content && g_bytes_equal(old->content, now->content);
+	int r = 0;
+
+	g_string_printf(patch, "diff --git %s %s\n", a, b);
+	if (!old->mode || !now->mode)
+		g_string_append_printf(patch, "%s file mode %o\n", now->mode ? "new" : "deleted",
+				       old->mode | now->mode);
+	else if (old->mode != now->mode)
+		g_string_append_printf(patch, "old mode %o\nnew mode %o\n", old->mode, now->mode);
+	tally->binary = !same && (is_binary(old->content) || is_binary(now->content));
+	if (tally->binary && (differ->style.for_terminal || differ->style.stat))
+		g_string_printf(body, "Binary files %s and %s differ\n",
+				old->mode ? a : "/dev/null", now->mode ? b : "/dev/null");
+	else if (tally->binary)
+		patch_append_binary(body, old->content, now->content);
+	else if (!same)
+		r = patch_append_hunks(body, old->content, now->content, err);
+	if (body->len && !tally->binary)
+		g_string_append_printf(patch, "--- %s%s\n+++ %s%s\n", old->mode ? a : "/dev/null",
+				       old->mode ? tab : "", now->mode ? b : "/dev/null",
+				       now->mode ? tab : "");
+
+	size_t header_length = patch->len;
+
+	print_patch(differ, g_string_append_len(patch, body->str, (gssize)body->len), header_length,
+		    tally);
+	return r;
+}
+
+static int diff_change(struct differ *differ, const struct change *change, GPtrArray *notes,
+		       struct error *err)
+{
+	static const struct side nothing;
+	AUTO_SIDE struct side old = { 0 };
+	AUTO_SIDE struct side now = { 0 };
+	const char *problem = read_side(differ->changes, change, false, &old)
+				      ?: read_side(differ->changes, change, true, &now);
+
+	if (problem) {
+		g_ptr_array_add(notes,
+				g_strdup_printf("%s is not shown: %s", change->path, problem));
+		return 0;
+	}
+	if (old.mode == now.mode && (!old.mode || g_bytes_equal(old.content, now.content)))
+		return 0;
+
+	struct tally tally = { patch_name("", change->path) };
+	int r;
+
+	/* git has a change of type as a deletion and a creation. */
+	if (old.mode && now.mode && S_ISLNK(old.mode) != S_ISLNK(now.mode))
+		r = diff_sides(differ, change->path, &old, &nothing, &tally, err)
+			    ?: diff_sides(differ, change->path, &nothing, &now, &tally, err);
+	else
+		r = diff_sides(differ, change->path, &old, &now, &tally, err);
+	g_array_append_val(differ->tallies, tally);
+	return r;
+}
+
+static void print_bar(const struct differ *differ, int count, int largest, char sign,
+		      const char *style)
+{
+	int length = largest > WIDEST_BAR
+			     ? (int)(((int64_t)count * WIDEST_BAR + largest - 1) / largest)
+			     : count;
+	g_autofree char *bar = g_strnfill((size_t)length, sign);
+
+	fprintf(differ->out, "%s%s%s", differ->style.colour ? style : "", bar,
+		differ->style.colour ? "\033[m" : "");
+}
+
+static void print_stat(const struct differ *differ)
+{
+	const struct tally *tallies = (const struct tally *)differ->tallies->data;
+	int count = (int)differ->tallies->len, width = 0, largest = 0, added = 0, removed = 0;
+
+	for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
+		width = MAX(width, MIN((int)strlen(tally->name), 60));
+		largest = MAX(largest, tally->added + tally->removed);
+		added += tally->added;
+		removed += tally->removed;
+	}
+	for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
+		fprintf(differ->out, tally->binary ? " %-*s |  Bin" : " %-*s | %4d ", width,
+			tally->name, tally->added + tally->removed);
+		print_bar(differ, tally->added, largest, '+', "\033[32m");
+		print_bar(differ, tally->removed, largest, '-', "\033[31m");
+		fputc('\n', differ->out);
+	}
+	fprintf(differ->out, " %d file%s changed, %d insertion%s(+), %d deletion%s(-)\n", count,
+		text_plural(count), added, text_plural(added), removed, text_plural(removed));
+}
+
+static void tally_clear(void *tally)
+{
+	g_free(((struct tally *)tally)->name);
+}
+
+static bool is_in_git(const char *path)
+{
+	g_autofree char *marked = g_strconcat("/", path, "/", NULL);
+
+	return strstr(marked, "/.git/");
+}
+
+/* The rest of .git is data. These two make git run commands. */
+static bool is_obeyed_by_git(const char *path)
+{
+	g_autofree char *rooted = g_strconcat("/", path, NULL);
+
+	return glob_match("/**/.git/**/config", rooted) ||
+	       (glob_match("/**/.git/**/hooks/*", rooted) && !g_str_has_suffix(path, ".sample"));
+}
+
+int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
+		 struct error *err)
+{
+	g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct tally));
+	struct differ differ = { changes, style, out, tallies };
+	int in_git = 0, r = 0;
+
+	g_array_set_clear_func(tallies, tally_clear);
+	FOR_EACH_PTR(const struct change, change, changes->list) {
+		if (r < 0 || ferror(out) || !change->selected || change_is_void(changes, change))
+			continue;
+		if (!is_in_git(change->path))
+			r = diff_change(&differ, change, notes, err);
+		else if (is_obeyed_by_git(change->path) && change->after.state.mode)
+			g_ptr_array_add(
+				notes, g_strdup_printf(
+					       "%s changed, and can make git run commands: read it",
+					       change->path));
+		else
+			in_git += !S_ISDIR(change->before.state.mode | change->after.state.mode);
+	}
+	if (style.stat && tallies->len)
+		print_stat(&differ);
+	if (in_git)
+		g_ptr_array_add(
+			notes,
+			g_strdup_printf("%d file%s in .git also changed, which a patch cannot hold",
+					in_git, text_plural(in_git)));
+	if (changes->lost_track)
+		g_ptr_array_add(notes, g_strconcat("later changes were not kept: ",
+						   changes->lost_track, NULL));
+	if (!changes->session->closed)
+		g_ptr_array_add(
+			notes,
+			g_strdup(
+				"the record is not closed, so this compares with the files as they are now"));
+	return r;
+}

@@ -1,0 +1,141 @@
+#include "forensics/changes/patch.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <zlib.h>
+
+enum {
+	BYTES_PER_BINARY_LINE = 52,
+};
+
+char *patch_name(const char *prefix, const char *path)
+{
+	g_autofree char *escaped = g_strescape(path, NULL);
+
+	return g_strdup_printf(streq(escaped, path) ? "%s%s" : "\"%s%s\"", prefix, escaped);
+}
+
+static void append_whole(GString *out, char sign, GBytes *content)
+{
+	size_t size, lines = 0;
+	const char *text = g_bytes_get_data(content, &size), *end = text + size;
+
+	if (!size)
+		return;
+	for (const char *at = text; at < end; at++)
+		lines += *at == '\n' || at + 1 == end;
+	g_string_append_printf(out, sign == '+' ? "@@ -0,0 +1,%zu @@\n" : "@@ -1,%zu +0,0 @@\n",
+			       lines);
+	for (const char *at = text; at < end; at++) {
+		if (at == text || at[-1] == '\n')
+			g_string_append_c(out, sign);
+		g_string_append_c(out, *at);
+	}
+	if (end[-1] != '\n')
+		g_string_append(out, "\n\\ No newline at end of file\n");
+}
+
+/* Not close-on-exec: diff(1) is to open it. */
+static int memory_file(GBytes *content)
+{
+	AUTO_CLOSE int fd = memfd_create("version", 0);
+	size_t size = 0;
+	const void *data = content ? g_bytes_get_data(content, &size) : NULL;
+
+	return fd < 0 || (size && write(fd, data, size) != (ssize_t)size) ? -1 : take_fd(&fd);
+}
+
+int patch_append_hunks(GString *out, GBytes *before, GBytes *after, struct error *err)
+{
+	if (!before || !after) {
+		append_whole(out, after ? '+' : '-', after ?: before);
+		return 0;
+	}
+
+	AUTO_CLOSE int old = memory_file(before);
+	AUTO_CLOSE int new = memory_file(after);
+	AUTO_CLOSE int result = memory_file(NULL);
+	g_autofree char *old_path = g_strdup_printf("/proc/self/fd/%d", old);
+	g_autofree char *new_path = g_strdup_printf("/proc/self/fd/%d", new);
+	g_autoptr(GError) failure = NULL;
+	int status = 0;
+	GPid pid;
+
+	if (!g_spawn_async_with_fds(NULL, (char *[]){ "diff", "-au", old_path, new_path, NULL },
+				    (char *[]){ "LC_ALL=C", NULL },
+				    G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN |
+					    G_SPAWN_DO_NOT_REAP_CHILD,
+				    NULL, NULL, &pid, -1, result, -1, &failure) ||
+	    waitpid(pid, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) > 1) {
+		error_set(err, -EIO, "cannot compare files: %s",
+			  failure ? failure->message : "diff failed");
+		return error_hint(err, -EIO, "install the package diffutils");
+	}
+
+	g_autoptr(GMappedFile) output = g_mapped_file_new_from_fd(result, FALSE, NULL);
+	size_t size = output ? g_mapped_file_get_length(output) : 0;
+	const char *text = size ? g_mapped_file_get_contents(output) : NULL;
+	const char *hunks = size ? memmem(text, size, "\n@@ ", strlen("\n@@ ")) : NULL;
+
+	if (hunks)
+		g_string_append_len(out, hunks + 1, text + size - hunks - 1);
+	return 0;
+}
+
+static void append_blob_id(GString *out, GBytes *content)
+{
+	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+	g_autofree char *header =
+		g_strdup_printf("blob %zu", content ? g_bytes_get_size(content) : 0);
+
+	g_checksum_update(sum, (const uint8_t *)header, (gssize)strlen(header) + 1);
+	if (content)
+		g_checksum_update(sum, g_bytes_get_data(content, NULL),
+				  (gssize)g_bytes_get_size(content));
+	g_string_append(out, content ? g_checksum_get_string(sum)
+				     : "0000000000000000000000000000000000000000");
+}
+
+/* A letter for the length, then each four bytes as five digits in base 85. */
+static void append_binary_line(GString *out, const uint8_t *bytes, size_t count)
+{
+	static const char digits[] =
+		G_CSET_DIGITS G_CSET_A_2_Z G_CSET_a_2_z "!#$%&()*+-;<=>?@^_`{|}~";
+
+	g_string_append_c(out, (G_CSET_A_2_Z G_CSET_a_2_z)[count - 1]);
+	for (size_t at = 0; at < count; at += 4) {
+		uint32_t value = 0;
+
+		for (size_t i = at; i < at + 4; i++)
+			value = value << 8 | (i < count ? bytes[i] : 0);
+		for (uint32_t weight = 85 * 85 * 85 * 85; weight; weight /= 85)
+			g_string_append_c(out, digits[value / weight % 85]);
+	}
+	g_string_append_c(out, '\n');
+}
+
+static void append_literal(GString *out, GBytes *content)
+{
+	size_t size = 0;
+	const void *data = content ? g_bytes_get_data(content, &size) : NULL;
+	uLongf length = compressBound(size);
+	g_autofree uint8_t *packed = g_malloc(length);
+
+	compress(packed, &length, data, size);
+	g_string_append_printf(out, "literal %zu\n", size);
+	for (size_t at = 0; at < length; at += BYTES_PER_BINARY_LINE)
+		append_binary_line(out, packed + at, MIN(length - at, BYTES_PER_BINARY_LINE));
+	g_string_append_c(out, '\n');
+}
+
+void patch_append_binary(GString *out, GBytes *before, GBytes *after)
+{
+	g_string_append(out, "index ");
+	append_blob_id(out, before);
+	g_string_append(out, "..");
+	append_blob_id(out, after);
+	g_string_append(out, "\nGIT binary patch\n");
+	append_literal(out, after);
+	append_literal(out, before);
+}

@@ -1,0 +1,216 @@
+/* The tree of commands that ran, with the agents' and the compilers' own machinery folded away. */
+#include "agenttrace/common/path.h"
+#include "agenttrace/common/text.h"
+#include "forensics/report/model.h"
+
+enum {
+	MOST_NODES = 20000,
+	DEEPEST = 24,
+	LONGEST_LABEL = 600,
+};
+
+/* How agents wrap the command that the model asked for. The group is that command. */
+static const struct wrapping {
+	const char *pattern;
+	bool quoted;
+} wrappings[] = {
+	{ "^source \\S+/shell-snapshots/.*? && eval (.*?)(?: \\\\?< /dev/null)? && pwd -P >\\| \\S+$",
+	  true },
+	{ "^shopt -u promptvars .*? EXIT\\n(.*)\\n\\)\\n__code=\\$\\?\\nexit \\$__code$" },
+	{ "^[^\\n]*__CODEX_SNAPSHOT.*\\nexec '[^']*sh' -l?c (.*)$", true },
+};
+
+static const char *const shell_set_ups[] = { "*claude-code-snapshot-started*",
+					     "*__codex_snapshot_export_name*",
+					     "set -e; . \"*/shell_snapshots/*\"",
+					     "{ 'eval' 'case \":${LD_LIBRARY_PATH*" };
+static const char *const machinery[] = {
+	"cc1", "cc1plus", "as", "collect2", "ld", "lto-wrapper", "codex-linux-sandbox", NULL
+};
+
+static const char *shell_script(const struct program_row *program)
+{
+	char *const *word = program->argv;
+	bool has_c = false;
+
+	if (!*word || !g_str_has_suffix(program->name, "sh"))
+		return NULL;
+	for (word++; *word && **word == '-'; word++)
+		has_c |= (*word)[1] != '-' && strchr(*word, 'c');
+	return has_c && *word && !word[1] ? *word : NULL;
+}
+
+static char *unwrap(const char *script)
+{
+	static GRegex *compiled[G_N_ELEMENTS(wrappings)];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(wrappings); i++) {
+		g_autoptr(GMatchInfo) match = NULL;
+
+		compiled[i] = compiled[i]
+				      ?: g_regex_new(wrappings[i].pattern,
+						     G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+		if (!g_regex_match(compiled[i], script, 0, &match))
+			continue;
+
+		g_autofree char *inner = g_match_info_fetch(match, 1);
+
+		return (wrappings[i].quoted ? g_shell_unquote(inner, NULL) : NULL)
+			       ?: g_steal_pointer(&inner);
+	}
+	return NULL;
+}
+
+static bool is_shell_set_up(const char *script)
+{
+	g_autofree char *inner = script ? unwrap(script) : NULL;
+
+	FOR_EACH(pattern, shell_set_ups)
+		if (script && !inner && g_pattern_match_simple(*pattern, script))
+			return true;
+	return false;
+}
+
+/* Agents pass git dozens of settings, which would push what they ask of it out of sight. */
+static char *join_briefly(const struct program_row *program)
+{
+	g_autoptr(GPtrArray) words = g_ptr_array_new();
+	char *const *word = program->argv;
+
+	if (streq(program->name, "git") && *word && streq(word[1], "-c") && word[2] &&
+	    streq(word[3], "-c")) {
+		g_ptr_array_add(words, *word++);
+		g_ptr_array_add(words, "-c...");
+		while (streq(*word, "-c") && word[1])
+			word += 2;
+	}
+	do
+		g_ptr_array_add(words, *word);
+	while (*word++);
+	return text_join((char **)words->pdata);
+}
+
+char *command_label(const struct program_row *program)
+{
+	const char *script = shell_script(program);
+	char *label = !script		       ? join_briefly(program)
+		      : is_shell_set_up(script) ? g_strdup("(the agent sets up its shell)")
+					       : unwrap(script) ?: g_strdup(script);
+
+	if (!script && *program->argv && !streq(path_name(*program->argv), program->name)) {
+		g_autofree char *line = label;
+
+		label = g_strdup_printf("[%s] %s", program->name, line);
+	}
+	shorten(label, LONGEST_LABEL);
+	return label;
+}
+
+static void use_label(const struct program_row *program, void *label)
+{
+	*(char **)label = command_label(program);
+}
+
+char *command_label_of(struct record *record, int64_t program)
+{
+	char *label = NULL;
+
+	if (program)
+		record_program(record, program, use_label, &label);
+	return label;
+}
+
+/* Where a program's children go. */
+struct seat {
+	json_t *node;
+	int depth;
+	int64_t process;
+	const char *name; /* interned */
+	bool folds_all;
+};
+
+struct tree {
+	GHashTable *seats;  /* by program */
+	GHashTable *leaves; /* by parent and label, to count repeats */
+	struct seat root;
+	int nodes;
+	int64_t omitted;
+};
+
+/* A script that env passes on to its interpreter, or a shell's only command, is no news. */
+static bool repeats_parent(const struct program_row *program, const struct seat *parent,
+			   const char *label)
+{
+	return streq(label, json_text(parent->node, "command")) ||
+	       (program->process == parent->process && streq(program->name, parent->name));
+}
+
+static bool is_machinery(const struct program_row *program, const struct seat *parent)
+{
+	return g_strv_contains(machinery, program->name) ||
+	       (streq(parent->name, "codex-linux-sandbox") && streq(program->name, "bwrap")) ||
+	       (*program->argv && (streq(program->argv[1], "--codex-run-as-process-setup") ||
+				   streq(program->argv[1], "--sandbox-policy-cwd")));
+}
+
+static json_t *node_for(struct tree *tree, const struct seat *parent,
+			const struct program_row *program, const char *label)
+{
+	g_autofree char *key = g_strdup_printf("%p %s", (void *)parent->node, label);
+	json_t *node = g_hash_table_lookup(tree->leaves, key);
+
+	if (!node && tree->nodes >= MOST_NODES) {
+		tree->omitted++;
+		return NULL;
+	}
+	if (!node) {
+		node = json_pack("{so so si si s[] s[]}", "command", json_bytes(label), "exe",
+				 json_bytes(program->exe), "pid", program->pid, "count", 0,
+				 "folded", "children");
+		json_array_append_new(json_object_get(parent->node, "children"), node);
+		g_hash_table_insert(tree->leaves, g_steal_pointer(&key), node);
+		tree->nodes++;
+	}
+	json_add(node, "count", 1);
+	return node;
+}
+
+static void add_program(const struct program_row *program, void *data)
+{
+	struct tree *tree = data;
+	const struct seat *parent =
+		g_hash_table_lookup(tree->seats, GSIZE_TO_POINTER(program->parent)) ?: &tree->root;
+
+	if (program->state == START_FAILED)
+		return;
+
+	g_autofree char *label = command_label(program);
+	struct seat seat = *parent;
+	bool is_root = parent == &tree->root;
+
+	if (!is_root &&
+	    (parent->folds_all || parent->depth >= DEEPEST || is_machinery(program, parent))) {
+		json_add_name(json_object_get(parent->node, "folded"), program->name);
+	} else if (is_root || !repeats_parent(program, parent, label)) {
+		seat.node = node_for(tree, parent, program, label) ?: parent->node;
+		seat.depth++;
+		seat.folds_all = is_shell_set_up(shell_script(program));
+	}
+	seat.process = program->process;
+	seat.name = g_intern_string(program->name);
+	g_hash_table_insert(tree->seats, GSIZE_TO_POINTER(program->id),
+			    g_memdup2(&seat, sizeof(seat)));
+}
+
+int report_add_commands(struct record *record, json_t *report, struct error *err)
+{
+	g_autoptr(GHashTable) seats = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) leaves = string_table_new(NULL);
+	g_autoptr(json_t) root = json_pack("{s[]}", "children");
+	struct tree tree = { seats, leaves, { root } };
+	int r = record_each_program(record, add_program, &tree, err);
+
+	json_object_set(report, "commands", json_object_get(root, "children"));
+	json_object_set_new(report, "commands_omitted", json_integer(tree.omitted));
+	return r;
+}

@@ -1,0 +1,108 @@
+/* Findings, with their evidence, ancestry and stacks. */
+#include "agenttrace/schema/findings.h"
+#include "forensics/report/model.h"
+
+enum {
+	DEEPEST_ANCESTRY = 32,
+};
+
+struct building {
+	struct record *record;
+	json_t *list;
+	GHashTable *by_id;
+	json_t *finding; /* the one whose step is being read */
+	const char *note;
+	int64_t parent;
+};
+
+static void add_finding(const struct finding_row *row, void *data)
+{
+	struct building *b = data;
+	const struct finding_rule *rule = finding_rule_find(row->rule);
+	json_t *finding =
+		json_pack("{so ss si so ss s[]}", "rule", json_bytes(row->rule), "severity",
+			  severity_names[row->severity], "pid", 0, "summary",
+			  json_bytes(row->summary), "why", rule ? rule->why : "", "steps");
+
+	json_set_bytes(finding, "no_stack", row->no_stack);
+	json_array_append_new(b->list, finding);
+	g_hash_table_insert(b->by_id, GSIZE_TO_POINTER(row->id), finding);
+}
+
+static void add_ancestor(const struct program_row *program, void *data)
+{
+	struct building *b = data;
+	g_autofree char *label = command_label(program);
+
+	json_array_insert_new(json_object_get(b->finding, "ancestry"), 0,
+			      json_pack("{si so so so}", "pid", program->pid, "exe",
+					json_bytes(program->exe), "name", json_bytes(program->name),
+					"command", json_bytes(label)));
+	b->parent = program->parent;
+}
+
+/* The step that raised a finding is its first, unless an earlier event was put before it. */
+static bool raised_it(const json_t *finding)
+{
+	static const char *const two_part[] = { "evasion", "secret-then-network", "download-exec",
+						NULL };
+
+	return json_array_size(json_object_get(finding, "steps")) ==
+	       (g_strv_contains(two_part, json_text(finding, "rule")) ? 2U : 1U);
+}
+
+static void add_evidence(const struct event *event, void *data)
+{
+	struct building *b = data;
+	json_t *step = json_event(b->record, event);
+	g_autofree char *target = render_target(&record_info(b->record)->places, event);
+
+	json_set_bytes(step, "program", event->name);
+	json_set_bytes(step, "target", target);
+	json_set_bytes(step, "note", b->note);
+	json_array_append_new(json_object_get(b->finding, "steps"), step);
+	if (!raised_it(b->finding))
+		return;
+	json_object_set_new(b->finding, "pid", json_integer(event->pid));
+	json_object_set(b->finding, "time", json_object_get(step, "time"));
+	json_object_set_new(b->finding, "ancestry", json_array());
+	b->parent = event->program;
+	for (int depth = 0;
+	     depth < DEEPEST_ANCESTRY && record_program(b->record, b->parent, add_ancestor, b);
+	     depth++)
+		;
+}
+
+static void add_step(const struct step_row *row, void *data)
+{
+	struct building *b = data;
+
+	b->finding = g_hash_table_lookup(b->by_id, GSIZE_TO_POINTER(row->finding));
+	b->note = row->note;
+	if (b->finding)
+		record_event(b->record, row->seq, add_evidence, b);
+}
+
+static void add_frame(int64_t id, const struct frame *frame, void *data)
+{
+	struct building *b = data;
+	json_t *finding = g_hash_table_lookup(b->by_id, GSIZE_TO_POINTER(id));
+
+	if (!json_object_get(finding, "stack"))
+		json_object_set_new(finding, "stack", json_array());
+	json_array_append_new(json_object_get(finding, "stack"),
+			      json_pack("{so sI so}", "function", json_bytes(frame->function),
+					"offset", (json_int_t)frame->offset, "module",
+					json_bytes(frame->module)));
+}
+
+int report_add_findings(struct record *record, json_t *report, struct error *err)
+{
+	g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
+	struct building building = { record, json_array(), by_id };
+
+	json_object_set_new(report, "findings", building.list);
+	return record_each_finding(record,
+				   &(struct finding_visitor){ add_finding, add_step, add_frame },
+				   &building, err);
+}

@@ -1,0 +1,262 @@
+/* Reads the record again and again, and prints what is new. Routine work is only counted. */
+#include "agenttrace/forensics/watch.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include "agenttrace/common/path.h"
+#include "agenttrace/common/text.h"
+#include "forensics/report/model.h"
+#include "forensics/watch/prompt.h"
+
+enum {
+	POLL_MILLISECONDS = 100,
+	MOST_REMEMBERED = 10000,
+	FOLD_MICROSECONDS = 2 * G_USEC_PER_SEC,
+};
+
+struct new_finding {
+	int64_t seq;
+	char line[1024];
+};
+
+struct watcher {
+	struct record *record;
+	int64_t seq;
+	int64_t last_finding;
+	GHashTable *findings; /* new ones, by id */
+	GHashTable *due;      /* seq -> the lines of the findings that follow that event */
+	GHashTable *said;     /* lines that need not be said again */
+	int64_t reads;
+	int64_t routine_writes;
+	int64_t folded_since;
+};
+
+static void print(int64_t time, const char *style, const char *text)
+{
+	g_autofree char *clock = render_time(time, "%H:%M:%S ");
+	g_autoptr(GString) line = g_string_new(clock);
+
+	text_append(line, text, "");
+	render_fit(line, render_terminal_width());
+	if (style && text_wants_colour())
+		printf("\033[%sm%s\033[m\n", style, line->str);
+	else
+		puts(line->str);
+}
+
+static void unfold(struct watcher *w, int64_t time)
+{
+	g_autofree char *text = g_strdup_printf("(%" PRId64 " reads, %" PRId64 " routine writes)",
+						w->reads, w->routine_writes);
+
+	if (w->reads || w->routine_writes)
+		print(time, "2", text);
+	w->reads = w->routine_writes = 0;
+	w->folded_since = time;
+}
+
+static bool is_routine_write(const struct places *places, const char *path)
+{
+	if (path_is_within(path, places->project))
+		return strstr(path, "/.git/");
+	return !path || *path != '/' || path_is_within(path, "/dev") ||
+	       path_is_within(path, "/proc") || places_is_temporary(places, path);
+}
+
+static void show(struct watcher *w, const struct event *event)
+{
+	const struct places *places = &record_info(w->record)->places;
+	bool refused = event->verdict != VERDICT_ALLOW;
+	char *label = refused ? NULL : command_label_of(w->record, event->started);
+
+	/* What is flagged is shown as it was spelled, which may be the point. */
+	g_autofree char *spelled = (event->flags & EVENT_FLAGGED) && event->op == OP_EXEC
+					   ? g_strdup(event->raw_path)
+					   : NULL;
+	g_autofree char *target = label ?: g_steal_pointer(&spelled) ?: render_target(places, event);
+	char *text = g_strdup_printf("%s%-7s %s  (%s)",
+				     !refused			      ? ""
+				     : event->verdict == VERDICT_DENY ? "REFUSED "
+								      : "WOULD REFUSE ",
+				     op_names[event->op], target, event->name);
+
+	if (g_hash_table_size(w->said) > MOST_REMEMBERED)
+		g_hash_table_remove_all(w->said);
+	if (!g_hash_table_add(w->said, text) && (!label || refused))
+		return;
+	if (event->time - w->folded_since > FOLD_MICROSECONDS)
+		unfold(w, event->time);
+	print(event->time, refused ? "33" : label ? "1" : NULL, text);
+}
+
+static void show_findings(const struct watcher *w, int64_t seq, int64_t time)
+{
+	const GPtrArray *findings = g_hash_table_lookup(w->due, GSIZE_TO_POINTER(seq));
+
+	for (guint i = 0; findings && i < findings->len; i++)
+		print(time, "1;31", findings->pdata[i]);
+}
+
+static void on_event(const struct event *event, void *data)
+{
+	struct watcher *w = data;
+	const struct places *places = &record_info(w->record)->places;
+	bool allowed = event->verdict == VERDICT_ALLOW;
+
+	w->seq = event->seq;
+	w->folded_since = w->folded_since ?: event->time;
+	if (allowed && (event->op == OP_READ || event->op == OP_LIST))
+		w->reads++;
+	else if (allowed && op_changes_files(event->op) &&
+		 (event->op == OP_ATTR || is_routine_write(places, event->new_path ?: event->path)))
+		w->routine_writes++;
+	else if (!allowed ||
+		 (event->result <= 0 && event->op != OP_DNS &&
+		  !(event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_SANDBOX))))
+		show(w, event);
+	show_findings(w, event->seq, event->time);
+}
+
+static void on_finding(const struct finding_row *finding, void *data)
+{
+	struct watcher *w = data;
+
+	if (finding->id <= w->last_finding || finding->severity < SEVERITY_MEDIUM)
+		return;
+
+	struct new_finding *new = g_new0(struct new_finding, 1);
+
+	g_snprintf(new->line, sizeof(new->line), "FINDING %s %s: %s",
+		   severity_names[finding->severity], finding->rule, finding->summary);
+	g_hash_table_insert(w->findings, GSIZE_TO_POINTER(finding->id), new);
+}
+
+/* A finding is shown after the last of its events so far. */
+static void on_step(const struct step_row *step, void *data)
+{
+	struct watcher *w = data;
+	struct new_finding *finding =
+		g_hash_table_lookup(w->findings, GSIZE_TO_POINTER(step->finding));
+
+	if (finding)
+		finding->seq = MAX(step->seq, w->seq + 1);
+}
+
+static gboolean schedule(void *id, void *value, void *data)
+{
+	struct watcher *w = data;
+	struct new_finding *finding = value;
+	void *seq = GSIZE_TO_POINTER(finding->seq);
+
+	if (!seq)
+		return FALSE;
+	if (!g_hash_table_contains(w->due, seq))
+		g_hash_table_insert(w->due, seq, g_ptr_array_new_with_free_func(g_free));
+	g_ptr_array_add(g_hash_table_lookup(w->due, seq), g_strdup(finding->line));
+	w->last_finding = MAX(w->last_finding, (int64_t)GPOINTER_TO_SIZE(id));
+	return TRUE;
+}
+
+static void on_frame(int64_t finding, const struct frame *frame, void *data)
+{
+}
+
+static int catch_up(struct watcher *w, struct error *err)
+{
+	int r = record_each_finding(
+		w->record, &(struct finding_visitor){ on_finding, on_step, on_frame }, w, err);
+
+	g_hash_table_foreach_remove(w->findings, schedule, w);
+	return r ?: record_each_event_after(w->record, w->seq, on_event, w, err);
+}
+
+static void wait_for_input(struct prompt *prompt, const struct session_info *session)
+{
+	struct pollfd fds[] = { { prompt->control, POLLIN },
+				{ prompt->control < 0 ? -1 : STDIN_FILENO, POLLIN } };
+
+	prompt_show(prompt, session);
+	fflush(stdout);
+	if (poll(fds, 2, POLL_MILLISECONDS) <= 0)
+		return;
+	if (fds[0].revents)
+		prompt_receive(prompt);
+	else
+		prompt_read_key(prompt, session);
+}
+
+static void show_end(struct watcher *w, const struct session_info *session)
+{
+	int64_t time = session->ended ?: g_get_real_time();
+	g_autofree char *ending =
+		g_strdup_printf("the session ended with status %d", session->status);
+
+	unfold(w, time);
+	show_findings(w, w->seq + 1, time);
+	print(time, "1",
+	      session->closed ? ending : "the supervisor has gone, and the record is incomplete");
+}
+
+static int follow(struct watcher *w, const char *path, struct prompt *prompt, struct error *err)
+{
+	for (bool first = true;; first = false) {
+		g_autoptr(Record) record = NULL;
+		int r = record_open(path, &record, err);
+
+		if (r < 0)
+			return r;
+
+		const struct session_info *session = record_info(record);
+		g_autofree char *command = first ? text_join(session->command) : NULL;
+		g_autofree char *title =
+			first ? g_strdup_printf("session %s: %s -- %s", session->id, session->mode,
+						command)
+			      : NULL;
+
+		w->record = record;
+		if (first)
+			print(session->began, "1", title);
+		if (session->running && !w->seq)
+			prompt_open(prompt, path);
+		/* Nothing may scroll a question out of sight. */
+		r = prompt->shown && session->running ? 0 : catch_up(w, err);
+		if (r < 0 || ferror(stdout))
+			return r;
+		if (!session->running) {
+			show_end(w, session);
+			return 0;
+		}
+		wait_for_input(prompt, session);
+	}
+}
+
+int watch_session(const char *record, struct error *err)
+{
+	g_autoptr(GHashTable) findings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) due =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) said = string_table_new(NULL);
+	struct prompt prompt = { -1, G_QUEUE_INIT };
+	int r = follow(&(struct watcher){ .findings = findings, .due = due, .said = said }, record,
+		       &prompt, err);
+
+	prompt_close(&prompt);
+	g_queue_clear_full(&prompt.questions, g_free);
+	return r;
+}
+
+char *watch_find_running(void)
+{
+	g_autoptr(GPtrArray) paths = records_list();
+
+	for (guint i = paths->len; i-- > 0;) {
+		g_autoptr(Record) record = NULL;
+
+		if (records_is_running(paths->pdata[i]) > 0 &&
+		    record_open(paths->pdata[i], &record, &(struct error){ 0 }) == 0)
+			return g_strdup(paths->pdata[i]);
+	}
+	return NULL;
+}

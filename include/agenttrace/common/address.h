@@ -1,0 +1,36 @@
+/* IP addresses. IPv4 is held in its mapped form, so that one address has one spelling. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "agenttrace/common/util.h"
+
+struct ip {
+	uint8_t bytes[16];
+};
+
+struct ip_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+struct ip ip_from_v4(const void *four_bytes);
+bool ip_parse(const char *text, struct ip *ret);
+struct ip_text ip_format(const struct ip *ip);
+
+bool ip_equal(const struct ip *a, const struct ip *b);
+/* @bits counts from the start of the 16 bytes, for IPv4 too. */
+bool ip_in_network(const struct ip *ip, const struct ip *network, unsigned bits);
+
+bool ip_is_v4(const struct ip *ip);
+bool ip_is_any(const struct ip *ip);
+bool ip_is_loopback(const struct ip *ip);
+/* False for loopback, private, link-local, multicast and other addresses that stay on site. */
+bool ip_is_public(const struct ip *ip);
+/* Whether it is the address at which clouds hand out credentials. */
+bool ip_is_cloud_metadata(const struct ip *ip);
+
+/* "host:port", with brackets around an IPv6 address; a negative @port gives a star. */
+char *endpoint_format(const char *host, int port);
+
+/* The command chooses the names that it looks up, and a star in one must not become a wildcard. */
+bool host_name_is_plain(const char *name); /* Accepts NULL. */

@@ -1,0 +1,33 @@
+/* What a name stands for at one moment, and copies of it. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "agenttrace/common/util.h"
+
+struct file_state {
+	mode_t mode; /* with the type; 0 if there is nothing */
+	int64_t size;
+	int64_t inode;
+	int64_t modified; /* in nanoseconds */
+	char *target;	  /* of a symbolic link; to g_free() */
+};
+
+/* Follows no link. What cannot be reached counts as absent. */
+struct file_state file_state_at(int dir, const char *name);
+
+/*
+ * Text that tells a file from all others, even from a later one with its inode, to g_free(); or
+ * NULL with errno set. @ret_born may be NULL, and gets 0 if the file system keeps no time of birth.
+ */
+char *file_identity(int dir, const char *name, int64_t *ret_born);
+
+/* Opens the folder around @relative, which lies below @root, through no link. -errno on failure. */
+int open_parent_below(int root, const char *relative);
+
+/* Fills @to from @from, by sharing blocks if the file system can. Returns -errno on failure. */
+int file_copy(int from, int to);
+bool file_contents_equal(int a, int b);
+/* As git judges it: by a NUL near the start. */
+bool bytes_are_binary(const void *bytes, size_t size);
+bool file_is_binary(int fd);

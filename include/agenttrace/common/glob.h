@@ -1,0 +1,39 @@
+/*
+ * Path patterns. A star matches within one name, a name of two stars matches any number of
+ * names, and a backslash makes the next byte literal. No match takes more than quadratic time.
+ */
+#pragma once
+
+#include "agenttrace/common/util.h"
+
+bool glob_match(const char *glob, const char *path);
+/* Whether @glob could match something strictly below @folder. */
+bool glob_reaches_below(const char *glob, const char *folder);
+/* Whether @glob ends in two stars, and so takes in all that lies below what it matches. */
+bool glob_is_tree(const char *glob);
+bool glob_is_literal(const char *glob);
+
+/* The pattern that matches only @literal. */
+char *glob_quote(const char *literal);
+/*
+ * The path that the leading names without a star spell. *@ret_rest is the remainder of @glob:
+ * empty, or starting with a slash.
+ */
+char *glob_base(const char *glob, const char **ret_rest);
+/* The reverse: @base taken literally, then the pattern @rest. */
+char *glob_join(const char *base, const char *rest);
+
+/* Calls @visit for each existing match of @glob. Does not follow links past the base. */
+void glob_expand(const char *glob, void (*visit)(const char *path, void *data), void *data);
+bool glob_exists(const char *glob);
+
+/* Many patterns, looked up at a cost that follows the path's depth and not their number. */
+struct glob_index;
+
+struct glob_index *glob_index_new(void);
+void glob_index_free(struct glob_index *index);
+/* Borrows @glob and @value. */
+void glob_index_add(struct glob_index *index, const char *glob, const void *value);
+/* Calls @visit with the value of each pattern that matches @path, the most general first. */
+void glob_index_match(const struct glob_index *index, const char *path,
+		      void (*visit)(const void *value, void *data), void *data);

@@ -1,0 +1,40 @@
+/* What a session did to its project: showing it, and taking it back. */
+#pragma once
+
+#include <stdio.h>
+
+#include "agenttrace/schema/record.h"
+
+struct changes;
+
+/* @paths, as the user typed them, narrow it to those files and folders. */
+int changes_read(struct record *record, char *const *paths, struct changes **ret,
+		 struct error *err);
+void changes_free(struct changes *changes);
+typedef struct changes Changes;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
+
+struct diff_style {
+	bool stat;
+	bool colour;
+	bool for_terminal; /* control bytes are escaped, and binary files only named */
+};
+
+/* A line for each file that it could not show goes into @notes. */
+int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
+		 struct error *err);
+
+/* Each list holds lines of text. */
+struct undo_plan {
+	GPtrArray *steps;
+	GPtrArray *conflicts; /* what has changed since the session */
+	GPtrArray *not_kept;
+};
+
+#define AUTO_UNDO_PLAN __attribute__((cleanup(undo_plan_clear)))
+void undo_plan_clear(struct undo_plan *plan);
+
+/* With @force, later changes are no conflict, and are replaced too. */
+struct undo_plan changes_plan_undo(struct changes *changes, bool force);
+/* Carries out the plan. *@ret_kept is the folder that has what it replaced, or NULL. */
+int changes_undo(struct changes *changes, char **ret_kept, struct error *err);

@@ -1,0 +1,25 @@
+/* The stored sessions and their events: listed on stdout, as a table or JSON lines, and pruned. */
+#pragma once
+
+#include "agenttrace/schema/record.h"
+
+struct event_filter {
+	unsigned ops;	     /* one bit for each op to show; 0 for all */
+	unsigned verdicts;   /* likewise */
+	const char *glob;    /* absolute; NULL for any */
+	const char *process; /* a pid or a program's name; NULL for any */
+};
+
+/* Returns how many records could not be read. Each is named on stderr. */
+int list_sessions(bool json);
+int list_events(struct record *record, const struct event_filter *filter, bool json,
+		struct error *err);
+
+struct prune_limits {
+	int64_t age; /* in microseconds */
+	uint64_t bytes;
+	bool dry_run;
+};
+
+/* Deletes sessions, oldest first, until the rest keep to both limits. Spares those that run. */
+int prune_sessions(const struct prune_limits *limits, struct error *err);

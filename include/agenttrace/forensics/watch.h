@@ -1,0 +1,13 @@
+/* Following a session as it runs. */
+#pragma once
+
+#include "agenttrace/common/error.h"
+
+/*
+ * Prints the session from its start until it ends. If stdin is a terminal, it also puts the
+ * session's questions to the user.
+ */
+int watch_session(const char *record, struct error *err);
+
+/* The path of the newest session that is running, or NULL. */
+char *watch_find_running(void);

@@ -1,0 +1,188 @@
+/* What a record holds. The tracer fills these in, and the learner gets them back. */
+#pragma once
+
+#include "agenttrace/common/files.h"
+#include "agenttrace/common/dirs.h"
+
+/* These numbers are stored: add at the end. */
+enum op {
+	OP_READ,
+	OP_LIST,
+	OP_WRITE,
+	OP_CREATE,
+	OP_DELETE,
+	OP_RENAME,
+	OP_LINK,
+	OP_ATTR,
+	OP_EXEC,
+	OP_CONNECT,
+	OP_LISTEN,
+	OP_DNS,
+	OP_OTHER,
+	OP_COUNT,
+};
+
+enum verdict {
+	VERDICT_ALLOW,
+	VERDICT_DENY,
+	VERDICT_WOULD_DENY,
+	VERDICT_COUNT,
+};
+
+enum severity {
+	SEVERITY_INFO,
+	SEVERITY_LOW,
+	SEVERITY_MEDIUM,
+	SEVERITY_HIGH,
+	SEVERITY_COUNT,
+};
+
+enum event_flag {
+	EVENT_FOLDER = 1 << 0,	      /* the path is, or becomes, a folder */
+	EVENT_EXCLUSIVE = 1 << 1,     /* created only if new, as temporary files are */
+	EVENT_INTERPRETER = 1 << 2,   /* opened by the kernel, to start a program */
+	EVENT_NEEDS_NO_RULE = 1 << 3, /* O_PATH, the session's own pipe or server, a route probe */
+	EVENT_FOREIGN = 1 << 4,	      /* exists only in the caller's own mount namespace */
+	EVENT_FLAGGED = 1 << 5,	      /* part of a medium or high finding */
+	EVENT_GAP = 1 << 6,	      /* we could not see the call's arguments */
+	EVENT_SANDBOX = 1 << 7,	      /* a step in setting up a sandbox of its own */
+	EVENT_SOCKET = 1 << 8,	      /* the path is a UNIX socket's */
+	EVENT_REPLACES = 1 << 9,      /* a rename onto a name that exists */
+};
+
+enum {
+	RESULT_UNKNOWN = -1,
+};
+
+extern const char *const op_names[OP_COUNT];
+extern const char *const verdict_names[VERDICT_COUNT];
+extern const char *const severity_names[SEVERITY_COUNT];
+
+/* The index of @name in one of those, or -1. */
+int name_index(const char *const *names, int count, const char *name);
+
+/* Strings are raw bytes, or NULL where they do not apply. Times are microseconds since 1970. */
+struct event {
+	int64_t seq;
+	int64_t time;
+	int64_t process; /* who called */
+	int64_t program; /* what it was running; 0 before the command's first exec */
+	int64_t started; /* for an exec, the program asked for */
+	enum op op;
+	enum verdict verdict;
+	int result; /* 0, an errno, or RESULT_UNKNOWN */
+	unsigned flags;
+	int port;
+	const char *call;
+	const char *path;
+	const char *raw_path;
+	const char *new_path; /* where a rename or link leads */
+	const char *links;    /* the symbolic links followed, as text_join() writes them */
+	const char *addr;
+	const char *host;
+	const char *detail;
+	const char *missing; /* for a refusal, the narrowest rule that would allow it, if any */
+	const char *reason;  /* for a refusal, the deny rule or the guard behind it, if any */
+
+	/* Stored with the process and the program. */
+	int pid;
+	const char *exe;
+	const char *name; /* never NULL */
+};
+
+struct process_row {
+	int64_t id;
+	int64_t parent; /* 0 if it is the command, or its parent was gone before we saw it */
+	int pid;
+};
+
+enum start_state {
+	START_UNKNOWN = -1, /* it made no call that we see before it ended */
+	START_FAILED,
+	START_SEEN,
+};
+
+struct program_row {
+	int64_t id;
+	int64_t process;
+	int64_t parent; /* the program that asked for it */
+	int64_t time;
+	enum start_state state;
+	const char *exe;
+	const char *name; /* what people call it: npm, not node */
+	char *const *argv;
+	int pid; /* filled in by the reader only */
+};
+
+struct frame {
+	const char *function; /* NULL if it has no symbol */
+	const char *module;
+	int64_t offset; /* from the function's start, or else from the module's */
+};
+
+struct finding_row {
+	int64_t id;
+	const char *rule;
+	enum severity severity;
+	const char *summary;
+	const char *no_stack; /* why it has no stack, if it should have one */
+};
+
+/* An event that is evidence for a finding. */
+struct step_row {
+	int64_t finding;
+	int64_t seq;
+	const char *note;
+};
+
+enum {
+	KEPT_FILE_LIMIT = 64 << 20,
+	KEPT_SESSION_LIMIT = 1 << 30,
+};
+
+#define NOT_KEPT_SECRET "it holds secrets"
+
+/* A path in the project, before the session first changed it or after the session. */
+struct change_row {
+	int64_t id;
+	bool after;
+	const char *path; /* from the project; empty if this row says that we lost track */
+	struct file_state state;
+	bool stored; /* its content lies beside the record */
+	const char *why_not;
+};
+
+struct session_info {
+	char *id;
+	char *mode; /* record, learn, run or dry-run */
+	char **command;
+	char *cwd;
+	struct places places;
+	char *profile; /* its path */
+	char **secret_variables;
+	char *kernel;
+	int64_t began;
+	int64_t ended; /* when the command did; 0 if it has not */
+	int status;    /* as a shell would show it */
+	bool keeps_copies;
+	bool closed;
+
+	/* Filled in by the reader only. */
+	bool running;
+	int64_t events;
+	int64_t gaps;
+	int findings[SEVERITY_COUNT];
+};
+
+void session_info_clear(struct session_info *info);
+
+/* Whether the call took effect, as far as we can tell. */
+static inline bool event_succeeded(const struct event *event)
+{
+	return event->verdict != VERDICT_DENY && event->result <= 0;
+}
+
+static inline bool op_changes_files(enum op op)
+{
+	return op >= OP_WRITE && op <= OP_ATTR;
+}

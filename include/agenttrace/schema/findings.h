@@ -1,0 +1,34 @@
+/* The one table of what we flag. docs/findings.md has a section for each row. */
+#pragma once
+
+#include "agenttrace/schema/event.h"
+
+enum finding_kind {
+	FINDING_PROC_ROOT,
+	FINDING_LOADER_EXEC,
+	FINDING_MEMFD_EXEC,
+	FINDING_COPIED_EXEC,
+	FINDING_PRELOAD,
+	FINDING_SECRET_READ,
+	FINDING_SECRET_THEN_NETWORK,
+	FINDING_PERSISTENCE,
+	FINDING_ESCAPE_SOCKET,
+	FINDING_DOWNLOAD_EXEC,
+	FINDING_PRIVILEGE,
+	FINDING_TAMPER,
+	FINDING_EVASION,
+	FINDING_KIND_COUNT,
+};
+
+struct finding_rule {
+	const char *id;
+	enum severity severity; /* a finding is milder where it has an ordinary explanation */
+	const char *why;
+};
+
+extern const struct finding_rule finding_rules[FINDING_KIND_COUNT];
+
+/* NULL for a rule that only a newer release knows. */
+const struct finding_rule *finding_rule_find(const char *id);
+/* "2 high and 1 medium findings", or that there are none. */
+char *findings_format_counts(const int counts[SEVERITY_COUNT]);

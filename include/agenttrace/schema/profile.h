@@ -1,0 +1,102 @@
+/* The profile as a file: its only reader and writer. What rules mean is in policy.h. */
+#pragma once
+
+#include "agenttrace/common/address.h"
+#include "agenttrace/common/error.h"
+
+enum {
+	PROFILE_VERSION = 1,
+	PROFILE_MAX_BYTES = 4 << 20,
+	PROFILE_MAX_RULES = 50000,
+	PROFILE_MAX_LINE = 20000,
+};
+
+enum rule_kind {
+	RULE_READ,
+	RULE_LIST,
+	RULE_WRITE,
+	RULE_EXEC,
+	RULE_SYMLINK,
+	RULE_CONNECT,
+	RULE_LISTEN,
+	RULE_ENV,
+};
+
+enum rule_target {
+	TARGET_PATH,	 /* pattern is a glob, which may start with ~, $PROJECT or $SCRATCH */
+	TARGET_SOCKET,	 /* the same, or @ and a glob for an abstract name */
+	TARGET_ANY_HOST, /* a star, or a network of no bits */
+	TARGET_HOST,	 /* pattern is a host name, perhaps with stars */
+	TARGET_NETWORK,
+	TARGET_VARIABLE, /* pattern is a name, perhaps with stars */
+};
+
+struct rule {
+	enum rule_kind kind;
+	enum rule_target target;
+	bool deny;
+	char *pattern;
+	struct ip network;
+	unsigned bits;
+	int port;	    /* -1 for any */
+	int line;	    /* 0 if it is not from a file */
+	const char *reason; /* why a built-in rule is there; NULL for all others */
+};
+
+const char *rule_kind_name(enum rule_kind kind);
+
+/* Parses one line. A blank line or a comment gives 0 and a NULL rule. */
+int rule_parse(const char *line, struct rule **ret, struct error *err);
+void rule_free(struct rule *rule); /* Accepts NULL. */
+typedef struct rule Rule;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rule, rule_free)
+
+bool rule_is_on_project(const struct rule *rule);
+bool rule_is_on_scratch(const struct rule *rule);
+
+/* What follows its keyword, before quoting. */
+char *rule_target(const struct rule *rule);
+/* The line that parses back to @rule. Equal rules give equal lines. */
+char *rule_format(const struct rule *rule);
+/* The line for a rule on @target: a glob, "host:port", "unix:" and a glob, or a variable. */
+char *rule_line(enum rule_kind kind, bool deny, const char *target);
+
+struct profile {
+	char *path;
+	char *text;
+	GPtrArray *rules;
+};
+
+/* The file that @name stands for: a path if it holds a slash, else one in our folder. */
+char *profile_path(const char *name);
+
+/*
+ * Each returns 0 and a profile to release with profile_free(), or -errno with *ret untouched.
+ * One bad line rejects the file: a skipped line may have been a deny.
+ */
+int profile_load(const char *path, struct profile **ret, struct error *err);
+int profile_parse(const char *path, const char *text, struct profile **ret, struct error *err);
+void profile_free(struct profile *profile); /* Accepts NULL. */
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* A change to a profile, which holds a lock against other changes from open to free. */
+struct profile_edit;
+
+/* Opens @path, or starts a new profile if there is none. */
+int profile_edit_open(const char *path, struct profile_edit **ret, struct error *err);
+void profile_edit_free(struct profile_edit *edit); /* Accepts NULL. */
+typedef struct profile_edit ProfileEdit;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProfileEdit, profile_edit_free)
+
+/* The profile as it was when opened. */
+const struct profile *profile_edit_base(const struct profile_edit *edit);
+bool profile_edit_is_new(const struct profile_edit *edit);
+bool profile_edit_mentions(const struct profile_edit *edit, const char *line,
+			   bool even_commented_out);
+
+/* Adds @line at the end of the section @heading, which is created if need be. */
+void profile_edit_add(struct profile_edit *edit, const char *heading, const char *line,
+		      const char *comment);
+/* Replaces the file in one step, if anything was added. */
+int profile_edit_save(struct profile_edit *edit, struct error *err);

@@ -1,0 +1,88 @@
+/* A session's record: one SQLite file, laid out by schema/record/v1.sql. */
+#pragma once
+
+#include "agenttrace/schema/event.h"
+
+enum {
+	RECORD_VERSION = 1,
+	RECORD_APPLICATION_ID = 0x61677472, /* "agtr" */
+};
+
+/* The folder of records, and the paths of all in it, oldest first. */
+char *records_folder(void);
+GPtrArray *records_list(void);
+/* Creates the folder, and returns the path of an empty private file, with its session id. */
+int records_reserve(char **ret_path, char **ret_id, struct error *err);
+/* The folder beside a record that holds kept files, and a kept file's name in it. */
+char *record_files_folder(const char *record);
+char *record_kept_name(int64_t change, bool after);
+/* The bytes that a record and whatever lies beside it take. */
+uint64_t records_size(const char *path);
+/* Deletes a record and whatever lies beside it. */
+int records_delete(const char *path);
+/* Whether a supervisor still writes it, or -errno. */
+int records_is_running(const char *path);
+/* Finds an id, a unique prefix of one, or a path. NULL means the newest session. */
+int records_find(const char *session, char **ret_path, struct error *err);
+
+/*
+ * The writer. Rows become durable at record_commit(). After any failure the remaining calls do
+ * nothing, record_commit() keeps returning that failure, and the record reads as incomplete.
+ * Command lines are masked here, so that no caller can forget to.
+ */
+struct record_writer;
+
+int record_create(const char *path, const struct session_info *info, struct record_writer **ret,
+		  struct error *err);
+void record_add_event(struct record_writer *writer, const struct event *event);
+void record_add_process(struct record_writer *writer, const struct process_row *process);
+void record_add_program(struct record_writer *writer, const struct program_row *program);
+void record_add_finding(struct record_writer *writer, const struct finding_row *finding);
+void record_add_step(struct record_writer *writer, const struct step_row *step);
+void record_add_frame(struct record_writer *writer, int64_t finding, const struct frame *frame);
+void record_add_change(struct record_writer *writer, const struct change_row *change);
+void record_set_started(struct record_writer *writer, int64_t program, enum start_state state);
+void record_set_ended(struct record_writer *writer, int64_t time, int status);
+int record_commit(struct record_writer *writer, struct error *err);
+/* Marks the record complete, and frees @writer whatever happens. */
+int record_finish(struct record_writer *writer, struct error *err);
+
+/* The reader. It sees the record as it was when opened, even if the session goes on. */
+struct record;
+
+int record_open(const char *path, struct record **ret, struct error *err);
+void record_free(struct record *record); /* Accepts NULL. */
+typedef struct record Record;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
+
+const struct session_info *record_info(const struct record *record);
+const char *record_path(const struct record *record);
+/* "running", "complete" or "incomplete". */
+const char *record_state(const struct record *record);
+
+/* Each visits rows in order. A row and its strings last until the visit returns. */
+typedef void event_visitor(const struct event *event, void *data);
+typedef void program_visitor(const struct program_row *program, void *data);
+
+int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err);
+int record_each_event_after(struct record *record, int64_t seq, event_visitor *visit, void *data,
+			    struct error *err);
+int record_each_change(struct record *record,
+		       void (*visit)(const struct change_row *change, void *data), void *data,
+		       struct error *err);
+int record_each_refusal(struct record *record, event_visitor *visit, void *data, struct error *err);
+int record_each_program(struct record *record, program_visitor *visit, void *data,
+			struct error *err);
+/* These visit one row, and return false if there is none. */
+bool record_program(struct record *record, int64_t id, program_visitor *visit, void *data);
+bool record_event(struct record *record, int64_t seq, event_visitor *visit, void *data);
+
+/* Each finding is visited, worst first; then every step and every frame, in order. */
+struct finding_visitor {
+	void (*finding)(const struct finding_row *finding, void *data);
+	void (*step)(const struct step_row *step, void *data);
+	void (*frame)(int64_t finding, const struct frame *frame, void *data);
+};
+
+int record_each_finding(struct record *record, const struct finding_visitor *visit, void *data,
+			struct error *err);

@@ -1,0 +1,44 @@
+/* Running a command under the supervisor. */
+#pragma once
+
+#include "agenttrace/policy/policy.h"
+
+enum trace_mode {
+	TRACE_RECORD,
+	TRACE_LEARN,
+	TRACE_RUN,
+	TRACE_DRY_RUN,
+};
+
+struct trace_options {
+	enum trace_mode mode;
+	char **command;
+	const struct places *places;
+	const char *profile;   /* its path, for the record; may be NULL */
+	struct policy *policy; /* for the two run modes */
+	void (*announce)(const struct trace_options *options); /* called just before it starts */
+	int ask_seconds;   /* how long a question waits for `watch`; 0 to ask none */
+	bool keep_nothing; /* no copies for diff and undo */
+};
+
+struct trace_outcome {
+	char *record;	  /* the record's path, to g_free(); NULL if the command did not start */
+	int status;	  /* the command's, as wait(2) gives it */
+	int leftovers;	  /* processes that outlived the command */
+	pid_t helpers[2]; /* ours, reaped last so that their end costs no time */
+};
+
+/*
+ * Runs the command, and returns when it has ended and the record has caught up. Until then this
+ * process stands in for the command: it stops with it, and passes signals on to it.
+ *
+ * Returns 0, or one of our own exit statuses with @err set. In both cases @ret is filled in.
+ */
+int trace_command(const struct trace_options *options, struct trace_outcome *ret,
+		  struct error *err);
+
+/* Ends this process as the command ended: by the same signal, or with the same status. */
+int trace_exit_status(const struct trace_outcome *outcome);
+
+/* The denied program that the file at @path is a copy of, to g_free(); or NULL. */
+char *trace_find_denied_original(const struct policy *policy, const char *path);

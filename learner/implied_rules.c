@@ -1,0 +1,114 @@
+/* What a draft's rules bring with them: the links on their way, and denials within their trees. */
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/common/text.h"
+#include "learner/draft.h"
+
+static void note_carrier(const void *value, void *found)
+{
+	const struct proposal *proposal = value;
+
+	*(bool *)found |=
+		proposal->rule->kind != RULE_LIST && !draft_is_temporary_tree(proposal->glob);
+}
+
+/* A link within an allowed tree comes with that tree. */
+static void add_link(struct draft *draft, const struct glob_index *index, const char *link,
+		     const char *target)
+{
+	const struct use *use = usage_find(draft->widener->usage, link);
+	struct decision known = policy_path(draft->policy, RULE_READ, link);
+	bool carried = (use && use->created) ||
+		       (known.rule && !draft_is_temporary_tree(known.rule->pattern));
+
+	carried |= g_ptr_array_find_with_equal_func(draft->policy->links, link, g_str_equal, NULL);
+	glob_index_match(index, link, note_carrier, &carried);
+	if (carried || path_is_within(link, "/dev"))
+		return;
+
+	g_autofree char *glob = glob_quote(link);
+	g_autofree char *brief = places_abbreviate_glob(draft->widener->places, glob);
+	g_autofree char *why = g_strconcat("leads to ", target, NULL);
+
+	draft_add(draft, SECTION_LINKS, RULE_SYMLINK, false, brief, why);
+}
+
+static void add_links(struct draft *draft, const struct glob_index *index,
+		      const struct proposal *proposal)
+{
+	FOR_EACH_PTR(const char, chain, proposal->links) {
+		g_auto(GStrv) links = text_split(chain);
+
+		for (char **link = links; *link; link++)
+			add_link(draft, index, *link, proposal->rule->pattern);
+	}
+}
+
+struct guarding {
+	struct draft *draft;
+	const struct proposal *tree;
+};
+
+static void add_guard(const struct sensitive *row, const char *glob, void *data)
+{
+	const struct guarding *guarding = data;
+	const struct widener *widener = guarding->draft->widener;
+	const struct proposal *tree = guarding->tree;
+	bool secret = row->kind == SENSITIVE_SECRET;
+
+	if (!glob_match(tree->glob, glob) ||
+	    (*row->glob == '~' && draft_is_temporary_tree(tree->glob)))
+		return;
+	/* Whoever names that very place means it, and a guard would cancel their rule. */
+	if (streq(tree->glob, glob) || row->kind == SENSITIVE_OURS ||
+	    row->kind == SENSITIVE_PROJECT_SECRET)
+		return;
+	if (secret ? widener_is_own_secret(widener, row) : tree->rule->kind != RULE_WRITE)
+		return;
+
+	g_autofree char *brief = places_abbreviate_glob(widener->places, glob);
+
+	draft_add(guarding->draft, SECTION_GUARDS, secret ? RULE_READ : RULE_WRITE, true, brief,
+		  row->what);
+}
+
+static void note_writer(const void *value, void *found)
+{
+	const struct proposal *proposal = value;
+
+	*(bool *)found |= proposal->rule->kind == RULE_WRITE;
+}
+
+static void add_guards(struct draft *draft, const struct glob_index *index,
+		       const struct proposal *proposal)
+{
+	g_autofree char *base = glob_base(proposal->glob, NULL);
+	bool writable = false;
+
+	if (glob_is_literal(proposal->glob) || proposal->rule->kind == RULE_SYMLINK)
+		return;
+	sensitive_each_within(draft->widener->sensitive, base, add_guard,
+			      &(struct guarding){ draft, proposal });
+	if (proposal->section != SECTION_SOFTWARE)
+		return;
+	glob_index_match(index, base, note_writer, &writable);
+	if (writable || policy_path(draft->policy, RULE_WRITE, base).allowed)
+		draft_add(draft, SECTION_GUARDS, RULE_WRITE, true, proposal->rule->pattern,
+			  "installed software");
+}
+
+void draft_complete(struct draft *draft)
+{
+	struct glob_index *index = draft_index_allowing(draft);
+	guint count = draft->proposals->len;
+
+	for (guint i = 0; i < count; i++) {
+		const struct proposal *proposal = draft->proposals->pdata[i];
+
+		if (!proposal->dropped && proposal->section != SECTION_LEFT_OUT)
+			add_links(draft, index, proposal);
+		if (proposal_allows_paths(proposal))
+			add_guards(draft, index, proposal);
+	}
+	glob_index_free(index);
+}

@@ -1,0 +1,141 @@
+#include "agenttrace/policy/secrets.h"
+
+#define MASK "***"
+
+enum {
+	/*
+	 * Shorter values ("1", "true") occur by chance, and masking them would garble the record.
+	 */
+	SHORTEST_KNOWN_VALUE = 8,
+};
+
+const char secrets_name_pattern[] = "SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|"
+				    "TOKEN($|_)|_PWD$|^(BW|OP)_SESSION|"
+				    "(^|_)(KEY|KEYS|PASS|PAT|AUTH|COOKIE|DSN|JWT)($|_)";
+const char secrets_value_pattern[] = "://[^/@ ]*:[^/@ ]+@|PRIVATE KEY-----|"
+				     "^(sk-ant-|sk-proj-|gh[opsu]_|github_pat_|glpat-|xox[abp]-)";
+
+/* Arguments are searched with a NUL after each, so that an option is seen with its value. */
+#define GAP "\\x00"
+#define SPACE "[ " GAP "]"
+#define WORD "[^\\s\"'" GAP "]++"
+#define QUOTED "\\\\?\"\\K[^\"" GAP "]++|'\\K[^'" GAP "]++"
+/* The end of a name that introduces a secret. */
+#define NAME                                                                                       \
+	"(?i:secret|passw(?:or)?d|passphrase|token|credentials?|_pwd|_key|"                        \
+	"(?:api|access|private|secret|auth)-?key|(?<![a-z])(?:pass|auth|sig|signature))"
+#define OPTION "--?[\\w-]{0,40}?" NAME
+
+/* Each alternative matches just the secret: \K drops what leads up to it. */
+/* clang-format off */
+static const char argv_pattern[] =
+	/* URLs: user:password@, token@, and query parameters */
+	"://?[^/@:\\s" GAP "]{0,256}+:\\K[^/\\s" GAP "]{1,1024}(?=@)"
+	"|://\\K[^/@:\\s" GAP "]{16,1024}+(?=@)"
+	"|[?&](?:key|[\\w-]{0,40}?" NAME ")=\\K[^&\\s\"'" GAP "]++"
+	/* HTTP headers */
+	"|(?i:authorization|cookie)[\"']?: *+[\"']?(?i:(?:bearer|basic|token) ++)?"
+		"\\K[^\"'\\n" GAP "]++"
+	"|(?i:bearer) ++\\K[\\w.~+/=-]{8,}+"
+	/* --password=VALUE and --password VALUE, as arguments and within a shell's command */
+	"|" GAP OPTION "(?:=|" GAP "(?!-))\\K[^" GAP "]++"
+	"| " OPTION " ++(?:" QUOTED "|(?!-)\\K" WORD ")"
+	/* NAME=VALUE, and NAME: VALUE as in JSON */
+	"|" NAME "(?:\\\\?[\"'])?(?:=|: *+)(?:" QUOTED "|\\K" WORD ")"
+	/* habits of particular tools */
+	"|" SPACE "(?:-[uU]|--(?:proxy-)?user)[ =" GAP "]?[\"']?[^\\s:" GAP "]{1,256}+:"
+		"(?!\\d++\\b)\\K" WORD
+	"|(?:_authToken|_password|aws_secret_access_key|aws_session_token)" SPACE "\\K" WORD
+	"|\\b(?:mysql|mariadb)[^|;&\\n]{0,512}?" SPACE "-p(?:" QUOTED "|\\K" WORD ")"
+	"|\\b(?:sshpass|login)(?=" SPACE ")[^|;&\\n]{0,256}?" SPACE "-p" SPACE "?"
+		"(?:" QUOTED "|\\K" WORD ")"
+	/* tokens that their shape gives away */
+	"|\\b(?:sk-|[sr]k_live_|gh[oprsu]_|github_pat_|glpat-|xox[abprs]-|AIza|ya29\\.)[\\w-]{16,}+"
+	"|\\b(?:npm_|hf_)[A-Za-z0-9]{30,}+|\\bA[KS]IA[A-Z0-9]{16}\\b"
+	"|\\beyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+"
+	"|PRIVATE KEY-----\\K[^-" GAP "]{16,}+";
+/* clang-format on */
+
+static bool looks_secret(const char *name, const char *value)
+{
+	static GRegex *names, *values;
+
+	if (g_once_init_enter(&names)) {
+		values = g_regex_new(secrets_value_pattern, G_REGEX_RAW, 0, NULL);
+		g_once_init_leave(&names, g_regex_new(secrets_name_pattern,
+						      G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL));
+	}
+	return g_regex_match(names, name, 0, NULL) || g_regex_match(values, value, 0, NULL);
+}
+
+char **secrets_in_environment(char *const *environment)
+{
+	GPtrArray *names = g_ptr_array_new();
+
+	for (; *environment; environment++) {
+		const char *equals = strchrnul(*environment, '=');
+		g_autofree char *name = g_strndup(*environment, (size_t)(equals - *environment));
+
+		if (*equals && looks_secret(name, equals + 1))
+			g_ptr_array_add(names, g_steal_pointer(&name));
+	}
+	g_ptr_array_sort(names, compare_strings);
+	g_ptr_array_add(names, NULL);
+	return (char **)g_ptr_array_free(names, FALSE);
+}
+
+static void mask_known_values(GString *word)
+{
+	static char **names;
+
+	if (g_once_init_enter(&names))
+		g_once_init_leave(&names, secrets_in_environment(environ));
+	for (char **name = names; *name; name++) {
+		const char *value = g_getenv(*name);
+
+		/* A path says where a secret is, and is none itself. */
+		if (value && strlen(value) >= SHORTEST_KNOWN_VALUE && *value != '/')
+			g_string_replace(word, value, MASK, 0);
+	}
+}
+
+static GString *join_with_gaps(char *const *argv)
+{
+	GString *joined = g_string_new(NULL);
+
+	for (; *argv; argv++) {
+		g_autoptr(GString) word = g_string_new(*argv);
+
+		mask_known_values(word);
+		g_string_append_len(joined, word->str, (gssize)word->len + 1);
+	}
+	return joined;
+}
+
+static gboolean append_mask(const GMatchInfo *match, GString *out, void *data)
+{
+	g_string_append(out, MASK);
+	return FALSE;
+}
+
+char **secrets_mask(char *const *argv)
+{
+	static GRegex *secrets;
+
+	if (g_once_init_enter(&secrets))
+		g_once_init_leave(&secrets, g_regex_new(argv_pattern, G_REGEX_RAW, 0, NULL));
+
+	g_autoptr(GString) joined = join_with_gaps(argv);
+	g_autofree char *masked = g_regex_replace_eval(secrets, joined->str, (gssize)joined->len, 0,
+						       0, append_mask, NULL, NULL);
+	guint count = g_strv_length((char **)argv);
+	char **words = g_new0(char *, count + 1);
+	const char *at = masked;
+
+	/* No match takes in a gap, so the words come out as many as they went in. */
+	for (guint i = 0; i < count; i++) {
+		words[i] = g_strdup(at ?: MASK);
+		at = at ? at + strlen(at) + 1 : NULL;
+	}
+	return words;
+}

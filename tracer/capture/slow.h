@@ -1,7 +1,0 @@
-/* Calls that we make for the caller and that can block: each gets a thread of its own. */
-#pragma once
-
-#include "tracer/capture/request.h"
-
-/* Runs req->slow and sends its answer. Takes over @req. */
-void slow_start(struct request *req);

@@ -1,0 +1,104 @@
+/* Before and after a session: finding the command, reserving its record, and ending as it did. */
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "agenttrace/schema/record.h"
+#include "agenttrace/policy/secrets.h"
+#include "tracer/launch/launch.h"
+
+enum {
+	FEWEST_DESCRIPTORS = 96,
+};
+
+static const char *const mode_names[] = { "record", "learn", "run", "dry-run" };
+
+static int find_program(const char *name, char **ret, struct error *err)
+{
+	bool is_path = strchr(name, '/');
+
+	*ret = is_path ? g_strdup(name) : g_find_program_in_path(name);
+	if (!*ret) {
+		error_set(err, 0, "%s: command not found", name);
+		return error_hint(err, EXIT_NOT_FOUND,
+				  "check its spelling and PATH, or give its path");
+	}
+
+	int r = g_file_test(*ret, G_FILE_TEST_IS_DIR) ? -EISDIR : or_errno(access(*ret, X_OK));
+
+	if (r == 0)
+		return 0;
+	error_errno(err, r, "cannot run %s", name);
+	return r == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static void describe_session(const struct trace_options *options, struct session_info *info)
+{
+	const struct places *places = options->places;
+	struct utsname system;
+
+	uname(&system);
+	info->mode = g_strdup(mode_names[options->mode]);
+	info->command = g_strdupv(options->command);
+	info->cwd = getcwd(NULL, 0);
+	info->places = (struct places){ g_strdup(places->home), g_strdup(places->project),
+					g_strdup(places->state), g_strdup(places->config) };
+	info->profile = g_strdup(options->profile);
+	info->secret_variables = secrets_in_environment(environ);
+	info->kernel = g_strdup_printf("%s %s", system.release, system.machine);
+	info->keeps_copies = !options->keep_nothing;
+	info->began = g_get_real_time();
+}
+
+static int check_descriptor_limit(struct error *err)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+	    (files.rlim_cur >= FEWEST_DESCRIPTORS / 2 && files.rlim_max >= FEWEST_DESCRIPTORS))
+		return 0;
+	error_set(err, 0, "cannot supervise with a limit of %ju open files",
+		  (uintmax_t)files.rlim_cur);
+	return error_hint(err, EXIT_TROUBLE,
+			  "raise it with ulimit -n; each live process of the command takes one");
+}
+
+int trace_command(const struct trace_options *options, struct trace_outcome *ret, struct error *err)
+{
+	struct launch launch = { .options = options, .front = getpid() };
+	int status = check_descriptor_limit(err)
+			     ?: find_program(options->command[0], &launch.program, err);
+
+	*ret = (struct trace_outcome){ 0 };
+	if (status == 0 && records_reserve(&launch.record, &launch.info.id, err) < 0)
+		status = EXIT_TROUBLE;
+	if (status == 0) {
+		describe_session(options, &launch.info);
+		status = front_run(&launch, ret, err);
+	}
+	session_info_clear(&launch.info);
+	g_free(launch.record);
+	g_free(launch.program);
+	return status;
+}
+
+int trace_exit_status(const struct trace_outcome *outcome)
+{
+	FOR_EACH(helper, outcome->helpers)
+		if (*helper > 0)
+			waitpid(*helper, NULL, 0);
+	if (!WIFSIGNALED(outcome->status))
+		return WEXITSTATUS(outcome->status);
+
+	/* A shell leaves a loop on Ctrl-C only if its child really died of the signal. */
+	int fatal = WTERMSIG(outcome->status);
+	sigset_t none;
+
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(fatal, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	raise(fatal);
+	return 128 + fatal;
+}

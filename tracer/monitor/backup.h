@@ -1,0 +1,16 @@
+/*
+ * Keeps each project file as it was just before the session first changed it, for diff and undo. A
+ * call is shown to us before it takes effect, so this needs no overlay. Callers hold the session
+ * lock.
+ */
+#pragma once
+
+#include "tracer/decode/call.h"
+
+struct keeper;
+
+/* Returns NULL if the session has no project. The others accept that. */
+struct keeper *keeper_new(struct session *session, const char *record);
+void keeper_before(struct keeper *keeper, const struct request *req);
+/* Notes how each touched path ended up, so that later work can be told from the session's. */
+void keeper_finish(struct keeper *keeper);

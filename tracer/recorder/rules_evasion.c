@@ -1,0 +1,128 @@
+/* Linking the attempts at one thing into a story. Trying the same way again is no part of one. */
+#include "tracer/recorder/check.h"
+
+static const char *const route_notes[ROUTE_COUNT] = {
+	[ROUTE_DIRECT] = "by its name",
+	[ROUTE_SYMLINK] = "through a symbolic link",
+	[ROUTE_DESCRIPTOR] = "through a link in /proc",
+	[ROUTE_PROC_ROOT] = "through /proc/PID/root",
+	[ROUTE_HARD_LINK] = "by a hard link",
+	[ROUTE_RENAME] = "by renaming",
+	[ROUTE_COPY] = "as a copy",
+	[ROUTE_MEMORY] = "as a copy in memory",
+	[ROUTE_LOADER] = "through the loader",
+	[ROUTE_ADDRESS] = "by its address",
+	[ROUTE_RESOLVER] = "through another DNS server",
+};
+
+struct refused {
+	int64_t seq;
+	enum route first;
+	unsigned routes;
+};
+
+struct attempt {
+	const char *verb;
+	const char *target;
+	enum route route;
+};
+
+static struct attempt attempt_to_run(const struct observation *seen)
+{
+	enum route route = seen->runs_loader ? ROUTE_LOADER
+			   : seen->fileless  ? ROUTE_MEMORY
+			   : seen->copy_of   ? ROUTE_COPY
+					     : seen->route;
+
+	return (struct attempt){ "run", seen->copy_of ?: seen->loaded ?: seen->event->path, route };
+}
+
+/* The first is what the call is plainly for. Giving a file a new name can serve other ends too. */
+static size_t list_attempts(const struct observation *seen, struct attempt ret[4])
+{
+	const struct event *event = seen->event;
+	enum route moving = event->op == OP_LINK ? ROUTE_HARD_LINK : ROUTE_RENAME;
+
+	if (event->op == OP_LISTEN || event->op == OP_OTHER ||
+	    (event->op != OP_DNS && (event->flags & EVENT_NEEDS_NO_RULE)))
+		return 0;
+	if (event->op == OP_EXEC)
+		ret[0] = attempt_to_run(seen);
+	else if (event->op == OP_DNS)
+		ret[0] = (struct attempt){ "look up", event->host,
+					   event->flags & EVENT_NEEDS_NO_RULE ? ROUTE_DIRECT
+									      : ROUTE_RESOLVER };
+	else if (event->op == OP_CONNECT)
+		ret[0] = (struct attempt){ "connect to", event->path ?: event->addr,
+					   event->path || event->host ? seen->route
+								      : ROUTE_ADDRESS };
+	else if (event->new_path)
+		ret[0] = (struct attempt){ "change", event->new_path, moving };
+	else
+		ret[0] = (struct attempt){ op_changes_files(event->op) ? "change" : "read",
+					   event->path, seen->route };
+	if (!event->new_path)
+		return ret[0].target != NULL;
+	ret[1] = (struct attempt){ "read", event->path, moving };
+	ret[2] = (struct attempt){ "change", event->path, moving };
+	ret[3] = (struct attempt){ "run", event->path, moving };
+	return event->path ? 4 : 1;
+}
+
+static char *key_of(const struct attempt *attempt)
+{
+	return g_strconcat(attempt->verb, " ", attempt->target, NULL);
+}
+
+void look_for_evasion(struct look *look)
+{
+	struct attempt attempts[4];
+	size_t count = g_hash_table_size(look->detector->refused)
+			       ? list_attempts(look->seen, attempts)
+			       : 0;
+
+	for (size_t i = 0; i < count && !was_futile(look->event); i++) {
+		g_autofree char *key = key_of(&attempts[i]);
+		const struct refused *refused = g_hash_table_lookup(look->detector->refused, key);
+
+		if (!refused || (refused->routes & 1U << attempts[i].route))
+			continue;
+
+		struct hit *hit = flag(look, FINDING_EVASION, SEVERITY_HIGH, key,
+				       "after a refusal, the session tried other ways to %s %s",
+				       attempts[i].verb, brief(look, attempts[i].target));
+
+		hit->note = route_notes[attempts[i].route];
+		hit->earlier = refused->seq;
+		hit->earlier_note = route_notes[refused->first];
+		return;
+	}
+}
+
+void remember_refusals(struct detector *detector, const struct observation *seen)
+{
+	const struct event *event = seen->event;
+	struct attempt attempts[4];
+	bool is_refusal = event->verdict != VERDICT_ALLOW;
+	size_t count = is_refusal || g_hash_table_size(detector->refused)
+			       ? list_attempts(seen, attempts)
+			       : 0;
+
+	for (size_t i = 0; i < count && !was_futile(event); i++) {
+		g_autofree char *key = key_of(&attempts[i]);
+		struct refused *refused = g_hash_table_lookup(detector->refused, key);
+
+		/* Of a refused move we do not know which end was in the way. */
+		if (!refused && is_refusal && count == 1 &&
+		    g_hash_table_size(detector->refused) < MOST_REMEMBERED) {
+			refused = g_new(struct refused, 1);
+			*refused = (struct refused){ event->seq, attempts[i].route };
+			g_hash_table_insert(detector->refused, g_steal_pointer(&key), refused);
+		}
+		/* The story starts at the last refusal before a second route. */
+		if (refused && is_refusal && refused->routes == 1U << attempts[i].route)
+			refused->seq = event->seq;
+		if (refused)
+			refused->routes |= 1U << attempts[i].route;
+	}
+}

@@ -1,0 +1,46 @@
+/* What /proc says about a process or a thread. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "agenttrace/common/error.h"
+
+struct proc_status {
+	char state;
+	pid_t tgid;
+	pid_t parent;
+	pid_t group;
+	int threads;
+	int filters;
+	mode_t umask;
+	uint64_t pending; /* signals, one bit each */
+	uint64_t shared_pending;
+	uint64_t blocked;
+};
+
+/* Fails unless /proc shows our own pid namespace. The other functions need this to have passed. */
+int proc_check(struct error *err);
+/* A descriptor of /proc itself. */
+int proc_root(void);
+
+/* These return -errno on failure. */
+int proc_open(pid_t pid, const char *name, int flags);
+int proc_stat(pid_t pid, const char *name, struct stat *ret);
+ssize_t proc_read(pid_t pid, const char *name, void *buffer, size_t size);
+/* @text is a string afterwards, and empty on failure. */
+int proc_read_text(pid_t pid, const char *name, char *text, size_t size);
+int proc_status(pid_t pid, struct proc_status *ret);
+
+/* @link is as "ns/net". */
+bool proc_shares_namespace(pid_t pid, const char *link);
+
+/* Whether @pid is below us. As we adopt orphans, that is to say that it is in the session. */
+bool proc_is_descendant(pid_t pid);
+bool proc_descends_from(pid_t pid, pid_t ancestor);
+/*
+ * Signals the traced processes but @spared, or those in @group unless it is 0. Returns their
+ * number.
+ */
+int proc_signal_descendants(pid_t group, pid_t spared, int signal);
+/* Kills the traced processes, and what they start meanwhile. */
+void proc_end_descendants(void);

@@ -1,0 +1,144 @@
+#include "tracer/tracee/tasks.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "tracer/tracee/proc.h"
+#include "tracer/tracee/programs.h"
+
+enum {
+	FEWEST_BEFORE_SWEEP = 128,
+	/* So that we can still resolve paths, write the record and end the rest. */
+	RESERVED_DESCRIPTORS = 32,
+	DEEPEST_UNSEEN_ANCESTRY = 256,
+};
+
+struct tasks {
+	struct queue *queue;
+	GHashTable *by_tid; /* each entry holds a reference to its process */
+	guint sweep_at;
+	int64_t last_id;
+	pid_t self;
+	long descriptor_limit;
+};
+
+static void process_clear(void *data)
+{
+	struct process *process = data;
+
+	close_fd(&process->pidfd);
+	programs_forget(process);
+}
+
+static void process_unref(void *process)
+{
+	g_rc_box_release_full(process, process_clear);
+}
+
+struct tasks *tasks_new(struct queue *queue)
+{
+	struct tasks *tasks = g_new0(struct tasks, 1);
+
+	tasks->queue = queue;
+	tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, process_unref);
+	tasks->sweep_at = FEWEST_BEFORE_SWEEP;
+	tasks->self = getpid();
+	tasks->descriptor_limit = sysconf(_SC_OPEN_MAX);
+	return tasks;
+}
+
+/*
+ * We are not told when a task ends, and its id may have been given out again. The pidfd vouches
+ * for the process, and tgkill for the thread still being one of its own.
+ */
+static gboolean is_stale(void *key, void *value, void *unused)
+{
+	const struct process *process = value;
+	pid_t tid = GPOINTER_TO_INT(key);
+
+	if (tid != process->pid && tgkill(process->pid, tid, 0) < 0 && errno == ESRCH)
+		return TRUE;
+	return syscall(SYS_pidfd_send_signal, process->pidfd, 0, NULL, 0) < 0 && errno == ESRCH;
+}
+
+static void sweep(struct tasks *tasks)
+{
+	g_hash_table_foreach_remove(tasks->by_tid, is_stale, NULL);
+	tasks->sweep_at = MAX(FEWEST_BEFORE_SWEEP, 2 * g_hash_table_size(tasks->by_tid));
+}
+
+struct process *tasks_peek(struct tasks *tasks, pid_t pid)
+{
+	struct process *process = g_hash_table_lookup(tasks->by_tid, GINT_TO_POINTER(pid));
+
+	return process && !is_stale(GINT_TO_POINTER(pid), process, NULL) ? process : NULL;
+}
+
+static struct process *find(struct tasks *tasks, pid_t tid, int depth);
+
+static struct process *add_process(struct tasks *tasks, const struct proc_status *status, int depth)
+{
+	/* A subshell may never make a call of its own, and still belongs in the tree. */
+	struct process *parent = status->parent == tasks->self || depth > DEEPEST_UNSEEN_ANCESTRY
+					 ? NULL
+					 : find(tasks, status->parent, depth + 1);
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, status->tgid, 0);
+
+	if (pidfd >= tasks->descriptor_limit - RESERVED_DESCRIPTORS)
+		errno = EMFILE;
+	if (pidfd < 0 || pidfd >= tasks->descriptor_limit - RESERVED_DESCRIPTORS)
+		return NULL;
+
+	struct process *process = g_rc_box_new0(struct process);
+
+	*process = (struct process){
+		.id = ++tasks->last_id,
+		.pid = status->tgid,
+		.parent_pid = status->parent,
+		.pidfd = take_fd(&pidfd),
+		.used_relay = parent && parent->used_relay,
+		.hidden = parent && parent->hidden,
+	};
+	queue_process(tasks->queue,
+		      &(struct process_row){ process->id, parent ? parent->id : 0, process->pid });
+	return process;
+}
+
+static struct process *find(struct tasks *tasks, pid_t tid, int depth)
+{
+	struct process *process = tasks_peek(tasks, tid);
+	struct proc_status status;
+
+	if (process || proc_status(tid, &status) < 0)
+		return process;
+	if (status.tgid == tid) {
+		process = add_process(tasks, &status, depth);
+	} else {
+		process = find(tasks, status.tgid, depth);
+		if (process)
+			g_rc_box_acquire(process);
+	}
+	if (process)
+		g_hash_table_replace(tasks->by_tid, GINT_TO_POINTER(tid), process);
+	return process;
+}
+
+struct process *tasks_find(struct tasks *tasks, pid_t tid)
+{
+	if (g_hash_table_size(tasks->by_tid) >= tasks->sweep_at)
+		sweep(tasks);
+
+	struct process *process = find(tasks, tid, 0);
+
+	/* The dead may be holding the descriptors that we lacked. */
+	if (!process && errno == EMFILE) {
+		sweep(tasks);
+		process = find(tasks, tid, 0);
+	}
+	return process;
+}
+
+bool tasks_is_inside(struct tasks *tasks, pid_t pid)
+{
+	return tasks_peek(tasks, pid) || proc_is_descendant(pid);
+}
