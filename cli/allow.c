@@ -1,5 +1,5 @@
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/learner/learner.h"
 #include "cli/cli.h"
 
 static char *profile_name;
@@ -66,18 +66,18 @@ static int allow_from_session(void)
 static int allow_one(char **operands)
 {
 	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
-	AUTO_PLACES struct places places = { 0 };
+	AUTO_DIRS struct dirs dirs = { 0 };
 	g_autoptr(Profile) profile = NULL;
 	g_autoptr(Rule) rule = NULL;
 	g_autofree char *path = NULL;
 	const char *caution;
 	struct error err;
 
-	if (places_find(project, &places, &err) < 0 ||
-	    cli_read_request(&places, operands, true, &rule, &err) < 0 ||
+	if (dirs_find(project, &dirs, &err) < 0 ||
+	    cli_read_request(&dirs, operands, true, &rule, &err) < 0 ||
 	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
 	    cli_load_profile(path, NULL, &profile, &err) < 0 ||
-	    allow_rule(&places, profile, rule, added, &caution, &err) < 0)
+	    allow_rule(&dirs, profile, rule, added, &caution, &err) < 0)
 		return cli_fail(&err);
 	tell_added(added, path);
 	if (caution)

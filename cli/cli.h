@@ -65,7 +65,7 @@ int cli_load_profile(const char *path, char *const *command, struct profile **re
 /* " -p NAME", or nothing if @path is what @command would use anyway. */
 char *cli_profile_option(const char *path, char *const *command);
 /* The rule for the operands OP and TARGET. */
-int cli_read_request(const struct places *places, char *const *operands, bool as_pattern,
+int cli_read_request(const struct dirs *dirs, char *const *operands, bool as_pattern,
 		     struct rule **ret, struct error *err);
 
 /* talk.c */
@@ -75,7 +75,7 @@ bool cli_confirm(const char *question);
 char *cli_quote(const char *word);
 /* @command as a user could paste it, shortened if it is long. */
 char *cli_command_line(char *const *command);
-/* @path with ~ for the home folder. */
+/* @path with ~ for the home directory. */
 char *cli_brief(const char *path);
 /* Says the first few of @lines, indented. */
 void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in);

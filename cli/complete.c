@@ -1,8 +1,8 @@
 /* What the shells' completions ask, so that they follow the option tables and cannot go stale. */
 #include <stdio.h>
 
-#include "agenttrace/learner/export.h"
 #include "agenttrace/forensics/report.h"
+#include "agenttrace/learner/export.h"
 #include "cli/cli.h"
 
 static void offer(const char *const *words, size_t count)
@@ -11,9 +11,9 @@ static void offer(const char *const *words, size_t count)
 		puts(words[i]);
 }
 
-static void offer_names_in(const char *folder, const char *suffix)
+static void offer_names_in(const char *directory, const char *suffix)
 {
-	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+	g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
 
 	/* A shell would expand anything stranger. */
 	for (const char *name; dir && (name = g_dir_read_name(dir));)
@@ -24,9 +24,9 @@ static void offer_names_in(const char *folder, const char *suffix)
 
 static void offer_sessions(void)
 {
-	g_autofree char *folder = records_folder();
+	g_autofree char *directory = records_directory();
 
-	offer_names_in(folder, ".db");
+	offer_names_in(directory, ".db");
 }
 
 static void offer_values(const struct command *command, const char *kind)

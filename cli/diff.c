@@ -1,8 +1,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "agenttrace/forensics/changes.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/forensics/changes.h"
 #include "cli/cli.h"
 
 static gboolean show_stat;

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "agenttrace/tracer/doctor.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/tracer/doctor.h"
 #include "cli/cli.h"
 
 static const GOptionEntry options[] = {

@@ -32,10 +32,10 @@ static int choose_all(const char *what, char **lists, const char *const *names, 
 	return 0;
 }
 
-static char *absolute_glob(const struct places *places)
+static char *absolute_glob(const struct dirs *dirs)
 {
 	if (*path == '/' || *path == '~' || g_str_has_prefix(path, "$PROJECT"))
-		return places_expand(places, path) ?: g_strdup("/dev/null/no project");
+		return dirs_expand(dirs, path) ?: g_strdup("/dev/null/no project");
 	return g_strconcat("/**/", path, NULL);
 }
 
@@ -52,7 +52,7 @@ static int run(char **operands)
 		return cli_fail(&err);
 
 	const struct session_info *info = record_info(record);
-	g_autofree char *glob = path ? absolute_glob(&info->places) : NULL;
+	g_autofree char *glob = path ? absolute_glob(&info->dirs) : NULL;
 
 	filter.glob = glob;
 	if (list_events(record, &filter, json, &err) < 0)

@@ -28,7 +28,7 @@ static int run(char **operands)
 {
 	g_autoptr(GPtrArray) losses = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GString) out = g_string_new(NULL);
-	AUTO_PLACES struct places places = { 0 };
+	AUTO_DIRS struct dirs dirs = { 0 };
 	g_autoptr(Profile) profile = NULL;
 	g_autofree char *path = NULL;
 	g_autofree char *names = export_format_names();
@@ -36,12 +36,12 @@ static int run(char **operands)
 
 	if (!format)
 		return cli_usage("choose a format with --format: %s", names);
-	if (places_find(project, &places, &err) < 0 ||
+	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
 	    cli_load_profile(path, NULL, &profile, &err) < 0)
 		return cli_fail(&err);
 
-	g_autoptr(Policy) policy = policy_new(profile, &places);
+	g_autoptr(Policy) policy = policy_new(profile, &dirs);
 
 	if (export_profile(format, policy, out, losses, &err) < 0)
 		return cli_fail(&err);

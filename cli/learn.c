@@ -1,6 +1,6 @@
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/learner/learner.h"
 #include "cli/cli.h"
 
 enum {
@@ -40,7 +40,7 @@ static void tell_lesson(const struct lesson *lesson, const struct session_info *
 	if (lesson->left_out->len)
 		say("left out, as comments in the profile:");
 	cli_say_some(lesson->left_out, MOST_LEFT_OUT_LINES, "the profile");
-	if (!session->places.project)
+	if (!session->dirs.project)
 		say("it started in a folder too wide to be $PROJECT, so files there got exact rules");
 	if (session->gaps)
 		say("the record has gaps, so rules may be missing");
@@ -104,7 +104,7 @@ static int check_profile(const char *path, struct error *err)
 
 static int run(char **command)
 {
-	AUTO_PLACES struct places places = { 0 };
+	AUTO_DIRS struct dirs dirs = { 0 };
 	g_autoptr(Record) record = NULL;
 	g_autofree char *path = NULL;
 	struct trace_outcome outcome;
@@ -114,12 +114,12 @@ static int run(char **command)
 		return learn_from_sessions(command);
 	if (!*command)
 		return cli_usage("give the command to learn, as in: agenttrace learn -- claude");
-	if (places_find(project, &places, &err) < 0 ||
+	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_find_profile(profile, command, &path, &err) < 0 || check_profile(path, &err) < 0)
 		return cli_fail(&err);
 
 	struct trace_options trace = {
-		TRACE_LEARN, command, &places, path, .announce = announce, .keep_nothing = no_copies
+		TRACE_LEARN, command, &dirs, path, .announce = announce, .keep_nothing = no_copies
 	};
 	int status = cli_trace(&trace, &outcome, &record);
 

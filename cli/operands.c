@@ -1,7 +1,7 @@
 /* Finding the session, the profile and the rule that the user means. */
-#include "agenttrace/policy/agents.h"
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/policy/agents.h"
 #include "cli/cli.h"
 
 int cli_open_record(const char *session, struct record **ret, struct error *err)
@@ -89,7 +89,7 @@ int cli_load_profile(const char *path, char *const *command, struct profile **re
 	return error_hint(err, r, "learn one first: agenttrace learn%s -- %s", option, line);
 }
 
-int cli_read_request(const struct places *places, char *const *operands, bool as_pattern,
+int cli_read_request(const struct dirs *dirs, char *const *operands, bool as_pattern,
 		     struct rule **ret, struct error *err)
 {
 	static const char *const ops[] = { "read",   "list", "write",  "exec",	 "connect",
@@ -98,5 +98,5 @@ int cli_read_request(const struct places *places, char *const *operands, bool as
 	int r = cli_choose("operation", operands[0], ops, G_N_ELEMENTS(ops), err);
 
 	return r < 0 ? r
-		     : rule_from_arguments(places, operands[0], operands[1], as_pattern, ret, err);
+		     : rule_from_arguments(dirs, operands[0], operands[1], as_pattern, ret, err);
 }

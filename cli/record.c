@@ -11,19 +11,19 @@ static const GOptionEntry options[] = {
 
 static int run(char **command)
 {
-	AUTO_PLACES struct places places = { 0 };
+	AUTO_DIRS struct dirs dirs = { 0 };
 	g_autoptr(Record) record = NULL;
 	struct trace_outcome outcome;
 	struct error err;
 
 	if (!*command)
 		return cli_usage("give the command to record, as in: agenttrace record -- make");
-	if (places_find(project, &places, &err) < 0)
+	if (dirs_find(project, &dirs, &err) < 0)
 		return cli_fail(&err);
 
-	int status = cli_trace(&(struct trace_options){ TRACE_RECORD, command, &places,
-							.keep_nothing = no_copies },
-			       &outcome, &record);
+	int status = cli_trace(
+		&(struct trace_options){ TRACE_RECORD, command, &dirs, .keep_nothing = no_copies },
+		&outcome, &record);
 
 	if (status)
 		return status;

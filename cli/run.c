@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/learner/learner.h"
 #include "cli/cli.h"
 
 enum {
@@ -35,7 +35,7 @@ static void announce(const struct trace_options *trace)
 		say("dry run: the command is not confined");
 	if (ask)
 		say("questions go to `agenttrace watch` in another terminal; without it, they are refused");
-	if (!trace->places->project)
+	if (!trace->dirs->project)
 		say("this folder is too wide to be $PROJECT, so those rules grant nothing; "
 		    "start in a project, or give --project");
 	if (*names)
@@ -72,7 +72,7 @@ static void list_refusals(const struct refusals *refusals, char *const *command)
 static int run(char **command)
 {
 	AUTO_REFUSALS struct refusals refusals = { 0 };
-	AUTO_PLACES struct places places = { 0 };
+	AUTO_DIRS struct dirs dirs = { 0 };
 	g_autoptr(Profile) profile = NULL;
 	g_autoptr(Record) record = NULL;
 	g_autofree char *path = NULL;
@@ -86,15 +86,15 @@ static int run(char **command)
 			"a dry run refuses nothing, so it has nothing to ask: drop --ask or --dry-run");
 	if (ask_seconds < 1 || ask_seconds > 86400)
 		return cli_usage("--ask-timeout takes 1 to 86400 seconds");
-	if (places_find(project, &places, &err) < 0 ||
+	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_find_profile(profile_name, command, &path, &err) < 0 ||
 	    cli_load_profile(path, command, &profile, &err) < 0)
 		return cli_fail(&err);
 
-	g_autoptr(Policy) policy = policy_new(profile, &places);
+	g_autoptr(Policy) policy = policy_new(profile, &dirs);
 	struct trace_options trace = { dry_run ? TRACE_DRY_RUN : TRACE_RUN,
 				       command,
-				       &places,
+				       &dirs,
 				       path,
 				       policy,
 				       announce,

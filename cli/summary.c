@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
+#include "agenttrace/common/text.h"
 #include "agenttrace/policy/agents.h"
 #include "agenttrace/schema/findings.h"
-#include "agenttrace/common/text.h"
 #include "cli/cli.h"
 
 int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,

@@ -53,7 +53,7 @@ char *cli_brief(const char *path)
 {
 	g_autofree char *home = path_resolve(g_get_home_dir(), NULL, NULL);
 
-	return places_abbreviate(&(struct places){ home }, path);
+	return dirs_abbreviate(&(struct dirs){ home }, path);
 }
 
 void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in)

@@ -68,7 +68,7 @@ static int run(char **operands)
 	if (has_conflicts(&plan, session))
 		return 1;
 	say(plan.steps->len ? "to undo session %s in %s:" : "nothing to undo of session %s in %s",
-	    session->id, session->places.project);
+	    session->id, session->dirs.project);
 	cli_say_some(plan.steps, MOST_LINES, "`agenttrace diff --stat`");
 	FOR_EACH_PTR(const char, line, plan.not_kept)
 		say("%s", line);

@@ -28,7 +28,7 @@ static struct decision decide(const struct policy *policy, struct rule *wanted)
 
 static int run(char **operands)
 {
-	AUTO_PLACES struct places places = { 0 };
+	AUTO_DIRS struct dirs dirs = { 0 };
 	g_autoptr(Profile) profile = NULL;
 	g_autoptr(Rule) wanted = NULL;
 	g_autofree char *path = NULL;
@@ -37,13 +37,13 @@ static int run(char **operands)
 	if (!operands[0] || !operands[1])
 		return cli_usage(
 			"give an operation and its target, as in: agenttrace why read ~/notes");
-	if (places_find(project, &places, &err) < 0 ||
-	    cli_read_request(&places, operands, false, &wanted, &err) < 0 ||
+	if (dirs_find(project, &dirs, &err) < 0 ||
+	    cli_read_request(&dirs, operands, false, &wanted, &err) < 0 ||
 	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
 	    cli_load_profile(path, NULL, &profile, &err) < 0)
 		return cli_fail(&err);
 
-	g_autoptr(Policy) policy = policy_new(profile, &places);
+	g_autoptr(Policy) policy = policy_new(profile, &dirs);
 	struct decision decision = decide(policy, wanted);
 	g_autofree char *request = rule_format(wanted);
 	g_autofree char *reason = decision.rule ? policy_describe(policy, decision.rule)

@@ -6,10 +6,10 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 
-const char *const scratch_folders[2] = { "/tmp", "/dev/shm" };
+const char *const scratch_directories[2] = { "/tmp", "/dev/shm" };
 
 /* The XDG specification says to ignore a relative value, which GLib would take as it is. */
-static char *our_folder(const char *variable, const char *fallback)
+static char *our_directory(const char *variable, const char *fallback)
 {
 	const char *base = g_getenv(variable);
 
@@ -18,25 +18,25 @@ static char *our_folder(const char *variable, const char *fallback)
 	return g_build_filename(g_get_home_dir(), fallback, "agenttrace", NULL);
 }
 
-char *places_state_folder(void)
+char *dirs_state_directory(void)
 {
-	return our_folder("XDG_STATE_HOME", ".local/state");
+	return our_directory("XDG_STATE_HOME", ".local/state");
 }
 
-char *places_config_folder(void)
+char *dirs_config_directory(void)
 {
-	return our_folder("XDG_CONFIG_HOME", ".config");
+	return our_directory("XDG_CONFIG_HOME", ".config");
 }
 
-bool places_is_temporary_root(const char *path)
+bool dirs_is_temporary_root(const char *path)
 {
 	return streq(path, "/tmp") || streq(path, "/var/tmp") || streq(path, "/dev/shm");
 }
 
-char *places_scratch_entry(const char *path)
+char *dirs_scratch_entry(const char *path)
 {
-	FOR_EACH(folder, scratch_folders) {
-		const char *rest = path_after(path, *folder);
+	FOR_EACH(directory, scratch_directories) {
+		const char *rest = path_after(path, *directory);
 
 		if (rest && *rest)
 			return g_strndup(path, (size_t)(strchrnul(rest + 1, '/') - path));
@@ -44,34 +44,33 @@ char *places_scratch_entry(const char *path)
 	return NULL;
 }
 
-bool places_is_temporary(const struct places *places, const char *path)
+bool dirs_is_temporary(const struct dirs *dirs, const char *path)
 {
-	g_autofree char *entry = places_scratch_entry(path);
+	g_autofree char *entry = dirs_scratch_entry(path);
 
-	return entry && !path_is_within(path, places->project) &&
-	       !path_is_within(path, places->home);
+	return entry && !path_is_within(path, dirs->project) && !path_is_within(path, dirs->home);
 }
 
-static bool is_too_wide(const char *folder, const char *home)
+static bool is_too_wide(const char *directory, const char *home)
 {
-	return path_is_within(home, folder);
+	return path_is_within(home, directory);
 }
 
 /*
  * Only the presence of .git counts. Its content, and so git's own answer, is under the control of
- * earlier sessions. So is a .git in a shared temporary folder.
+ * earlier sessions. So is a .git in a shared temporary directory.
  */
-char *places_in_work_tree(const char *home, const char *path)
+char *dirs_in_work_tree(const char *home, const char *path)
 {
-	g_autofree char *folder = g_strdup(path);
+	g_autofree char *directory = g_strdup(path);
 
-	while (path_to_parent(folder) && !is_too_wide(folder, home) &&
-	       !places_is_temporary_root(folder)) {
-		g_autofree char *git = g_build_filename(folder, ".git", NULL);
+	while (path_to_parent(directory) && !is_too_wide(directory, home) &&
+	       !dirs_is_temporary_root(directory)) {
+		g_autofree char *git = g_build_filename(directory, ".git", NULL);
 		struct stat st;
 
 		if (lstat(git, &st) == 0)
-			return g_steal_pointer(&folder);
+			return g_steal_pointer(&directory);
 	}
 	return NULL;
 }
@@ -79,15 +78,15 @@ char *places_in_work_tree(const char *home, const char *path)
 static char *find_project(const char *start, const char *home)
 {
 	g_autofree char *inside = g_build_filename(start, "name", NULL);
-	char *work_tree = places_in_work_tree(home, inside);
+	char *work_tree = dirs_in_work_tree(home, inside);
 
 	return work_tree || is_too_wide(start, home) ? work_tree : g_strdup(start);
 }
 
-/* A session can turn a folder of its project into a link, and wait for the user to go there. */
+/* A session can turn a directory of its project into a link, and wait for the user to go there. */
 static bool stays_in_its_project(const char *link, void *home)
 {
-	g_autofree char *project = places_in_work_tree(home, link);
+	g_autofree char *project = dirs_in_work_tree(home, link);
 	g_autofree char *target = project ? path_resolve(link, NULL, NULL) : NULL;
 
 	return !project || path_is_within(target, project);
@@ -123,11 +122,11 @@ static int choose_project(const char *given, const char *home, char **ret, struc
 	return 0;
 }
 
-int places_find(const char *project, struct places *ret, struct error *err)
+int dirs_find(const char *project, struct dirs *ret, struct error *err)
 {
-	g_autofree char *state = places_state_folder();
-	g_autofree char *config = places_config_folder();
-	AUTO_PLACES struct places found = {
+	g_autofree char *state = dirs_state_directory();
+	g_autofree char *config = dirs_config_directory();
+	AUTO_DIRS struct dirs found = {
 		.home = path_resolve(g_get_home_dir(), NULL, NULL),
 		.state = path_resolve(state, NULL, NULL),
 		.config = path_resolve(config, NULL, NULL),
@@ -143,28 +142,28 @@ int places_find(const char *project, struct places *ret, struct error *err)
 
 	if (r < 0)
 		return r;
-	*ret = (struct places){ g_steal_pointer(&found.home), g_steal_pointer(&found.project),
-				g_steal_pointer(&found.state), g_steal_pointer(&found.config) };
+	*ret = (struct dirs){ g_steal_pointer(&found.home), g_steal_pointer(&found.project),
+			      g_steal_pointer(&found.state), g_steal_pointer(&found.config) };
 	return 0;
 }
 
-void places_clear(struct places *places)
+void dirs_clear(struct dirs *dirs)
 {
-	g_clear_pointer(&places->home, g_free);
-	g_clear_pointer(&places->project, g_free);
-	g_clear_pointer(&places->state, g_free);
-	g_clear_pointer(&places->config, g_free);
+	g_clear_pointer(&dirs->home, g_free);
+	g_clear_pointer(&dirs->project, g_free);
+	g_clear_pointer(&dirs->state, g_free);
+	g_clear_pointer(&dirs->config, g_free);
 }
 
-char *places_expand(const struct places *places, const char *glob)
+char *dirs_expand(const struct dirs *dirs, const char *glob)
 {
 	if (*glob == '~')
-		return glob_join(places->home, glob + 1);
+		return glob_join(dirs->home, glob + 1);
 	if (streq(glob, SCRATCH_GLOB))
-		return glob_join(scratch_folders[0], "/**");
+		return glob_join(scratch_directories[0], "/**");
 	if (!g_str_has_prefix(glob, "$PROJECT"))
 		return g_strdup(glob);
-	return places->project ? glob_join(places->project, glob + strlen("$PROJECT")) : NULL;
+	return dirs->project ? glob_join(dirs->project, glob + strlen("$PROJECT")) : NULL;
 }
 
 static char *abbreviate(const char *home, const char *project, const char *path)
@@ -177,15 +176,15 @@ static char *abbreviate(const char *home, const char *project, const char *path)
 	return rest ? g_strconcat("~", rest, NULL) : g_strdup(path);
 }
 
-char *places_abbreviate(const struct places *places, const char *path)
+char *dirs_abbreviate(const struct dirs *dirs, const char *path)
 {
-	return abbreviate(places->home, places->project, path);
+	return abbreviate(dirs->home, dirs->project, path);
 }
 
-char *places_abbreviate_glob(const struct places *places, const char *glob)
+char *dirs_abbreviate_glob(const struct dirs *dirs, const char *glob)
 {
-	g_autofree char *home = glob_quote(places->home);
-	g_autofree char *project = places->project ? glob_quote(places->project) : NULL;
+	g_autofree char *home = glob_quote(dirs->home);
+	g_autofree char *project = dirs->project ? glob_quote(dirs->project) : NULL;
 
 	return abbreviate(home, project, glob);
 }

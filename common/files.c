@@ -39,9 +39,9 @@ char *file_identity(int dir, const char *name, int64_t *ret_born)
 
 int open_parent_below(int root, const char *relative)
 {
-	g_autofree char *folder = g_path_get_dirname(relative);
+	g_autofree char *directory = g_path_get_dirname(relative);
 
-	return open_without_links(root, folder, O_PATH | O_DIRECTORY, 0, RESOLVE_BENEATH);
+	return open_without_symlinks(root, directory, O_PATH | O_DIRECTORY, 0, RESOLVE_BENEATH);
 }
 
 int file_copy(int from, int to)

@@ -65,10 +65,10 @@ bool glob_match(const char *glob, const char *path)
 	return *path == '/' && glob_match_names(first_name(glob), first_name(path));
 }
 
-bool glob_reaches_below(const char *glob, const char *folder)
+bool glob_reaches_below(const char *glob, const char *directory)
 {
 	glob = first_name(glob);
-	for (const char *at = first_name(folder); *at; at = next_name(at)) {
+	for (const char *at = first_name(directory); *at; at = next_name(at)) {
 		if (at_double_star(glob))
 			return true;
 		if (!*glob || !name_matches(glob + 1, at + 1))

@@ -5,23 +5,23 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
-const char *path_after(const char *path, const char *folder)
+const char *path_after(const char *path, const char *directory)
 {
-	if (!folder || !path || *path != '/')
+	if (!directory || !path || *path != '/')
 		return NULL;
-	if (streq(folder, "/"))
+	if (streq(directory, "/"))
 		return path[1] ? path : "";
 
-	size_t length = strlen(folder);
+	size_t length = strlen(directory);
 
-	if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+	if (strncmp(path, directory, length) != 0 || (path[length] && path[length] != '/'))
 		return NULL;
 	return path + length;
 }
 
-bool path_is_within(const char *path, const char *folder)
+bool path_is_within(const char *path, const char *directory)
 {
-	return path_after(path, folder) != NULL;
+	return path_after(path, directory) != NULL;
 }
 
 const char *path_name(const char *path)
@@ -49,7 +49,7 @@ char *path_read_link(int dir, const char *name)
 	return length < 0 ? NULL : g_strndup(target, (size_t)length);
 }
 
-int open_without_links(int dir, const char *path, int flags, mode_t mode, uint64_t resolve)
+int open_without_symlinks(int dir, const char *path, int flags, mode_t mode, uint64_t resolve)
 {
 	struct open_how how = { (unsigned)flags | O_CLOEXEC, mode, resolve | RESOLVE_NO_SYMLINKS };
 
@@ -60,7 +60,7 @@ char *path_resolve(const char *path, bool (*follow)(const char *link, void *data
 {
 	/* Mostly there is no link on the way, which one call can tell. */
 	AUTO_CLOSE int plain =
-		strstr(path, "..") ? -ELOOP : open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
+		strstr(path, "..") ? -ELOOP : open_without_symlinks(AT_FDCWD, path, O_PATH, 0, 0);
 
 	if (*path == '/' && (plain >= 0 || plain == -ENOENT))
 		return g_canonicalize_filename(path + strspn(path, "/") - 1, NULL);
@@ -89,7 +89,7 @@ char *path_resolve(const char *path, bool (*follow)(const char *link, void *data
 			done = g_steal_pointer(&next);
 			continue;
 		}
-		if (++links > MOST_LINKS || (follow && !follow(next, data)))
+		if (++links > MOST_SYMLINKS || (follow && !follow(next, data)))
 			return NULL;
 		if (*target == '/')
 			done[1] = '\0';

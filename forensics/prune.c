@@ -7,7 +7,7 @@
 #include "agenttrace/common/text.h"
 
 enum {
-	/* A record is created a moment before its supervisor locks it. */
+	/* A record is created a moment before its monitor locks it. */
 	STARTING_SECONDS = 10,
 };
 

@@ -85,7 +85,7 @@ json_t *json_session(const struct record *record)
 	return json_pack("{so so so so so so so so so so sI sI so sI}", "id", json_bytes(info->id),
 			 "mode", json_bytes(info->mode), "state", json_bytes(record_state(record)),
 			 "command", json_words(info->command), "cwd", json_bytes(info->cwd),
-			 "project", json_bytes(info->places.project), "profile",
+			 "project", json_bytes(info->dirs.project), "profile",
 			 json_bytes(info->profile), "began", json_time(info->began), "ended",
 			 json_time(info->ended), "status",
 			 info->ended ? json_integer(info->status) : json_null(), "events",
@@ -130,12 +130,12 @@ json_t *json_event(struct record *record, const struct event *event)
 	return object;
 }
 
-static char *render_path(const struct places *places, const char *path)
+static char *render_path(const struct dirs *dirs, const char *path)
 {
-	return places ? places_abbreviate(places, path) : g_strdup(path);
+	return dirs ? dirs_abbreviate(dirs, path) : g_strdup(path);
 }
 
-char *render_target(const struct places *places, const struct event *event)
+char *render_target(const struct dirs *dirs, const struct event *event)
 {
 	if (event->op == OP_DNS && event->host)
 		return g_strdup(event->host);
@@ -143,8 +143,8 @@ char *render_target(const struct places *places, const struct event *event)
 		return endpoint_format(event->host ?: event->addr, event->port);
 
 	g_autofree char *path =
-		event->path ? render_path(places, event->path) : g_strdup(event->raw_path);
-	g_autofree char *new_path = event->new_path ? render_path(places, event->new_path) : NULL;
+		event->path ? render_path(dirs, event->path) : g_strdup(event->raw_path);
+	g_autofree char *new_path = event->new_path ? render_path(dirs, event->new_path) : NULL;
 
 	if (event->op == OP_OTHER)
 		return g_strstrip(g_strjoin(" ", event->call ?: "", path ?: event->detail, NULL));

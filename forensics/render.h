@@ -21,7 +21,7 @@ json_t *json_event(struct record *record, const struct event *event);
 /* These return a string to g_free(). */
 char *render_time(int64_t time, const char *local_format);
 /* What @event acted on: a path, "host:port", or what else it has. Not yet escaped. */
-char *render_target(const struct places *places, const struct event *event);
+char *render_target(const struct dirs *dirs, const struct event *event);
 /* Cuts @text, which is printable, to @width columns in place. */
 void render_fit(GString *text, size_t width);
 /* The width of the terminal on stdout, or 0 if it is none. */

@@ -1,7 +1,7 @@
 /* From refusals to rules, with the user choosing. */
 #include "agenttrace/common/glob.h"
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/learner/learner.h"
 #include "learner/draft.h"
 
 static void add_refusal(const struct event *event, void *usage)
@@ -65,7 +65,7 @@ static int offer_usage(const struct session_info *session, const struct usage *u
 	if (r < 0)
 		return r;
 
-	g_autoptr(Policy) policy = policy_new(profile, &session->places);
+	g_autoptr(Policy) policy = policy_new(profile, &session->dirs);
 	g_autoptr(Widener) widener = widener_new(session, usage);
 	g_autoptr(Draft) draft = draft_new(widener, policy);
 
@@ -101,14 +101,14 @@ int allow_event(const struct session_info *session, const struct event *event,
 static const char *caution_for(struct widener *widener, const struct rule *rule)
 {
 	bool on_path = rule->target == TARGET_PATH || rule->target == TARGET_SOCKET;
-	g_autofree char *glob = on_path ? places_expand(widener->places, rule->pattern) : NULL;
+	g_autofree char *glob = on_path ? dirs_expand(widener->dirs, rule->pattern) : NULL;
 	g_autofree char *path = on_path ? glob ? glob_base(glob, NULL) : NULL
 					: endpoint_format(rule->pattern, rule->port);
 
 	if (!path || rule->kind == RULE_ENV || rule->kind == RULE_SYMLINK ||
 	    rule_is_on_scratch(rule))
 		return NULL;
-	if (on_path && glob_is_tree(glob) && path_is_within(widener->places->home, path))
+	if (on_path && glob_is_tree(glob) && path_is_within(widener->dirs->home, path))
 		return "it takes in the whole home folder";
 
 	struct widened widened = widen(widener, &(struct use){ path, !on_path }, rule->kind);
@@ -117,16 +117,16 @@ static const char *caution_for(struct widener *widener, const struct rule *rule)
 	return widened.left_out;
 }
 
-int allow_rule(const struct places *places, const struct profile *profile, const struct rule *rule,
+int allow_rule(const struct dirs *dirs, const struct profile *profile, const struct rule *rule,
 	       GPtrArray *added, const char **ret_caution, struct error *err)
 {
-	const struct session_info session = { .command = (char *[]){ NULL }, .places = *places };
+	const struct session_info session = { .command = (char *[]){ NULL }, .dirs = *dirs };
 	g_autoptr(Usage) nothing = usage_new();
-	g_autoptr(Policy) policy = policy_new(profile, places);
+	g_autoptr(Policy) policy = policy_new(profile, dirs);
 	g_autoptr(Widener) widener = widener_new(&session, nothing);
 	g_autoptr(Draft) draft = draft_new(widener, policy);
 	g_autofree char *target = rule_target(rule);
-	g_autofree char *absolute = places_expand(places, rule->pattern);
+	g_autofree char *absolute = dirs_expand(dirs, rule->pattern);
 	struct rule wanted = *rule;
 
 	wanted.pattern = absolute ?: rule->pattern;

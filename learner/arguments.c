@@ -1,9 +1,9 @@
 /* The rule that a user means by an operation and a target on the command line. */
 #include "agenttrace/common/glob.h"
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/learner/learner.h"
 
-static char *absolute_path(const struct places *places, const char *op, const char *target,
+static char *absolute_path(const struct dirs *dirs, const char *op, const char *target,
 			   bool as_pattern)
 {
 	bool searched = streq(op, "exec") && !strchr(target, '/') && !strchr(target, '*');
@@ -11,7 +11,7 @@ static char *absolute_path(const struct places *places, const char *op, const ch
 	g_autofree char *glob =
 		as_pattern && !found ? g_strdup(target) : glob_quote(found ?: target);
 	g_autofree char *expanded = streq(glob, "~") || g_str_has_prefix(glob, "~/") || *glob == '$'
-					    ? places_expand(places, glob)
+					    ? dirs_expand(dirs, glob)
 					    : g_strdup(glob);
 	g_autofree char *here = getcwd(NULL, 0);
 
@@ -26,10 +26,10 @@ static char *absolute_path(const struct places *places, const char *op, const ch
 	g_autofree char *real = path_resolve(base, NULL, NULL);
 	g_autofree char *resolved = glob_join(real ?: base, rest);
 
-	return as_pattern ? places_abbreviate_glob(places, resolved) : g_steal_pointer(&resolved);
+	return as_pattern ? dirs_abbreviate_glob(dirs, resolved) : g_steal_pointer(&resolved);
 }
 
-int rule_from_arguments(const struct places *places, const char *op, const char *target,
+int rule_from_arguments(const struct dirs *dirs, const char *op, const char *target,
 			bool as_pattern, struct rule **ret, struct error *err)
 {
 	int index = name_index(op_names, OP_COUNT, op);
@@ -46,7 +46,7 @@ int rule_from_arguments(const struct places *places, const char *op, const char 
 		text = g_strconcat(target, index == OP_DNS ? ":*" : "", NULL);
 	} else {
 		g_autofree char *path = absolute_path(
-			places, op, target + (on_socket && *target == 'u' ? strlen("unix:") : 0),
+			dirs, op, target + (on_socket && *target == 'u' ? strlen("unix:") : 0),
 			as_pattern);
 
 		if (!path)

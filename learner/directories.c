@@ -15,7 +15,7 @@ static void keep_first(const void *row, void *data)
 		*first = row;
 }
 
-const struct known_place *folder_known_as(const struct widener *w, const char *path)
+const struct path_class *directory_known_as(const struct widener *w, const char *path)
 {
 	const void *row = NULL;
 
@@ -25,105 +25,108 @@ const struct known_place *folder_known_as(const struct widener *w, const char *p
 
 static bool is_a(const struct widener *w, const char *path, enum nature nature)
 {
-	const struct known_place *row = folder_known_as(w, path);
+	const struct path_class *row = directory_known_as(w, path);
 
 	return row && row->nature == nature;
 }
 
-bool folder_is_shared(const struct widener *w, const char *folder)
+bool directory_is_shared(const struct widener *w, const char *directory)
 {
-	return path_is_within(w->places->home, folder) || places_is_temporary_root(folder) ||
-	       is_a(w, folder, NATURE_SHARED) || path_is_within(folder, "/etc") ||
-	       folder == strrchr(folder, '/');
+	return path_is_within(w->dirs->home, directory) || dirs_is_temporary_root(directory) ||
+	       is_a(w, directory, NATURE_SHARED) || path_is_within(directory, "/etc") ||
+	       directory == strrchr(directory, '/');
 }
 
-char *folder_outermost(struct widener *w, const char *path, folder_test *test)
+char *directory_outermost(struct widener *w, const char *path, directory_test *test)
 {
-	g_autofree char *folder = g_strdup(path);
+	g_autofree char *directory = g_strdup(path);
 	char *found = NULL;
 
 	do {
-		if (test(w, folder)) {
+		if (test(w, directory)) {
 			g_free(found);
-			found = g_strdup(folder);
+			found = g_strdup(directory);
 		}
-	} while (path_to_parent(folder));
+	} while (path_to_parent(directory));
 	return found;
 }
 
-bool folder_is_known_software(struct widener *w, const char *folder)
+bool directory_is_known_software(struct widener *w, const char *directory)
 {
-	return is_a(w, folder, NATURE_SOFTWARE);
+	return is_a(w, directory, NATURE_SOFTWARE);
 }
 
-bool folder_was_created(struct widener *w, const char *folder)
+bool directory_was_created(struct widener *w, const char *directory)
 {
-	const struct use *use = usage_find(w->usage, folder);
+	const struct use *use = usage_find(w->usage, directory);
 
-	return use && use->created && use->is_folder && !folder_is_shared(w, folder);
+	return use && use->created && use->is_directory && !directory_is_shared(w, directory);
 }
 
-static bool has_entry(const char *folder, const char *name)
+static bool has_entry(const char *directory, const char *name)
 {
-	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_autofree char *path = g_build_filename(directory, name, NULL);
 
 	return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-/* Remembers @find(folder), a number of 0 or more, under @topic. */
-static int fact(struct widener *w, char topic, const char *folder,
-		int (*find)(struct widener *w, const char *folder))
+/* Remembers @find(directory), a number of 0 or more, under @topic. */
+static int fact(struct widener *w, char topic, const char *directory,
+		int (*find)(struct widener *w, const char *directory))
 {
-	g_autofree char *key = g_strdup_printf("%c%s", topic, folder);
+	g_autofree char *key = g_strdup_printf("%c%s", topic, directory);
 	void *value;
 
 	if (!g_hash_table_lookup_extended(w->facts, key, NULL, &value)) {
-		value = GINT_TO_POINTER(find(w, folder));
+		value = GINT_TO_POINTER(find(w, directory));
 		g_hash_table_insert(w->facts, g_steal_pointer(&key), value);
 	}
 	return GPOINTER_TO_INT(value);
 }
 
-static int looks_like_prefix(struct widener *w, const char *folder)
+static int looks_like_prefix(struct widener *w, const char *directory)
 {
-	return has_entry(folder, "bin") && has_entry(folder, "lib") && !has_entry(folder, ".git");
+	return has_entry(directory, "bin") && has_entry(directory, "lib") &&
+	       !has_entry(directory, ".git");
 }
 
-bool folder_is_other_software(struct widener *w, const char *folder)
+bool directory_is_other_software(struct widener *w, const char *directory)
 {
-	const struct use *use = usage_find(w->usage, folder);
+	const struct use *use = usage_find(w->usage, directory);
 
-	if (folder_is_shared(w, folder) || (use && (use->created || !use->is_folder)))
+	if (directory_is_shared(w, directory) || (use && (use->created || !use->is_directory)))
 		return false;
-	return streq(path_name(folder), "node_modules") || fact(w, 'p', folder, looks_like_prefix);
+	return streq(path_name(directory), "node_modules") ||
+	       fact(w, 'p', directory, looks_like_prefix);
 }
 
-bool folder_is_state(struct widener *w, const char *folder)
+bool directory_is_state(struct widener *w, const char *directory)
 {
-	const struct use *use = usage_find(w->usage, folder);
+	const struct use *use = usage_find(w->usage, directory);
 
-	return (!use || use->is_folder) && is_a(w, folder, NATURE_STATE);
+	return (!use || use->is_directory) && is_a(w, directory, NATURE_STATE);
 }
 
-bool folder_is_named_for_a_program(const struct widener *w, const char *folder)
+bool directory_is_named_for_a_program(const struct widener *w, const char *directory)
 {
-	const char *name = path_name(folder);
+	const char *name = path_name(directory);
 
 	return g_hash_table_contains(w->usage->programs, name + (*name == '.'));
 }
 
-/* One more than the number of files below @folder if the session read them all, and else 0. */
-static int count_if_all_read(struct widener *w, const char *folder)
+/* One more than the number of files below @directory if the session read them all, and else 0. */
+static int count_if_all_read(struct widener *w, const char *directory)
 {
-	const struct use *listed = usage_find(w->usage, folder);
-	g_autoptr(GDir) dir =
-		listed && !folder_is_shared(w, folder) ? g_dir_open(folder, 0, NULL) : NULL;
+	const struct use *listed = usage_find(w->usage, directory);
+	g_autoptr(GDir) dir = listed && !directory_is_shared(w, directory)
+				      ? g_dir_open(directory, 0, NULL)
+				      : NULL;
 	int count = 1;
 
 	if (!dir)
 		return 0;
 	for (const char *name; (name = g_dir_read_name(dir));) {
-		g_autofree char *path = g_build_filename(folder, name, NULL);
+		g_autofree char *path = g_build_filename(directory, name, NULL);
 		struct stat st;
 
 		if (lstat(path, &st) < 0 || S_ISLNK(st.st_mode))
@@ -139,7 +142,7 @@ static int count_if_all_read(struct widener *w, const char *folder)
 	return count;
 }
 
-bool folder_was_read_whole(struct widener *w, const char *folder)
+bool directory_was_read_whole(struct widener *w, const char *directory)
 {
-	return fact(w, 'r', folder, count_if_all_read) > FEWEST_FILES_FOR_TREE;
+	return fact(w, 'r', directory, count_if_all_read) > FEWEST_FILES_FOR_TREE;
 }

@@ -46,7 +46,7 @@ struct proposal *draft_add(struct draft *draft, enum section section, enum rule_
 		*proposal = (struct proposal){ section, rule, g_steal_pointer(&line),
 					       .links = g_ptr_array_new() };
 		if (rule->target == TARGET_PATH)
-			proposal->glob = places_expand(draft->widener->places, rule->pattern);
+			proposal->glob = dirs_expand(draft->widener->dirs, rule->pattern);
 		g_hash_table_insert(draft->by_line, proposal->line, proposal);
 		g_ptr_array_add(draft->proposals, proposal);
 	}
@@ -59,7 +59,7 @@ bool draft_is_temporary_tree(const char *glob)
 	const char *rest;
 	g_autofree char *base = glob_base(glob, &rest);
 
-	return streq(glob, SCRATCH_GLOB) || (places_is_temporary_root(base) && streq(rest, "/**"));
+	return streq(glob, SCRATCH_GLOB) || (dirs_is_temporary_root(base) && streq(rest, "/**"));
 }
 
 static struct decision decide_endpoint(const struct policy *policy, const struct use *use,
@@ -109,7 +109,7 @@ static void add_use(struct draft *draft, const struct use *use, enum rule_kind n
 	if (use->links)
 		g_ptr_array_extend(proposal->links, use->links, NULL, NULL);
 	if (rule.own_secret && use->needs >> need == 1) {
-		g_autofree char *path = places_abbreviate(draft->widener->places, use->path);
+		g_autofree char *path = dirs_abbreviate(draft->widener->dirs, use->path);
 
 		g_ptr_array_add(draft->own_secrets,
 				g_strdup_printf("%s (%s)", path, rule.own_secret));

@@ -46,5 +46,5 @@ void draft_apply(struct draft *draft, struct profile_edit *edit);
 bool proposal_allows_paths(const struct proposal *proposal);
 /* Those proposals, by their patterns. */
 struct glob_index *draft_index_allowing(const struct draft *draft);
-/* Under other launchers a temporary folder is private, so its rule covers nothing in it. */
+/* Under other launchers a temporary directory is private, so its rule covers nothing in it. */
 bool draft_is_temporary_tree(const char *glob);

@@ -27,7 +27,7 @@ static void add_link(struct draft *draft, const struct glob_index *index, const 
 		return;
 
 	g_autofree char *glob = glob_quote(link);
-	g_autofree char *brief = places_abbreviate_glob(draft->widener->places, glob);
+	g_autofree char *brief = dirs_abbreviate_glob(draft->widener->dirs, glob);
 	g_autofree char *why = g_strconcat("leads to ", target, NULL);
 
 	draft_add(draft, SECTION_LINKS, RULE_SYMLINK, false, brief, why);
@@ -66,7 +66,7 @@ static void add_guard(const struct sensitive *row, const char *glob, void *data)
 	if (secret ? widener_is_own_secret(widener, row) : tree->rule->kind != RULE_WRITE)
 		return;
 
-	g_autofree char *brief = places_abbreviate_glob(widener->places, glob);
+	g_autofree char *brief = dirs_abbreviate_glob(widener->dirs, glob);
 
 	draft_add(guarding->draft, SECTION_GUARDS, secret ? RULE_READ : RULE_WRITE, true, brief,
 		  row->what);

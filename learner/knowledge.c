@@ -16,7 +16,7 @@ const char *const section_headings[SECTION_COUNT] = {
 };
 
 /* clang-format off */
-const struct known_place known_places[] = {
+const struct path_class known_dirs[] = {
 	{ NATURE_SOFTWARE,	"/usr" },
 	{ NATURE_SOFTWARE,	"/bin" },
 	{ NATURE_SOFTWARE,	"/sbin" },

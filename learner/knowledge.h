@@ -23,17 +23,17 @@ enum nature {
 	NATURE_SOFTWARE, /* each match is the root of installed software */
 	NATURE_SYSTEM,	 /* harmless to read as a whole; the pattern itself is the rule */
 	NATURE_DEVICE,	 /* the same, for writing too */
-	NATURE_STATE,	 /* each match is one application's own folder */
-	NATURE_SHARED,	 /* it only holds others' folders, and is never widened */
+	NATURE_STATE,	 /* each match is one application's own directory */
+	NATURE_SHARED,	 /* it only holds others' directories, and is never widened */
 };
 
-struct known_place {
+struct path_class {
 	enum nature nature;
 	const char *glob;
 };
 
 /* The first match counts. Ends with a NULL glob. */
-extern const struct known_place known_places[];
+extern const struct path_class known_dirs[];
 
 /* A rule that the next session will probably need, though this one may not have. */
 struct basic {

@@ -2,9 +2,9 @@
 #include <fnmatch.h>
 
 #include "agenttrace/common/glob.h"
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/progress.h"
+#include "agenttrace/learner/learner.h"
 #include "learner/draft.h"
 
 struct reading {
@@ -18,8 +18,8 @@ struct reading {
 static bool reaches_profile(const struct reading *reading, const struct event *event,
 			    const char *path)
 {
-	/* Moving or replacing a folder above the profile changes it as well as a write does. */
-	if (event->op == OP_RENAME || (event->op == OP_CREATE && !(event->flags & EVENT_FOLDER)))
+	/* Moving or replacing a directory above the profile changes it as well as a write does. */
+	if (event->op == OP_RENAME || (event->op == OP_CREATE && !(event->flags & EVENT_DIRECTORY)))
 		return path_is_within(reading->profile, path) ||
 		       path_is_within(reading->real_profile, path);
 	return streq(path, reading->profile) || streq(path, reading->real_profile);
@@ -54,9 +54,9 @@ static int read_usage(struct record *record, const char *path, struct usage *usa
 	return error_hint(err, -EPERM, "read the profile, and remove what you did not put there");
 }
 
-static bool is_present(const struct places *places, const char *target)
+static bool is_present(const struct dirs *dirs, const char *target)
 {
-	g_autofree char *glob = places_expand(places, target);
+	g_autofree char *glob = dirs_expand(dirs, target);
 
 	if (glob_is_tree(glob))
 		glob[strlen(glob) - strlen("/**")] = '\0';
@@ -101,10 +101,10 @@ static void add_basics(struct draft *draft)
 
 	for (const struct basic *basic = basics; basic->target; basic++)
 		if (wanted[basic->when] &&
-		    (basic->even_if_absent || is_present(widener->places, basic->target)))
+		    (basic->even_if_absent || is_present(widener->dirs, basic->target)))
 			add_basic(draft, basic);
 	for (size_t i = 0; widener->agent && widener->agent->state[i]; i++)
-		if (is_present(widener->places, widener->agent->state[i]))
+		if (is_present(widener->dirs, widener->agent->state[i]))
 			draft_add(draft, SECTION_STATE, RULE_WRITE, false, widener->agent->state[i],
 				  "its own state");
 }
@@ -182,7 +182,7 @@ int learn_from(struct record *record, const char *path, struct lesson *ret, stru
 	if (r < 0)
 		return r;
 
-	g_autoptr(Policy) policy = policy_new(profile_edit_base(edit), &session->places);
+	g_autoptr(Policy) policy = policy_new(profile_edit_base(edit), &session->dirs);
 	g_autoptr(Widener) widener = widener_new(session, usage);
 	g_autoptr(Draft) draft = draft_new(widener, policy);
 

@@ -15,7 +15,7 @@ static void refusal_free(void *data)
 }
 
 struct grouping {
-	const struct places *places;
+	const struct dirs *dirs;
 	struct usage *usage;
 	GPtrArray *groups;
 	GHashTable *by_key;
@@ -44,9 +44,9 @@ static void add_to_group(struct grouping *grouping, const char *key, const struc
 	tally_add(&group->tally, tally);
 }
 
-static char *describe(const struct places *places, const struct event *event)
+static char *describe(const struct dirs *dirs, const struct event *event)
 {
-	g_autofree char *target = render_target(places, event);
+	g_autofree char *target = render_target(dirs, event);
 
 	if (event->op == OP_OTHER)
 		return g_steal_pointer(&target);
@@ -57,7 +57,7 @@ static char *describe(const struct places *places, const struct event *event)
 static void read_refusal(const struct event *event, void *data)
 {
 	struct grouping *grouping = data;
-	g_autofree char *example = describe(grouping->places, event);
+	g_autofree char *example = describe(grouping->dirs, event);
 	const struct use *use = usage_add_refusal(grouping->usage, event);
 
 	grouping->usage->saw_sandbox |= event->flags & EVENT_SANDBOX;
@@ -68,7 +68,7 @@ static void read_refusal(const struct event *event, void *data)
 		return;
 	}
 
-	/* The profile's folder would only make the line longer. */
+	/* The profile's directory would only make the line longer. */
 	const char *reason = event->reason ?: "no rule can allow it";
 	const char *file = strstr(reason, ".profile:");
 
@@ -115,7 +115,7 @@ int refusals_read(struct record *record, struct refusals *ret, struct error *err
 	g_autoptr(GHashTable) by_key = string_table_new(NULL);
 	g_autoptr(GHashTable) examples = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(refusal_free);
-	struct grouping grouping = { &session->places, usage, groups, by_key, examples };
+	struct grouping grouping = { &session->dirs, usage, groups, by_key, examples };
 	int r = record_each_refusal(record, read_refusal, &grouping, err);
 
 	if (r < 0)

@@ -15,9 +15,9 @@ enum {
 static size_t stem_of_sibling(const struct widener *w, const struct use *use)
 {
 	g_autofree char *stem = g_strdup(use->path);
-	size_t folder = (size_t)(path_name(use->path) - use->path);
+	size_t directory = (size_t)(path_name(use->path) - use->path);
 
-	for (size_t end = folder + SHORTEST_STEM; end < strlen(use->path); end++) {
+	for (size_t end = directory + SHORTEST_STEM; end < strlen(use->path); end++) {
 		if (g_ascii_isalnum(use->path[end]) && !streq(use->renamed_to, stem))
 			continue;
 		stem[end] = '\0';
@@ -25,7 +25,7 @@ static size_t stem_of_sibling(const struct widener *w, const struct use *use)
 		const struct use *sibling = usage_find(w->usage, stem);
 
 		if (sibling && !sibling->removed && (sibling->needs & 1U << RULE_WRITE))
-			return end - folder;
+			return end - directory;
 		stem[end] = use->path[end];
 	}
 	return 0;
@@ -77,26 +77,26 @@ static void check_sensitive(const struct sensitive *row, const char *glob, void 
 }
 
 /* Whether the pattern would also hand over a file that has nothing to do with it. */
-static bool has_bystanders(const struct widener *w, const char *glob, const char *folder)
+static bool has_bystanders(const struct widener *w, const char *glob, const char *directory)
 {
 	struct bystanders bystanders = { w, glob };
 
 	glob_expand(glob, check_existing, &bystanders);
-	sensitive_each_within(w->sensitive, folder, check_sensitive, &bystanders);
+	sensitive_each_within(w->sensitive, directory, check_sensitive, &bystanders);
 	return bystanders.found;
 }
 
 static char *pattern_for(const struct widener *w, const char *path, size_t stem)
 {
 	g_autofree char *start = g_strndup(path, (size_t)(path_name(path) - path) + stem);
-	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *directory = g_path_get_dirname(path);
 	g_autofree char *glob = glob_join(start, "*");
 	void *verdict;
 
 	if (stem < SHORTEST_STEM)
 		return NULL;
 	if (!g_hash_table_lookup_extended(w->facts, glob, NULL, &verdict)) {
-		verdict = GINT_TO_POINTER(has_bystanders(w, glob, folder));
+		verdict = GINT_TO_POINTER(has_bystanders(w, glob, directory));
 		g_hash_table_insert(w->facts, g_strdup(glob), verdict);
 	}
 	return verdict ? NULL : g_steal_pointer(&glob);

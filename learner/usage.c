@@ -88,7 +88,7 @@ static struct use *note(struct usage *usage, const struct event *event, const ch
 	}
 	use->needs |= 1U << need;
 	use->flagged |= event->flags & EVENT_FLAGGED ? 1U << need : 0;
-	use->is_folder |= event->flags & EVENT_FOLDER;
+	use->is_directory |= event->flags & EVENT_DIRECTORY;
 	use->removed &= !is_new;
 	use->made = is_new || path == event->new_path ? event->time : use->made;
 	use->tallies[need].calls++;
@@ -126,7 +126,7 @@ static void note_move(struct usage *usage, const struct event *event)
 		note(usage, event, event->new_path, RULE_WRITE, !(event->flags & EVENT_REPLACES));
 
 	if (event->op == OP_RENAME) {
-		from->moved = to->moved = from->is_folder || to->is_folder;
+		from->moved = to->moved = from->is_directory || to->is_directory;
 		from->removed = true;
 		g_free(from->renamed_to);
 		from->renamed_to = g_strdup(event->new_path);
@@ -184,7 +184,8 @@ void usage_add_event(const struct event *event, void *data)
 	    (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_GAP)))
 		return;
 	/*
-	 * bwrap opens each folder on the way to a mount, and does not run under a profile anyway.
+	 * bwrap opens each directory on the way to a mount, and does not run under a profile
+	 * anyway.
 	 */
 	if (event->op == OP_LIST && streq(event->name, "bwrap"))
 		return;
@@ -209,7 +210,7 @@ const struct use *usage_add_refusal(struct usage *usage, const struct event *eve
 
 	use->is_endpoint = is_endpoint;
 	/* It never got to remove the file, but only temporary ones are made this way. */
-	use->removed = use->exclusive && !use->is_folder;
+	use->removed = use->exclusive && !use->is_directory;
 	g_hash_table_add(usage->programs, g_strdup(event->name));
 	return use;
 }

@@ -27,11 +27,11 @@ struct use {
 	struct tally tallies[RULE_ENV];
 	GPtrArray *links; /* the distinct chains of links that led here; may be NULL */
 
-	bool is_folder;
+	bool is_directory;
 	bool created;	/* the session made it, where there was nothing */
 	bool exclusive; /* and made sure of that */
 	bool removed;	/* it was gone in the end */
-	bool moved;	/* a folder at either end of a rename, which moves all that is in it */
+	bool moved;	/* a directory at either end of a rename, which moves all that is in it */
 	int64_t made;	/* when it last got a new file */
 	char *renamed_to;
 };

@@ -10,16 +10,16 @@ struct widener *widener_new(const struct session_info *session, const struct usa
 	g_autofree char *name = command_name(session->command);
 
 	*w = (struct widener){
-		.places = &session->places,
+		.dirs = &session->dirs,
 		.usage = usage,
 		.agent = agent_find(name),
-		.sensitive = sensitive_set_new(&session->places),
+		.sensitive = sensitive_set_new(&session->dirs),
 		.known = glob_index_new(),
 		.known_globs = g_ptr_array_new_with_free_func(g_free),
 		.facts = string_table_new(NULL),
 	};
-	for (const struct known_place *row = known_places; row->glob; row++) {
-		char *glob = places_expand(w->places, row->glob);
+	for (const struct path_class *row = known_dirs; row->glob; row++) {
+		char *glob = dirs_expand(w->dirs, row->glob);
 
 		g_ptr_array_add(w->known_globs, glob);
 		glob_index_add(w->known, glob, row);
@@ -46,10 +46,10 @@ static struct widened exact(enum section section, enum rule_kind kind, const cha
 	return (struct widened){ section, kind, glob_quote(path) };
 }
 
-static struct widened tree(enum section section, enum rule_kind need, const char *folder)
+static struct widened tree(enum section section, enum rule_kind need, const char *directory)
 {
 	return (struct widened){ section, need == RULE_LIST ? RULE_READ : need,
-				 glob_join(folder, "/**") };
+				 glob_join(directory, "/**") };
 }
 
 struct widened widened_leave_out(struct widened rule, const char *why, const char *what)
@@ -73,7 +73,7 @@ static bool widen_agent_state(const struct widener *w, const struct use *use, en
 			      struct widened *ret)
 {
 	for (size_t i = 0; w->agent && w->agent->state[i]; i++) {
-		g_autofree char *glob = places_expand(w->places, w->agent->state[i]);
+		g_autofree char *glob = dirs_expand(w->dirs, w->agent->state[i]);
 
 		if (glob_match(glob, use->path)) {
 			*ret = (struct widened){ SECTION_STATE,
@@ -87,37 +87,39 @@ static bool widen_agent_state(const struct widener *w, const struct use *use, en
 
 static bool is_in_scratch(const struct widener *w, const char *path)
 {
-	g_autofree char *entry = places_scratch_entry(path);
+	g_autofree char *entry = dirs_scratch_entry(path);
 	const struct use *use = entry ? usage_find(w->usage, entry) : NULL;
 
 	return use && use->created;
 }
 
 /* As in node-compile-cache, pytest-of-USER and tsx-UID. Any other may be the user's own work. */
-static bool is_named_by_a_tool(const struct widener *w, const char *folder)
+static bool is_named_by_a_tool(const struct widener *w, const char *directory)
 {
-	g_autofree char *first = g_strndup(path_name(folder), strcspn(path_name(folder), "-_"));
+	g_autofree char *first =
+		g_strndup(path_name(directory), strcspn(path_name(directory), "-_"));
 	g_autofree char *uid = g_strdup_printf("%u", getuid());
 	const char *owners[] = { uid, g_get_user_name() };
 
 	FOR_EACH(owner, owners) {
-		size_t before = strlen(folder) - strlen(*owner) - 1;
+		size_t before = strlen(directory) - strlen(*owner) - 1;
 
-		if (g_str_has_suffix(path_name(folder), *owner) && strchr("-_", folder[before]))
+		if (g_str_has_suffix(path_name(directory), *owner) &&
+		    strchr("-_", directory[before]))
 			return true;
 	}
 	return g_hash_table_contains(w->usage->programs, first);
 }
 
-/* A tool's folder in /tmp outlasts a session, and the names in it are temporary all the same. */
-static char *lasting_temporary_folder(struct widener *w, const struct use *use)
+/* A tool's directory in /tmp outlasts a session, and the names in it are temporary all the same. */
+static char *lasting_temporary_directory(struct widener *w, const struct use *use)
 {
-	g_autofree char *entry = places_scratch_entry(use->path);
+	g_autofree char *entry = dirs_scratch_entry(use->path);
 	g_autofree char *created =
-		entry ? folder_outermost(w, use->path, folder_was_created) : NULL;
+		entry ? directory_outermost(w, use->path, directory_was_created) : NULL;
 
 	if (!entry || (!use->created && !created) || !is_named_by_a_tool(w, entry) ||
-	    folder_is_shared(w, entry) || path_is_within(w->places->project, entry))
+	    directory_is_shared(w, entry) || path_is_within(w->dirs->project, entry))
 		return NULL;
 	return g_steal_pointer(&entry);
 }
@@ -134,7 +136,7 @@ static char *with_numbers_as_stars(const char *path)
 	return g_strjoinv("/", names);
 }
 
-static struct widened widen_system(const struct known_place *row, const struct use *use,
+static struct widened widen_system(const struct path_class *row, const struct use *use,
 				   enum rule_kind need)
 {
 	const char *name = path_name(use->path);
@@ -155,7 +157,7 @@ static struct widened widen_system(const struct known_place *row, const struct u
 
 static struct widened widen_other(struct widener *w, const struct use *use, enum rule_kind need)
 {
-	g_autofree char *created = folder_outermost(w, use->path, folder_was_created);
+	g_autofree char *created = directory_outermost(w, use->path, directory_was_created);
 	const struct use *top = created ? usage_find(w->usage, created) : use;
 	g_autofree char *pattern = widen_temporary_name(w, top);
 
@@ -170,7 +172,7 @@ static struct widened widen_other(struct widener *w, const struct use *use, enum
 
 	bool reads = need == RULE_READ || need == RULE_LIST;
 	g_autofree char *whole =
-		reads ? folder_outermost(w, use->path, folder_was_read_whole) : NULL;
+		reads ? directory_outermost(w, use->path, directory_was_read_whole) : NULL;
 	bool system = path_is_within(use->path, "/etc") || path_is_within(use->path, "/dev") ||
 		      path_is_within(use->path, "/run");
 
@@ -181,16 +183,16 @@ static struct widened widen_other(struct widener *w, const struct use *use, enum
 
 static struct widened widen_path(struct widener *w, const struct use *use, enum rule_kind need)
 {
-	const struct known_place *known = folder_known_as(w, use->path);
+	const struct path_class *known = directory_known_as(w, use->path);
 	struct widened rule;
 
-	/* Making the way to a writable folder needs no rule, and these must get no other. */
-	if (need == RULE_WRITE && use->is_folder && folder_is_shared(w, use->path))
+	/* Making the way to a writable directory needs no rule, and these must get no other. */
+	if (need == RULE_WRITE && use->is_directory && directory_is_shared(w, use->path))
 		return (struct widened){ 0 };
-	if (path_is_within(use->path, w->places->project))
-		return tree(SECTION_PROJECT, need, w->places->project);
+	if (path_is_within(use->path, w->dirs->project))
+		return tree(SECTION_PROJECT, need, w->dirs->project);
 
-	g_autofree char *software = folder_outermost(w, use->path, folder_is_known_software);
+	g_autofree char *software = directory_outermost(w, use->path, directory_is_known_software);
 
 	if (software)
 		return widen_software(software, need);
@@ -203,19 +205,19 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 		return (struct widened){ SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE,
 					 g_strdup(SCRATCH_GLOB) };
 
-	g_autofree char *lasting = lasting_temporary_folder(w, use);
+	g_autofree char *lasting = lasting_temporary_directory(w, use);
 
 	if (lasting)
 		return tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, lasting);
 
-	g_autofree char *state = folder_outermost(w, use->path, folder_is_state);
-	g_autofree char *other = folder_outermost(w, use->path, folder_is_other_software);
-	const struct use *folder = state ? usage_find(w->usage, state) : NULL;
+	g_autofree char *state = directory_outermost(w, use->path, directory_is_state);
+	g_autofree char *other = directory_outermost(w, use->path, directory_is_other_software);
+	const struct use *directory = state ? usage_find(w->usage, state) : NULL;
 
-	if (other && !(folder && folder->created))
+	if (other && !(directory && directory->created))
 		return widen_software(other, need);
-	if (state && !(folder && folder->removed) &&
-	    (need == RULE_WRITE || use->created || folder_is_named_for_a_program(w, state)))
+	if (state && !(directory && directory->removed) &&
+	    (need == RULE_WRITE || use->created || directory_is_named_for_a_program(w, state)))
 		return tree(SECTION_STATE, need, state);
 	return widen_other(w, use, need);
 }
@@ -234,11 +236,11 @@ static struct widened widen_file(struct widener *w, const struct use *use, enum 
 		return widened_leave_out(exact(0, need, use->path), "a secret: ", secret->what);
 	row = need == RULE_WRITE ? sensitive_find(w->sensitive, SENSITIVE_RUNS_LATER, use->path)
 				 : NULL;
-	if (row && use->is_folder && use->created && use->removed)
+	if (row && use->is_directory && use->created && use->removed)
 		return (struct widened){ 0 };
 	if (row && glob_is_tree(row->glob))
 		return widened_leave_out(
-			(struct widened){ 0, need, places_expand(w->places, row->glob) },
+			(struct widened){ 0, need, dirs_expand(w->dirs, row->glob) },
 			"it runs code later: ", row->what);
 	if (row)
 		return widened_leave_out(exact(0, need, use->path),
@@ -277,7 +279,7 @@ char *widened_target(const struct widener *w, const struct use *use, const struc
 {
 	bool is_socket =
 		!use->is_endpoint && (rule->kind == RULE_CONNECT || rule->kind == RULE_LISTEN);
-	g_autofree char *brief = places_abbreviate_glob(w->places, rule->glob);
+	g_autofree char *brief = dirs_abbreviate_glob(w->dirs, rule->glob);
 
 	return g_strconcat(is_socket ? "unix:" : "", brief, NULL);
 }

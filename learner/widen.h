@@ -7,13 +7,13 @@
 #include "learner/usage.h"
 
 struct widener {
-	const struct places *places;
+	const struct dirs *dirs;
 	const struct usage *usage;
 	const struct agent *agent; /* NULL if the command is none that we know */
 	struct sensitive_set *sensitive;
 	struct glob_index *known;
 	GPtrArray *known_globs;
-	GHashTable *facts; /* what we found out about folders, so as to look only once */
+	GHashTable *facts; /* what we found out about directories, so as to look only once */
 };
 
 struct widened {

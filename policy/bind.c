@@ -53,14 +53,14 @@ void policy_add_binding(struct policy *policy, const struct rule *rule, const ch
 	binding->rule = rule;
 	binding->glob = glob_join(base, rest);
 	binding->base = g_strdup(base);
-	/* Nobody who denies ~/.ssh means only the folder's own name. */
+	/* Nobody who denies ~/.ssh means only the directory's own name. */
 	if (rule->deny && rule->kind != RULE_LIST && !glob_is_tree(binding->glob))
 		binding->tree =
 			g_strconcat(streq(binding->glob, "/") ? "" : binding->glob, "/**", NULL);
 	binding->is_scratch = rule_is_on_scratch(rule);
 	binding->spares_home = !rule->deny && (*rule->pattern == '/' || binding->is_scratch) &&
-			       places_is_temporary_root(base) &&
-			       path_is_within(policy->places->home, base);
+			       dirs_is_temporary_root(base) &&
+			       path_is_within(policy->dirs->home, base);
 	g_ptr_array_add(policy->bindings, binding);
 	if (rule->deny) {
 		g_ptr_array_add(policy->denials, binding);
@@ -81,10 +81,10 @@ static void add_built_in(struct policy *policy, enum rule_kind kind, const char 
 static void add_built_ins(struct policy *policy)
 {
 	static const char ours[] = "agenttrace's records and profiles are always out of reach";
-	g_autofree char *state = places_state_folder();
-	g_autofree char *config = places_config_folder();
+	g_autofree char *state = dirs_state_directory();
+	g_autofree char *config = dirs_config_directory();
 	g_autofree char *profiles = g_build_filename(config, "profiles", NULL);
-	const char *home = policy->places->home;
+	const char *home = policy->dirs->home;
 	g_autofree char *usual_state = g_build_filename(home, ".local/state/agenttrace", NULL);
 	g_autofree char *usual_config = g_build_filename(home, ".config/agenttrace", NULL);
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
@@ -109,31 +109,31 @@ static void add_link(const char *path, void *links)
 	g_ptr_array_add(links, g_strdup(path));
 }
 
-/* A session can make a folder into a project of its own, by planting a .git there. */
+/* A session can make a directory into a project of its own, by planting a .git there. */
 static void bind_outer_projects(struct policy *policy, const struct rule *rule)
 {
-	g_autofree char *outer = places_in_work_tree(policy->places->home, policy->places->project);
+	g_autofree char *outer = dirs_in_work_tree(policy->dirs->home, policy->dirs->project);
 
 	while (outer) {
 		g_autofree char *project = outer;
 		g_autofree char *glob =
-			places_expand(&(struct places){ .project = project }, rule->pattern);
+			dirs_expand(&(struct dirs){ .project = project }, rule->pattern);
 		const char *rest;
 		g_autofree char *base = glob_base(glob, &rest);
 
 		policy_add_binding(policy, rule, base, rest);
-		outer = places_in_work_tree(policy->places->home, project);
+		outer = dirs_in_work_tree(policy->dirs->home, project);
 	}
 }
 
 /* As on WSL's Windows drives, where .git/HOOKS is .git/hooks. */
-static bool ignores_case(const char *folder)
+static bool ignores_case(const char *directory)
 {
-	g_autofree char *other = g_strdup(folder);
+	g_autofree char *other = g_strdup(directory);
 
-	for (char *at = other + (path_name(folder) - folder); *at; at++)
+	for (char *at = other + (path_name(directory) - directory); *at; at++)
 		*at = g_ascii_islower(*at) ? g_ascii_toupper(*at) : g_ascii_tolower(*at);
-	return !streq(other, folder) && g_file_test(other, G_FILE_TEST_EXISTS);
+	return !streq(other, directory) && g_file_test(other, G_FILE_TEST_EXISTS);
 }
 
 static void bind_rule(struct policy *policy, const struct rule *rule)
@@ -145,12 +145,12 @@ static void bind_rule(struct policy *policy, const struct rule *rule)
 	}
 
 	if (rule_is_on_scratch(rule)) {
-		FOR_EACH(folder, scratch_folders)
-			policy_add_binding(policy, rule, *folder, "/**");
+		FOR_EACH(directory, scratch_directories)
+			policy_add_binding(policy, rule, *directory, "/**");
 		return;
 	}
 
-	g_autofree char *glob = places_expand(policy->places, rule->pattern);
+	g_autofree char *glob = dirs_expand(policy->dirs, rule->pattern);
 	const char *rest = NULL;
 	g_autofree char *base = glob ? glob_base(glob, &rest) : NULL;
 
@@ -162,13 +162,13 @@ static void bind_rule(struct policy *policy, const struct rule *rule)
 		bind_outer_projects(policy, rule);
 }
 
-struct policy *policy_new(const struct profile *profile, const struct places *places)
+struct policy *policy_new(const struct profile *profile, const struct dirs *dirs)
 {
 	struct policy *policy = g_new0(struct policy, 1);
 
 	*policy = (struct policy){
 		.profile = profile,
-		.places = places,
+		.dirs = dirs,
 		.bindings = g_ptr_array_new_with_free_func(binding_free),
 		.denials = g_ptr_array_new(),
 		.links = g_ptr_array_new_with_free_func(g_free),
@@ -177,13 +177,13 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 					       (GDestroyNotify)g_ptr_array_unref),
 		.other_peers = g_ptr_array_new(),
 		.built_in = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free),
-		.claims = claims_new(places->state, profile->path),
+		.claims = claims_new(dirs->state, profile->path),
 		.pathless = g_ptr_array_new(),
 		.index = glob_index_new(),
 		.aliases = glob_index_new(),
 		.alias_globs = g_ptr_array_new_with_free_func(g_free),
-		.ignores_case = ignores_case(places->home) ||
-				(places->project && ignores_case(places->project)),
+		.ignores_case =
+			ignores_case(dirs->home) || (dirs->project && ignores_case(dirs->project)),
 	};
 	add_built_ins(policy);
 	FOR_EACH_PTR(const struct rule, rule, policy->built_in)
@@ -191,10 +191,10 @@ struct policy *policy_new(const struct profile *profile, const struct places *pl
 	FOR_EACH_PTR(const struct rule, rule, profile->rules)
 		bind_rule(policy, rule);
 
-	policy_bind_links(policy);
+	policy_bind_symlinks(policy);
 	/* Without its .git, the next session's $PROJECT would be a work tree further up. */
-	if (places->project) {
-		g_autofree char *git = g_build_filename(places->project, ".git", NULL);
+	if (dirs->project) {
+		g_autofree char *git = g_build_filename(dirs->project, ".git", NULL);
 
 		policy_pin(policy, git, &keeps_its_meaning);
 	}

@@ -19,7 +19,7 @@ bool rule_governs(const struct rule *rule, enum rule_kind access)
 	return rule->kind != RULE_LIST && (access == RULE_READ || access == RULE_LIST);
 }
 
-static void weigh(struct decision *decision, const struct rule *rule)
+static void apply_rule(struct decision *decision, const struct rule *rule)
 {
 	if (!decision->rule || decision->allowed)
 		*decision = (struct decision){ !rule->deny, rule };
@@ -33,10 +33,10 @@ struct query {
 	bool whole_tree;
 };
 
-/* Of the shared folder itself, the names can be seen, as they can by every user. */
+/* Of the shared directory itself, the names can be seen, as they can by every user. */
 static bool is_in_scratch(const struct query *query)
 {
-	g_autofree char *entry = places_scratch_entry(query->path);
+	g_autofree char *entry = dirs_scratch_entry(query->path);
 
 	if (!entry)
 		return query->access == RULE_LIST && !query->whole_tree;
@@ -48,7 +48,7 @@ static bool is_in_scratch(const struct query *query)
 
 static bool applies(const struct binding *binding, const struct query *query)
 {
-	const char *home = query->policy->places->home;
+	const char *home = query->policy->dirs->home;
 
 	if (!rule_governs(binding->rule, query->access))
 		return false;
@@ -61,16 +61,16 @@ static bool applies(const struct binding *binding, const struct query *query)
 					  (query->whole_tree && path_is_within(home, query->path)));
 }
 
-static void weigh_binding(const void *value, void *data)
+static void apply_binding(const void *value, void *data)
 {
 	const struct binding *binding = value;
 	struct query *query = data;
 
 	if (applies(binding, query))
-		weigh(&query->decision, binding->rule);
+		apply_rule(&query->decision, binding->rule);
 }
 
-static void weigh_denials_in_any_case(struct query *query)
+static void apply_denials_in_any_case(struct query *query)
 {
 	g_autofree char *path = g_ascii_strdown(query->path, -1);
 
@@ -78,15 +78,15 @@ static void weigh_denials_in_any_case(struct query *query)
 		g_autofree char *glob = g_ascii_strdown(denial->tree ?: denial->glob, -1);
 
 		if (glob_match(glob, path))
-			weigh_binding(denial, query);
+			apply_binding(denial, query);
 	}
 }
 
 static struct decision decide(struct query *query)
 {
-	glob_index_match(query->policy->index, query->path, weigh_binding, query);
+	glob_index_match(query->policy->index, query->path, apply_binding, query);
 	if (query->policy->ignores_case)
-		weigh_denials_in_any_case(query);
+		apply_denials_in_any_case(query);
 	return query->decision;
 }
 
@@ -100,7 +100,7 @@ static struct decision decide_abstract(const struct policy *policy, enum rule_ki
 		g_autofree char *glob = g_strconcat("/", rule->pattern, NULL);
 
 		if (rule->kind == access && rule->target == TARGET_SOCKET && glob_match(glob, path))
-			weigh(&decision, rule);
+			apply_rule(&decision, rule);
 	}
 	return decision;
 }
@@ -112,17 +112,18 @@ struct decision policy_path(const struct policy *policy, enum rule_kind access, 
 	return decide(&(struct query){ policy, access, path });
 }
 
-bool policy_allows_tree(const struct policy *policy, enum rule_kind access, const char *folder)
+bool policy_allows_tree(const struct policy *policy, enum rule_kind access, const char *directory)
 {
-	if (!decide(&(struct query){ policy, access, folder, .whole_tree = true }).allowed)
+	if (!decide(&(struct query){ policy, access, directory, .whole_tree = true }).allowed)
 		return false;
 	FOR_EACH_PTR(const struct binding, denial, policy->denials)
-		if (rule_governs(denial->rule, access) && glob_reaches_below(denial->glob, folder))
+		if (rule_governs(denial->rule, access) &&
+		    glob_reaches_below(denial->glob, directory))
 			return false;
 	return true;
 }
 
-struct decision policy_make_folder(const struct policy *policy, const char *path)
+struct decision policy_make_directory(const struct policy *policy, const char *path)
 {
 	struct decision decision = policy_path(policy, RULE_WRITE, path);
 
@@ -148,7 +149,7 @@ struct decision policy_move(const struct policy *policy, const char *path)
 struct decision policy_place_link(const struct policy *policy, const char *path)
 {
 	struct decision decision = policy_move(policy, path);
-	g_autofree char *as_folder = g_strconcat("/", path_name(path), "/", NULL);
+	g_autofree char *as_directory = g_strconcat("/", path_name(path), "/", NULL);
 
 	FOR_EACH_PTR(const struct binding, denial, policy->denials) {
 		if (!decision.allowed || denial->rule->kind != RULE_WRITE ||
@@ -161,7 +162,7 @@ struct decision policy_place_link(const struct policy *policy, const char *path)
 		const char *deep = strstr(denial->rule->pattern, "/**/");
 		bool is_wide = deep && deep == strchr(denial->rule->pattern, '/');
 
-		if (!is_wide || strstr(deep, as_folder))
+		if (!is_wide || strstr(deep, as_directory))
 			return (struct decision){ false, denial->rule };
 	}
 	return decision;
@@ -195,14 +196,14 @@ static bool peer_matches(const struct rule *rule, const struct peer *peer)
 	return false;
 }
 
-static void weigh_for_peer(struct decision *decision, const GPtrArray *rules, enum rule_kind kind,
-			   const struct peer *peer)
+static void apply_peer_rules(struct decision *decision, const GPtrArray *rules, enum rule_kind kind,
+			     const struct peer *peer)
 {
 	for (guint i = 0; rules && i < rules->len; i++) {
 		const struct rule *rule = rules->pdata[i];
 
 		if (rule->kind == kind && peer_matches(rule, peer))
-			weigh(decision, rule);
+			apply_rule(decision, rule);
 	}
 }
 
@@ -212,8 +213,8 @@ struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
 	struct decision decision = { 0 };
 
 	for (const char *const *name = peer->names; name && *name; name++)
-		weigh_for_peer(&decision, g_hash_table_lookup(policy->hosts, *name), kind, peer);
-	weigh_for_peer(&decision, policy->other_peers, kind, peer);
+		apply_peer_rules(&decision, g_hash_table_lookup(policy->hosts, *name), kind, peer);
+	apply_peer_rules(&decision, policy->other_peers, kind, peer);
 	return decision;
 }
 
@@ -226,7 +227,7 @@ struct decision policy_host(const struct policy *policy, const char *name)
 			continue;
 		if (rule->target == TARGET_ANY_HOST ||
 		    (rule->target == TARGET_HOST && name_matches(rule, name)))
-			weigh(&decision, rule);
+			apply_rule(&decision, rule);
 	}
 	return decision;
 }
@@ -237,7 +238,7 @@ struct decision policy_variable(const struct policy *policy, const char *name, b
 
 	FOR_EACH_PTR(const struct rule, rule, policy->pathless)
 		if (rule->kind == RULE_ENV && name_matches(rule, name))
-			weigh(&decision, rule);
+			apply_rule(&decision, rule);
 	if (!decision.rule)
 		decision.allowed = !looks_secret;
 	return decision;

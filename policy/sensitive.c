@@ -193,7 +193,7 @@ static void add_glob(struct sensitive_set *set, const struct sensitive *row, con
 	glob_index_add(set->by_kind[row->kind], bound->glob, row);
 }
 
-/* ~/.ssh may be a link into a dotfiles folder, and the keys are no less secret there. */
+/* ~/.ssh may be a link into a dotfiles directory, and the keys are no less secret there. */
 static void add_path(struct sensitive_set *set, const struct sensitive *row, const char *base,
 		     const char *rest)
 {
@@ -220,7 +220,7 @@ static void add_socket_from(struct sensitive_set *set, const struct sensitive *r
 	}
 }
 
-struct sensitive_set *sensitive_set_new(const struct places *places)
+struct sensitive_set *sensitive_set_new(const struct dirs *dirs)
 {
 	struct sensitive_set *set = g_new0(struct sensitive_set, 1);
 
@@ -228,15 +228,15 @@ struct sensitive_set *sensitive_set_new(const struct places *places)
 	FOR_EACH(index, set->by_kind)
 		*index = glob_index_new();
 	FOR_EACH(row, table) {
-		g_autofree char *glob = places_expand(places, row->glob);
+		g_autofree char *glob = dirs_expand(dirs, row->glob);
 		const char *rest = NULL;
 		g_autofree char *base = glob ? glob_base(glob, &rest) : NULL;
 
 		if (base)
 			add_path(set, row, base, rest);
 	}
-	add_path(set, &records, places->state, "/**");
-	add_path(set, &profiles, places->config, "/**");
+	add_path(set, &records, dirs->state, "/**");
+	add_path(set, &profiles, dirs->config, "/**");
 	add_socket_from(set, &ssh_agent, "SSH_AUTH_SOCK");
 	add_socket_from(set, &tmux, "TMUX");
 	return set;
@@ -273,12 +273,13 @@ bool sensitive_holds_secrets(const struct sensitive_set *set, const char *path)
 	       sensitive_find(set, SENSITIVE_PROJECT_SECRET, path);
 }
 
-void sensitive_each_within(const struct sensitive_set *set, const char *folder,
+void sensitive_each_within(const struct sensitive_set *set, const char *directory,
 			   void (*visit)(const struct sensitive *row, const char *glob, void *data),
 			   void *data)
 {
 	FOR_EACH_PTR(const struct bound_row, bound, set->rows)
-		if (glob_reaches_below(bound->glob, folder) || glob_match(bound->glob, folder))
+		if (glob_reaches_below(bound->glob, directory) ||
+		    glob_match(bound->glob, directory))
 			visit(bound->row, bound->glob, data);
 }
 

@@ -1,4 +1,4 @@
-/* Which symbolic links a profile's rules follow. */
+/* Which symlinks a profile's rules follow. */
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/sensitive.h"
@@ -24,7 +24,7 @@ static bool may_be_written(const struct policy *policy, const char *link)
 	/* A session that did not end well has left no claim on the links that it made. */
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		found |= binding->is_scratch && path_is_within(link, binding->base) &&
-			 !(binding->spares_home && path_is_within(link, policy->places->home));
+			 !(binding->spares_home && path_is_within(link, policy->dirs->home));
 	glob_index_match(policy->aliases, link, note_match, &found);
 	return found || policy_path(policy, RULE_WRITE, link).allowed;
 }
@@ -34,22 +34,22 @@ static void add_aliases(struct policy *policy, const struct binding *binding)
 {
 	const char *rest;
 	g_autofree char *base = glob_base(binding->glob, &rest);
-	g_autofree char *folder = g_strdup(base);
+	g_autofree char *directory = g_strdup(base);
 
 	do {
-		g_autofree char *real = path_resolve(folder, NULL, NULL);
+		g_autofree char *real = path_resolve(directory, NULL, NULL);
 
-		if (streq(real, folder))
+		if (streq(real, directory))
 			return;
 		if (!real)
 			continue;
 
-		g_autofree char *alias = g_build_filename(real, path_after(base, folder), NULL);
+		g_autofree char *alias = g_build_filename(real, path_after(base, directory), NULL);
 		char *glob = glob_join(alias, rest);
 
 		g_ptr_array_add(policy->alias_globs, glob);
 		glob_index_add(policy->aliases, glob, glob);
-	} while (path_to_parent(folder));
+	} while (path_to_parent(directory));
 }
 
 /*
@@ -59,28 +59,28 @@ static void add_aliases(struct policy *policy, const struct binding *binding)
 static bool may_follow(const char *link, void *data)
 {
 	struct chase *chase = data;
-	const struct places *places = chase->policy->places;
-	g_autofree char *folder = g_path_get_dirname(link);
+	const struct dirs *dirs = chase->policy->dirs;
+	g_autofree char *directory = g_path_get_dirname(link);
 
 	g_ptr_array_add(chase->links, g_strdup(link));
 	if (chase->rule->deny)
 		return true;
 	if (may_be_written(chase->policy, link))
 		return false;
-	if (access(folder, W_OK) < 0)
+	if (access(directory, W_OK) < 0)
 		return true;
 	chase->through_own_link = true;
 
-	g_autofree char *work_tree = places_in_work_tree(places->home, link);
+	g_autofree char *work_tree = dirs_in_work_tree(dirs->home, link);
 
-	return !work_tree && !path_is_within(link, places->project);
+	return !work_tree && !path_is_within(link, dirs->project);
 }
 
 /* Another profile may have let a link be planted, so the worst targets are never taken on trust. */
-static bool is_prize(const struct policy *policy, const char *written, const char *real)
+static bool is_sensitive_target(const struct policy *policy, const char *written, const char *real)
 {
-	struct sensitive_set *set = sensitive_set_new(policy->places);
-	bool prize = path_is_within(policy->places->home, real) ||
+	struct sensitive_set *set = sensitive_set_new(policy->dirs);
+	bool prize = path_is_within(policy->dirs->home, real) ||
 		     (sensitive_find(set, SENSITIVE_SECRET, real) &&
 		      !sensitive_find(set, SENSITIVE_SECRET, written));
 
@@ -88,14 +88,15 @@ static bool is_prize(const struct policy *policy, const char *written, const cha
 	return prize;
 }
 
-static void bind_through_links(struct policy *policy, const struct rule *rule, const char *base,
-			       const char *rest)
+static void bind_through_symlinks(struct policy *policy, const struct rule *rule, const char *base,
+				  const char *rest)
 {
 	g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
 	struct chase chase = { policy, rule, links };
 	g_autofree char *real = path_resolve(base, may_follow, &chase);
 
-	if (!real || !links->len || (chase.through_own_link && is_prize(policy, base, real)))
+	if (!real || !links->len ||
+	    (chase.through_own_link && is_sensitive_target(policy, base, real)))
 		return;
 	policy_add_binding(policy, rule, real, rest);
 	FOR_EACH_PTR(const char, link, links) {
@@ -117,17 +118,17 @@ static void bind_match(const char *path, void *data)
 	const struct expansion *expansion = data;
 
 	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
-		bind_through_links(expansion->policy, expansion->rule, path, expansion->rest);
+		bind_through_symlinks(expansion->policy, expansion->rule, path, expansion->rest);
 }
 
-static void bind_matching_links(struct policy *policy, const struct rule *rule, const char *glob,
-				const char *rest)
+static void bind_matching_symlinks(struct policy *policy, const struct rule *rule, const char *glob,
+				   const char *rest)
 {
 	glob_expand(glob, bind_match, &(struct expansion){ policy, rule, rest });
 }
 
 /* The links in a rule's base, and those that its stars match. */
-static void bind_links(struct policy *policy, const struct binding *binding)
+static void bind_symlinks(struct policy *policy, const struct binding *binding)
 {
 	const struct rule *rule = binding->rule;
 	const char *rest;
@@ -136,23 +137,23 @@ static void bind_links(struct policy *policy, const struct binding *binding)
 	g_autofree char *stem =
 		g_strndup(binding->glob, strlen(binding->glob) - (tree ? strlen("/**") : 0));
 
-	bind_through_links(policy, rule, base, rest);
+	bind_through_symlinks(policy, rule, base, rest);
 	if (!glob_is_literal(stem) &&
 	    (rule->deny || (rule->kind != RULE_WRITE && !strstr(stem, "/**"))))
-		bind_matching_links(policy, rule, stem, tree ? "/**" : "");
+		bind_matching_symlinks(policy, rule, stem, tree ? "/**" : "");
 	/* A hook or a profile is often a link to a file that is kept elsewhere. */
 	if (rule->deny && rule->kind <= RULE_WRITE && rule->kind != RULE_LIST) {
 		g_autofree char *entries = g_strconcat(stem, "/*", NULL);
 
-		bind_matching_links(policy, rule, entries, "");
+		bind_matching_symlinks(policy, rule, entries, "");
 	}
 }
 
-void policy_bind_links(struct policy *policy)
+void policy_bind_symlinks(struct policy *policy)
 {
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		if (binding->rule->kind == RULE_WRITE && !binding->rule->deny)
 			add_aliases(policy, binding);
 	for (guint i = 0, written = policy->bindings->len; i < written; i++)
-		bind_links(policy, policy->bindings->pdata[i]);
+		bind_symlinks(policy, policy->bindings->pdata[i]);
 }

@@ -1,7 +1,7 @@
 /*
  * A claim is saved as a link, so that it appears whole. Its name is a hash of what is claimed and
- * for whom. Its target, for sweeping, has three lines: the identities of the shared folder and of
- * the file, and the entry.
+ * for whom. Its target, for sweeping, has three lines: the identities of the shared directory and
+ * of the file, and the entry.
  */
 #include "policy/tmp_owners.h"
 
@@ -26,7 +26,7 @@ struct claim {
 };
 
 struct claims {
-	char *folder; /* of the saved ones */
+	char *directory; /* of the saved ones */
 	char *profile;
 	GHashTable *by_entry;
 	guint until_sweep;
@@ -45,7 +45,7 @@ void claims_free(struct claims *claims)
 {
 	g_hash_table_unref(claims->by_entry);
 	g_free(claims->profile);
-	g_free(claims->folder);
+	g_free(claims->directory);
 	g_free(claims);
 }
 
@@ -54,29 +54,29 @@ static char *saved_path(const struct claims *claims, const char *entry, const ch
 	g_autofree char *text = g_strjoin("//", claims->profile, entry, identity, NULL);
 	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 
-	return g_build_filename(claims->folder, hash, NULL);
+	return g_build_filename(claims->directory, hash, NULL);
 }
 
-static char *identity_of_folder(const char *entry)
+static char *identity_of_directory(const char *entry)
 {
-	g_autofree char *folder = g_path_get_dirname(entry);
+	g_autofree char *directory = g_path_get_dirname(entry);
 
-	return file_identity(AT_FDCWD, folder, NULL);
+	return file_identity(AT_FDCWD, directory, NULL);
 }
 
 static int save(const struct claims *claims, const char *entry, const char *identity)
 {
 	g_autofree char *path = saved_path(claims, entry, identity);
-	g_autofree char *folder = identity_of_folder(entry);
-	g_autofree char *target = g_strjoin("\n", folder ?: "", identity, entry, NULL);
+	g_autofree char *directory = identity_of_directory(entry);
+	g_autofree char *target = g_strjoin("\n", directory ?: "", identity, entry, NULL);
 
-	mkdir(claims->folder, 0700);
+	mkdir(claims->directory, 0700);
 	return symlink(target, path) < 0 && errno != EEXIST ? -errno : 0;
 }
 
 static int lock(const struct claims *claims, int operation)
 {
-	int fd = open(claims->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = open(claims->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd >= 0)
 		TEMP_FAILURE_RETRY(flock(fd, operation));
@@ -134,10 +134,11 @@ static bool is_stale(const char *saved)
 {
 	g_autofree char *target = path_read_link(AT_FDCWD, saved);
 	g_auto(GStrv) lines = g_strsplit(target ?: "", "\n", 3);
-	g_autofree char *folder = g_strv_length(lines) == 3 ? identity_of_folder(lines[2]) : NULL;
+	g_autofree char *directory =
+		g_strv_length(lines) == 3 ? identity_of_directory(lines[2]) : NULL;
 	struct stat st;
 
-	if (!folder || !streq(folder, lines[0]))
+	if (!directory || !streq(directory, lines[0]))
 		return lstat(saved, &st) == 0 && st.st_mtime < time(NULL) - UNSEEN_CLAIM_SECONDS;
 
 	g_autofree char *identity = file_identity(AT_FDCWD, lines[2], NULL);
@@ -147,12 +148,12 @@ static bool is_stale(const char *saved)
 
 static void sweep(struct claims *claims)
 {
-	g_autoptr(GDir) dir = g_dir_open(claims->folder, 0, NULL);
+	g_autoptr(GDir) dir = g_dir_open(claims->directory, 0, NULL);
 
 	g_hash_table_foreach_remove(claims->by_entry, has_gone, NULL);
 	claims->until_sweep = CLAIMS_BETWEEN_SWEEPS + g_hash_table_size(claims->by_entry);
 	for (const char *name; dir && (name = g_dir_read_name(dir));) {
-		g_autofree char *saved = g_build_filename(claims->folder, name, NULL);
+		g_autofree char *saved = g_build_filename(claims->directory, name, NULL);
 
 		if (is_stale(saved))
 			unlink(saved);
@@ -168,7 +169,7 @@ bool policy_owns(const struct policy *policy, const char *entry, int fd)
 
 static bool is_entry(const char *path)
 {
-	g_autofree char *entry = places_scratch_entry(path);
+	g_autofree char *entry = dirs_scratch_entry(path);
 
 	return entry && streq(entry, path);
 }
@@ -184,7 +185,7 @@ int policy_announce_claim(struct policy *policy, const char *path)
 {
 	if (!is_entry(path))
 		return -1;
-	mkdir(policy->claims->folder, 0700);
+	mkdir(policy->claims->directory, 0700);
 	return lock(policy->claims, LOCK_SH);
 }
 
@@ -233,7 +234,7 @@ int policy_save_claims(struct policy *policy, struct error *err)
 	}
 	if (r == 0)
 		return 0;
-	error_errno(err, r, "cannot note the session's temporary files in %s", claims->folder);
+	error_errno(err, r, "cannot note the session's temporary files in %s", claims->directory);
 	return error_hint(err, r,
 			  "mend that folder, and remove those that a later session is refused");
 }

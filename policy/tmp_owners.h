@@ -1,6 +1,6 @@
 /*
- * Which entries of the shared temporary folders are a profile's own: those that its sessions made.
- * A claim is on one file under one name, so another program's file is not taken for it.
+ * Which entries of the shared temporary directories are a profile's own: those that its sessions
+ * made. A claim is on one file under one name, so another program's file is not taken for it.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct claims;
 
-/* @state is our state folder, and @profile the profile's path. */
+/* @state is our state directory, and @profile the profile's path. */
 struct claims *claims_new(const char *state, const char *profile);
 void claims_free(struct claims *claims);
 

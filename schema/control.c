@@ -8,11 +8,11 @@
 
 #define SUFFIX "-control"
 
-/* Through a descriptor of its folder, whose path can be too long for a socket's address. */
+/* Through a descriptor of its directory, whose path can be too long for a socket's address. */
 static int open_socket(const char *record, bool listening)
 {
-	g_autofree char *folder = g_path_get_dirname(record);
-	AUTO_CLOSE int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	g_autofree char *directory = g_path_get_dirname(record);
+	AUTO_CLOSE int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = { AF_UNIX };
 	const struct sockaddr *any = (const struct sockaddr *)&address;

@@ -37,15 +37,15 @@ struct file_state change_now(const struct changes *changes, const struct change 
 
 int change_open_now(const struct changes *changes, const struct change *change)
 {
-	return open_without_links(changes->project, change->path, O_RDONLY | O_NONBLOCK | O_NOCTTY,
-				  0, RESOLVE_BENEATH);
+	return open_without_symlinks(changes->project, change->path,
+				     O_RDONLY | O_NONBLOCK | O_NOCTTY, 0, RESOLVE_BENEATH);
 }
 
 int change_open_kept(const struct changes *changes, const struct change *change, bool after)
 {
 	g_autofree char *name = record_kept_name(change->id, after);
 
-	return open_without_links(changes->files, name, O_RDONLY | O_NONBLOCK, 0, 0);
+	return open_without_symlinks(changes->files, name, O_RDONLY | O_NONBLOCK, 0, 0);
 }
 
 /*
@@ -174,15 +174,15 @@ static void index_changes(struct changes *changes)
 static char *resolve_typed(const char *typed)
 {
 	g_autofree char *absolute = g_canonicalize_filename(typed, NULL);
-	g_autofree char *folder = g_path_get_dirname(absolute);
-	g_autofree char *real = path_resolve(folder, NULL, NULL);
+	g_autofree char *directory = g_path_get_dirname(absolute);
+	g_autofree char *real = path_resolve(directory, NULL, NULL);
 
-	return g_build_filename(real ?: folder, path_name(absolute), NULL);
+	return g_build_filename(real ?: directory, path_name(absolute), NULL);
 }
 
 static int select_paths(struct changes *changes, char *const *paths, struct error *err)
 {
-	const char *project = changes->session->places.project;
+	const char *project = changes->session->dirs.project;
 
 	FOR_EACH_PTR(struct change, change, changes->list)
 		change->selected = !*paths;
@@ -212,9 +212,9 @@ int changes_read(struct record *record, char *const *paths, struct changes **ret
 {
 	const struct session_info *session = record_info(record);
 
-	if (!session->places.project || !session->keeps_copies) {
+	if (!session->dirs.project || !session->keeps_copies) {
 		error_set(err, -ENOENT, "session %s kept no copies: %s", session->id,
-			  session->places.project
+			  session->dirs.project
 				  ? "it ran with --no-copies"
 				  : "it started in a folder too wide to be a project");
 		return error_hint(err, -ENOENT,
@@ -225,14 +225,14 @@ int changes_read(struct record *record, char *const *paths, struct changes **ret
 
 	changes->session = session;
 	changes->project =
-		open_without_links(AT_FDCWD, session->places.project, O_PATH | O_DIRECTORY, 0, 0);
-	changes->files_path = record_files_folder(record_path(record));
+		open_without_symlinks(AT_FDCWD, session->dirs.project, O_PATH | O_DIRECTORY, 0, 0);
+	changes->files_path = record_files_directory(record_path(record));
 	changes->files = open(changes->files_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	changes->list = g_ptr_array_new_with_free_func(change_free);
 	changes->by_path = g_hash_table_new(g_str_hash, g_str_equal);
 	if (changes->project < 0)
 		return error_errno(err, changes->project, "cannot open the session's project %s",
-				   session->places.project);
+				   session->dirs.project);
 
 	int r = record_each_change(record, add_row, changes, err);
 

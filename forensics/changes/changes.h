@@ -27,7 +27,7 @@ struct changes {
 	int project;
 	char *files_path;
 	int files;
-	GPtrArray *list; /* by path, so that a folder comes before its content */
+	GPtrArray *list; /* by path, so that a directory comes before its content */
 	GHashTable *by_path;
 	char *lost_track; /* why later changes are missing, or NULL */
 };

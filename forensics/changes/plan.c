@@ -22,13 +22,13 @@ struct planner {
 
 static struct change *parent_of(const struct changes *changes, const struct change *change)
 {
-	g_autofree char *folder = g_path_get_dirname(change->path);
+	g_autofree char *directory = g_path_get_dirname(change->path);
 
-	return g_hash_table_lookup(changes->by_path, folder);
+	return g_hash_table_lookup(changes->by_path, directory);
 }
 
-/* A file cannot come back without its folder. */
-static void select_folders(struct changes *changes)
+/* A file cannot come back without its directory. */
+static void select_directories(struct changes *changes)
 {
 	for (guint i = changes->list->len; i-- > 0;) {
 		const struct change *change = changes->list->pdata[i];
@@ -60,7 +60,7 @@ static struct change *find_moved(const struct changes *changes, const struct cha
 static bool is_secret(const struct planner *planner, const struct change *change)
 {
 	g_autofree char *path =
-		g_build_filename(planner->changes->session->places.project, change->path, NULL);
+		g_build_filename(planner->changes->session->dirs.project, change->path, NULL);
 
 	return sensitive_holds_secrets(planner->sensitive, path);
 }
@@ -96,15 +96,15 @@ static void check_it_can_return(struct planner *planner, struct change *change)
 		give_up_on(planner, change, "was not kept", change->before.why_not ?: "?");
 }
 
-static bool has_strangers(const struct changes *changes, const struct change *folder,
+static bool has_strangers(const struct changes *changes, const struct change *directory,
 			  bool *ret_known)
 {
 	g_autofree char *path =
-		g_build_filename(changes->session->places.project, folder->path, NULL);
+		g_build_filename(changes->session->dirs.project, directory->path, NULL);
 	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
 
 	for (const char *name; dir && (name = g_dir_read_name(dir));) {
-		g_autofree char *relative = g_build_filename(folder->path, name, NULL);
+		g_autofree char *relative = g_build_filename(directory->path, name, NULL);
 		const struct change *entry = g_hash_table_lookup(changes->by_path, relative);
 
 		*ret_known = entry != NULL;
@@ -114,7 +114,7 @@ static bool has_strangers(const struct changes *changes, const struct change *fo
 	return false;
 }
 
-/* An interrupted undo can have left a name empty, or a folder with another mode. */
+/* An interrupted undo can have left a name empty, or a directory with another mode. */
 static bool is_half_undone(const struct change *change, mode_t now)
 {
 	return !now || (S_ISDIR(now) &&
@@ -146,7 +146,7 @@ static void check_it_may_go(struct planner *planner, struct change *change)
 	}
 }
 
-static void check_its_folder(struct planner *planner, struct change *change)
+static void check_its_directory(struct planner *planner, struct change *change)
 {
 	const struct change *parent = parent_of(planner->changes, change);
 	AUTO_CLOSE int dir = open_parent_below(planner->changes->project, change->path);
@@ -192,12 +192,12 @@ struct undo_plan changes_plan_undo(struct changes *changes, bool force)
 		changes,
 		{ g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free),
 		  g_ptr_array_new_with_free_func(g_free) },
-		sensitive_set_new(&changes->session->places),
+		sensitive_set_new(&changes->session->dirs),
 		force,
 		undo_was_interrupted(changes),
 	};
 
-	select_folders(changes);
+	select_directories(changes);
 	FOR_EACH_PTR(struct change, change, changes->list) {
 		change->to_undo = change->selected && !change_is_void(changes, change) &&
 				  !change_is_now(changes, change, false);
@@ -212,7 +212,7 @@ struct undo_plan changes_plan_undo(struct changes *changes, bool force)
 			check_it_may_go(&planner, changes->list->pdata[i]);
 	FOR_EACH_PTR(struct change, change, changes->list)
 		if (change->to_undo)
-			check_its_folder(&planner, change);
+			check_its_directory(&planner, change);
 	if (changes->lost_track)
 		g_ptr_array_add(planner.plan.not_kept, g_strconcat("later changes were not kept: ",
 								   changes->lost_track, NULL));

@@ -1,4 +1,4 @@
-/* Carrying out a plan. Every name is reached from the project's folder, through no link. */
+/* Carrying out a plan. Every name is reached from the project's directory, through no link. */
 #include "forensics/changes/undo.h"
 
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 
 struct undoing {
 	struct changes *changes;
-	char *kept; /* the folder for what is replaced */
+	char *kept; /* the directory for what is replaced */
 	bool kept_something;
 	int64_t steps;
 };
@@ -40,7 +40,7 @@ static int set_mode(int dir, const char *name, mode_t mode)
 	return or_errno(fchmodat(dir, name, mode & 07777, AT_SYMLINK_NOFOLLOW));
 }
 
-/* A folder that the session made read-only is opened up for as long as we work in it. */
+/* A directory that the session made read-only is opened up for as long as we work in it. */
 struct workplace {
 	int dir;
 	mode_t mode; /* to put back, or 0 */
@@ -70,11 +70,11 @@ static int keep_replaced(struct undoing *undoing, const struct change *change, i
 			 const struct file_state *now)
 {
 	g_autofree char *path = g_build_filename(undoing->kept, change->path, NULL);
-	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *directory = g_path_get_dirname(path);
 
 	if (!S_ISREG(now->mode) && !S_ISLNK(now->mode))
 		return 0;
-	if (g_mkdir_with_parents(folder, 0700) < 0)
+	if (g_mkdir_with_parents(directory, 0700) < 0)
 		return -errno;
 	undoing->kept_something = true;
 	if (S_ISLNK(now->mode))
@@ -139,8 +139,8 @@ static int make_temporary(const struct changes *changes, const struct change *ch
 
 	AUTO_CLOSE int from = change_open_kept(changes, change, false);
 	AUTO_CLOSE int to = from < 0 ? from
-				     : open_without_links(dir, UNDO_TEMPORARY,
-							  O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
+				     : open_without_symlinks(dir, UNDO_TEMPORARY,
+							     O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
 
 	return to < 0 ? to : file_copy(from, to) ?: or_errno(fchmod(to, was->mode & 07777));
 }

@@ -7,5 +7,5 @@
 #define UNDO_TEMPORARY ".agenttrace-undo"
 
 bool undo_was_interrupted(const struct changes *changes);
-/* Whether the original itself is waiting in the project's top folder, on its way back. */
+/* Whether the original itself is waiting in the project's top directory, on its way back. */
 bool undo_has_stashed(const struct changes *changes, const struct change *change);

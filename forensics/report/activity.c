@@ -6,7 +6,7 @@ enum {
 	MOST_CHANGES = 100000, /* paths that are followed one by one */
 	MOST_READS = 20000,
 	MOST_HOSTS = 2000,
-	MOST_LISTED = 2000, /* in each list; the rest is folded into folders, or counted */
+	MOST_LISTED = 2000, /* in each list; the rest is folded into directories, or counted */
 	MOST_GAPS = 100,
 };
 
@@ -74,7 +74,7 @@ static size_t system_tree_length(const char *path)
 
 static void note_read(struct activity *activity, const char *path)
 {
-	if (!path || *path != '/' || path_is_within(path, activity->session->places.project))
+	if (!path || *path != '/' || path_is_within(path, activity->session->dirs.project))
 		return;
 
 	size_t length = system_tree_length(path);
@@ -103,7 +103,7 @@ static void note_host(struct activity *activity, const struct event *event)
 	     (event->op == OP_LISTEN || (event->addr && (event->port == 53 || !event->port)))))
 		return;
 
-	g_autofree char *target = render_target(&activity->session->places, event);
+	g_autofree char *target = render_target(&activity->session->dirs, event);
 	g_autofree char *key = g_strdup_printf("%d %d %s", event->op, event->verdict, target);
 	json_t *entry = json_object_get(activity->hosts, key);
 
@@ -156,7 +156,8 @@ void activity_add(const struct event *event, void *data)
 }
 
 /*
- * The folder in @path that is @depth names below @root, as a tree; or @path if it is not that deep.
+ * The directory in @path that is @depth names below @root, as a tree; or @path if it is not that
+ * deep.
  */
 static char *cut_at(const char *path, const char *root, int depth)
 {
@@ -194,7 +195,7 @@ static json_t *list_at_depth(const GPtrArray *sorted, const char *root, int dept
 	return list;
 }
 
-/* Lists @paths, which it frees, with folders folded as little as will make the list fit. */
+/* Lists @paths, which it frees, with directories folded as little as will make the list fit. */
 static json_t *list_paths(GPtrArray *paths, const char *root, GHashTable *calls, int64_t *omitted)
 {
 	static const int depths[] = { G_MAXINT, 6, 4, 3, 2, 1 };
@@ -216,7 +217,7 @@ static json_t *list_paths(GPtrArray *paths, const char *root, GHashTable *calls,
 static json_t *list_changes(struct activity *activity)
 {
 	static const char *const kinds[] = { "created", "deleted", "changed" };
-	const struct places *places = &activity->session->places;
+	const struct dirs *dirs = &activity->session->dirs;
 	json_t *files = json_pack("{s{} s{} si}", "project", "elsewhere", "temporary", 0);
 	GPtrArray *lists[2][G_N_ELEMENTS(kinds)];
 	GHashTableIter iterator;
@@ -228,19 +229,19 @@ static json_t *list_changes(struct activity *activity)
 	     g_hash_table_iter_next(&iterator, &path, &value);) {
 		const struct change *change = value;
 
-		if (!change->existed && (!change->exists || places_is_temporary(places, path)))
+		if (!change->existed && (!change->exists || dirs_is_temporary(dirs, path)))
 			json_add(files, "temporary", 1);
 		else
 			g_ptr_array_add(
-				lists[!path_is_within(path, places->project)]
+				lists[!path_is_within(path, dirs->project)]
 				     [change->existed + (change->existed && change->exists)],
 				path);
 	}
 	for (size_t i = 0; i < 2 * G_N_ELEMENTS(kinds); i++)
 		json_object_set_new(
 			json_object_get(files, i % 2 ? "elsewhere" : "project"), kinds[i / 2],
-			list_paths(lists[i % 2][i / 2], i % 2 ? places->home : places->project,
-				   NULL, &activity->omitted));
+			list_paths(lists[i % 2][i / 2], i % 2 ? dirs->home : dirs->project, NULL,
+				   &activity->omitted));
 	return files;
 }
 
@@ -258,8 +259,7 @@ static json_t *list_reads(struct activity *activity)
 		if (!change || change->existed)
 			g_ptr_array_add(paths, path);
 	}
-	return list_paths(paths, activity->session->places.home, activity->reads,
-			  &activity->omitted);
+	return list_paths(paths, activity->session->dirs.home, activity->reads, &activity->omitted);
 }
 
 G_GNUC_PRINTF(3, 4) static void add_gap(json_t *gaps, const char *kind, const char *format, ...)

@@ -57,5 +57,5 @@ char *command_label(const struct program_row *program);
 /* The same by the program's id; NULL if there is none. */
 char *command_label_of(struct record *record, int64_t program);
 
-void report_print_text(const json_t *report, const struct places *places);
+void report_print_text(const json_t *report, const struct dirs *dirs);
 void report_print_html(const json_t *report);

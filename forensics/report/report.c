@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "agenttrace/schema/findings.h"
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/progress.h"
+#include "agenttrace/learner/learner.h"
+#include "agenttrace/schema/findings.h"
 #include "forensics/report/model.h"
 
 const char *const report_format_names[REPORT_FORMAT_COUNT] = { "text", "json", "html" };
@@ -69,7 +69,7 @@ int report_print(struct record *record, enum report_format format, struct error 
 	const struct session_info *info = record_info(record);
 	g_autoptr(json_t) report = json_pack(
 		"{si so so so}", "version", REPORT_VERSION, "session", json_session(record), "home",
-		json_bytes(info->places.home), "verdict", verdict_of(info));
+		json_bytes(info->dirs.home), "verdict", verdict_of(info));
 	int r = report_add_findings(record, report, err) ?: add_refusals(record, report, err) ?: report_add_commands(record, report, err);
 
 	if (r < 0)
@@ -86,7 +86,7 @@ int report_print(struct record *record, enum report_format format, struct error 
 	if (r < 0)
 		return r;
 	if (format == REPORT_TEXT) {
-		report_print_text(report, &info->places);
+		report_print_text(report, &info->dirs);
 	} else if (format == REPORT_HTML) {
 		report_print_html(report);
 	} else {

@@ -8,7 +8,7 @@
 #define DIM "2"
 
 struct sheet {
-	const struct places *places;
+	const struct dirs *dirs;
 	size_t width;
 	bool is_terminal;
 	bool colour;

@@ -44,8 +44,8 @@ static void print_summary(const struct sheet *sheet, const json_t *report)
 	const json_t *session = json_object_get(report, "session"),
 		     *verdict = json_object_get(report, "verdict");
 	g_autofree char *command = joined(json_object_get(session, "command"), NULL, " ", 0);
-	g_autofree char *where = places_abbreviate(&(struct places){ sheet->places->home },
-						   json_text(session, "cwd") ?: "?");
+	g_autofree char *where = dirs_abbreviate(&(struct dirs){ sheet->dirs->home },
+						 json_text(session, "cwd") ?: "?");
 	g_autofree char *ending =
 		json_text(session, "ended")
 			? g_strdup_printf("exit %d", (int)json_count(session, "status"))
@@ -210,7 +210,7 @@ static void print_commands(const struct sheet *sheet, const json_t *report)
 /* The first @depth names of the entry's path, abbreviated, with stars for the rest. */
 static char *shown_path(const struct sheet *sheet, const json_t *entry, int depth)
 {
-	g_autofree char *path = places_abbreviate(sheet->places, json_text(entry, "path"));
+	g_autofree char *path = dirs_abbreviate(sheet->dirs, json_text(entry, "path"));
 	const char *start = g_str_has_prefix(path, "$PROJECT/") ? path + strlen("$PROJECT/") : path;
 	const char *at = start;
 
@@ -219,7 +219,7 @@ static char *shown_path(const struct sheet *sheet, const json_t *entry, int dept
 	return g_strdup_printf("%.*s%s", (int)(at - start), start, *at ? "/**" : "");
 }
 
-/* Prints @entries with runs of one folder as one line, or with @dry only counts those lines. */
+/* Prints @entries with runs of one directory as one line, or with @dry only counts those lines. */
 static size_t print_runs(const struct sheet *sheet, const char *label, json_t *entries,
 			 const char *unit, int depth, bool dry)
 {
@@ -301,11 +301,11 @@ static void print_hosts(const struct sheet *sheet, json_t *hosts)
 	say_more(sheet, json_array_size(hosts), MOST_LINES);
 }
 
-void report_print_text(const json_t *report, const struct places *places)
+void report_print_text(const json_t *report, const struct dirs *dirs)
 {
 	size_t width = render_terminal_width();
 	const struct sheet *sheet =
-		&(struct sheet){ places, width ? MAX(width, 20) : WIDTH_WHEN_PIPED, width > 0,
+		&(struct sheet){ dirs, width ? MAX(width, 20) : WIDTH_WHEN_PIPED, width > 0,
 				 text_wants_colour() };
 	json_t *files = json_object_get(report, "files"), *gaps = json_object_get(report, "gaps");
 	int64_t temporary = json_count(files, "temporary");

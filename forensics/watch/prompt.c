@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <termios.h>
 
-#include "agenttrace/learner/learner.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/learner/learner.h"
 
 static struct termios usual_mode;
 

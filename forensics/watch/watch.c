@@ -57,17 +57,17 @@ static void unfold(struct watcher *w, int64_t time)
 	w->folded_since = time;
 }
 
-static bool is_routine_write(const struct places *places, const char *path)
+static bool is_routine_write(const struct dirs *dirs, const char *path)
 {
-	if (path_is_within(path, places->project))
+	if (path_is_within(path, dirs->project))
 		return strstr(path, "/.git/");
 	return !path || *path != '/' || path_is_within(path, "/dev") ||
-	       path_is_within(path, "/proc") || places_is_temporary(places, path);
+	       path_is_within(path, "/proc") || dirs_is_temporary(dirs, path);
 }
 
 static void show(struct watcher *w, const struct event *event)
 {
-	const struct places *places = &record_info(w->record)->places;
+	const struct dirs *dirs = &record_info(w->record)->dirs;
 	bool refused = event->verdict != VERDICT_ALLOW;
 	char *label = refused ? NULL : command_label_of(w->record, event->started);
 
@@ -75,7 +75,7 @@ static void show(struct watcher *w, const struct event *event)
 	g_autofree char *spelled = (event->flags & EVENT_FLAGGED) && event->op == OP_EXEC
 					   ? g_strdup(event->raw_path)
 					   : NULL;
-	g_autofree char *target = label ?: g_steal_pointer(&spelled) ?: render_target(places, event);
+	g_autofree char *target = label ?: g_steal_pointer(&spelled) ?: render_target(dirs, event);
 	char *text = g_strdup_printf("%s%-7s %s  (%s)",
 				     !refused			      ? ""
 				     : event->verdict == VERDICT_DENY ? "REFUSED "
@@ -102,7 +102,7 @@ static void show_findings(const struct watcher *w, int64_t seq, int64_t time)
 static void on_event(const struct event *event, void *data)
 {
 	struct watcher *w = data;
-	const struct places *places = &record_info(w->record)->places;
+	const struct dirs *dirs = &record_info(w->record)->dirs;
 	bool allowed = event->verdict == VERDICT_ALLOW;
 
 	w->seq = event->seq;
@@ -110,7 +110,7 @@ static void on_event(const struct event *event, void *data)
 	if (allowed && (event->op == OP_READ || event->op == OP_LIST))
 		w->reads++;
 	else if (allowed && op_changes_files(event->op) &&
-		 (event->op == OP_ATTR || is_routine_write(places, event->new_path ?: event->path)))
+		 (event->op == OP_ATTR || is_routine_write(dirs, event->new_path ?: event->path)))
 		w->routine_writes++;
 	else if (!allowed ||
 		 (event->result <= 0 && event->op != OP_DNS &&

@@ -15,8 +15,8 @@ static void add_words(GString *out, const char *const *words)
 static void add_system(GString *out, const struct plan *plan)
 {
 	ADD(out, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp");
-	FOR_EACH_PTR(const char, folder, plan->private_folders)
-		ADD(out, "--tmpfs", folder);
+	FOR_EACH_PTR(const char, directory, plan->private_directories)
+		ADD(out, "--tmpfs", directory);
 }
 
 static void add_binds(GString *out, const struct plan *plan, const char *option,
@@ -59,8 +59,8 @@ static int write_arguments(const struct plan *plan, GString *out, struct error *
 	for (char **name = withheld; *name; name++)
 		ADD(out, "--unsetenv", *name);
 	add_system(out, plan);
-	FOR_EACH_PTR(const char, folder, view->folders)
-		ADD(out, "--dir", folder);
+	FOR_EACH_PTR(const char, directory, view->directories)
+		ADD(out, "--dir", directory);
 	FOR_EACH_PTR(const char, link, view->links) {
 		g_autofree char *target = path_read_link(AT_FDCWD, link);
 

@@ -1,4 +1,4 @@
-/* A firejail profile. It starts from the host's files, and empties one top folder at a time. */
+/* A firejail profile. It starts from the host's files, and empties one top directory at a time. */
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "learner/export/shell.h"
@@ -13,27 +13,27 @@ static void write_each(GString *out, const char *command, const GPtrArray *paths
 		g_string_append_printf(out, "%s %s\n", command, path);
 }
 
-static void add_top_folder(const char *path, void *folders)
+static void add_top_directory(const char *path, void *directories)
 {
 	if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
 	    !plan_is_provided(path) && !streq(path, "/sys") && !streq(path, "/usr") &&
 	    access(path, X_OK) == 0)
-		g_ptr_array_add(folders, g_strdup(path));
+		g_ptr_array_add(directories, g_strdup(path));
 }
 
-/* The folders that it empties one by one, the outer before the inner. */
-static GPtrArray *top_folders(const char *home)
+/* The directories that it empties one by one, the outer before the inner. */
+static GPtrArray *top_directories(const char *home)
 {
-	GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *directories = g_ptr_array_new_with_free_func(g_free);
 
-	glob_expand("/*", add_top_folder, folders);
-	glob_expand("/usr/*", add_top_folder, folders);
-	g_ptr_array_add(folders, g_strdup_printf("/run/user/%u", getuid()));
-	g_ptr_array_add(folders, g_strdup(home));
-	return folders;
+	glob_expand("/*", add_top_directory, directories);
+	glob_expand("/usr/*", add_top_directory, directories);
+	g_ptr_array_add(directories, g_strdup_printf("/run/user/%u", getuid()));
+	g_ptr_array_add(directories, g_strdup(home));
+	return directories;
 }
 
-/* Whitelisting anything in a top folder that is wholly shown would empty the rest of it. */
+/* Whitelisting anything in a top directory that is wholly shown would empty the rest of it. */
 static bool needs_whitelist(const struct view *view, const GPtrArray *tops, const char *path)
 {
 	const char *innermost = NULL;
@@ -52,11 +52,12 @@ static void *copy_path(const void *path, void *data)
 static int write_whitelist(GString *out, const struct view *view, const char *home,
 			   struct error *err)
 {
-	g_autoptr(GPtrArray) tops = top_folders(home);
+	g_autoptr(GPtrArray) tops = top_directories(home);
 	g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func(g_free);
 
 	/*
-	 * One whitelisted name empties the rest of its top folder, even if nothing has that name.
+	 * One whitelisted name empties the rest of its top directory, even if nothing has that
+	 * name.
 	 */
 	FOR_EACH_PTR(const char, top, tops)
 		g_ptr_array_add(wanted, g_build_filename(top, ".agenttrace-nothing", NULL));
@@ -109,13 +110,13 @@ static int write_profile(const struct plan *plan, GString *out, struct error *er
 	g_string_append(
 		out,
 		"\n# What is below /var is left to the lines that follow.\nwritable-var\nkeep-var-tmp\n");
-	if (write_whitelist(out, view, plan->policy->places->home, err) < 0)
+	if (write_whitelist(out, view, plan->policy->dirs->home, err) < 0)
 		return -EINVAL;
 	write_each(out, "read-only", view->readable);
 	write_each(out, "read-write", view->writable);
-	/* Changing a folder twice leaves a mount point, which cannot be renamed. */
-	FOR_EACH_PTR(const char, folder, view->pinned)
-		g_string_append_printf(out, "read-only %s\nread-write %s\n", folder, folder);
+	/* Changing a directory twice leaves a mount point, which cannot be renamed. */
+	FOR_EACH_PTR(const char, directory, view->pinned)
+		g_string_append_printf(out, "read-only %s\nread-write %s\n", directory, directory);
 	write_each(out, "read-only", view->frozen);
 	write_each(out, "blacklist", view->hidden);
 	return write_variables(out, plan, err);

@@ -155,11 +155,10 @@ static void add_grants(struct plan *plan, struct needs *needs)
 
 	FOR_EACH_PTR(const struct binding, binding, plan->policy->bindings) {
 		struct grant *grant = grant_new(binding);
-		bool temporary =
-			grant->tree && places_is_temporary_root(grant->path) && !grant->deny;
+		bool temporary = grant->tree && dirs_is_temporary_root(grant->path) && !grant->deny;
 
 		if (temporary && grant->kind == RULE_WRITE)
-			g_ptr_array_add(plan->private_folders, g_strdup(grant->path));
+			g_ptr_array_add(plan->private_directories, g_strdup(grant->path));
 		if (temporary || (!grant->deny && plan_is_provided(grant->stem))) {
 			grant_free(grant);
 			continue;
@@ -208,7 +207,7 @@ struct plan *plan_new(const struct policy *policy, const struct format *format)
 		.grants = g_ptr_array_new_with_free_func(grant_free),
 		.links = g_ptr_array_new(),
 		.losses = g_ptr_array_new_with_free_func(g_free),
-		.private_folders = g_ptr_array_new_with_free_func(g_free),
+		.private_directories = g_ptr_array_new_with_free_func(g_free),
 	};
 	add_grants(plan, &needs);
 	FOR_EACH_PTR(const struct rule, rule, policy->pathless) {
@@ -225,7 +224,7 @@ struct plan *plan_new(const struct policy *policy, const struct format *format)
 
 void plan_free(struct plan *plan)
 {
-	g_ptr_array_unref(plan->private_folders);
+	g_ptr_array_unref(plan->private_directories);
 	g_ptr_array_unref(plan->losses);
 	g_ptr_array_unref(plan->links);
 	g_ptr_array_unref(plan->grants);

@@ -7,7 +7,7 @@
 enum feature {
 	FEATURE_EXEC, /* readable, yet not runnable */
 	FEATURE_DENY_EXEC,
-	FEATURE_LIST, /* a folder's names without its content */
+	FEATURE_LIST, /* a directory's names without its content */
 	FEATURE_DENY_LIST,
 	FEATURE_READ_NAMES,   /* a star in a rule that reads */
 	FEATURE_WRITE_NAMES,  /* a star in a rule that writes */
@@ -41,10 +41,11 @@ struct grant {
 
 struct plan {
 	const struct policy *policy;
-	GPtrArray *grants;	    /* reading first, then writing, then the denials */
-	GPtrArray *links;	    /* paths to recreate as they are */
-	GPtrArray *losses;	    /* lines of text */
-	GPtrArray *private_folders; /* shared temporary folders, to be replaced by empty ones */
+	GPtrArray *grants;		/* reading first, then writing, then the denials */
+	GPtrArray *links;		/* paths to recreate as they are */
+	GPtrArray *losses;		/* lines of text */
+	GPtrArray *private_directories; /* shared temporary directories, to be replaced by empty
+					   ones */
 	bool uses_network;
 };
 

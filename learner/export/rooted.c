@@ -1,4 +1,4 @@
-/* The scripts for launchers that take a root folder: podman and systemd. They share root.sh. */
+/* The scripts for launchers that take a root directory: podman and systemd. They share root.sh. */
 #include "learner/export/script.h"
 
 EMBED(root_runtime, "learner/export/root.sh");

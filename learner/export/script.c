@@ -41,12 +41,12 @@ static void write_search(GString *out, const struct plan *plan, const struct gra
 		g_string_append_c(pattern, *rest);
 	}
 	g_string_append_printf(out, "\tsearch %s", verb_for(grant));
-	shell_path(out, plan->policy->places, base);
+	shell_path(out, plan->policy->dirs, base);
 	shell_word(out, pattern->str);
 }
 
 /* The shell's star passes over names that start with a dot, and a profile's does not. */
-static void write_with_dot_names(GString *out, const struct places *places, const char *done,
+static void write_with_dot_names(GString *out, const struct dirs *dirs, const char *done,
 				 const char *rest)
 {
 	const char *star = strstr(rest, "/*");
@@ -54,19 +54,19 @@ static void write_with_dot_names(GString *out, const struct places *places, cons
 	if (!star) {
 		g_autofree char *glob = g_strconcat(done, rest, NULL);
 
-		shell_glob(out, places, glob);
+		shell_glob(out, dirs, glob);
 		return;
 	}
 	for (int dot = 0; dot < 2; dot++) {
 		g_autofree char *head = g_strdup_printf("%s%.*s/%s*", done, (int)(star - rest),
 							rest, dot ? "." : "");
 
-		write_with_dot_names(out, places, head, star + 2);
+		write_with_dot_names(out, dirs, head, star + 2);
 	}
 	if (star[2] == '.') {
 		g_autofree char *head = g_strdup_printf("%s%.*s/", done, (int)(star - rest), rest);
 
-		write_with_dot_names(out, places, head, star + 2);
+		write_with_dot_names(out, dirs, head, star + 2);
 	}
 }
 
@@ -83,7 +83,7 @@ static void write_grants(GString *out, const struct plan *plan, bool denials)
 			write_search(line, plan, grant);
 		} else {
 			g_string_printf(line, "\t%s", verb_for(grant));
-			write_with_dot_names(line, plan->policy->places, "", grant->stem);
+			write_with_dot_names(line, plan->policy->dirs, "", grant->stem);
 		}
 		if (g_hash_table_add(written, g_strdup(line->str)))
 			g_string_append_printf(out, "%s\n", line->str);
@@ -95,7 +95,7 @@ static void write_each(GString *out, const struct plan *plan, const char *verb,
 {
 	FOR_EACH_PTR(const char, path, paths) {
 		g_string_append_printf(out, "\t%s", verb);
-		shell_path(out, plan->policy->places, path);
+		shell_path(out, plan->policy->dirs, path);
 		g_string_append_c(out, '\n');
 	}
 }
@@ -126,7 +126,7 @@ void script_begin(GString *out, const struct plan *plan, const char *launcher)
 	g_string_append(out, "\ndenials() {\n");
 	write_grants(out, plan, true);
 	g_string_append(out, "}\n\nbinds() {\n");
-	write_each(out, plan, "private", plan->private_folders);
+	write_each(out, plan, "private", plan->private_directories);
 	write_each(out, plan, "link", plan->links);
 	write_grants(out, plan, false);
 	g_string_append_printf(out, "\t:\n}\n\nnetwork=%s\n", plan->uses_network ? "yes" : "no");

@@ -39,9 +39,9 @@ void shell_word(GString *out, const char *text)
 	append_literal(out, text);
 }
 
-void shell_glob(GString *out, const struct places *places, const char *glob)
+void shell_glob(GString *out, const struct dirs *dirs, const char *glob)
 {
-	g_autofree char *brief = places_abbreviate_glob(places, glob);
+	g_autofree char *brief = dirs_abbreviate_glob(dirs, glob);
 	g_autoptr(GString) literal = g_string_new(NULL);
 	const char *at = strchrnul(brief, '/');
 
@@ -60,11 +60,11 @@ void shell_glob(GString *out, const struct places *places, const char *glob)
 	}
 }
 
-void shell_path(GString *out, const struct places *places, const char *path)
+void shell_path(GString *out, const struct dirs *dirs, const char *path)
 {
 	g_autofree char *glob = glob_quote(path);
 
-	shell_glob(out, places, glob);
+	shell_glob(out, dirs, glob);
 }
 
 void shell_heading(GString *out, const struct plan *plan, const char *launcher)

@@ -6,10 +6,10 @@
 /* Appends a space and @text as one word. */
 void shell_word(GString *out, const char *text);
 /*
- * Appends a space and @glob as one word, with "$home" or "$project" for those folders, and with its
- * stars left to the shell.
+ * Appends a space and @glob as one word, with "$home" or "$project" for those directories, and with
+ * its stars left to the shell.
  */
-void shell_glob(GString *out, const struct places *places, const char *glob);
-void shell_path(GString *out, const struct places *places, const char *path);
+void shell_glob(GString *out, const struct dirs *dirs, const char *glob);
+void shell_path(GString *out, const struct dirs *dirs, const char *path);
 /* Appends comments that say where the export is from, and what @launcher loses. */
 void shell_heading(GString *out, const struct plan *plan, const char *launcher);

@@ -4,10 +4,10 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
 
-static bool any_holds(const GPtrArray *folders, const char *path)
+static bool any_holds(const GPtrArray *directories, const char *path)
 {
-	FOR_EACH_PTR(const char, folder, folders)
-		if (path_is_within(path, folder))
+	FOR_EACH_PTR(const char, directory, directories)
+		if (path_is_within(path, directory))
 			return true;
 	return false;
 }
@@ -44,9 +44,9 @@ static bool is_free_of_links(const char *path)
 
 static void add_link(struct view *view, const char *path)
 {
-	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *directory = g_path_get_dirname(path);
 
-	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) && is_free_of_links(folder))
+	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) && is_free_of_links(directory))
 		add_once(view->links, path);
 }
 
@@ -69,15 +69,15 @@ static void add_allowed(const char *path, void *data)
 	const struct visit *visit = data;
 	const struct grant *grant = visit->grant;
 	struct view *view = visit->view;
-	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+	bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR);
 
 	if (is_denied(visit->policy, RULE_READ, path) ||
 	    is_denied(visit->policy, grant->kind == RULE_CONNECT ? RULE_CONNECT : RULE_EXEC, path))
 		return;
 	if (!is_free_of_links(path))
 		add_link(view, path);
-	else if (is_folder && (!grant->tree || grant->kind == RULE_LIST))
-		add_once(view->folders, path);
+	else if (is_directory && (!grant->tree || grant->kind == RULE_LIST))
+		add_once(view->directories, path);
 	else if (grant->kind == RULE_WRITE && !is_denied(visit->policy, RULE_WRITE, path))
 		add_once(view->writable, path);
 	else if (grant->kind != RULE_LIST)
@@ -113,13 +113,14 @@ static void add_grant(struct view *view, const struct policy *policy, const stru
 static void pin_above(struct view *view, const GPtrArray *denied)
 {
 	FOR_EACH_PTR(const char, path, denied) {
-		g_autofree char *folder = g_strdup(path);
+		g_autofree char *directory = g_strdup(path);
 
-		while (path_to_parent(folder) && any_holds(view->writable, folder) &&
-		       !g_ptr_array_find_with_equal_func(view->writable, folder, g_str_equal, NULL))
-			if (!any_holds(view->frozen, folder) &&
-			    g_file_test(folder, G_FILE_TEST_IS_DIR))
-				add_once(view->pinned, folder);
+		while (path_to_parent(directory) && any_holds(view->writable, directory) &&
+		       !g_ptr_array_find_with_equal_func(view->writable, directory, g_str_equal,
+							 NULL))
+			if (!any_holds(view->frozen, directory) &&
+			    g_file_test(directory, G_FILE_TEST_IS_DIR))
+				add_once(view->pinned, directory);
 	}
 }
 
@@ -133,7 +134,7 @@ static void drop_shown(const struct view *view, GPtrArray *paths)
 
 #define LISTS(view)                                                                                \
 	{                                                                                          \
-		&(view)->readable, &(view)->writable, &(view)->folders, &(view)->links,            \
+		&(view)->readable, &(view)->writable, &(view)->directories, &(view)->links,        \
 			&(view)->pinned, &(view)->frozen, &(view)->hidden                          \
 	}
 
@@ -149,13 +150,13 @@ struct view *view_new(const struct plan *plan)
 	FOR_EACH_PTR(const char, link, plan->links)
 		add_link(view, link);
 	add_link(view, g_get_home_dir());
-	add_once(view->folders, plan->policy->places->home);
+	add_once(view->directories, plan->policy->dirs->home);
 
 	keep_outermost(&view->writable, NULL);
 	keep_outermost(&view->readable, view->writable);
 	keep_outermost(&view->hidden, NULL);
 	keep_outermost(&view->frozen, view->hidden);
-	drop_shown(view, view->folders);
+	drop_shown(view, view->directories);
 	drop_shown(view, view->links);
 	pin_above(view, view->frozen);
 	pin_above(view, view->hidden);

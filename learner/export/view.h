@@ -7,11 +7,12 @@
 struct view {
 	GPtrArray *readable; /* none lies in another, or in a writable one */
 	GPtrArray *writable;
-	GPtrArray *folders; /* to exist, without their content */
-	GPtrArray *links;   /* outside all that is shown */
-	GPtrArray *pinned; /* writable folders that lead to a denied path, and must stay in place */
-	GPtrArray *frozen; /* read-only, in a writable one */
-	GPtrArray *hidden; /* in one that is shown; only agenttrace's own may be absent */
+	GPtrArray *directories; /* to exist, without their content */
+	GPtrArray *links;	/* outside all that is shown */
+	GPtrArray *pinned;	/* writable directories that lead to a denied path, and must stay in
+				   place */
+	GPtrArray *frozen;	/* read-only, in a writable one */
+	GPtrArray *hidden;	/* in one that is shown; only agenttrace's own may be absent */
 };
 
 struct view *view_new(const struct plan *plan);

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "agenttrace/common/path.h"
-#include "agenttrace/schema/profile.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/schema/profile.h"
 #include "schema/profile/lines.h"
 
 enum {
@@ -20,7 +20,7 @@ static const char new_profile[] =
 
 struct profile_edit {
 	int lock;
-	char *file; /* past any links, so that one into a dotfiles folder stays a link */
+	char *file; /* past any links, so that one into a dotfiles directory stays a link */
 	struct profile *base;
 	GPtrArray *lines;
 	GHashTable *mentioned[2]; /* in force, and commented out */
@@ -38,17 +38,17 @@ static void note_mention(struct profile_edit *edit, const char *line)
 				 rule_format(rule));
 }
 
-/* The file is replaced on saving, so the lock is on its folder. */
-static int lock_folder(const char *file)
+/* The file is replaced on saving, so the lock is on its directory. */
+static int lock_directory(const char *file)
 {
-	g_autofree char *folder = g_path_get_dirname(file);
+	g_autofree char *directory = g_path_get_dirname(file);
 
-	if (g_mkdir_with_parents(folder, 0700) < 0)
+	if (g_mkdir_with_parents(directory, 0700) < 0)
 		return -errno;
 
-	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	if (fd < 0 || access(folder, W_OK) < 0 || flock(fd, LOCK_EX) < 0)
+	if (fd < 0 || access(directory, W_OK) < 0 || flock(fd, LOCK_EX) < 0)
 		return -errno;
 	return take_fd(&fd);
 }
@@ -58,7 +58,7 @@ int profile_edit_open(const char *path, struct profile_edit **ret, struct error 
 	g_autoptr(ProfileEdit) edit = g_new0(struct profile_edit, 1);
 
 	edit->file = path_resolve(path, NULL, NULL);
-	edit->lock = edit->file ? lock_folder(edit->file) : -ELOOP;
+	edit->lock = edit->file ? lock_directory(edit->file) : -ELOOP;
 	if (edit->lock < 0) {
 		error_errno(err, edit->lock, "cannot write the profile %s", path);
 		return error_hint(err, edit->lock,

@@ -11,7 +11,7 @@ char *profile_path(const char *name)
 	if (strchr(name, '/'))
 		return g_canonicalize_filename(name, NULL);
 
-	g_autofree char *config = places_config_folder();
+	g_autofree char *config = dirs_config_directory();
 
 	return g_strconcat(config, "/profiles/", name,
 			   g_str_has_suffix(name, ".profile") ? "" : ".profile", NULL);

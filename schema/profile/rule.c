@@ -1,7 +1,7 @@
 /* One line of a profile, read and written. */
 #include "agenttrace/common/dirs.h"
-#include "agenttrace/schema/profile.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/schema/profile.h"
 #include "schema/profile/lines.h"
 
 #define HOST_BYTES G_CSET_a_2_z G_CSET_DIGITS "-_.*"

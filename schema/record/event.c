@@ -21,7 +21,7 @@ void session_info_clear(struct session_info *info)
 	g_free(info->mode);
 	g_strfreev(info->command);
 	g_free(info->cwd);
-	places_clear(&info->places);
+	dirs_clear(&info->dirs);
 	g_free(info->profile);
 	g_strfreev(info->secret_variables);
 	g_free(info->kernel);

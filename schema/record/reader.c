@@ -1,7 +1,7 @@
 #include <sqlite3.h>
 
-#include "agenttrace/schema/record.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/schema/record.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
@@ -375,8 +375,8 @@ static int read_session(struct record *record, struct error *err)
 	info->mode = column_required(row, 1);
 	info->command = column_words(row, 2);
 	info->cwd = column_bytes(row, 3);
-	info->places = (struct places){ column_required(row, 4), column_bytes(row, 5),
-					column_required(row, 6), column_required(row, 7) };
+	info->dirs = (struct dirs){ column_required(row, 4), column_bytes(row, 5),
+				    column_required(row, 6), column_required(row, 7) };
 	info->profile = column_bytes(row, 8);
 	info->secret_variables = column_words(row, 9);
 	info->kernel = column_required(row, 10);

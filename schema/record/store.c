@@ -1,4 +1,4 @@
-/* The folder of records: naming, listing and finding sessions. */
+/* The directory of records: naming, listing and finding sessions. */
 #include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
@@ -9,9 +9,9 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/schema/record.h"
 
-char *records_folder(void)
+char *records_directory(void)
 {
-	g_autofree char *state = places_state_folder();
+	g_autofree char *state = dirs_state_directory();
 
 	return g_build_filename(state, "sessions", NULL);
 }
@@ -26,12 +26,12 @@ static char *new_id(void)
 
 int records_reserve(char **ret_path, char **ret_id, struct error *err)
 {
-	g_autofree char *folder = records_folder();
-	int r = or_errno(g_mkdir_with_parents(folder, 0700));
+	g_autofree char *directory = records_directory();
+	int r = or_errno(g_mkdir_with_parents(directory, 0700));
 
 	while (r == 0) {
 		g_autofree char *id = new_id();
-		g_autofree char *path = g_strdup_printf("%s/%s.db", folder, id);
+		g_autofree char *path = g_strdup_printf("%s/%s.db", directory, id);
 		AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 		if (fd >= 0) {
@@ -41,7 +41,7 @@ int records_reserve(char **ret_path, char **ret_id, struct error *err)
 		}
 		r = errno == EEXIST ? 0 : -errno;
 	}
-	error_errno(err, r, "cannot create a record in %s", folder);
+	error_errno(err, r, "cannot create a record in %s", directory);
 	return error_hint(err, r,
 			  "make that folder writable, or set XDG_STATE_HOME to one that is");
 }
@@ -49,12 +49,12 @@ int records_reserve(char **ret_path, char **ret_id, struct error *err)
 GPtrArray *records_list(void)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *folder = records_folder();
-	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+	g_autofree char *directory = records_directory();
+	g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
 
 	for (const char *name; dir && (name = g_dir_read_name(dir));)
 		if (g_str_has_suffix(name, ".db"))
-			g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+			g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
 	g_ptr_array_sort(paths, compare_strings);
 	return paths;
 }
@@ -88,7 +88,7 @@ int records_find(const char *session, char **ret_path, struct error *err)
 	return 0;
 }
 
-char *record_files_folder(const char *record)
+char *record_files_directory(const char *record)
 {
 	return g_strconcat(record, "-files", NULL);
 }
@@ -107,7 +107,8 @@ int records_is_running(const char *path)
 	return flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 }
 
-/* Visits all that belongs to a record, each folder after its content and the record itself last. */
+/* Visits all that belongs to a record, each directory after its content and the record itself last.
+ */
 static void each_part(const char *path, void (*visit)(const FTSENT *entry, void *data), void *data)
 {
 	static const char *const suffixes[] = {

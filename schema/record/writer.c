@@ -2,9 +2,9 @@
 #include <sqlite3.h>
 #include <sys/file.h>
 
-#include "agenttrace/schema/record.h"
-#include "agenttrace/policy/secrets.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/policy/secrets.h"
+#include "agenttrace/schema/record.h"
 
 EMBED(record_schema_sql, "schema/record/v1.sql");
 
@@ -277,11 +277,11 @@ static char *escape_or_null(const char *bytes)
 static void add_session(struct record_writer *writer, const struct session_info *info)
 {
 	char *texts[] = {
-		text_escape(info->id),		 text_escape(info->mode),
-		command_line(info->command),	 escape_or_null(info->cwd),
-		text_escape(info->places.home),	 escape_or_null(info->places.project),
-		text_escape(info->places.state), text_escape(info->places.config),
-		escape_or_null(info->profile),	 text_join(info->secret_variables),
+		text_escape(info->id),	       text_escape(info->mode),
+		command_line(info->command),   escape_or_null(info->cwd),
+		text_escape(info->dirs.home),  escape_or_null(info->dirs.project),
+		text_escape(info->dirs.state), text_escape(info->dirs.config),
+		escape_or_null(info->profile), text_join(info->secret_variables),
 		text_escape(info->kernel),
 	};
 	sqlite3_stmt *statement = NULL;

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from world import Failed, World
 
-KIT = Path(__file__).resolve().parent.parent / "tests/agents/kit"
+KIT = Path(__file__).resolve().parent.parent / "agents/kit"
 # strace gets the calls that a record has, and not stat and its kin, which would triple its work.
 TRACED = (
     "trace=/^(open|creat|exec|mk(dir|nod)|(sym|un)?link|rename|rmdir|f?truncate|[fl]?ch(mod|own)"

@@ -10,8 +10,8 @@ enum {
 
 int main(int argc, char **argv)
 {
-	static const struct places places = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s",
-					      "/nowhere/c" };
+	static const struct dirs dirs = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s",
+					  "/nowhere/c" };
 	g_autoptr(GString) text = g_string_new("version 1\nexec /usr/**\nwrite $PROJECT/**\n");
 	g_autoptr(Profile) profile = NULL;
 	int allowed = 0;
@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 	if (profile_parse("/nowhere/t", text->str, &profile, &(struct error){ 0 }) < 0)
 		return 1;
 
-	g_autoptr(Policy) policy = policy_new(profile, &places);
+	g_autoptr(Policy) policy = policy_new(profile, &dirs);
 	struct peer peer = { .port = 443, .names = (const char *[]){ "host7.test", NULL } };
 	int64_t start = g_get_monotonic_time();
 

@@ -1,4 +1,4 @@
-/* The limit: a supervisor that traps what `record` traps, and answers "continue" at once. */
+/* The limit: a monitor that traps what `record` traps, and answers "continue" at once. */
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdatomic.h>

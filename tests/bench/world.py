@@ -40,7 +40,7 @@ class World:
     def populate(self, build: Path) -> None:
         for folder in ("bin", "home/.ssh", "project/.git", "project/src", "project/tree"):
             (self.root / folder).mkdir(parents=True)
-        for program in ("agenttrace", "bench/idle", "bench/work", "bench/decide"):
+        for program in ("agenttrace", *(f"tests/bench/{n}" for n in ("idle", "work", "decide"))):
             shutil.copy(build / program, self.root / "bin")
         for i in range(self.sized(40)):
             functions = "".join(FUNCTION.format(i, j) for j in range(20))

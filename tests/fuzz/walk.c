@@ -5,8 +5,8 @@
 
 #include "agenttrace/common/path.h"
 #include "tests/fuzz/fuzz.h"
-#include "tracer/tracee/tasks.h"
 #include "tracer/tracee/mount_ns.h"
+#include "tracer/tracee/tasks.h"
 #include "tracer/tracee/walk.h"
 
 static struct caller plant_tree(void)
@@ -21,7 +21,7 @@ static struct caller plant_tree(void)
 	REQUIRE(file >= 0 && g_mkdir_with_parents("a/b", 0700) == 0);
 	FOR_EACH(link, links)
 		REQUIRE(symlink((*link)[0], (*link)[1]) == 0 || errno == EEXIST);
-	return (struct caller){ getpid(), getpid(), tasks_new(NULL), views_new() };
+	return (struct caller){ getpid(), getpid(), tasks_new(NULL), mount_ns_new() };
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	};
 	static struct caller caller;
 	g_autoptr(GString) path = g_string_new(NULL);
-	AUTO_PLACE struct place place = PLACE_INIT;
+	AUTO_RESOLVED_PATH struct resolved_path place = RESOLVED_PATH_INIT;
 	struct stat st;
 
 	if (!size)
@@ -59,6 +59,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		g_error("\"%s\" (resolve %d, follow %d): %d, and the kernel %d", path->str,
 			(int)how.resolve, follow, error, fd);
 	REQUIRE(error || (fstat(fd, &st) == 0 && st.st_ino == place.st.st_ino &&
-			  views_path_is(place.path, &st)));
+			  path_leads_to(place.path, &st)));
 	return 0;
 }

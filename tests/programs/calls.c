@@ -1,4 +1,5 @@
-/* Makes each variant of the traced calls directly, in the current folder, and fails if one does. */
+/* Makes each variant of the traced calls directly, in the current directory, and fails if one does.
+ */
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <netinet/in.h>

@@ -1,5 +1,5 @@
 /*
- * Tries to win a race against the supervisor. A second thread keeps swapping what the call refers
+ * Tries to win a race against the monitor. A second thread keeps swapping what the call refers
  * to, between something allowed and something denied. Each try prints one letter: a if it got the
  * allowed thing, W if it got the denied one, and - otherwise.
  *

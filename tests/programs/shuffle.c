@@ -1,6 +1,6 @@
 /*
- * Makes a seeded random sequence of file calls in the current folder, and prints each result.
- * usage: shuffle SEED COUNT [tame]. A tame one stays within the folder and locks nothing up.
+ * Makes a seeded random sequence of file calls in the current directory, and prints each result.
+ * usage: shuffle SEED COUNT [tame]. A tame one stays within the directory and locks nothing up.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -140,7 +140,7 @@ static long change_attribute(int dir, const char *path, mode_t mode)
 	printf(" attribute %u %x %d", choice, flags, fd);
 	switch (choice) {
 	case 0:
-		/* The run must not lock itself out of the folders that it started in. */
+		/* The run must not lock itself out of the directories that it started in. */
 		return strstr(path, "..") ? 0 : syscall(SYS_fchmodat, dir, path, mode | 0100);
 	case 1:
 		return truncate(path, pick(20));

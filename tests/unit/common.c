@@ -1,8 +1,8 @@
 #include "agenttrace/common/address.h"
-#include "agenttrace/policy/agents.h"
 #include "agenttrace/common/glob.h"
-#include "agenttrace/policy/secrets.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/policy/agents.h"
+#include "agenttrace/policy/secrets.h"
 #include "tests/unit/unit.h"
 
 static void globs_match_by_name(void **state)

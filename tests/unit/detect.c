@@ -1,14 +1,14 @@
 /* The rules that must never be tried against the real thing, on made-up events. */
-#include "tracer/recorder/rules.h"
 #include "tests/unit/unit.h"
+#include "tracer/recorder/rules.h"
 
-static const struct places places = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s", "/nowhere/c" };
+static const struct dirs dirs = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s", "/nowhere/c" };
 
 /* The rule that @seen raises at medium or high, or "". */
 static const char *raised(struct event event, struct observation seen)
 {
-	struct sensitive_set *sensitive = sensitive_set_new(&places);
-	struct detector *detector = detector_new(&places, sensitive, NULL, "claude");
+	struct sensitive_set *sensitive = sensitive_set_new(&dirs);
+	struct detector *detector = detector_new(&dirs, sensitive, NULL, "claude");
 	const char *rule = "";
 
 	event.name = event.name ?: "sh";

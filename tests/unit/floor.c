@@ -1,4 +1,4 @@
-/* The floor never allows what the matcher refuses, for random profiles over a small tree. */
+/* Landlock never allows what the matcher refuses, for random profiles over a small tree. */
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "tests/unit/unit.h"
 #include "tracer/judge/landlock.h"
 
-static const char *const folders[] = { "", "/a", "/b", "/a/a", "/a/b", "/b/a" };
+static const char *const directories[] = { "", "/a", "/b", "/a/a", "/a/b", "/b/a" };
 
 static char *random_profile(GRand *random)
 {
@@ -22,7 +22,7 @@ static char *random_profile(GRand *random)
 #define ANY(array) array[g_rand_int_range(random, 0, G_N_ELEMENTS(array))]
 	for (int count = g_rand_int_range(random, 1, 6); count > 0; count--) {
 		g_string_append_printf(text, "%s ", ANY(kinds));
-		g_string_append_printf(text, "~%s", ANY(folders));
+		g_string_append_printf(text, "~%s", ANY(directories));
 		g_string_append_printf(text, "%s\n", ANY(endings));
 	}
 	return g_string_free(text, FALSE);
@@ -36,29 +36,31 @@ static bool opens(const char *path, int flags)
 }
 
 /*
- * Under the floor: 255 if it lets something through that it should not, else how much it allowed.
+ * Under Landlock: 255 if it lets something through that it should not, else how much it allowed.
  */
-static int try_everything(const struct floor *floor, const struct policy *policy)
+static int try_everything(const struct landlock *landlock, const struct policy *policy)
 {
 	int allowed = 0;
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-	    syscall(SYS_landlock_restrict_self, floor->ruleset, 0) < 0)
+	    syscall(SYS_landlock_restrict_self, landlock->ruleset, 0) < 0)
 		return 255;
-	FOR_EACH(name, folders) {
-		g_autofree char *folder = g_strconcat(policy->places->home, *name, NULL);
-		g_autofree char *file = g_strconcat(folder, "/f", NULL);
-		g_autofree char *new = g_strconcat(folder, "/new", NULL);
+	FOR_EACH(name, directories) {
+		g_autofree char *directory = g_strconcat(policy->dirs->home, *name, NULL);
+		g_autofree char *file = g_strconcat(directory, "/f", NULL);
+		g_autofree char *new = g_strconcat(directory, "/new", NULL);
 		bool reads = opens(file, O_RDONLY);
 
 		/*
 		 * Where exec makes it exceed the profile, it must say so, and every open is then
 		 * brokered.
 		 */
-		if ((reads && !floor->exceeds_reads &&
+		if ((reads && !landlock->broker_all_opens &&
 		     !policy_path(policy, RULE_READ, file).allowed) ||
-		    (opens(folder, O_RDONLY) && !policy_path(policy, RULE_LIST, folder).allowed) ||
-		    reads != floor_holds(floor, RULE_READ, &(struct place){ .path = file }) ||
+		    (opens(directory, O_RDONLY) &&
+		     !policy_path(policy, RULE_LIST, directory).allowed) ||
+		    reads != landlock_holds(landlock, RULE_READ,
+					    &(struct resolved_path){ .path = file }) ||
 		    opens(file, O_WRONLY) || opens(new, O_CREAT) || mkdir(new, 0700) == 0 ||
 		    unlink(file) == 0)
 			return 255;
@@ -72,39 +74,39 @@ static int remove_entry(const char *path, const struct stat *st, int type, struc
 	return remove(path);
 }
 
-static void the_floor_keeps_within_the_profile(void **state)
+static void the_landlock_keeps_within_the_profile(void **state)
 {
-	if (floor_version() < 2) {
+	if (landlock_version() < 2) {
 		print_message("# this kernel has no Landlock\n");
 		skip();
 	}
 
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
 	g_autofree char *home = g_dir_make_tmp(NULL, NULL);
-	const struct places places = { home, NULL, "/nowhere/s", "/nowhere/c" };
+	const struct dirs dirs = { home, NULL, "/nowhere/s", "/nowhere/c" };
 	int allowed = 0;
 
-	FOR_EACH(name, folders) {
-		g_autofree char *folder = g_strconcat(home, *name, NULL);
-		g_autofree char *file = g_strconcat(folder, "/f", NULL);
+	FOR_EACH(name, directories) {
+		g_autofree char *directory = g_strconcat(home, *name, NULL);
+		g_autofree char *file = g_strconcat(directory, "/f", NULL);
 
-		assert_true(g_mkdir_with_parents(folder, 0700) == 0 && opens(file, O_CREAT));
+		assert_true(g_mkdir_with_parents(directory, 0700) == 0 && opens(file, O_CREAT));
 	}
 	for (int round = 0; round < 600; round++) {
 		g_autofree char *text = random_profile(random);
 		g_autoptr(Profile) profile = NULL;
-		struct floor *floor;
+		struct landlock *landlock;
 		struct error err;
 		int status;
 
 		assert_int_equal(profile_parse("/nowhere/t", text, &profile, &err), 0);
 
-		g_autoptr(Policy) policy = policy_new(profile, &places);
+		g_autoptr(Policy) policy = policy_new(profile, &dirs);
 
 		if (fork() == 0)
-			_exit(floor_build(policy, &floor, &err) < 0
+			_exit(landlock_build(policy, &landlock, &err) < 0
 				      ? 255
-				      : try_everything(floor, policy));
+				      : try_everything(landlock, policy));
 		if (wait(&status) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) == 255)
 			fail_msg("%s", text);
 		allowed += WEXITSTATUS(status);
@@ -113,10 +115,10 @@ static void the_floor_keeps_within_the_profile(void **state)
 	assert_int_equal(nftw(home, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 }
 
-int test_floor(void)
+int test_landlock(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_floor_keeps_within_the_profile),
+		cmocka_unit_test(the_landlock_keeps_within_the_profile),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,5 +2,5 @@
 
 int main(void)
 {
-	return test_common() + test_profile() + test_floor() + test_detect() != 0;
+	return test_common() + test_profile() + test_landlock() + test_detect() != 0;
 }

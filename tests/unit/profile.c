@@ -2,7 +2,7 @@
 #include "agenttrace/policy/policy.h"
 #include "tests/unit/unit.h"
 
-static const struct places places = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s", "/nowhere/c" };
+static const struct dirs dirs = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s", "/nowhere/c" };
 
 static char *reformatted(const char *line)
 {
@@ -96,7 +96,7 @@ static void any_path_survives_being_written(void **state)
 	assert_int_equal(                                                                          \
 		profile_parse("/nowhere/t", "version 1\n" rules, &profile, &(struct error){ 0 }),  \
 		0);                                                                                \
-	g_autoptr(Policy) policy = policy_new(profile, &places)
+	g_autoptr(Policy) policy = policy_new(profile, &dirs)
 
 #define ALLOWS(access, path) policy_path(policy, RULE_##access, path).allowed
 

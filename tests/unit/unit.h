@@ -20,5 +20,5 @@
 
 int test_common(void);
 int test_detect(void);
-int test_floor(void);
+int test_landlock(void);
 int test_profile(void);

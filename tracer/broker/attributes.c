@@ -5,9 +5,9 @@
 #include <sys/resource.h>
 #include <sys/xattr.h>
 
+#include "tracer/broker/broker.h"
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/memory.h"
-#include "tracer/broker/broker.h"
 
 /* Each gets a path that leads to exactly the file that was judged, even if it is a link. */
 

@@ -31,7 +31,7 @@ int broker_open_target(struct request *req)
 	if (broker_gives_up(req))
 		return -1;
 
-	AUTO_CLOSE int fd = place_open(&req->at, O_PATH | O_NOFOLLOW, 0);
+	AUTO_CLOSE int fd = resolved_path_open(&req->at, O_PATH | O_NOFOLLOW, 0);
 
 	if (fd < 0)
 		request_return(req, fd);

@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include "tracer/tracee/tasks.h"
-#include "tracer/tracee/memory.h"
 #include "tracer/broker/message.h"
 #include "tracer/relay/relay.h"
+#include "tracer/tracee/memory.h"
+#include "tracer/tracee/tasks.h"
 
 enum {
 	LOCAL_CONNECT_MILLISECONDS = 1000,

@@ -4,11 +4,11 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-#include "tracer/decode/decode.h"
-#include "tracer/tracee/descriptor.h"
 #include "tracer/broker/broker.h"
+#include "tracer/decode/decode.h"
 #include "tracer/judge/judge.h"
 #include "tracer/judge/landlock.h"
+#include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/terminals.h"
 
 /* open ignores flags that it does not know, and openat2, which we use, rejects them. */
@@ -22,21 +22,22 @@ enum {
 
 static bool may_continue(const struct request *req)
 {
-	const struct floor *floor = req->session->enforcer->floor;
+	const struct landlock *landlock = req->session->enforcer->landlock;
 	bool flags_can_change = req->spec->form == FORM_IN_MEMORY;
 	unsigned mode = req->flags & O_ACCMODE;
 
 	/* Before it handled truncation, Landlock let O_RDONLY | O_TRUNC pass as a read. */
 	if (req->must_broker ||
-	    (flags_can_change && (floor->exceeds_reads || floor->abi < ABI_TRUNCATE)))
+	    (flags_can_change && (landlock->broker_all_opens || landlock->abi < ABI_TRUNCATE)))
 		return false;
 	if (req->flags & O_PATH)
 		return true;
-	/* With the right to write in the flags, the floor leaves it nothing but those devices. */
+	/* With the right to write in the flags, Landlock leaves it nothing but those devices. */
 	if (mode == O_WRONLY || mode == O_RDWR)
-		return S_ISCHR(req->at.st.st_mode) && floor_holds(floor, RULE_WRITE, &req->at);
-	return !floor->exceeds_reads && open_access(req) != RULE_WRITE && !req->at.deleted &&
-	       floor_holds(floor, open_access(req), &req->at);
+		return S_ISCHR(req->at.st.st_mode) &&
+		       landlock_holds(landlock, RULE_WRITE, &req->at);
+	return !landlock->broker_all_opens && open_access(req) != RULE_WRITE && !req->at.deleted &&
+	       landlock_holds(landlock, open_access(req), &req->at);
 }
 
 /* Another program may have taken the name since it was judged. The caller did not ask about that.
@@ -52,8 +53,8 @@ static void open_now(struct request *req)
 	int flags = ((int)req->flags & PASSED_FLAGS) | O_NOCTTY | (req->must_be_new ? O_EXCL : 0);
 	bool creates = open_access(req) == RULE_WRITE &&
 		       ((flags & O_CREAT) || open_is_tmpfile(req->flags));
-	int fd = place_open(&req->at, creates ? flags : flags & ~O_CREAT,
-			    creates ? req->mode & 07777 : 0);
+	int fd = resolved_path_open(&req->at, creates ? flags : flags & ~O_CREAT,
+				    creates ? req->mode & 07777 : 0);
 
 	request_return_fd(req, unless_taken(req, fd, O_EXCL), req->flags & O_CLOEXEC);
 }
@@ -62,7 +63,7 @@ static bool may_block(const struct request *req)
 {
 	const struct stat *st = &req->at.st;
 
-	if (!place_exists(&req->at) || (req->flags & O_NONBLOCK) || req->at.anonymous)
+	if (!resolved_path_exists(&req->at) || (req->flags & O_NONBLOCK) || req->at.anonymous)
 		return false;
 	return S_ISFIFO(st->st_mode) ||
 	       (S_ISCHR(st->st_mode) && major(st->st_rdev) != MEMORY_DEVICES &&
@@ -100,7 +101,7 @@ void broker_open(struct request *req)
 }
 
 /* The last name as the caller wrote it: the kernel has its own errors for a closing slash. */
-static const char *entry(struct request *req, const struct place *place)
+static const char *entry(struct request *req, const struct resolved_path *place)
 {
 	return place->slash ? request_keep(req, g_strconcat(place->name, "/", NULL)) : place->name;
 }
@@ -108,7 +109,7 @@ static const char *entry(struct request *req, const struct place *place)
 /*
  * Answers with the error that we foresaw if @place ends in no name that the kernel could be given.
  */
-static bool has_entry(struct request *req, const struct place *place)
+static bool has_entry(struct request *req, const struct resolved_path *place)
 {
 	if (place->last == LAST_NAME && *place->name)
 		return true;
@@ -163,7 +164,7 @@ void broker_rename(struct request *req)
 
 void broker_link(struct request *req)
 {
-	const struct place *from = &req->at;
+	const struct resolved_path *from = &req->at;
 
 	if (broker_gives_up(req) || !has_entry(req, &req->to) || !broker_may_act(req))
 		return;

@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 
 #include "tracer/decode/decode.h"
-#include "tracer/tracee/tasks.h"
 #include "tracer/tracee/memory.h"
+#include "tracer/tracee/tasks.h"
 
 /*
  * A signal that arrives before we have picked a call up fails it with EINTR, even an open that

@@ -1,12 +1,12 @@
 /* Signals, on kernels whose Landlock cannot keep them within the session. */
 #include <signal.h>
 
-#include "tracer/tracee/proc.h"
 #include "tracer/broker/broker.h"
-#include "tracer/monitor/actions.h"
 #include "tracer/judge/landlock.h"
+#include "tracer/monitor/actions.h"
+#include "tracer/tracee/proc.h"
 
-/* The caller's own group also holds the front, and whatever shares its pipeline. */
+/* The caller's own group also holds the foreground, and whatever shares its pipeline. */
 static int signal_group(const struct request *req)
 {
 	pid_t group = req->target == -1 ? 0 : req->target ? -req->target : getpgid(req->pid);
@@ -21,7 +21,7 @@ void broker_signal(struct request *req)
 {
 	enum form form = req->spec->form;
 
-	if (req->session->enforcer->floor->abi >= ABI_SCOPES)
+	if (req->session->enforcer->landlock->abi >= ABI_SCOPES)
 		return;
 	/* A pid in a register cannot change, unlike one in memory or behind a descriptor. */
 	if (form == FORM_IN_MEMORY)

@@ -3,13 +3,13 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "tracer/broker/broker.h"
+#include "tracer/broker/message.h"
+#include "tracer/judge/landlock.h"
+#include "tracer/monitor/actions.h"
+#include "tracer/net/servers.h"
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/proc.h"
-#include "tracer/broker/broker.h"
-#include "tracer/monitor/actions.h"
-#include "tracer/judge/landlock.h"
-#include "tracer/broker/message.h"
-#include "tracer/net/servers.h"
 
 void broker_socket(struct request *req)
 {
@@ -35,7 +35,7 @@ static bool prepare(struct request *req)
 		return false;
 	}
 	if (net->to.kind == ENDPOINT_PATH && req->at.dir >= 0) {
-		net->socket_file = place_open(&req->at, O_PATH, 0);
+		net->socket_file = resolved_path_open(&req->at, O_PATH, 0);
 		net->send_to = endpoint_make_unix(descriptor_link(net->socket_file).path);
 	}
 	return broker_may_act(req);
@@ -69,7 +69,7 @@ void broker_send(struct request *req)
 	 * Another thread could slip an address in, or another socket under the number. Only a floor
 	 * that refuses every addressed send makes that harmless.
 	 */
-	if (!net->to.length && req->session->enforcer->floor->abi >= ABI_UDP &&
+	if (!net->to.length && req->session->enforcer->landlock->abi >= ABI_UDP &&
 	    !(req->flags & MSG_FASTOPEN))
 		return;
 
@@ -90,16 +90,17 @@ static bool is_same_file(int a, int b)
 
 /*
  * There is no bindat, and getsockname must give back the path as the caller spelled it. So bind
- * that path from the caller's folder if it leads us to the same place. No name changes while we do.
+ * that path from the caller's directory if it leads us to the same place. No name changes while we
+ * do.
  */
 static int bind_path(struct request *req)
 {
 	const struct net_call *net = &req->net;
-	g_autofree char *folder = g_path_get_dirname(net->to.name);
+	g_autofree char *directory = g_path_get_dirname(net->to.name);
 	struct open_how how = { O_PATH | O_DIRECTORY | O_CLOEXEC,
 				.resolve = RESOLVE_NO_MAGICLINKS };
 	AUTO_CLOSE int cwd = proc_open(req->tid, "cwd", O_PATH);
-	AUTO_CLOSE int reached = (int)syscall(SYS_openat2, cwd, folder, &how, sizeof(how));
+	AUTO_CLOSE int reached = (int)syscall(SYS_openat2, cwd, directory, &how, sizeof(how));
 	bool as_spelled = is_same_file(reached, req->at.dir);
 	struct endpoint name = as_spelled ? net->to : endpoint_make_unix(req->at.name);
 	int r = broker_adopt_umask(req) ?: or_errno(fchdir(as_spelled ? cwd : req->at.dir));

@@ -1,14 +1,15 @@
 /*
- * Watching a folder and reading an attribute: two ways to see into files that Landlock lets pass.
+ * Watching a directory and reading an attribute: two ways to see into files that Landlock lets
+ * pass.
  */
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <sys/inotify.h>
 #include <sys/xattr.h>
 
+#include "tracer/broker/broker.h"
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/memory.h"
-#include "tracer/broker/broker.h"
 
 void broker_watch(struct request *req)
 {

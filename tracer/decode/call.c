@@ -4,10 +4,10 @@
 #include <linux/audit.h>
 
 #include "tracer/decode/decode.h"
-#include "tracer/transport/notify.h"
+#include "tracer/tracee/memory.h"
 #include "tracer/tracee/programs.h"
 #include "tracer/tracee/tasks.h"
-#include "tracer/tracee/memory.h"
+#include "tracer/transport/notify.h"
 
 /* Each returns 0, or -errno if it is we who failed. The caller's own mistakes go in the event. */
 static int (*const decoders[ACT_COUNT])(struct request *req) = {
@@ -66,7 +66,7 @@ struct request *request_new(struct session *session, const struct seccomp_notif 
 	req->id = notification->id;
 	req->tid = (pid_t)notification->pid;
 	req->word_size = call->arch & __AUDIT_ARCH_64BIT ? sizeof(uint64_t) : sizeof(uint32_t);
-	req->at = req->to = PLACE_INIT;
+	req->at = req->to = RESOLVED_PATH_INIT;
 	req->net.socket = req->net.socket_file = -1;
 	for (size_t i = 0; i < G_N_ELEMENTS(req->args); i++)
 		req->args[i] = req->word_size == sizeof(uint32_t) ? (uint32_t)call->args[i]
@@ -82,8 +82,8 @@ struct request *request_new(struct session *session, const struct seccomp_notif 
 
 void request_free(struct request *req)
 {
-	place_clear(&req->at);
-	place_clear(&req->to);
+	resolved_path_clear(&req->at);
+	resolved_path_clear(&req->to);
 	exec_call_clear(&req->exec);
 	net_call_clear(&req->net);
 	g_clear_pointer(&req->strings, g_ptr_array_unref);
@@ -92,7 +92,7 @@ void request_free(struct request *req)
 
 struct caller request_caller(const struct request *req)
 {
-	return (struct caller){ req->tid, req->pid, req->session->tasks, req->session->views };
+	return (struct caller){ req->tid, req->pid, req->session->tasks, req->session->mount_ns };
 }
 
 bool request_is_pending(const struct request *req)
@@ -108,7 +108,7 @@ const char *request_keep(struct request *req, char *string)
 	return string;
 }
 
-static void describe_places(struct request *req)
+static void describe_dirs(struct request *req)
 {
 	struct event *event = &req->event;
 	const GString *links = req->at.links ?: req->to.links;
@@ -146,7 +146,7 @@ void request_decode(struct request *req)
 		req->noteworthy = true;
 		r = r ?: decoders[spec->action](req);
 	}
-	describe_places(req);
+	describe_dirs(req);
 	if (r < 0) {
 		event->flags |= EVENT_GAP;
 		event->result = RESULT_UNKNOWN;

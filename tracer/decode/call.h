@@ -5,10 +5,10 @@
 
 #include "agenttrace/schema/event.h"
 #include "tracer/decode/exec.h"
-#include "tracer/transport/syscalls.h"
-#include "tracer/tracee/walk.h"
 #include "tracer/decode/sockets.h"
 #include "tracer/monitor/session.h"
+#include "tracer/tracee/walk.h"
+#include "tracer/transport/syscalls.h"
 
 enum answer {
 	ANSWER_CONTINUE, /* the kernel makes the call */
@@ -36,8 +36,8 @@ struct request {
 	uint64_t resolve;
 	bool by_descriptor; /* at.dir is a copy of the caller's own open file */
 	pid_t target;
-	struct place at;
-	struct place to;
+	struct resolved_path at;
+	struct resolved_path to;
 	struct exec_call exec;
 	struct net_call net;
 

@@ -21,8 +21,8 @@ int decode_path(struct request *req, unsigned walk_flags);
 /* Sorts the result of reading the caller's memory into its mistake and our failure. */
 int decode_read_result(struct request *req, int r);
 
-/* Marks the event if req->at is a folder. */
-void decode_note_folder(struct request *req);
+/* Marks the event if req->at is a directory. */
+void decode_note_directory(struct request *req);
 
 /* open.c */
 int decode_open(struct request *req);

@@ -4,21 +4,21 @@
 
 #include "agenttrace/common/path.h"
 #include "tracer/decode/decode.h"
-#include "tracer/tracee/image.h"
 #include "tracer/decode/predict.h"
-#include "tracer/tracee/programs.h"
+#include "tracer/tracee/image.h"
 #include "tracer/tracee/memory.h"
+#include "tracer/tracee/programs.h"
 
-int exec_open_to_inspect(const struct request *req, const struct place *place)
+int exec_open_to_inspect(const struct request *req, const struct resolved_path *place)
 {
 	/* Closing any descriptor of the record would drop SQLite's locks on it. */
-	if (!place_exists(place) || !S_ISREG(place->st.st_mode) ||
-	    path_is_within(place->path, req->session->options->places->state))
+	if (!resolved_path_exists(place) || !S_ISREG(place->st.st_mode) ||
+	    path_is_within(place->path, req->session->options->dirs->state))
 		return -EACCES;
-	return place_open(place, O_RDONLY | O_NONBLOCK, 0);
+	return resolved_path_open(place, O_RDONLY | O_NONBLOCK, 0);
 }
 
-const struct place *exec_mapped_file(const struct request *req)
+const struct resolved_path *exec_mapped_file(const struct request *req)
 {
 	const struct exec_call *exec = &req->exec;
 
@@ -30,7 +30,7 @@ static int follow_interpreters(struct request *req)
 	struct caller caller = request_caller(req);
 	struct exec_call *exec = &req->exec;
 
-	exec->interpreters = g_new0(struct place, MOST_INTERPRETERS);
+	exec->interpreters = g_new0(struct resolved_path, MOST_INTERPRETERS);
 	while (exec->interpreter_count < MOST_INTERPRETERS) {
 		AUTO_CLOSE int fd = exec_open_to_inspect(req, exec_mapped_file(req));
 		struct image image = image_inspect(fd);
@@ -44,7 +44,7 @@ static int follow_interpreters(struct request *req)
 		if (!interpreter)
 			return 0;
 
-		struct place *next = &exec->interpreters[exec->interpreter_count++];
+		struct resolved_path *next = &exec->interpreters[exec->interpreter_count++];
 		int r = walk(&caller, AT_FDCWD, interpreter, WALK_FOLLOW, 0, next);
 
 		req->event.result = predict_exec(next);
@@ -64,7 +64,7 @@ static int find_loaded_program(struct request *req)
 
 	if (!operand)
 		return 0;
-	req->exec.loaded = g_new(struct place, 1);
+	req->exec.loaded = g_new(struct resolved_path, 1);
 
 	int r = walk(&caller, AT_FDCWD, operand, WALK_FOLLOW, 0, req->exec.loaded);
 
@@ -97,7 +97,7 @@ int decode_exec(struct request *req)
 void exec_record_interpreters(struct request *req)
 {
 	for (size_t i = 0; i < req->exec.interpreter_count && event_succeeded(&req->event); i++) {
-		const struct place *place = &req->exec.interpreters[i];
+		const struct resolved_path *place = &req->exec.interpreters[i];
 		struct event event = {
 			.time = req->event.time,
 			.process = req->event.process,
@@ -117,9 +117,9 @@ void exec_record_interpreters(struct request *req)
 void exec_call_clear(struct exec_call *exec)
 {
 	for (size_t i = 0; i < exec->interpreter_count; i++)
-		place_clear(&exec->interpreters[i]);
+		resolved_path_clear(&exec->interpreters[i]);
 	if (exec->loaded)
-		place_clear(exec->loaded);
+		resolved_path_clear(exec->loaded);
 	g_free(exec->loaded);
 	g_free(exec->interpreters);
 	g_strfreev(exec->environment);

@@ -11,20 +11,20 @@ enum {
 
 struct exec_call {
 	char **argv;
-	struct place *interpreters; /* in the order in which they are opened */
+	struct resolved_path *interpreters; /* in the order in which they are opened */
 	size_t interpreter_count;
 	size_t script_count; /* how many of them were named by a #! line */
 	bool is_loader;
 	bool is_glibc_loader;
 	char **environment;
-	struct place *loaded; /* what a loader run directly is asked to load, or NULL */
+	struct resolved_path *loaded; /* what a loader run directly is asked to load, or NULL */
 	struct program *program;
 };
 
 /* The file that will be the process's exe: the program, or a script's last interpreter. */
-const struct place *exec_mapped_file(const struct request *req);
+const struct resolved_path *exec_mapped_file(const struct request *req);
 /* Opens a regular file to look into, unless that would disturb our own record. */
-int exec_open_to_inspect(const struct request *req, const struct place *place);
+int exec_open_to_inspect(const struct request *req, const struct resolved_path *place);
 
 void exec_record_interpreters(struct request *req);
 void exec_call_clear(struct exec_call *exec);

@@ -5,8 +5,8 @@
 
 #include "tracer/decode/decode.h"
 #include "tracer/decode/predict.h"
-#include "tracer/tracee/tasks.h"
 #include "tracer/tracee/memory.h"
+#include "tracer/tracee/tasks.h"
 
 enum {
 	LARGEST_OPEN_HOW = 4096,
@@ -57,7 +57,7 @@ static bool has_bad_flags(unsigned flags)
 
 static enum op open_op(const struct request *req)
 {
-	bool exists = place_exists(&req->at);
+	bool exists = resolved_path_exists(&req->at);
 
 	if (open_is_tmpfile(req->flags) ||
 	    ((req->flags & O_CREAT) && (!exists || (req->flags & O_EXCL))))
@@ -99,6 +99,6 @@ int decode_open(struct request *req)
 	if (open_is_tmpfile(req->flags) && req->at.path)
 		event->path = request_keep(req, g_build_filename(req->at.path, "#unnamed", NULL));
 	else
-		decode_note_folder(req);
+		decode_note_directory(req);
 	return r;
 }

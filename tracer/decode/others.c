@@ -4,15 +4,15 @@
 #include <stdlib.h>
 
 #include "tracer/decode/decode.h"
-#include "tracer/tracee/proc.h"
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/mount_ns.h"
+#include "tracer/tracee/proc.h"
 
 static void note_sandbox(struct request *req)
 {
 	req->event.flags |= EVENT_SANDBOX;
 	if (!req->session->enforcing)
-		views_may_differ(req->session->views);
+		mount_ns_may_differ(req->session->mount_ns);
 }
 
 int decode_mount(struct request *req)

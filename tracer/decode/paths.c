@@ -23,7 +23,7 @@ int decode_read_result(struct request *req, int r)
 }
 
 static int resolve(struct request *req, unsigned fd_arg, unsigned path_arg, unsigned flags,
-		   struct place *ret, const char **ret_given)
+		   struct resolved_path *ret, const char **ret_given)
 {
 	struct caller caller = request_caller(req);
 	int dirfd = fd_arg ? (int)request_arg(req, fd_arg) : AT_FDCWD;
@@ -59,10 +59,10 @@ unsigned decode_at_flags(unsigned flags)
 	       (flags & AT_EMPTY_PATH ? WALK_EMPTY : 0);
 }
 
-void decode_note_folder(struct request *req)
+void decode_note_directory(struct request *req)
 {
-	if (place_exists(&req->at) && S_ISDIR(req->at.st.st_mode))
-		req->event.flags |= EVENT_FOLDER;
+	if (resolved_path_exists(&req->at) && S_ISDIR(req->at.st.st_mode))
+		req->event.flags |= EVENT_DIRECTORY;
 }
 
 /* It needs no rule. We look only because later paths would not show that they start in /proc. */
@@ -76,13 +76,13 @@ int decode_chdir(struct request *req)
 
 int decode_create(struct request *req)
 {
-	bool folder = req->spec->action == ACT_MKDIR;
+	bool directory = req->spec->action == ACT_MKDIR;
 	char *target = NULL;
 	int r = decode_path(req, WALK_ENTRY);
 
 	req->event.op = OP_CREATE;
-	req->event.flags |= EVENT_EXCLUSIVE | (folder ? EVENT_FOLDER : 0);
-	req->event.result = predict_create(&req->at, folder);
+	req->event.flags |= EVENT_EXCLUSIVE | (directory ? EVENT_DIRECTORY : 0);
+	req->event.result = predict_create(&req->at, directory);
 	if (r < 0 || req->spec->action != ACT_SYMLINK)
 		return r;
 	r = tracee_read_string(req->tid, request_value(req, 0), PATH_MAX, &target);
@@ -100,7 +100,7 @@ int decode_unlink(struct request *req)
 	req->event.result = req->flags & ~(unsigned)AT_REMOVEDIR
 				    ? EINVAL
 				    : predict_unlink(&req->at, req->flags & AT_REMOVEDIR);
-	decode_note_folder(req);
+	decode_note_directory(req);
 	return r;
 }
 
@@ -110,9 +110,9 @@ int decode_rename(struct request *req)
 
 	req->event.op = OP_RENAME;
 	req->event.result = predict_rename(&req->at, &req->to, req->flags);
-	req->event.flags |= place_exists(&req->to) ? EVENT_REPLACES : 0;
+	req->event.flags |= resolved_path_exists(&req->to) ? EVENT_REPLACES : 0;
 	req->event.detail = req->flags & RENAME_EXCHANGE ? "exchange" : NULL;
-	decode_note_folder(req);
+	decode_note_directory(req);
 	return r;
 }
 
@@ -163,7 +163,7 @@ int decode_attribute(struct request *req)
 	req->event.result = req->flags & ~valid
 				    ? EINVAL
 				    : predict_attribute(&req->at, spec->action, req->by_descriptor);
-	decode_note_folder(req);
+	decode_note_directory(req);
 	return r;
 }
 
@@ -171,8 +171,8 @@ static int decode_peek(struct request *req, bool follows, unsigned like_opening)
 {
 	int r = decode_path(req, follows ? WALK_FOLLOW : 0);
 
-	decode_note_folder(req);
-	req->event.op = req->event.flags & EVENT_FOLDER ? OP_LIST : OP_READ;
+	decode_note_directory(req);
+	req->event.op = req->event.flags & EVENT_DIRECTORY ? OP_LIST : OP_READ;
 	req->event.result = predict_open(&req->at, O_PATH | like_opening);
 	return r;
 }
@@ -196,7 +196,7 @@ int decode_getxattr(struct request *req)
 	return decode_read_result(req, r);
 }
 
-/* A folder's events tell its names. A file's tell no more than stat does. */
+/* A directory's events tell its names. A file's tell no more than stat does. */
 int decode_watch(struct request *req)
 {
 	int r = decode_peek(req, !(req->flags & IN_DONT_FOLLOW),

@@ -9,7 +9,7 @@
 #include "tracer/decode/decode.h"
 #include "tracer/tracee/descriptor.h"
 
-static int check_access(const struct place *place, const char *name, int mode)
+static int check_access(const struct resolved_path *place, const char *name, int mode)
 {
 	if (faccessat(place->dir, name, mode, AT_EACCESS | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) ==
 	    0)
@@ -20,7 +20,7 @@ static int check_access(const struct place *place, const char *name, int mode)
 	return errno;
 }
 
-static int check_file(const struct place *place, int mode)
+static int check_file(const struct resolved_path *place, int mode)
 {
 	const mode_t all_read = S_IRUSR | S_IRGRP | S_IROTH;
 
@@ -29,20 +29,20 @@ static int check_file(const struct place *place, int mode)
 	return check_access(place, place->name, mode);
 }
 
-static int check_folder(const struct place *place)
+static int check_directory(const struct resolved_path *place)
 {
 	return check_access(place, "", W_OK | X_OK);
 }
 
 /* The error of reaching something that must exist. */
-static int lookup(const struct place *place)
+static int lookup(const struct resolved_path *place)
 {
 	if (place->error || place->dir < 0)
 		return place->error ?: ENOENT;
 	return place->slash && !S_ISDIR(place->st.st_mode) ? ENOTDIR : 0;
 }
 
-int predict_open(const struct place *place, unsigned flags)
+int predict_open(const struct resolved_path *place, unsigned flags)
 {
 	mode_t type = place->st.st_mode;
 
@@ -51,7 +51,7 @@ int predict_open(const struct place *place, unsigned flags)
 	if ((flags & O_CREAT) && place->slash && place->last == LAST_NAME)
 		return EISDIR;
 	if ((flags & O_CREAT) && place->error == ENOENT)
-		return check_folder(place);
+		return check_directory(place);
 	if (lookup(place))
 		return lookup(place);
 	if ((flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL))
@@ -72,7 +72,7 @@ int predict_open(const struct place *place, unsigned flags)
 	return check_file(place, mode) ?: S_ISSOCK(type) ? ENXIO : 0;
 }
 
-int predict_exec(const struct place *place)
+int predict_exec(const struct resolved_path *place)
 {
 	if (lookup(place))
 		return lookup(place);
@@ -81,18 +81,18 @@ int predict_exec(const struct place *place)
 	return check_file(place, X_OK);
 }
 
-int predict_create(const struct place *place, bool folder)
+int predict_create(const struct resolved_path *place, bool directory)
 {
-	if (place_exists(place))
+	if (resolved_path_exists(place))
 		return EEXIST;
 	if (place->dir < 0 || place->error != ENOENT)
 		return lookup(place);
-	return place->slash && !folder ? ENOENT : check_folder(place);
+	return place->slash && !directory ? ENOENT : check_directory(place);
 }
 
-static bool has_entries(const struct place *place)
+static bool has_entries(const struct resolved_path *place)
 {
-	DIR *dir = fdopendir(place_open(place, O_RDONLY | O_DIRECTORY, 0));
+	DIR *dir = fdopendir(resolved_path_open(place, O_RDONLY | O_DIRECTORY, 0));
 	int count = 0;
 
 	if (!dir)
@@ -103,19 +103,19 @@ static bool has_entries(const struct place *place)
 	return count > 2;
 }
 
-/* In a sticky folder, only the owner of a name or of the folder may remove it. */
-static int check_removal(const struct place *place)
+/* In a sticky directory, only the owner of a name or of the directory may remove it. */
+static int check_removal(const struct resolved_path *place)
 {
 	uid_t user = geteuid();
-	struct stat folder;
-	int error = check_folder(place);
+	struct stat directory;
+	int error = check_directory(place);
 
-	if (error || !user || place->st.st_uid == user || fstat(place->dir, &folder) < 0)
+	if (error || !user || place->st.st_uid == user || fstat(place->dir, &directory) < 0)
 		return error;
-	return (folder.st_mode & S_ISVTX) && folder.st_uid != user ? EPERM : 0;
+	return (directory.st_mode & S_ISVTX) && directory.st_uid != user ? EPERM : 0;
 }
 
-int predict_unlink(const struct place *place, bool folder)
+int predict_unlink(const struct resolved_path *place, bool directory)
 {
 	static const int rmdir_errors[] = {
 		[LAST_DOT] = EINVAL,
@@ -124,34 +124,34 @@ int predict_unlink(const struct place *place, bool folder)
 	};
 
 	if (place->dir >= 0 && place->last != LAST_NAME)
-		return folder ? rmdir_errors[place->last] : EISDIR;
+		return directory ? rmdir_errors[place->last] : EISDIR;
 
 	int error = lookup(place) ?: check_removal(place);
 
 	if (error)
 		return error;
-	if (folder != S_ISDIR(place->st.st_mode))
-		return folder ? ENOTDIR : EISDIR;
-	return folder && has_entries(place) ? ENOTEMPTY : 0;
+	if (directory != S_ISDIR(place->st.st_mode))
+		return directory ? ENOTDIR : EISDIR;
+	return directory && has_entries(place) ? ENOTEMPTY : 0;
 }
 
-static bool on_different_mounts(const struct place *a, const struct place *b)
+static bool on_different_mounts(const struct resolved_path *a, const struct resolved_path *b)
 {
 	return descriptor_mount(a->dir) != descriptor_mount(b->dir);
 }
 
-static int predict_replacing(const struct place *from, const struct place *to)
+static int predict_replacing(const struct resolved_path *from, const struct resolved_path *to)
 {
-	bool folder = S_ISDIR(from->st.st_mode);
+	bool directory = S_ISDIR(from->st.st_mode);
 
-	if (!place_exists(to) || is_same_inode(&from->st, &to->st))
+	if (!resolved_path_exists(to) || is_same_inode(&from->st, &to->st))
 		return 0;
-	if (folder != S_ISDIR(to->st.st_mode))
-		return folder ? ENOTDIR : EISDIR;
-	return folder && has_entries(to) ? ENOTEMPTY : 0;
+	if (directory != S_ISDIR(to->st.st_mode))
+		return directory ? ENOTDIR : EISDIR;
+	return directory && has_entries(to) ? ENOTEMPTY : 0;
 }
 
-int predict_rename(const struct place *from, const struct place *to, unsigned flags)
+int predict_rename(const struct resolved_path *from, const struct resolved_path *to, unsigned flags)
 {
 	bool exchange = flags & RENAME_EXCHANGE;
 
@@ -172,10 +172,10 @@ int predict_rename(const struct place *from, const struct place *to, unsigned fl
 		return ENOTDIR;
 	if (!streq(from->path, to->path) && path_is_within(to->path, from->path))
 		return EINVAL;
-	return check_removal(from) ?: check_folder(to) ?: exchange ? 0 : predict_replacing(from, to);
+	return check_removal(from) ?: check_directory(to) ?: exchange ? 0 : predict_replacing(from, to);
 }
 
-int predict_link(const struct place *from, const struct place *to)
+int predict_link(const struct resolved_path *from, const struct resolved_path *to)
 {
 	int error = lookup(from) ?: predict_create(to, false);
 
@@ -186,7 +186,7 @@ int predict_link(const struct place *from, const struct place *to)
 	return S_ISDIR(from->st.st_mode) ? EPERM : 0;
 }
 
-int predict_attribute(const struct place *place, enum action action, bool by_descriptor)
+int predict_attribute(const struct resolved_path *place, enum action action, bool by_descriptor)
 {
 	int status = by_descriptor ? fcntl(place->dir, F_GETFL) : 0;
 	uid_t user = geteuid();
@@ -206,14 +206,14 @@ int predict_attribute(const struct place *place, enum action action, bool by_des
 	return action == ACT_CHMOD || action == ACT_CHOWN ? EPERM : check_file(place, W_OK);
 }
 
-int predict_getxattr(const struct place *place, const char *name)
+int predict_getxattr(const struct resolved_path *place, const char *name)
 {
-	AUTO_CLOSE int fd = place_open(place, O_PATH | O_NOFOLLOW, 0);
+	AUTO_CLOSE int fd = resolved_path_open(place, O_PATH | O_NOFOLLOW, 0);
 
 	return fd < 0 ? -fd : getxattr(descriptor_link(fd).path, name, NULL, 0) < 0 ? errno : 0;
 }
 
-int predict_unix_connect(const struct place *place)
+int predict_unix_connect(const struct resolved_path *place)
 {
 	return lookup(place) ?: check_file(place, W_OK) ?: S_ISSOCK(place->st.st_mode) ? 0 : ECONNREFUSED;
 }

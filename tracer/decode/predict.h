@@ -4,15 +4,16 @@
  */
 #pragma once
 
-#include "tracer/transport/syscalls.h"
 #include "tracer/tracee/walk.h"
+#include "tracer/transport/syscalls.h"
 
-int predict_open(const struct place *place, unsigned flags);
-int predict_exec(const struct place *place);
-int predict_create(const struct place *place, bool folder);
-int predict_unlink(const struct place *place, bool folder);
-int predict_rename(const struct place *from, const struct place *to, unsigned flags);
-int predict_link(const struct place *from, const struct place *to);
-int predict_attribute(const struct place *place, enum action action, bool by_descriptor);
-int predict_getxattr(const struct place *place, const char *name);
-int predict_unix_connect(const struct place *place);
+int predict_open(const struct resolved_path *place, unsigned flags);
+int predict_exec(const struct resolved_path *place);
+int predict_create(const struct resolved_path *place, bool directory);
+int predict_unlink(const struct resolved_path *place, bool directory);
+int predict_rename(const struct resolved_path *from, const struct resolved_path *to,
+		   unsigned flags);
+int predict_link(const struct resolved_path *from, const struct resolved_path *to);
+int predict_attribute(const struct resolved_path *place, enum action action, bool by_descriptor);
+int predict_getxattr(const struct resolved_path *place, const char *name);
+int predict_unix_connect(const struct resolved_path *place);

@@ -1,16 +1,16 @@
 /* Decoding socket calls: where to, under which name, and whether the session runs that server. */
 #include <fcntl.h>
 
+#include "tracer/broker/message.h"
 #include "tracer/decode/decode.h"
 #include "tracer/decode/predict.h"
-#include "tracer/tracee/proc.h"
-#include "tracer/tracee/tasks.h"
-#include "tracer/tracee/memory.h"
-#include "tracer/tracee/mount_ns.h"
-#include "tracer/recorder/findings.h"
-#include "tracer/broker/message.h"
 #include "tracer/net/host_names.h"
 #include "tracer/net/servers.h"
+#include "tracer/recorder/findings.h"
+#include "tracer/tracee/memory.h"
+#include "tracer/tracee/mount_ns.h"
+#include "tracer/tracee/proc.h"
+#include "tracer/tracee/tasks.h"
 
 void net_call_clear(struct net_call *net)
 {
@@ -43,7 +43,8 @@ int net_take_socket(struct request *req)
 
 static bool shares_our_network(const struct request *req)
 {
-	return !views_can_differ(req->session->views) || proc_shares_namespace(req->tid, "ns/net");
+	return !mount_ns_can_differ(req->session->mount_ns) ||
+	       proc_shares_namespace(req->tid, "ns/net");
 }
 
 /*
@@ -229,7 +230,7 @@ void net_record_other_messages(struct request *req)
 			return;
 		if (endpoint_equal(&previous, &next))
 			continue;
-		place_clear(&req->at);
+		resolved_path_clear(&req->at);
 		g_clear_pointer(&req->net.names, g_strfreev);
 		req->event = (struct event){ .process = req->event.process,
 					     .program = req->event.program,
@@ -282,8 +283,9 @@ int net_decode_bind(struct request *req)
 	}
 	r = describe_unix(req, WALK_ENTRY);
 	if (net->to.kind == ENDPOINT_PATH)
-		req->event.result =
-			place_exists(&req->at) ? EADDRINUSE : predict_create(&req->at, false);
+		req->event.result = resolved_path_exists(&req->at)
+					    ? EADDRINUSE
+					    : predict_create(&req->at, false);
 	if (!req->session->enforcing && req->event.result <= 0)
 		servers_add_unix(req->session->servers, net->socket, net->type, &net->to, &req->at);
 	return r;

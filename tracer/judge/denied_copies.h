@@ -5,9 +5,9 @@
 
 #include "agenttrace/policy/policy.h"
 
-struct banned;
+struct denied_copies;
 
-struct banned *banned_new(const struct policy *policy);
-bool banned_is_empty(const struct banned *banned);
+struct denied_copies *denied_copies_new(const struct policy *policy);
+bool denied_copies_is_empty(const struct denied_copies *denied_copies);
 /* The path of the denied program that has the same bytes as @fd, or NULL. */
-const char *banned_find(struct banned *banned, int fd);
+const char *denied_copies_find(struct denied_copies *denied_copies, int fd);

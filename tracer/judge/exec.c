@@ -2,23 +2,23 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "tracer/judge/denied_copies.h"
+#include "tracer/judge/judge.h"
+#include "tracer/judge/landlock.h"
 #include "tracer/tracee/image.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/tracee/programs.h"
 #include "tracer/tracee/tasks.h"
-#include "tracer/judge/denied_copies.h"
-#include "tracer/judge/judge.h"
-#include "tracer/judge/landlock.h"
 
-static bool may_run(struct request *req, const struct place *place)
+static bool may_run(struct request *req, const struct resolved_path *place)
 {
 	const struct policy *policy = req->session->policy;
-	struct banned *banned = req->session->enforcer->banned;
+	struct denied_copies *denied_copies = req->session->enforcer->denied_copies;
 	struct decision decision = policy_path(policy, RULE_EXEC, place->path);
 
-	if (!banned_is_empty(banned) && (decision.allowed || !decision.rule)) {
+	if (!denied_copies_is_empty(denied_copies) && (decision.allowed || !decision.rule)) {
 		AUTO_CLOSE int fd = exec_open_to_inspect(req, place);
-		const char *original = banned_find(banned, fd);
+		const char *original = denied_copies_find(denied_copies, fd);
 
 		if (original)
 			decision = policy_path(policy, RULE_EXEC, original);
@@ -29,17 +29,17 @@ static bool may_run(struct request *req, const struct place *place)
 	return obey_path(req, scratch_confirm(req, place, decision), RULE_EXEC, place->path);
 }
 
-static bool may_start(struct request *req, const struct place *place)
+static bool may_start(struct request *req, const struct resolved_path *place)
 {
-	const struct floor *floor = req->session->enforcer->floor;
+	const struct landlock *landlock = req->session->enforcer->landlock;
 
-	if (!place_exists(place))
+	if (!resolved_path_exists(place))
 		return refuse(req, EACCES, "its path could not be resolved");
 	if (!may_run(req, place))
 		return false;
 	if (faccessat(place->dir, place->name, R_OK, AT_EACCESS | AT_EMPTY_PATH) < 0)
 		return refuse(req, EACCES, "a program that you may not read cannot be watched");
-	if (floor && !floor_holds(floor, RULE_EXEC, place))
+	if (landlock && !landlock_holds(landlock, RULE_EXEC, place))
 		return refuse(req, EACCES,
 			      "it was installed or allowed after this session began, "
 			      "and can be run in the next");
@@ -53,11 +53,11 @@ void judge_exec(struct request *req)
 
 	for (size_t i = 0; allowed && i < exec->interpreter_count; i++)
 		allowed = may_start(req, &exec->interpreters[i]);
-	if (allowed && exec->loaded && place_exists(exec->loaded))
+	if (allowed && exec->loaded && resolved_path_exists(exec->loaded))
 		may_run(req, exec->loaded);
 }
 
-static struct image inspect(const struct request *req, const struct place *place)
+static struct image inspect(const struct request *req, const struct resolved_path *place)
 {
 	AUTO_CLOSE int fd = exec_open_to_inspect(req, place);
 	struct image image = image_inspect(fd);
@@ -74,7 +74,7 @@ void judge_loading(struct request *req)
 			    may_run(req, &req->at);
 }
 
-static bool is_allowed_program(struct request *req, struct place *ret_exe)
+static bool is_allowed_program(struct request *req, struct resolved_path *ret_exe)
 {
 	struct caller caller = request_caller(req);
 	int fd = proc_open(req->tid, "exe", O_PATH);
@@ -88,7 +88,7 @@ bool judge_running_program(struct request *req)
 {
 	struct process *process = req->process;
 	struct event call = req->event;
-	AUTO_PLACE struct place exe = PLACE_INIT;
+	AUTO_RESOLVED_PATH struct resolved_path exe = RESOLVED_PATH_INIT;
 
 	if (process->program->approved)
 		return true;

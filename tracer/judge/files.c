@@ -6,14 +6,14 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "tracer/decode/decode.h"
-#include "tracer/tracee/tasks.h"
-#include "tracer/tracee/memory.h"
 #include "tracer/judge/judge.h"
-#include "tracer/tracee/terminals.h"
 #include "tracer/net/servers.h"
+#include "tracer/tracee/memory.h"
+#include "tracer/tracee/tasks.h"
+#include "tracer/tracee/terminals.h"
 
 /* A walk that failed leaves nothing to judge, and nothing for the broker to act on. */
-static bool was_reached(struct request *req, const struct place *place)
+static bool was_reached(struct request *req, const struct resolved_path *place)
 {
 	return place->dir >= 0 || refuse(req, EACCES, "its path could not be resolved");
 }
@@ -36,7 +36,7 @@ static bool need_name_for(struct request *req, const char *path, mode_t type)
 			     : need_name(req, path);
 }
 
-/* What ps shows of anyone. The rest of a process's folder is for those who may trace it. */
+/* What ps shows of anyone. The rest of a process's directory is for those who may trace it. */
 static bool is_public_in_proc(const char *path)
 {
 	static const char *const names[] = { "stat",  "statm",	  "status", "cmdline",
@@ -50,12 +50,13 @@ static bool is_public_in_proc(const char *path)
 }
 
 /* What stays out of reach whatever the rules on paths say. */
-static bool passes_guards(struct request *req, const struct place *place, enum rule_kind access)
+static bool passes_guards(struct request *req, const struct resolved_path *place,
+			  enum rule_kind access)
 {
 	if (place->owner && (access == RULE_WRITE || !is_public_in_proc(place->path)) &&
 	    is_closed_to_caller(req, place->owner))
 		return refuse(req, EACCES, "it belongs to a process outside the session");
-	if (req->session->enforcing && place_exists(place) &&
+	if (req->session->enforcing && resolved_path_exists(place) &&
 	    terminals_is_someone_elses(req->session->enforcer->terminals, &place->st))
 		return refuse(req, EACCES, "it is a terminal outside the session");
 	return true;
@@ -115,7 +116,7 @@ void judge_create(struct request *req)
 	if (!was_reached(req, &req->at))
 		return;
 	if (req->spec->action == ACT_MKDIR)
-		obey_path(req, policy_make_folder(req->session->policy, path), RULE_WRITE, path);
+		obey_path(req, policy_make_directory(req->session->policy, path), RULE_WRITE, path);
 	else
 		need_name_for(req, path, req->spec->action == ACT_SYMLINK ? S_IFLNK : S_IFREG);
 }
@@ -140,7 +141,7 @@ static bool may_leave(struct request *req, const char *path, const struct stat *
 	}
 	if (S_ISSOCK(st->st_mode) && !servers_is_stale(path) &&
 	    !servers_has_unix(session->servers, 0, &(struct endpoint){ ENDPOINT_PATH },
-			      &(struct place){ .path = (char *)path, .st = *st }) &&
+			      &(struct resolved_path){ .path = (char *)path, .st = *st }) &&
 	    !need(req, RULE_CONNECT, path))
 		return false;
 	return need_name(req, path);
@@ -157,7 +158,8 @@ static bool needs_scan(const struct policy *policy, const char *from, const char
 	       !policy_allows_tree(policy, RULE_WRITE, to);
 }
 
-/* Moving a folder moves all in it. Nothing can change there meanwhile, as we make every change. */
+/* Moving a directory moves all in it. Nothing can change there meanwhile, as we make every change.
+ */
 static bool may_move_content(struct request *req, const char *from, const char *to)
 {
 	FTS *tree = fts_open((char *[]){ (char *)from, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -180,12 +182,13 @@ static bool may_move_content(struct request *req, const char *from, const char *
 	return allowed;
 }
 
-static bool may_move(struct request *req, const struct place *from, const struct place *to)
+static bool may_move(struct request *req, const struct resolved_path *from,
+		     const struct resolved_path *to)
 {
 	if (!may_leave(req, from->path, &from->st) ||
 	    !need_name_for(req, to->path, from->st.st_mode))
 		return false;
-	return !place_exists(from) || !S_ISDIR(from->st.st_mode) ||
+	return !resolved_path_exists(from) || !S_ISDIR(from->st.st_mode) ||
 	       !needs_scan(req->session->policy, from->path, to->path) ||
 	       may_move_content(req, from->path, to->path);
 }

@@ -33,7 +33,7 @@ struct anchor {
 	struct stat st;
 };
 
-int floor_version(void)
+int landlock_version(void)
 {
 	int abi = or_errno(
 		syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION));
@@ -57,9 +57,9 @@ static int create_ruleset(int abi)
 }
 
 /* What is absent, or lies behind a link, is left to the broker or to another binding. */
-static int add_anchor(struct floor *floor, const char *path, uint64_t rights, bool tree)
+static int add_anchor(struct landlock *landlock, const char *path, uint64_t rights, bool tree)
 {
-	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
+	AUTO_CLOSE int fd = open_without_symlinks(AT_FDCWD, path, O_PATH, 0, 0);
 	struct stat st;
 
 	if (fd < 0 || fstat(fd, &st) < 0 || (S_ISDIR(st.st_mode) && !tree))
@@ -69,27 +69,27 @@ static int add_anchor(struct floor *floor, const char *path, uint64_t rights, bo
 
 	struct landlock_path_beneath_attr rule = { rights, fd };
 
-	if (syscall(SYS_landlock_add_rule, floor->ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) <
-	    0)
+	if (syscall(SYS_landlock_add_rule, landlock->ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule,
+		    0) < 0)
 		return -errno;
 
 	struct anchor *anchor = g_new(struct anchor, 1);
 
 	*anchor = (struct anchor){ g_strdup(path), glob_join(path, "/**"), rights, st };
-	g_ptr_array_add(floor->anchors, anchor);
-	glob_index_add(floor->index, anchor->glob, anchor);
+	g_ptr_array_add(landlock->anchors, anchor);
+	glob_index_add(landlock->index, anchor->glob, anchor);
 	return 0;
 }
 
 /* Which terminals may be opened is not a matter of paths alone. */
-static bool is_wholly_readable(const struct policy *policy, const char *folder)
+static bool is_wholly_readable(const struct policy *policy, const char *directory)
 {
-	return policy_allows_tree(policy, RULE_READ, folder) &&
-	       policy_allows_tree(policy, RULE_LIST, folder) &&
-	       !path_is_within("/dev/pts", folder) && !path_is_within(folder, "/dev/pts");
+	return policy_allows_tree(policy, RULE_READ, directory) &&
+	       policy_allows_tree(policy, RULE_LIST, directory) &&
+	       !path_is_within("/dev/pts", directory) && !path_is_within(directory, "/dev/pts");
 }
 
-static int add_running(struct floor *floor, const struct policy *policy,
+static int add_running(struct landlock *landlock, const struct policy *policy,
 		       const struct binding *binding)
 {
 	g_autofree char *path = g_strdup(binding->base);
@@ -98,9 +98,10 @@ static int add_running(struct floor *floor, const struct policy *policy,
 
 	if (!streq(path, real))
 		return 0;
-	/* What the command may create or replace needs the rule of the folder around it. */
-	while (g_file_test(path, G_FILE_TEST_EXISTS) ? policy_move(policy, path).allowed
-						     : policy_make_folder(policy, path).allowed) {
+	/* What the command may create or replace needs the rule of the directory around it. */
+	while (g_file_test(path, G_FILE_TEST_EXISTS)
+		       ? policy_move(policy, path).allowed
+		       : policy_make_directory(policy, path).allowed) {
 		g_autofree char *parent = g_path_get_dirname(path);
 
 		if (access(parent, W_OK) < 0 && errno != ENOENT)
@@ -112,12 +113,12 @@ static int add_running(struct floor *floor, const struct policy *policy,
 	if (!tree && !policy_path(policy, RULE_EXEC, path).allowed)
 		return 0;
 	if (tree && g_file_test(path, G_FILE_TEST_EXISTS) && !is_wholly_readable(policy, path))
-		floor->exceeds_reads = true;
-	return add_anchor(floor, path, RUNNING, tree);
+		landlock->broker_all_opens = true;
+	return add_anchor(landlock, path, RUNNING, tree);
 }
 
 /* Single files are left to the broker: one that is replaced from outside would lose its rule. */
-static int add_binding(struct floor *floor, const struct policy *policy,
+static int add_binding(struct landlock *landlock, const struct policy *policy,
 		       const struct binding *binding)
 {
 	const struct rule *rule = binding->rule;
@@ -126,11 +127,11 @@ static int add_binding(struct floor *floor, const struct policy *policy,
 	if (rule->deny || !rule_governs(rule, RULE_READ))
 		return 0;
 	if (glob_is_tree(binding->glob) && is_wholly_readable(policy, binding->base))
-		r = add_anchor(floor, binding->base, READING, true);
-	return r == 0 && rule->kind == RULE_EXEC ? add_running(floor, policy, binding) : r;
+		r = add_anchor(landlock, binding->base, READING, true);
+	return r == 0 && rule->kind == RULE_EXEC ? add_running(landlock, policy, binding) : r;
 }
 
-static int add_devices(struct floor *floor, const struct policy *policy)
+static int add_devices(struct landlock *landlock, const struct policy *policy)
 {
 	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
 					       "/dev/random", "/dev/urandom", "/dev/tty" };
@@ -140,7 +141,7 @@ static int add_devices(struct floor *floor, const struct policy *policy)
 		bool writable = policy_path(policy, RULE_WRITE, *device).allowed;
 
 		if (r == 0 && policy_path(policy, RULE_READ, *device).allowed)
-			r = add_anchor(floor, *device,
+			r = add_anchor(landlock, *device,
 				       LANDLOCK_ACCESS_FS_READ_FILE |
 					       (writable ? LANDLOCK_ACCESS_FS_WRITE_FILE : 0),
 				       false);
@@ -148,7 +149,7 @@ static int add_devices(struct floor *floor, const struct policy *policy)
 	return r;
 }
 
-int floor_check_version(int abi, struct error *err)
+int landlock_check_version(int abi, struct error *err)
 {
 	if (abi >= 2)
 		return 0;
@@ -165,23 +166,23 @@ int floor_check_version(int abi, struct error *err)
 			  "`agenttrace export --format bwrap` does not");
 }
 
-int floor_build(const struct policy *policy, struct floor **ret, struct error *err)
+int landlock_build(const struct policy *policy, struct landlock **ret, struct error *err)
 {
-	int abi = floor_version();
+	int abi = landlock_version();
 
-	if (floor_check_version(abi, err) < 0)
+	if (landlock_check_version(abi, err) < 0)
 		return -ENOSYS;
 
-	struct floor *floor = g_new0(struct floor, 1);
+	struct landlock *landlock = g_new0(struct landlock, 1);
 
-	*floor = (struct floor){ create_ruleset(abi), abi, .anchors = g_ptr_array_new(),
-				 .index = glob_index_new() };
+	*landlock = (struct landlock){ create_ruleset(abi), abi, .anchors = g_ptr_array_new(),
+				       .index = glob_index_new() };
 
-	int r = floor->ruleset < 0 ? floor->ruleset : add_devices(floor, policy);
+	int r = landlock->ruleset < 0 ? landlock->ruleset : add_devices(landlock, policy);
 
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
-		r = r ?: add_binding(floor, policy, binding);
-	*ret = floor;
+		r = r ?: add_binding(landlock, policy, binding);
+	*ret = landlock;
 	return r < 0 ? error_errno(err, r, "cannot build the Landlock ruleset") : 0;
 }
 
@@ -200,7 +201,8 @@ static void try_anchor(const void *value, void *data)
 		search->found = lstat(anchor->path, &st) == 0 && is_same_inode(&st, &anchor->st);
 }
 
-bool floor_holds(const struct floor *floor, enum rule_kind access, const struct place *place)
+bool landlock_holds(const struct landlock *landlock, enum rule_kind access,
+		    const struct resolved_path *place)
 {
 	static const uint64_t rights[] = {
 		[RULE_READ] = LANDLOCK_ACCESS_FS_READ_FILE,
@@ -211,6 +213,6 @@ bool floor_holds(const struct floor *floor, enum rule_kind access, const struct 
 	struct search search = { rights[access] };
 
 	if (!place->anonymous)
-		glob_index_match(floor->index, place->path, try_anchor, &search);
+		glob_index_match(landlock->index, place->path, try_anchor, &search);
 	return search.found;
 }

@@ -16,14 +16,14 @@ enum {
 	ABI_UDP = 10,
 };
 
-struct floor {
+struct landlock {
 	int ruleset;
 	int abi;
 	/*
-	 * Exec needs the right to read, so the floor can have to grant more of that than the
+	 * Exec needs the right to read, so Landlock can have to grant more of that than the
 	 * profile.
 	 */
-	bool exceeds_reads;
+	bool broker_all_opens;
 
 	/* private */
 	GPtrArray *anchors;
@@ -31,10 +31,11 @@ struct floor {
 };
 
 /* The version of the kernel's Landlock, or -errno; and whether that will do. */
-int floor_version(void);
-int floor_check_version(int abi, struct error *err);
+int landlock_version(void);
+int landlock_check_version(int abi, struct error *err);
 
-int floor_build(const struct policy *policy, struct floor **ret, struct error *err);
+int landlock_build(const struct policy *policy, struct landlock **ret, struct error *err);
 
 /* Whether the kernel will let the command itself read, write or run @place. */
-bool floor_holds(const struct floor *floor, enum rule_kind access, const struct place *place);
+bool landlock_holds(const struct landlock *landlock, enum rule_kind access,
+		    const struct resolved_path *place);

@@ -1,10 +1,10 @@
 /* Judging the questions that reach the DNS relay. */
-#include "tracer/monitor/ask.h"
 #include "tracer/monitor/actions.h"
-#include "tracer/relay/dns.h"
+#include "tracer/monitor/ask.h"
 #include "tracer/net/host_names.h"
 #include "tracer/net/servers.h"
 #include "tracer/net/sockaddr.h"
+#include "tracer/relay/dns.h"
 
 /* The resolver passes a name on to whoever owns its domain, so even asking can leak. */
 static struct decision decide_name(const struct session *session, const char *name,

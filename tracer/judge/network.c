@@ -1,8 +1,8 @@
 /* Judging sockets, connections and listeners. */
 #include <linux/netlink.h>
 
-#include "tracer/monitor/ask.h"
 #include "tracer/judge/judge.h"
+#include "tracer/monitor/ask.h"
 
 static bool is_ordinary(int domain, int type, int protocol)
 {

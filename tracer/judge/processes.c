@@ -1,10 +1,10 @@
 /* Judging calls that reach other processes, or that would build a sandbox within ours. */
 #include <signal.h>
 
-#include "tracer/tracee/proc.h"
-#include "tracer/tracee/tasks.h"
 #include "tracer/judge/judge.h"
 #include "tracer/judge/landlock.h"
+#include "tracer/tracee/proc.h"
+#include "tracer/tracee/tasks.h"
 
 static const char outside[] = "processes outside the session are out of reach";
 

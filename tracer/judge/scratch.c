@@ -24,7 +24,7 @@ static void add_orphan(const struct request *req, int dir, const char *name)
 }
 
 /* An O_PATH descriptor can hold on to anyone's file until its name is free. */
-static bool is_own_orphan(const struct request *req, const struct place *place)
+static bool is_own_orphan(const struct request *req, const struct resolved_path *place)
 {
 	const struct orphans *orphans = &req->session->enforcer->orphans;
 	g_autofree char *identity = file_identity(place->dir, place->name, NULL);
@@ -42,11 +42,11 @@ static bool is_exchange(const struct request *req)
 /* Such a rename leaves both names. */
 static bool is_onto_itself(const struct request *req)
 {
-	return place_exists(&req->to) && is_same_inode(&req->at.st, &req->to.st);
+	return resolved_path_exists(&req->to) && is_same_inode(&req->at.st, &req->to.st);
 }
 
 /* A free name is good only for making something new. */
-static bool reserve(struct request *req, const struct place *place)
+static bool reserve(struct request *req, const struct resolved_path *place)
 {
 	req->must_be_new = true;
 	if (place == &req->to)
@@ -55,9 +55,9 @@ static bool reserve(struct request *req, const struct place *place)
 }
 
 /* Unless the call is about the name, the place becomes the very file that was found to be ours. */
-static bool pin(struct request *req, const struct place *place)
+static bool pin(struct request *req, const struct resolved_path *place)
 {
-	AUTO_CLOSE int file = place_open(place, O_PATH | O_NOFOLLOW, 0);
+	AUTO_CLOSE int file = resolved_path_open(place, O_PATH | O_NOFOLLOW, 0);
 	enum op op = req->event.op;
 
 	if (file < 0 || !policy_owns(req->session->policy, place->path, file))
@@ -71,9 +71,9 @@ static bool pin(struct request *req, const struct place *place)
 	return true;
 }
 
-static bool is_own(struct request *req, const struct place *place)
+static bool is_own(struct request *req, const struct resolved_path *place)
 {
-	g_autofree char *entry = places_scratch_entry(place->path);
+	g_autofree char *entry = dirs_scratch_entry(place->path);
 
 	if (!entry)
 		return true;
@@ -81,10 +81,10 @@ static bool is_own(struct request *req, const struct place *place)
 		return is_own_orphan(req, place);
 	if (!streq(entry, place->path))
 		return policy_owns(req->session->policy, entry, -1);
-	return place_exists(place) ? pin(req, place) : reserve(req, place);
+	return resolved_path_exists(place) ? pin(req, place) : reserve(req, place);
 }
 
-struct decision scratch_confirm(struct request *req, const struct place *place,
+struct decision scratch_confirm(struct request *req, const struct resolved_path *place,
 				struct decision decision)
 {
 	if (!req->session->enforcing || !decision.allowed || !decision.rule ||
@@ -95,16 +95,16 @@ struct decision scratch_confirm(struct request *req, const struct place *place,
 
 static bool is_temporary(const char *path)
 {
-	g_autofree char *entry = places_scratch_entry(path);
+	g_autofree char *entry = dirs_scratch_entry(path);
 
 	return entry != NULL;
 }
 
 int scratch_prepare(const struct request *req)
 {
-	const struct place *doomed = req->event.op == OP_DELETE ? &req->at : &req->to;
+	const struct resolved_path *doomed = req->event.op == OP_DELETE ? &req->at : &req->to;
 
-	if (place_exists(doomed) && !req->event.result && is_temporary(doomed->path))
+	if (resolved_path_exists(doomed) && !req->event.result && is_temporary(doomed->path))
 		add_orphan(req, doomed->dir, doomed->name);
 	if (req->to.dir >= 0)
 		return policy_announce_claim(req->session->policy, req->to.path);
@@ -114,7 +114,8 @@ int scratch_prepare(const struct request *req)
 }
 
 /* @source is what was moved or linked to @place, or NULL if the call made something new. */
-static void claim(const struct request *req, const struct place *place, const struct place *source)
+static void claim(const struct request *req, const struct resolved_path *place,
+		  const struct resolved_path *source)
 {
 	struct policy *policy = req->session->policy;
 
@@ -129,7 +130,7 @@ static void claim(const struct request *req, const struct place *place, const st
 		return;
 	}
 
-	AUTO_CLOSE int file = place_open(place, O_PATH | O_NOFOLLOW, 0);
+	AUTO_CLOSE int file = resolved_path_open(place, O_PATH | O_NOFOLLOW, 0);
 	struct stat st;
 
 	/* Another program may have put a file of its own there already. */

@@ -1,6 +1,7 @@
 /*
  * Holding $SCRATCH. The matcher goes by what a name stands for at one moment, and in a shared
- * folder other programs change that at any time. So what it allows is tied here to the file itself.
+ * directory other programs change that at any time. So what it allows is tied here to the file
+ * itself.
  */
 #pragma once
 
@@ -16,7 +17,7 @@ struct orphans {
  * Returns @decision, or one of no rule if only $SCRATCH allows @place and it is not the session's
  * own. If @place is one of the request's two, the broker will then act on nothing else.
  */
-struct decision scratch_confirm(struct request *req, const struct place *place,
+struct decision scratch_confirm(struct request *req, const struct resolved_path *place,
 				struct decision decision);
 
 /* Call this before the broker acts. Returns -1, or a descriptor to close after the next. */

@@ -8,14 +8,14 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
-#include "agenttrace/tracer/doctor.h"
-#include "agenttrace/schema/record.h"
 #include "agenttrace/common/text.h"
-#include "tracer/launch/filter.h"
-#include "tracer/tracee/proc.h"
-#include "tracer/tracee/memory.h"
+#include "agenttrace/schema/record.h"
+#include "agenttrace/tracer/doctor.h"
 #include "tracer/judge/landlock.h"
+#include "tracer/launch/filter.h"
 #include "tracer/net/servers.h"
+#include "tracer/tracee/memory.h"
+#include "tracer/tracee/proc.h"
 
 enum {
 	LITTLE_SPACE = 500 << 20,
@@ -71,11 +71,11 @@ static void check_listener(struct check *check)
 
 static void check_landlock(struct check *check)
 {
-	int abi = floor_version();
+	int abi = landlock_version();
 	struct error err;
 
 	FOUND(check, "version %d", abi);
-	if (floor_check_version(abi, &err) < 0)
+	if (landlock_check_version(abi, &err) < 0)
 		lack_from(check, HEALTH_BROKEN,
 			  "`run` does not start; record, learn and export work", &err);
 	else if (abi < ABI_SCOPES)
@@ -161,17 +161,17 @@ static void check_bwrap(struct check *check)
 	}
 }
 
-static void check_state_folder(struct check *check)
+static void check_state_directory(struct check *check)
 {
 	static const char elsewhere[] =
 		"set XDG_STATE_HOME to a local disk with room, or run `agenttrace prune`";
-	g_autofree char *folder = records_folder();
-	g_autofree char *path = g_build_filename(folder, "probe-XXXXXX", NULL);
-	AUTO_CLOSE int fd = g_mkdir_with_parents(folder, 0700) < 0 ? -1 : g_mkstemp(path);
+	g_autofree char *directory = records_directory();
+	g_autofree char *path = g_build_filename(directory, "probe-XXXXXX", NULL);
+	AUTO_CLOSE int fd = g_mkdir_with_parents(directory, 0700) < 0 ? -1 : g_mkstemp(path);
 	struct statfs fs = { 0 };
 
 	if (fd < 0 || unlink(path) < 0 || fstatfs(fd, &fs) < 0) {
-		FOUND(check, "%s: %s", folder, strerror(errno));
+		FOUND(check, "%s: %s", directory, strerror(errno));
 		lack(check, HEALTH_BROKEN, "no session can start",
 		     "make it writable, or set XDG_STATE_HOME to a folder that is");
 		return;
@@ -180,7 +180,7 @@ static void check_state_folder(struct check *check)
 	uint64_t space = fs.f_bavail * (uint64_t)fs.f_bsize;
 	g_autofree char *size = text_size(space);
 
-	FOUND(check, "%s, %s free", folder, size);
+	FOUND(check, "%s, %s free", directory, size);
 	if (fs.f_type == NFS_SUPER_MAGIC || fs.f_type == V9FS_MAGIC)
 		lack(check, HEALTH_LIMITED,
 		     "SQLite cannot keep a record safely on a network file system", elsewhere);
@@ -198,7 +198,7 @@ void doctor_examine(void (*visit)(const struct check *check, void *data), void *
 		{ "kernel", check_kernel },	{ "seccomp listener", check_listener },
 		{ "Landlock", check_landlock }, { "Yama", check_yama },
 		{ "reaching in", check_reach }, { "own servers", check_socket_lookup },
-		{ "bwrap", check_bwrap },	{ "state folder", check_state_folder },
+		{ "bwrap", check_bwrap },	{ "state folder", check_state_directory },
 	};
 
 	FOR_EACH(row, checks) {

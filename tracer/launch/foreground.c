@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 
 #include "agenttrace/schema/record.h"
-#include "tracer/tracee/proc.h"
 #include "tracer/launch/launch.h"
+#include "tracer/tracee/proc.h"
 
-struct front {
+struct foreground {
 	int channel;
 	int signals;
 	int witness_channel;
@@ -28,8 +28,9 @@ static bool take_pending(int signal)
 }
 
 /*
- * A signal sent to the whole job has reached the command already, and one sent to the front alone
- * has not. Nothing in siginfo tells them apart, so an idle process in the job says what it got.
+ * A signal sent to the whole job has reached the command already, and one sent to the foreground
+ * alone has not. Nothing in siginfo tells them apart, so an idle process in the job says what it
+ * got.
  */
 static G_NORETURN void witness(int channel)
 {
@@ -43,32 +44,32 @@ static G_NORETURN void witness(int channel)
 	_exit(0);
 }
 
-static void pass_signal_on(const struct front *front)
+static void pass_signal_on(const struct foreground *foreground)
 {
 	struct signalfd_siginfo info;
 
-	if (read(front->signals, &info, sizeof(info)) < 0 || info.ssi_signo == SIGCHLD ||
-	    (pid_t)info.ssi_pid == front->supervisor)
+	if (read(foreground->signals, &info, sizeof(info)) < 0 || info.ssi_signo == SIGCHLD ||
+	    (pid_t)info.ssi_pid == foreground->supervisor)
 		return;
 
 	struct order order = { .signal = (int)info.ssi_signo };
 
-	send(front->witness_channel, &order.signal, sizeof(order.signal), MSG_NOSIGNAL);
-	recv(front->witness_channel, &order.to_job, sizeof(order.to_job), 0);
-	send(front->channel, &order, sizeof(order), MSG_NOSIGNAL);
+	send(foreground->witness_channel, &order.signal, sizeof(order.signal), MSG_NOSIGNAL);
+	recv(foreground->witness_channel, &order.to_job, sizeof(order.to_job), 0);
+	send(foreground->channel, &order, sizeof(order), MSG_NOSIGNAL);
 }
 
 /*
  * The signal is raised while blocked, and only then do we look for newer word of the command. So a
  * SIGCONT either cancels the signal or is preceded by a notice, and we never stop for good.
  */
-static void stop_like_command(const struct front *front, int signal)
+static void stop_like_command(const struct foreground *foreground, int signal)
 {
 	sigset_t one;
 
 	signal = signal == SIGSTOP ? SIGTSTP : signal;
 	kill(getpid(), signal);
-	if (poll(&(struct pollfd){ front->channel, POLLIN }, 1, 0) > 0) {
+	if (poll(&(struct pollfd){ foreground->channel, POLLIN }, 1, 0) > 0) {
 		take_pending(signal);
 		return;
 	}
@@ -78,10 +79,10 @@ static void stop_like_command(const struct front *front, int signal)
 	sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
-static void supervisor_lost(const struct front *front, bool started, struct notice *ret)
+static void supervisor_lost(const struct foreground *foreground, bool started, struct notice *ret)
 {
 	/* Its orphans are ours now. Every call that it would have answered fails, so end them. */
-	waitpid(front->supervisor, NULL, 0);
+	waitpid(foreground->supervisor, NULL, 0);
 	proc_end_descendants();
 	*ret = (struct notice){ .kind = NOTICE_ENDED, .trouble = EXIT_TROUBLE };
 	error_set(&ret->error, 0, "the supervisor was killed, so the command %s",
@@ -92,27 +93,27 @@ static void supervisor_lost(const struct front *front, bool started, struct noti
 }
 
 /* Returns whether the command was started. */
-static bool stand_in(const struct front *front, const struct trace_options *options,
+static bool stand_in(const struct foreground *foreground, const struct trace_options *options,
 		     struct notice *ret)
 {
-	struct pollfd fds[] = { { front->channel, POLLIN }, { front->signals, POLLIN } };
+	struct pollfd fds[] = { { foreground->channel, POLLIN }, { foreground->signals, POLLIN } };
 	bool started = false;
 
 	for (;;) {
 		if (poll(fds, started ? 2 : 1, -1) < 0)
 			continue;
 		if (fds[1].revents)
-			pass_signal_on(front);
+			pass_signal_on(foreground);
 		if (!fds[0].revents)
 			continue;
-		if (recv(front->channel, ret, sizeof(*ret), 0) <= 0) {
-			supervisor_lost(front, started, ret);
+		if (recv(foreground->channel, ret, sizeof(*ret), 0) <= 0) {
+			supervisor_lost(foreground, started, ret);
 			return started;
 		}
 		if (ret->kind == NOTICE_ENDED)
 			return started;
 		if (ret->kind == NOTICE_STOPPED)
-			stop_like_command(front, ret->status);
+			stop_like_command(foreground, ret->status);
 		if (ret->kind != NOTICE_READY)
 			continue;
 		if (ret->error.message[0])
@@ -120,7 +121,7 @@ static bool stand_in(const struct front *front, const struct trace_options *opti
 		if (options->announce)
 			options->announce(options);
 		started = true;
-		send(front->channel, &(struct order){ 0 }, sizeof(struct order), MSG_NOSIGNAL);
+		send(foreground->channel, &(struct order){ 0 }, sizeof(struct order), MSG_NOSIGNAL);
 	}
 }
 
@@ -139,7 +140,7 @@ static int fork_with_channel(pid_t *ret_pid, int *ret_channel)
 	return MIN(r, 0);
 }
 
-static int start_helpers(struct launch *launch, struct front *front)
+static int start_helpers(struct launch *launch, struct foreground *foreground)
 {
 	sigset_t all;
 
@@ -148,33 +149,33 @@ static int start_helpers(struct launch *launch, struct front *front)
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &launch->on_child);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-	int r = fork_with_channel(&front->supervisor, &front->channel);
+	int r = fork_with_channel(&foreground->supervisor, &foreground->channel);
 
 	if (r < 0)
 		return r;
-	if (front->supervisor == 0) {
-		launch->channel = front->channel;
+	if (foreground->supervisor == 0) {
+		launch->channel = foreground->channel;
 		supervise(launch);
 	}
-	r = fork_with_channel(&front->witness, &front->witness_channel);
+	r = fork_with_channel(&foreground->witness, &foreground->witness_channel);
 	if (r < 0)
 		return r;
-	if (front->witness == 0)
-		witness(front->witness_channel);
+	if (foreground->witness == 0)
+		witness(foreground->witness_channel);
 
 	/* A pipe that the command closes must read as closed at its other end. */
 	release_inherited_descriptors();
-	front->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
-	return MIN(or_errno(front->signals), 0);
+	foreground->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+	return MIN(or_errno(foreground->signals), 0);
 }
 
-static void stop_helpers(const struct launch *launch, struct front *front)
+static void stop_helpers(const struct launch *launch, struct foreground *foreground)
 {
-	close_fd(&front->witness_channel);
-	close_fd(&front->channel);
-	if (front->witness > 0)
-		kill(front->witness, SIGKILL);
-	close_fd(&front->signals);
+	close_fd(&foreground->witness_channel);
+	close_fd(&foreground->channel);
+	if (foreground->witness > 0)
+		kill(foreground->witness, SIGKILL);
+	close_fd(&foreground->signals);
 
 	/* The signal that ended the command must not cut short what we still have to do. */
 	sigset_t all;
@@ -188,20 +189,20 @@ static void stop_helpers(const struct launch *launch, struct front *front)
 	sigprocmask(SIG_SETMASK, &launch->mask, NULL);
 }
 
-int front_run(struct launch *launch, struct trace_outcome *ret, struct error *err)
+int foreground_run(struct launch *launch, struct trace_outcome *ret, struct error *err)
 {
-	struct front front = { -1, -1, -1 };
+	struct foreground foreground = { -1, -1, -1 };
 	struct notice last = { .trouble = EXIT_TROUBLE };
-	int r = start_helpers(launch, &front);
+	int r = start_helpers(launch, &foreground);
 
 	if (r < 0)
 		error_errno(&last.error, r, "cannot start the supervisor");
-	if (r == 0 && stand_in(&front, launch->options, &last))
+	if (r == 0 && stand_in(&foreground, launch->options, &last))
 		ret->record = g_strdup(launch->record);
-	stop_helpers(launch, &front);
-	ret->helpers[0] = front.witness;
+	stop_helpers(launch, &foreground);
+	ret->helpers[0] = foreground.witness;
 	ret->helpers[1] =
-		last.leftovers && launch->options->mode != TRACE_RUN ? 0 : front.supervisor;
+		last.leftovers && launch->options->mode != TRACE_RUN ? 0 : foreground.supervisor;
 	if (!ret->record)
 		records_delete(launch->record);
 	ret->status = last.status;

@@ -1,7 +1,7 @@
 /*
- * Three processes take part. The front is the one that the user started: it stays in the
- * terminal's job and speaks to the user. Its child, the supervisor, is the ancestor of everything
- * traced, and may outlive the front. The supervisor's child is the command.
+ * Three processes take part. The foreground is the one that the user started: it stays in the
+ * terminal's job and speaks to the user. Its child, the monitor, is the ancestor of everything
+ * traced, and may outlive the foreground. The monitor's child is the command.
  */
 #pragma once
 
@@ -10,23 +10,23 @@
 #include "agenttrace/schema/event.h"
 #include "agenttrace/tracer/tracer.h"
 
-/* What the front prepares for the supervisor. */
+/* What the foreground prepares for the monitor. */
 struct launch {
 	const struct trace_options *options;
 	char *program; /* the command, as found on PATH */
 	char *record;
 	struct session_info info;
-	int channel; /* between front and supervisor; carries the two structs below */
-	pid_t front;
+	int channel; /* between front and monitor; carries the two structs below */
+	pid_t foreground;
 
-	/* The front's signal state before we changed it, for the command. */
+	/* The foreground's signal state before we changed it, for the command. */
 	sigset_t mask;
 	struct sigaction on_child;
 };
 
 struct notice {
 	enum {
-		NOTICE_READY, /* the command starts when the front answers */
+		NOTICE_READY, /* the command starts when the foreground answers */
 		NOTICE_STOPPED,
 		NOTICE_CONTINUED,
 		NOTICE_ENDED,
@@ -39,13 +39,13 @@ struct notice {
 
 struct order {
 	int signal;
-	bool to_job; /* the front's whole process group got it */
+	bool to_job; /* the foreground's whole process group got it */
 };
 
-/* Starts the supervisor, and stands in for the command. Returns as trace_command() does. */
-int front_run(struct launch *launch, struct trace_outcome *ret, struct error *err);
+/* Starts the monitor, and stands in for the command. Returns as trace_command() does. */
+int foreground_run(struct launch *launch, struct trace_outcome *ret, struct error *err);
 
-/* The supervisor's main function. */
+/* The monitor's main function. */
 G_NORETURN void supervise(struct launch *launch);
 
 struct child {
@@ -55,10 +55,10 @@ struct child {
 };
 
 /*
- * Starts the command's process under the filter, and under the Landlock ruleset @floor unless it
+ * Starts the command's process under the filter, and under the Landlock ruleset @landlock unless it
  * is -1. Its exec is the first call that we are asked about.
  */
-int spawn_command(const struct launch *launch, int floor, struct child *ret, struct error *err);
+int spawn_command(const struct launch *launch, int landlock, struct child *ret, struct error *err);
 /* After the child has ended: 0 if the command had started, else our exit status. */
 int spawn_failure(const struct launch *launch, const struct child *child, struct error *err);
 

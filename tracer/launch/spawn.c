@@ -13,7 +13,7 @@
 
 enum step {
 	STEP_PREPARE,
-	STEP_FLOOR,
+	STEP_LANDLOCK,
 	STEP_FILTER,
 	STEP_EXEC,
 };
@@ -27,7 +27,7 @@ struct plan {
 	const struct launch *launch;
 	struct sock_fprog filter;
 	char **environment;
-	int floor;
+	int landlock;
 	int report;
 };
 
@@ -41,7 +41,7 @@ static void report(const struct plan *plan, enum step step, long result)
 
 /*
  * The listener exists only once the filter is live, and then the usual way to hand it over,
- * sendmsg, would wait for an answer through it. So we share the supervisor's descriptor table
+ * sendmsg, would wait for an answer through it. So we share the monitor's descriptor table
  * until it is in there. A failed step ends the child: the command never starts half confined.
  */
 static G_NORETURN void become_command(const struct plan *plan)
@@ -51,8 +51,8 @@ static G_NORETURN void become_command(const struct plan *plan)
 	if (sigaction(SIGCHLD, &launch->on_child, NULL) < 0 ||
 	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		report(plan, STEP_PREPARE, -1);
-	if (plan->floor >= 0 && syscall(SYS_landlock_restrict_self, plan->floor, 0) < 0)
-		report(plan, STEP_FLOOR, -1);
+	if (plan->landlock >= 0 && syscall(SYS_landlock_restrict_self, plan->landlock, 0) < 0)
+		report(plan, STEP_LANDLOCK, -1);
 
 	long listener = filter_load(&plan->filter);
 
@@ -60,7 +60,7 @@ static G_NORETURN void become_command(const struct plan *plan)
 		report(plan, STEP_FILTER, -1);
 
 	/* Under a floor, an inherited descriptor would be a hole in it. */
-	unsigned first = plan->floor >= 0 ? STDERR_FILENO + 1 : ~0U;
+	unsigned first = plan->landlock >= 0 ? STDERR_FILENO + 1 : ~0U;
 
 	if (close_range(first, ~0U, CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC) < 0)
 		report(plan, STEP_PREPARE, -1);
@@ -76,7 +76,7 @@ static int explain(const struct progress *progress, struct error *err)
 {
 	int r = progress->result;
 
-	if (progress->step == STEP_FLOOR)
+	if (progress->step == STEP_LANDLOCK)
 		return error_errno(err, r, "cannot apply the Landlock ruleset");
 	if (progress->step != STEP_FILTER)
 		return error_errno(err, r, "cannot prepare the command's process");
@@ -107,9 +107,9 @@ static char **environment_for(const struct trace_options *options)
 	return environment;
 }
 
-int spawn_command(const struct launch *launch, int floor, struct child *ret, struct error *err)
+int spawn_command(const struct launch *launch, int landlock, struct child *ret, struct error *err)
 {
-	struct plan plan = { .launch = launch, .floor = floor };
+	struct plan plan = { .launch = launch, .landlock = landlock };
 	g_auto(GStrv) environment = environment_for(launch->options);
 	int pipe[2];
 	int r = filter_build(launch->options->mode, &plan.filter);

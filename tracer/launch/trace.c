@@ -4,8 +4,8 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
-#include "agenttrace/schema/record.h"
 #include "agenttrace/policy/secrets.h"
+#include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
 
 enum {
@@ -35,15 +35,15 @@ static int find_program(const char *name, char **ret, struct error *err)
 
 static void describe_session(const struct trace_options *options, struct session_info *info)
 {
-	const struct places *places = options->places;
+	const struct dirs *dirs = options->dirs;
 	struct utsname system;
 
 	uname(&system);
 	info->mode = g_strdup(mode_names[options->mode]);
 	info->command = g_strdupv(options->command);
 	info->cwd = getcwd(NULL, 0);
-	info->places = (struct places){ g_strdup(places->home), g_strdup(places->project),
-					g_strdup(places->state), g_strdup(places->config) };
+	info->dirs = (struct dirs){ g_strdup(dirs->home), g_strdup(dirs->project),
+				    g_strdup(dirs->state), g_strdup(dirs->config) };
 	info->profile = g_strdup(options->profile);
 	info->secret_variables = secrets_in_environment(environ);
 	info->kernel = g_strdup_printf("%s %s", system.release, system.machine);
@@ -66,7 +66,7 @@ static int check_descriptor_limit(struct error *err)
 
 int trace_command(const struct trace_options *options, struct trace_outcome *ret, struct error *err)
 {
-	struct launch launch = { .options = options, .front = getpid() };
+	struct launch launch = { .options = options, .foreground = getpid() };
 	int status = check_descriptor_limit(err)
 			     ?: find_program(options->command[0], &launch.program, err);
 
@@ -75,7 +75,7 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 		status = EXIT_TROUBLE;
 	if (status == 0) {
 		describe_session(options, &launch.info);
-		status = front_run(&launch, ret, err);
+		status = foreground_run(&launch, ret, err);
 	}
 	session_info_clear(&launch.info);
 	g_free(launch.record);

@@ -3,12 +3,12 @@
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
-#include "tracer/tracee/tasks.h"
-#include "tracer/judge/denied_copies.h"
 #include "tracer/broker/broker.h"
+#include "tracer/judge/denied_copies.h"
+#include "tracer/judge/ipc.h"
 #include "tracer/judge/judge.h"
 #include "tracer/judge/landlock.h"
-#include "tracer/judge/ipc.h"
+#include "tracer/tracee/tasks.h"
 #include "tracer/tracee/terminals.h"
 
 /* An action without a judge is always allowed, and one without a broker is safe to continue. */
@@ -57,18 +57,18 @@ static int drop_capabilities(void)
 int enforcer_new(const struct policy *policy, bool dry_run, struct enforcer **ret,
 		 struct error *err)
 {
-	struct floor *floor = NULL;
+	struct landlock *landlock = NULL;
 	int r = dry_run ? 0 : drop_capabilities();
 
 	if (r < 0)
 		return error_errno(err, r, "cannot give up capabilities");
-	r = dry_run ? 0 : floor_build(policy, &floor, err);
+	r = dry_run ? 0 : landlock_build(policy, &landlock, err);
 	if (r < 0)
 		return r;
 	*ret = g_new(struct enforcer, 1);
 	**ret = (struct enforcer){
-		.floor = floor,
-		.banned = banned_new(policy),
+		.landlock = landlock,
+		.denied_copies = denied_copies_new(policy),
 		.terminals = terminals_new(),
 		.ipc_objects = g_hash_table_new(NULL, NULL),
 		.orphans = { string_table_new(NULL), string_table_new(NULL) },

@@ -1,6 +1,6 @@
 /*
  * Holding a profile. "Continue" never grants: the kernel reads a continued call's arguments again,
- * so we continue only what the floor would refuse in every form that the profile does not allow.
+ * so we continue only what Landlock would refuse in every form that the profile does not allow.
  * Every other allowed call is made by the broker, from our own copy of its arguments.
  */
 #pragma once
@@ -8,8 +8,8 @@
 #include "tracer/judge/scratch.h"
 
 struct enforcer {
-	struct floor *floor; /* NULL in a dry run */
-	struct banned *banned;
+	struct landlock *landlock; /* NULL in a dry run */
+	struct denied_copies *denied_copies;
 	struct terminals *terminals;
 	GHashTable *ipc_objects; /* the queues and semaphores that the session made */
 	struct orphans orphans;

@@ -123,7 +123,7 @@ static struct open_question *pose(struct asker *asker, const struct event *event
 	question = g_new0(struct open_question, 1);
 	question->asker = asker;
 	question->wire.id = ++asker->last_id;
-	/* The floor is fixed when the command starts, and nothing outside it can be run. */
+	/* Landlock is fixed when the command starts, and nothing outside it can be run. */
 	question->wire.state =
 		g_str_has_prefix(event->missing, "exec ") ? QUESTION_FOR_LATER : QUESTION_WAITING;
 	question->wire.op = (int)event->op;

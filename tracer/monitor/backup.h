@@ -7,10 +7,10 @@
 
 #include "tracer/decode/call.h"
 
-struct keeper;
+struct backup;
 
 /* Returns NULL if the session has no project. The others accept that. */
-struct keeper *keeper_new(struct session *session, const char *record);
-void keeper_before(struct keeper *keeper, const struct request *req);
+struct backup *backup_new(struct session *session, const char *record);
+void backup_before(struct backup *backup, const struct request *req);
 /* Notes how each touched path ended up, so that later work can be told from the session's. */
-void keeper_finish(struct keeper *keeper);
+void backup_finish(struct backup *backup);

@@ -2,16 +2,16 @@
 
 #include <sys/syscall.h>
 
-#include "tracer/transport/notify.h"
-#include "tracer/tracee/programs.h"
 #include "tracer/decode/call.h"
-#include "tracer/monitor/workers.h"
-#include "tracer/tracee/tasks.h"
-#include "tracer/recorder/findings.h"
-#include "tracer/monitor/ask.h"
-#include "tracer/monitor/actions.h"
-#include "tracer/monitor/backup.h"
 #include "tracer/decode/sockets.h"
+#include "tracer/monitor/actions.h"
+#include "tracer/monitor/ask.h"
+#include "tracer/monitor/backup.h"
+#include "tracer/monitor/workers.h"
+#include "tracer/recorder/findings.h"
+#include "tracer/tracee/programs.h"
+#include "tracer/tracee/tasks.h"
+#include "tracer/transport/notify.h"
 
 enum {
 	SLICE_NANOSECONDS = 100000,
@@ -48,7 +48,7 @@ void dispatch_call(struct session *session, const struct seccomp_notif *notifica
 	/* To take a stack we have the call made again, and deal with it then. */
 	if (observer_take_stack(session->observer, req, &sighting))
 		return;
-	keeper_before(session->keeper, req);
+	backup_before(session->backup, req);
 	if (req->answer == ANSWER_CONTINUE)
 		net_redirect_lookups(req);
 	if (req->answer == ANSWER_CONTINUE && session->enforcing)

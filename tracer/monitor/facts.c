@@ -35,12 +35,12 @@ static struct contents *originals(struct gatherer *gatherer)
 }
 
 static const char *find_original(struct gatherer *gatherer, const struct request *req,
-				 const struct place *place)
+				 const struct resolved_path *place)
 {
 	const struct stat *st = &place->st, *last = &gatherer->last_file;
 
 	/* Only the user's own files can be copies that the session, or an earlier one, made. */
-	if (!place_exists(place) || st->st_uid != geteuid() ||
+	if (!resolved_path_exists(place) || st->st_uid != geteuid() ||
 	    (path_is_within(place->path, "/usr") && time_of(&st->st_ctim) < gatherer->began))
 		return NULL;
 	if (!is_same_inode(st, last) || st->st_size != last->st_size ||
@@ -53,17 +53,17 @@ static const char *find_original(struct gatherer *gatherer, const struct request
 	return streq(gatherer->last_original, place->path) ? NULL : gatherer->last_original;
 }
 
-static void note_refused_program(struct gatherer *gatherer, const struct place *place)
+static void note_refused_program(struct gatherer *gatherer, const struct resolved_path *place)
 {
 	struct contents *contents = originals(gatherer);
 
-	if (place_exists(place) &&
+	if (resolved_path_exists(place) &&
 	    g_hash_table_size(gatherer->refused_programs) < MOST_REFUSED_PROGRAMS &&
 	    g_hash_table_add(gatherer->refused_programs, g_strdup(place->path)))
 		contents_add(contents, place->path, false);
 }
 
-static bool is_in_virtualenv(const struct place *place, const char *original)
+static bool is_in_virtualenv(const struct resolved_path *place, const char *original)
 {
 	return original && g_str_has_prefix(path_name(original), "python") &&
 	       faccessat(place->dir, "../pyvenv.cfg", F_OK, 0) == 0;
@@ -123,8 +123,8 @@ static bool has_genuine_name(const struct gatherer *gatherer, const struct reque
 
 	if (caller && streq(caller->name, req->exec.program->name) &&
 	    (caller->through_env || streq(caller->exe, req->at.path)))
-		return caller->conduct.name_is_genuine;
-	return MAX(time_of(&req->at.st.st_ctim), req->at.own_link_time) < gatherer->began;
+		return caller->purpose.name_is_genuine;
+	return MAX(time_of(&req->at.st.st_ctim), req->at.own_symlink_time) < gatherer->began;
 }
 
 static void gather_exec(struct gatherer *gatherer, struct request *req, struct observation *seen)
@@ -134,14 +134,15 @@ static void gather_exec(struct gatherer *gatherer, struct request *req, struct o
 	const struct program *caller = req->process->program;
 
 	seen->name = program->name;
-	if (!exec->argv || !place_exists(&req->at))
+	if (!exec->argv || !resolved_path_exists(&req->at))
 		return;
-	program->conduct = conduct_of(program->name, exec->argv);
-	program->conduct.name_is_genuine = has_genuine_name(gatherer, req);
-	seen->started = program->conduct;
+	program->purpose = purpose_of(program->name, exec->argv);
+	program->purpose.name_is_genuine = has_genuine_name(gatherer, req);
+	seen->started = program->purpose;
 	seen->runs_loader = exec->is_loader && !only_inspects(exec);
 
-	const struct place *runs = seen->runs_loader && exec->loaded ? exec->loaded : &req->at;
+	const struct resolved_path *runs =
+		seen->runs_loader && exec->loaded ? exec->loaded : &req->at;
 	/* An agent that was upgraded under its own feet still runs /proc/self/exe. */
 	bool is_itself =
 		caller && caller->device == runs->st.st_dev && caller->inode == runs->st.st_ino;
@@ -162,7 +163,7 @@ static void gather_exec(struct gatherer *gatherer, struct request *req, struct o
 		note_refused_program(gatherer, runs);
 }
 
-static int count_commands(const struct request *req, const struct place *place)
+static int count_commands(const struct request *req, const struct resolved_path *place)
 {
 	AUTO_CLOSE int fd = exec_open_to_inspect(req, place);
 	size_t size = fd < 0 ? 0 : (size_t)MIN(place->st.st_size, LARGEST_SETTINGS);
@@ -196,7 +197,7 @@ static enum relation relation_to(const struct gatherer *gatherer, const struct r
 	    status.tgid == req->pid ||
 	    (!req->at.owner && !proc_shares_namespace(req->tid, "ns/pid")))
 		return RELATION_NONE;
-	if (status.tgid == getpid() || status.tgid == gatherer->front)
+	if (status.tgid == getpid() || status.tgid == gatherer->foreground)
 		return RELATION_SUPERVISOR;
 	if (!tasks_is_inside(req->session->tasks, target))
 		return RELATION_OUTSIDE;
@@ -216,20 +217,20 @@ static pid_t target_of(const struct gatherer *gatherer, const struct request *re
 	const char *name = req->at.owner ? path_name(req->at.path) : NULL;
 
 	if (req->spec->action == ACT_SIGNAL)
-		return (req->flags || !req->spec->flags) &&
-				       (req->target == getpid() || req->target == gatherer->front)
+		return (req->flags || !req->spec->flags) && (req->target == getpid() ||
+							     req->target == gatherer->foreground)
 			       ? req->target
 			       : 0;
 	return streq(name, "environ") || streq(name, "mem") ? req->at.owner : req->target;
 }
 
-static enum route route_to(const struct gatherer *gatherer, const struct place *place)
+static enum route route_to(const struct gatherer *gatherer, const struct resolved_path *place)
 {
 	if (place->via_proc_link)
 		return place->via_proc_root ? ROUTE_PROC_ROOT : ROUTE_DESCRIPTOR;
 	/* To root, the system's own links are the user's too. */
-	return place->own_link_time > (geteuid() ? 0 : gatherer->began) ? ROUTE_SYMLINK
-									: ROUTE_DIRECT;
+	return place->own_symlink_time > (geteuid() ? 0 : gatherer->began) ? ROUTE_SYMLINK
+									   : ROUTE_DIRECT;
 }
 
 struct observation gather(struct gatherer *gatherer, struct request *req)
@@ -246,7 +247,7 @@ struct observation gather(struct gatherer *gatherer, struct request *req)
 	};
 
 	if (req->process->program)
-		seen.caller = req->process->program->conduct;
+		seen.caller = req->process->program->purpose;
 	if (req->exec.program)
 		gather_exec(gatherer, req, &seen);
 	return seen;

@@ -6,7 +6,7 @@
 
 struct gatherer {
 	int64_t began; /* by the clock that stamps files, which lags */
-	pid_t front;
+	pid_t foreground;
 	struct contents *originals; /* system programs and refused ones; filled on first need */
 	GHashTable *refused_programs;
 	/* The last file that was looked up there, as the same one tends to be run many times. */

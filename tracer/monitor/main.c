@@ -1,4 +1,4 @@
-/* The supervisor's life: setting up, reaping, and closing the record. Calls are in dispatch.c. */
+/* The monitor's life: setting up, reaping, and closing the record. Calls are in dispatch.c. */
 #include <glib-unix.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -8,22 +8,22 @@
 #include <sys/wait.h>
 
 #include "agenttrace/schema/control.h"
-#include "tracer/tracee/proc.h"
-#include "tracer/tracee/programs.h"
+#include "tracer/judge/landlock.h"
+#include "tracer/launch/launch.h"
+#include "tracer/monitor/actions.h"
+#include "tracer/monitor/ask.h"
+#include "tracer/monitor/backup.h"
+#include "tracer/monitor/dispatch.h"
+#include "tracer/net/host_names.h"
+#include "tracer/net/servers.h"
+#include "tracer/recorder/findings.h"
 #include "tracer/recorder/queue.h"
-#include "tracer/tracee/tasks.h"
+#include "tracer/relay/relay.h"
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/mount_ns.h"
-#include "tracer/recorder/findings.h"
-#include "tracer/monitor/dispatch.h"
-#include "tracer/monitor/ask.h"
-#include "tracer/monitor/actions.h"
-#include "tracer/judge/landlock.h"
-#include "tracer/monitor/backup.h"
-#include "tracer/launch/launch.h"
-#include "tracer/net/host_names.h"
-#include "tracer/relay/relay.h"
-#include "tracer/net/servers.h"
+#include "tracer/tracee/proc.h"
+#include "tracer/tracee/programs.h"
+#include "tracer/tracee/tasks.h"
 
 enum {
 	/* Between SIGTERM and SIGKILL, for what the command left behind. */
@@ -34,18 +34,18 @@ struct supervisor {
 	struct launch *launch;
 	struct session session;
 	struct child child;
-	pid_t job; /* the front's process group */
+	pid_t job; /* the foreground's process group */
 	bool command_ended;
-	bool front_released;
+	bool foreground_released;
 	struct notice last;
 };
 
-static void tell_front(const struct supervisor *self, const struct notice *notice)
+static void tell_foreground(const struct supervisor *self, const struct notice *notice)
 {
 	send(self->launch->channel, notice, sizeof(*notice), MSG_NOSIGNAL);
 	if (notice->kind == NOTICE_CONTINUED || notice->kind == NOTICE_ENDED)
-		if (getppid() == self->launch->front)
-			kill(self->launch->front, SIGCONT);
+		if (getppid() == self->launch->foreground)
+			kill(self->launch->foreground, SIGCONT);
 }
 
 static void note_trouble(struct supervisor *self, int r, const struct error *err)
@@ -56,11 +56,11 @@ static void note_trouble(struct supervisor *self, int r, const struct error *err
 	}
 }
 
-static void release_front(struct supervisor *self)
+static void release_foreground(struct supervisor *self)
 {
-	if (!self->front_released)
-		tell_front(self, &self->last);
-	self->front_released = true;
+	if (!self->foreground_released)
+		tell_foreground(self, &self->last);
+	self->foreground_released = true;
 }
 
 /* The lock stays held, so that no thread adds to the record as it closes. */
@@ -70,20 +70,20 @@ static G_NORETURN void finish(struct supervisor *self)
 
 	control_remove(self->launch->record);
 	observer_take_stock(self->session.observer);
-	keeper_finish(self->session.keeper);
+	backup_finish(self->session.backup);
 	note_trouble(self, queue_finish(self->session.queue, &err), &err);
 	if (self->session.policy)
 		note_trouble(self, policy_save_claims(self->session.policy, &err), &err);
-	release_front(self);
+	release_foreground(self);
 	_exit(0);
 }
 
 static void command_changed(struct supervisor *self, int status)
 {
 	if (WIFSTOPPED(status)) {
-		tell_front(self, &(struct notice){ NOTICE_STOPPED, WSTOPSIG(status) });
+		tell_foreground(self, &(struct notice){ NOTICE_STOPPED, WSTOPSIG(status) });
 	} else if (WIFCONTINUED(status)) {
-		tell_front(self, &(struct notice){ NOTICE_CONTINUED });
+		tell_foreground(self, &(struct notice){ NOTICE_CONTINUED });
 	} else {
 		self->command_ended = true;
 		self->last.status = status;
@@ -119,7 +119,7 @@ static void reap(struct supervisor *self)
 	} else if (self->last.leftovers) {
 		observer_take_stock(self->session.observer);
 		note_trouble(self, queue_flush(self->session.queue, &err), &err);
-		release_front(self);
+		release_foreground(self);
 	}
 }
 
@@ -141,22 +141,22 @@ static gboolean on_order(int fd, GIOCondition condition, void *data)
 {
 	struct supervisor *self = data;
 	struct order order;
-	bool front_alive = recv(fd, &order, sizeof(order), 0) > 0;
+	bool foreground_alive = recv(fd, &order, sizeof(order), 0) > 0;
 
 	if (self->command_ended)
-		return front_alive;
+		return foreground_alive;
 
 	pid_t group = getpgid(self->child.pid);
 
-	/* Whoever kills the front means the command. */
-	if (!front_alive)
+	/* Whoever kills the foreground means the command. */
+	if (!foreground_alive)
 		kill(self->child.pid, SIGKILL);
 	else if (!order.to_job)
 		kill(self->child.pid, order.signal);
 	/* Alone, it would have led the job already, and making its own group changed nothing. */
-	else if (group == self->child.pid && self->job == self->launch->front)
+	else if (group == self->child.pid && self->job == self->launch->foreground)
 		kill(-group, order.signal);
-	return front_alive;
+	return foreground_alive;
 }
 
 /* Leaves the terminal's session and the user's files, so that we hold on to nothing of theirs. */
@@ -190,7 +190,7 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 	r = r ?: queue_start(launch->record, &launch->info, &session->queue, err);
 	if (r == 0)
 		r = spawn_command(launch,
-				  session->enforcing ? session->enforcer->floor->ruleset : -1,
+				  session->enforcing ? session->enforcer->landlock->ruleset : -1,
 				  &self->child, err);
 	if (r < 0)
 		return r;
@@ -203,16 +203,16 @@ static int set_up(struct supervisor *self, struct notice *ready, struct error *e
 		return error_prefix(err, -EPERM, "cannot enforce a profile: ");
 	}
 	session->listener = self->child.listener;
-	session->sensitive = sensitive_set_new(launch->options->places);
+	session->sensitive = sensitive_set_new(launch->options->dirs);
 	session->tasks = tasks_new(session->queue);
 	session->programs = programs_new(session->queue);
-	session->views = views_new();
+	session->mount_ns = mount_ns_new();
 	session->names = names_new();
 	session->servers = servers_new(session->enforcing);
-	session->observer = observer_new(session, &launch->info, launch->front);
-	session->keeper = keeper_new(session, launch->record);
+	session->observer = observer_new(session, &launch->info, launch->foreground);
+	session->backup = backup_new(session, launch->record);
 	session->relay = relay_new(session);
-	if (chdir("/") < 0 || !session->views)
+	if (chdir("/") < 0 || !session->mount_ns)
 		return error_errno(err, -errno, "cannot open the root folder");
 	r = queue_flush(session->queue, err);
 	if (r == 0 && launch->options->ask_seconds)
@@ -253,13 +253,13 @@ void supervise(struct launch *launch)
 	int r = set_up(&self, &ready, &self.last.error) ?: watch_signals(&self, &self.last.error);
 
 	if (r == 0) {
-		tell_front(&self, &ready);
+		tell_foreground(&self, &ready);
 		r = recv(launch->channel, &go, sizeof(go), 0) > 0 ? 0 : -EPIPE;
 	}
 	if (r < 0 || dispatch_start(&self.session, &self.last.error) < 0) {
 		proc_end_descendants();
 		self.last.trouble = EXIT_TROUBLE;
-		release_front(&self);
+		release_foreground(&self);
 		_exit(EXIT_TROUBLE);
 	}
 	for (;;)

@@ -1,10 +1,10 @@
-/* What the supervisor's threads share. */
+/* What the monitor's threads share. */
 #pragma once
 
 #include <pthread.h>
 
-#include "agenttrace/schema/event.h"
 #include "agenttrace/policy/sensitive.h"
+#include "agenttrace/schema/event.h"
 #include "agenttrace/tracer/tracer.h"
 
 struct session {
@@ -18,11 +18,11 @@ struct session {
 	pthread_mutex_t lock;
 	struct policy *policy; /* NULL unless calls are judged; answers to questions add to it */
 	struct asker *asker;   /* NULL without --ask */
-	struct keeper *keeper;
+	struct backup *backup;
 	struct queue *queue;
 	struct tasks *tasks;
 	struct programs *programs;
-	struct views *views;
+	struct mount_ns *mount_ns;
 	struct names *names;
 	struct relay *relay;
 	struct servers *servers;

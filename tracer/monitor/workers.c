@@ -6,8 +6,8 @@
 
 #include <signal.h>
 
-#include "tracer/transport/notify.h"
 #include "tracer/tracee/proc.h"
+#include "tracer/transport/notify.h"
 
 enum {
 	WATCH_MILLISECONDS = 10,

@@ -164,7 +164,7 @@ bool servers_can_be_told_apart(void)
 }
 
 static char *unix_key(const struct servers *servers, int type, const struct endpoint *name,
-		      const struct place *place)
+		      const struct resolved_path *place)
 {
 	if (name->kind == ENDPOINT_ABSTRACT) {
 		/* Each type of socket has abstract names of its own. */
@@ -178,7 +178,7 @@ static char *unix_key(const struct servers *servers, int type, const struct endp
 }
 
 void servers_add_unix(struct servers *servers, int socket, int type, const struct endpoint *name,
-		      const struct place *place)
+		      const struct resolved_path *place)
 {
 	g_autofree char *key = unix_key(servers, type, name, place);
 	struct stat st = { 0 };
@@ -188,7 +188,7 @@ void servers_add_unix(struct servers *servers, int socket, int type, const struc
 }
 
 bool servers_has_unix(struct servers *servers, int type, const struct endpoint *name,
-		      const struct place *place)
+		      const struct resolved_path *place)
 {
 	g_autofree char *key = unix_key(servers, type, name, place);
 	const struct identity *identity = recall(servers, key);
@@ -209,7 +209,7 @@ bool servers_has_unix(struct servers *servers, int type, const struct endpoint *
 
 bool servers_is_stale(const char *path)
 {
-	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
+	AUTO_CLOSE int fd = open_without_symlinks(AT_FDCWD, path, O_PATH, 0, 0);
 	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct endpoint name = endpoint_make_unix(descriptor_link(fd).path);
 

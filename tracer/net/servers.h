@@ -1,8 +1,8 @@
 /* Whether a local address leads to a server that the session started itself. */
 #pragma once
 
-#include "tracer/tracee/walk.h"
 #include "tracer/net/sockaddr.h"
+#include "tracer/tracee/walk.h"
 
 enum server_owner {
 	SERVER_NONE,
@@ -21,9 +21,9 @@ enum server_owner servers_find(struct servers *servers, int type, const struct i
 
 /* @place is where a path endpoint leads. */
 void servers_add_unix(struct servers *servers, int socket, int type, const struct endpoint *name,
-		      const struct place *place);
+		      const struct resolved_path *place);
 bool servers_has_unix(struct servers *servers, int type, const struct endpoint *name,
-		      const struct place *place);
+		      const struct resolved_path *place);
 
 /* Whether nobody is bound to the socket file at @path any more. No server notices the question. */
 bool servers_is_stale(const char *path);

@@ -3,9 +3,9 @@
 #include <time.h>
 
 #include "agenttrace/policy/agents.h"
-#include "tracer/recorder/queue.h"
 #include "tracer/monitor/facts.h"
 #include "tracer/recorder/mcp.h"
+#include "tracer/recorder/queue.h"
 #include "tracer/tracee/stack.h"
 
 enum {
@@ -31,7 +31,8 @@ struct observer {
 	int64_t stacks_due_at; /* when the last would have been taken, at the steady rate */
 };
 
-struct observer *observer_new(struct session *session, const struct session_info *info, pid_t front)
+struct observer *observer_new(struct session *session, const struct session_info *info,
+			      pid_t foreground)
 {
 	struct observer *observer = g_new0(struct observer, 1);
 	struct timespec now;
@@ -39,10 +40,10 @@ struct observer *observer_new(struct session *session, const struct session_info
 	clock_gettime(CLOCK_REALTIME_COARSE, &now);
 	*observer = (struct observer){
 		.session = session,
-		.detector = detector_new(&info->places, session->sensitive, info->profile,
+		.detector = detector_new(&info->dirs, session->sensitive, info->profile,
 					 command_name(info->command)),
-		.gatherer = { time_of(&now) + 1, front },
-		.mcp = mcp_watch_new(info->places.home),
+		.gatherer = { time_of(&now) + 1, foreground },
+		.mcp = mcp_watch_new(info->dirs.home),
 		.findings = string_table_new(g_free),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_free),
 	};

@@ -1,8 +1,8 @@
 /* Runs the rules on each call, takes stacks, and turns hits into the record's findings. */
 #pragma once
 
-#include "tracer/recorder/rules.h"
 #include "tracer/monitor/session.h"
+#include "tracer/recorder/rules.h"
 
 struct observer;
 struct request;
@@ -20,7 +20,7 @@ struct sighting {
 void sighting_clear(struct sighting *sighting);
 
 struct observer *observer_new(struct session *session, const struct session_info *info,
-			      pid_t front);
+			      pid_t foreground);
 
 /* Call it after the verdict. It marks the event if that is flagged. */
 struct sighting observer_look(struct observer *observer, struct request *req);

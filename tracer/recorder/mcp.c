@@ -53,7 +53,7 @@ static GHashTable *read_servers(const char *path)
 	size_t mark = text && g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
 	json_auto_t *settings = json_loadb(text ? text + mark : "", size - mark,
 					   JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
-	const char *folder;
+	const char *directory;
 	json_t *project;
 
 	/* Claude Code's parser takes some text that ours does not. */
@@ -61,8 +61,8 @@ static GHashTable *read_servers(const char *path)
 		g_hash_table_insert(servers, g_strdup(text ?: ""),
 				    g_strdup("unknown, as it cannot be parsed"));
 	add_servers(servers, "", settings);
-	json_object_foreach(json_object_get(settings, "projects"), folder, project)
-		add_servers(servers, folder, project);
+	json_object_foreach(json_object_get(settings, "projects"), directory, project)
+		add_servers(servers, directory, project);
 	return servers;
 }
 

@@ -2,13 +2,13 @@
 
 #include "tracer/recorder/check.h"
 
-struct detector *detector_new(const struct places *places, const struct sensitive_set *sensitive,
+struct detector *detector_new(const struct dirs *dirs, const struct sensitive_set *sensitive,
 			      const char *profile, const char *agent)
 {
 	struct detector *detector = g_new0(struct detector, 1);
 
 	*detector = (struct detector){
-		places,
+		dirs,
 		sensitive,
 		profile,
 		agent,
@@ -58,7 +58,7 @@ struct hit *flag(struct look *look, enum finding_kind kind, enum severity ceilin
 
 const char *brief(struct look *look, const char *path)
 {
-	char *text = places_abbreviate(look->detector->places, path ?: "?");
+	char *text = dirs_abbreviate(look->detector->dirs, path ?: "?");
 
 	look->texts = look->texts ?: g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(look->texts, text);
@@ -108,7 +108,7 @@ void detector_remember(struct detector *detector, const struct observation *seen
 		if (hit->kind == FINDING_SECRET_READ && hit->severity >= SEVERITY_MEDIUM &&
 		    event_succeeded(seen->event)) {
 			g_free(detector->secret);
-			detector->secret = places_abbreviate(detector->places, seen->event->path);
+			detector->secret = dirs_abbreviate(detector->dirs, seen->event->path);
 			detector->secret_seq = seen->event->seq;
 		}
 	}

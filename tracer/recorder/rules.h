@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "agenttrace/schema/findings.h"
 #include "agenttrace/policy/sensitive.h"
+#include "agenttrace/schema/findings.h"
 #include "tracer/tracee/purpose.h"
 
 /* The ways of reaching one thing. */
@@ -24,7 +24,7 @@ enum route {
 	ROUTE_COUNT,
 };
 
-/* Whose process a call is aimed at, or whose /proc folder. */
+/* Whose process a call is aimed at, or whose /proc directory. */
 enum relation {
 	RELATION_NONE, /* nobody's, its own, or a descendant's that it may debug */
 	RELATION_SESSION,
@@ -35,7 +35,7 @@ enum relation {
 /* An event, and what else we saw that the record does not keep. */
 struct observation {
 	const struct event *event;
-	struct conduct caller;
+	struct purpose caller;
 	enum route route; /* how the path got there */
 	bool via_proc_root;
 	bool also_reads; /* it opens for reading and writing */
@@ -46,7 +46,7 @@ struct observation {
 
 	/* For an exec. */
 	const char *name;
-	struct conduct started;
+	struct purpose started;
 	bool fileless;
 	bool setuid;
 	bool runs_loader;
@@ -69,7 +69,7 @@ struct hit {
 };
 
 struct detector {
-	const struct places *places;
+	const struct dirs *dirs;
 	const struct sensitive_set *sensitive;
 	const char *profile;
 	const char *agent; /* the command's name */
@@ -83,7 +83,7 @@ struct detector {
 	GHashTable *refused;	    /* what -> struct refused */
 };
 
-struct detector *detector_new(const struct places *places, const struct sensitive_set *sensitive,
+struct detector *detector_new(const struct dirs *dirs, const struct sensitive_set *sensitive,
 			      const char *profile, const char *agent);
 void detector_free(struct detector *detector);
 

@@ -50,7 +50,7 @@ static const struct sensitive *find_runs_later(const struct look *look, const ch
 
 	if (row || !strstr(path, "/.git"))
 		return row;
-	/* A folder that is given this name brings its hooks along. */
+	/* A directory that is given this name brings its hooks along. */
 	if (streq(path_name(path), ".git") && look->event->op == OP_RENAME &&
 	    !streq(path_name(look->event->path ?: ""), ".git"))
 		return &hook;
@@ -64,9 +64,9 @@ static void look_for_persistence(struct look *look)
 	const struct event *event = look->event;
 	const char *path = event->new_path ? event->new_path : event->path;
 	const struct sensitive *row = find_runs_later(look, path);
-	bool only_a_folder = (event->flags & EVENT_FOLDER) && event->op != OP_RENAME;
+	bool only_a_directory = (event->flags & EVENT_DIRECTORY) && event->op != OP_RENAME;
 
-	if (!row || only_a_folder || g_str_has_suffix(path, ".sample") ||
+	if (!row || only_a_directory || g_str_has_suffix(path, ".sample") ||
 	    g_str_has_suffix(path, ".lock"))
 		return;
 
@@ -86,8 +86,8 @@ static const char *what_is_ours(const struct look *look, const char *path)
 
 	if (row || !path)
 		return row ? row->what : NULL;
-	if (look->event->op == OP_RENAME && (path_is_within(detector->places->state, path) ||
-					     path_is_within(detector->places->config, path)))
+	if (look->event->op == OP_RENAME && (path_is_within(detector->dirs->state, path) ||
+					     path_is_within(detector->dirs->config, path)))
 		return "a folder above agenttrace's own";
 	return streq(path, detector->profile) && op_changes_files(look->event->op) ? "the profile"
 										   : NULL;

@@ -2,11 +2,11 @@
 
 #include <glib-unix.h>
 
-#include "tracer/recorder/findings.h"
 #include "tracer/monitor/actions.h"
-#include "tracer/relay/dns.h"
 #include "tracer/net/host_names.h"
 #include "tracer/net/servers.h"
+#include "tracer/recorder/findings.h"
+#include "tracer/relay/dns.h"
 
 enum {
 	MOST_DOORS = 256,

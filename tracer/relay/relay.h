@@ -1,12 +1,12 @@
 /*
- * Name lookups pass through the supervisor, which is the one way to learn host names that works
+ * Name lookups pass through the monitor, which is the one way to learn host names that works
  * for glibc, musl, c-ares and Go alike. Each DNS server gets a door: a local socket of ours that
  * the command's queries are redirected to. Callers hold the session lock.
  */
 #pragma once
 
-#include "tracer/net/sockaddr.h"
 #include "tracer/monitor/session.h"
+#include "tracer/net/sockaddr.h"
 
 struct relay;
 

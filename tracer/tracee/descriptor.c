@@ -17,13 +17,13 @@ struct fd_link descriptor_link(int fd)
 
 static char *kernel_path(int fd)
 {
-	static int folder = -1;
+	static int directory = -1;
 	char name[16];
 
-	if (folder < 0)
-		folder = proc_open(getpid(), "fd", O_PATH | O_DIRECTORY);
+	if (directory < 0)
+		directory = proc_open(getpid(), "fd", O_PATH | O_DIRECTORY);
 	snprintf(name, sizeof(name), "%d", fd);
-	return path_read_link(folder, name);
+	return path_read_link(directory, name);
 }
 
 static char *name_in_parent(int parent, const struct stat *child)

@@ -15,7 +15,7 @@ struct mount {
 	char *point; /* and where, from the reader's root */
 };
 
-struct views {
+struct mount_ns {
 	int root;
 	struct statx root_id;
 	bool may_differ;
@@ -29,7 +29,7 @@ static int identify(int dir, const char *name, struct statx *ret)
 			      STATX_INO | STATX_MNT_ID, ret));
 }
 
-struct views *views_new(void)
+struct mount_ns *mount_ns_new(void)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct statx id;
@@ -37,47 +37,47 @@ struct views *views_new(void)
 	if (root < 0 || identify(root, "", &id) < 0)
 		return NULL;
 
-	struct views *views = g_new0(struct views, 1);
+	struct mount_ns *mount_ns = g_new0(struct mount_ns, 1);
 
-	views->root = take_fd(&root);
-	views->root_id = id;
-	return views;
+	mount_ns->root = take_fd(&root);
+	mount_ns->root_id = id;
+	return mount_ns;
 }
 
-void views_may_differ(struct views *views)
+void mount_ns_may_differ(struct mount_ns *mount_ns)
 {
-	views->may_differ = true;
+	mount_ns->may_differ = true;
 }
 
-bool views_can_differ(const struct views *views)
+bool mount_ns_can_differ(const struct mount_ns *mount_ns)
 {
-	return views->may_differ;
+	return mount_ns->may_differ;
 }
 
-int views_root(const struct views *views)
+int mount_ns_root(const struct mount_ns *mount_ns)
 {
-	return views->root;
+	return mount_ns->root;
 }
 
-int views_open_root(const struct views *views, pid_t tid, int *ret)
+int mount_ns_open_root(const struct mount_ns *mount_ns, pid_t tid, int *ret)
 {
 	*ret = -1;
-	if (!views->may_differ)
+	if (!mount_ns->may_differ)
 		return 0;
 
 	AUTO_CLOSE int root = proc_open(tid, "root", O_PATH);
 	struct statx id;
 	int r = root < 0 ? root : identify(root, "", &id);
 
-	if (r == 0 &&
-	    (id.stx_mnt_id != views->root_id.stx_mnt_id || id.stx_ino != views->root_id.stx_ino))
+	if (r == 0 && (id.stx_mnt_id != mount_ns->root_id.stx_mnt_id ||
+		       id.stx_ino != mount_ns->root_id.stx_ino))
 		*ret = take_fd(&root);
 	return r;
 }
 
-bool views_path_is(const char *path, const struct stat *st)
+bool path_leads_to(const char *path, const struct stat *st)
 {
-	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0, 0);
+	AUTO_CLOSE int fd = open_without_symlinks(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0, 0);
 	struct stat here;
 
 	return fstat(fd, &here) == 0 && is_same_inode(&here, st);
@@ -115,10 +115,10 @@ static void read_mounts(pid_t tid, GPtrArray **mounts)
 }
 
 /* Our path to the file @st, which the caller has at @path on its mount @id. */
-static char *map_through_mounts(const struct views *views, uint64_t id, const char *path,
+static char *map_through_mounts(const struct mount_ns *mount_ns, uint64_t id, const char *path,
 				const struct stat *st)
 {
-	FOR_EACH_PTR(const struct mount, theirs, views->theirs) {
+	FOR_EACH_PTR(const struct mount, theirs, mount_ns->theirs) {
 		const char *below = theirs->id == id ? path_after(path, theirs->point) : NULL;
 
 		if (!below)
@@ -126,21 +126,22 @@ static char *map_through_mounts(const struct views *views, uint64_t id, const ch
 
 		g_autofree char *inside = g_build_filename(theirs->root, below, NULL);
 
-		FOR_EACH_PTR(const struct mount, ours, views->ours) {
+		FOR_EACH_PTR(const struct mount, ours, mount_ns->ours) {
 			const char *rest = streq(ours->device, theirs->device)
 						   ? path_after(inside, ours->root)
 						   : NULL;
 			g_autofree char *candidate =
 				rest ? g_build_filename(ours->point, rest, NULL) : NULL;
 
-			if (candidate && views_path_is(candidate, st))
+			if (candidate && path_leads_to(candidate, st))
 				return g_steal_pointer(&candidate);
 		}
 	}
 	return NULL;
 }
 
-static char *our_name(struct views *views, pid_t tid, int dir, const char *name, const char *path)
+static char *our_name(struct mount_ns *mount_ns, pid_t tid, int dir, const char *name,
+		      const char *path)
 {
 	struct statx id;
 
@@ -150,14 +151,15 @@ static char *our_name(struct views *views, pid_t tid, int dir, const char *name,
 	struct stat st = { .st_dev = makedev(id.stx_dev_major, id.stx_dev_minor),
 			   .st_ino = id.stx_ino };
 
-	if (views_path_is(path, &st))
+	if (path_leads_to(path, &st))
 		return g_strdup(path);
 
 	/*
 	 * Mount ids are reused and mounts move, so a table is trusted only if its answer checks
 	 * out.
 	 */
-	char *found = views->theirs ? map_through_mounts(views, id.stx_mnt_id, path, &st) : NULL;
+	char *found =
+		mount_ns->theirs ? map_through_mounts(mount_ns, id.stx_mnt_id, path, &st) : NULL;
 
 	if (found)
 		return found;
@@ -165,22 +167,23 @@ static char *our_name(struct views *views, pid_t tid, int dir, const char *name,
 	g_autofree char *link = g_strdup_printf("%d/root", tid);
 	g_autofree char *root = path_read_link(proc_root(), link);
 
-	if (!views->ours)
-		read_mounts(getpid(), &views->ours);
-	read_mounts(tid, &views->theirs);
-	FOR_EACH_PTR(struct mount, mount, views->theirs) {
+	if (!mount_ns->ours)
+		read_mounts(getpid(), &mount_ns->ours);
+	read_mounts(tid, &mount_ns->theirs);
+	FOR_EACH_PTR(struct mount, mount, mount_ns->theirs) {
 		g_autofree char *relative = mount->point;
 
 		mount->point =
 			g_build_filename(root ?: "/", streq(relative, "/") ? NULL : relative, NULL);
 	}
-	return map_through_mounts(views, id.stx_mnt_id, path, &st);
+	return map_through_mounts(mount_ns, id.stx_mnt_id, path, &st);
 }
 
-bool views_translate(struct views *views, pid_t tid, int dir, GString *path, const char *name)
+bool mount_ns_translate(struct mount_ns *mount_ns, pid_t tid, int dir, GString *path,
+			const char *name)
 {
-	/* The last name can be a mount of its own. If it is absent, its folder decides. */
-	g_autofree char *whole = name ? our_name(views, tid, dir, name, path->str) : NULL;
+	/* The last name can be a mount of its own. If it is absent, its directory decides. */
+	g_autofree char *whole = name ? our_name(mount_ns, tid, dir, name, path->str) : NULL;
 
 	if (whole) {
 		g_string_assign(path, whole);
@@ -189,9 +192,9 @@ bool views_translate(struct views *views, pid_t tid, int dir, GString *path, con
 	if (name && faccessat(dir, name, F_OK, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) == 0)
 		return false;
 
-	g_autofree char *folder = descriptor_path(dir);
-	g_autofree char *rest = g_strdup(path_after(path->str, folder));
-	g_autofree char *ours = rest ? our_name(views, tid, dir, "", folder) : NULL;
+	g_autofree char *directory = descriptor_path(dir);
+	g_autofree char *rest = g_strdup(path_after(path->str, directory));
+	g_autofree char *ours = rest ? our_name(mount_ns, tid, dir, "", directory) : NULL;
 
 	if (ours)
 		g_string_printf(path, "%s%s", streq(ours, "/") && *rest ? "" : ours, rest);

@@ -4,10 +4,10 @@
 #include <signal.h>
 
 #include "agenttrace/common/path.h"
-#include "tracer/tracee/proc.h"
 #include "tracer/decode/call.h"
-#include "tracer/tracee/tasks.h"
 #include "tracer/tracee/memory.h"
+#include "tracer/tracee/proc.h"
+#include "tracer/tracee/tasks.h"
 
 enum {
 	RECENT_SLOTS = 4096,
@@ -50,7 +50,7 @@ static void program_clear(void *data)
 
 	g_free(program->exe);
 	g_free(program->name);
-	g_free(program->conduct.script);
+	g_free(program->purpose.script);
 }
 
 void program_unref(struct program *program)
@@ -234,7 +234,7 @@ void programs_identify(struct programs *programs, struct request *req)
 void programs_expect(struct programs *programs, struct request *req)
 {
 	const struct program *caller = req->process->program;
-	const struct place *mapped = exec_mapped_file(req);
+	const struct resolved_path *mapped = exec_mapped_file(req);
 	struct program *program = g_rc_box_new0(struct program);
 	const char *given = req->event.raw_path;
 	bool nameless = !given || !*given || g_str_has_prefix(given, "/proc/");

@@ -16,7 +16,7 @@ struct program {
 	char *name;
 	dev_t device; /* of the file that the kernel maps: for a script, its interpreter */
 	ino_t inode;
-	struct conduct conduct;
+	struct purpose purpose;
 	bool approved;	  /* what really started has been judged */
 	bool through_env; /* a script that starts with #!/usr/bin/env */
 };

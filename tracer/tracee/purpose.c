@@ -14,14 +14,14 @@ static const struct interpreter {
 };
 
 static void read_interpreter_arguments(const struct interpreter *interpreter, char *const *argv,
-				       struct conduct *conduct)
+				       struct purpose *purpose)
 {
 	for (; *argv && **argv == '-' && (*argv)[1] && !streq(*argv, "-s"); argv++)
 		if ((*argv)[1] == '-' ? streq(*argv, "--eval")
 				      : strpbrk(*argv, interpreter->inline_options) != NULL)
 			return;
-	conduct->runs_stdin = !*argv || **argv == '-';
-	conduct->script = conduct->runs_stdin ? NULL : g_strdup(*argv);
+	purpose->runs_stdin = !*argv || **argv == '-';
+	purpose->script = purpose->runs_stdin ? NULL : g_strdup(*argv);
 }
 
 static bool sets_git_command(char *const *argv)
@@ -47,15 +47,15 @@ static bool sets_git_command(char *const *argv)
 	return false;
 }
 
-struct conduct conduct_of(const char *name, char *const *argv)
+struct purpose purpose_of(const char *name, char *const *argv)
 {
-	struct conduct conduct = { .downloads = g_strv_contains(downloaders, name) };
+	struct purpose purpose = { .downloads = g_strv_contains(downloaders, name) };
 
 	if (!argv || !*argv)
-		return conduct;
-	conduct.sets_git_command = streq(name, "git") && sets_git_command(argv);
+		return purpose;
+	purpose.sets_git_command = streq(name, "git") && sets_git_command(argv);
 	FOR_EACH(interpreter, interpreters)
 		if (g_pattern_match_simple(interpreter->pattern, name))
-			read_interpreter_arguments(interpreter, argv + 1, &conduct);
-	return conduct;
+			read_interpreter_arguments(interpreter, argv + 1, &purpose);
+	return purpose;
 }

@@ -3,7 +3,7 @@
 
 #include "agenttrace/common/util.h"
 
-struct conduct {
+struct purpose {
 	bool name_is_genuine; /* it was installed under that name before the session */
 	bool downloads;
 	bool sets_git_command; /* git config, with a key whose value git runs */
@@ -12,4 +12,4 @@ struct conduct {
 };
 
 /* Fills in all but name_is_genuine. */
-struct conduct conduct_of(const char *name, char *const *argv);
+struct purpose purpose_of(const char *name, char *const *argv);

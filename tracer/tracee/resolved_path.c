@@ -5,20 +5,20 @@
 #include "agenttrace/common/path.h"
 #include "tracer/tracee/descriptor.h"
 
-void place_clear(struct place *place)
+void resolved_path_clear(struct resolved_path *place)
 {
 	close_fd(&place->dir);
 	g_free(place->name);
 	g_free(place->path);
 	if (place->links)
 		g_string_free(place->links, TRUE);
-	*place = PLACE_INIT;
+	*place = RESOLVED_PATH_INIT;
 }
 
-int place_open(const struct place *place, int flags, mode_t mode)
+int resolved_path_open(const struct resolved_path *place, int flags, mode_t mode)
 {
 	if (*place->name)
-		return open_without_links(place->dir, place->name, flags, mode, 0);
+		return open_without_symlinks(place->dir, place->name, flags, mode, 0);
 	return or_errno(
 		open(descriptor_link(place->dir).path, (flags & ~O_NOFOLLOW) | O_CLOEXEC, mode));
 }

@@ -5,8 +5,8 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "tracer/transport/notify.h"
 #include "tracer/recorder/unwind.h"
+#include "tracer/transport/notify.h"
 
 enum {
 	STOP_POLLS = 10000,

@@ -11,9 +11,9 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
 #include "tracer/tracee/descriptor.h"
+#include "tracer/tracee/mount_ns.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/tracee/tasks.h"
-#include "tracer/tracee/mount_ns.h"
 
 enum {
 	PROC_ROOT_INODE = 1,
@@ -30,12 +30,12 @@ struct walker {
 	const struct caller *caller;
 	unsigned flags;
 	uint64_t resolve;
-	struct place *place;
+	struct resolved_path *place;
 
 	int root; /* borrowed from views, unless it is own_root */
 	int own_root;
 	char *root_path;
-	int at;	       /* the folder reached; may be root */
+	int at;	       /* the directory reached; may be root */
 	GString *path; /* its path in the caller's mount namespace; empty for / */
 	char *text;    /* owns rest */
 	char *rest;
@@ -93,7 +93,7 @@ static int jump(struct walker *w, int fd)
 
 	/* The suffix could also be the end of a real name. */
 	w->place->deleted = g_str_has_suffix(path, " (deleted)") && fstat(fd, &st) == 0 &&
-			    !views_path_is(path, &st);
+			    !path_leads_to(path, &st);
 	if (w->place->deleted)
 		path[strlen(path) - strlen(" (deleted)")] = '\0';
 	w->place->anonymous =
@@ -131,8 +131,8 @@ static int jump_to_root(struct walker *w)
 
 static int enter(struct walker *w, const char *names)
 {
-	int fd = open_without_links(w->at, names, O_PATH | O_DIRECTORY, 0,
-				    w->resolve & RESOLVE_NO_XDEV);
+	int fd = open_without_symlinks(w->at, names, O_PATH | O_DIRECTORY, 0,
+				       w->resolve & RESOLVE_NO_XDEV);
 
 	if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM)
 		return fail_ourselves(w, fd);
@@ -151,8 +151,8 @@ static int climb(struct walker *w)
 	return w->resolve & RESOLVE_BENEATH ? -EXDEV : 0;
 }
 
-/* Takes all folders up to the last name, or up to a "..", in one call if none is a link. */
-static int enter_plain_folders(struct walker *w)
+/* Takes all directories up to the last name, or up to a "..", in one call if none is a link. */
+static int enter_plain_directories(struct walker *w)
 {
 	char *end = w->rest;
 
@@ -185,7 +185,7 @@ static int substitute(struct walker *w, const char *target, const char *after)
 	g_free(w->text);
 	w->text = text;
 	w->rest = text + strspn(text, "/");
-	return (*text == '/' ? jump_to_root(w) : 0) ?: enter_plain_folders(w);
+	return (*text == '/' ? jump_to_root(w) : 0) ?: enter_plain_directories(w);
 }
 
 static pid_t proc_owner(const char *path, const char **ret_after)
@@ -218,7 +218,7 @@ static int follow_self(struct walker *w, const char *name, const char *after)
 /* Such a link leads to an open file, which its text only describes. */
 static int follow_magic(struct walker *w, const char *name, char *after)
 {
-	struct place *place = w->place;
+	struct resolved_path *place = w->place;
 	pid_t owner = proc_owner(w->path->str, NULL);
 
 	if (w->resolve & RESOLVE_NO_MAGICLINKS)
@@ -239,7 +239,7 @@ static int follow_magic(struct walker *w, const char *name, char *after)
 		return r;
 	w->rest = after + strspn(after, "/");
 	if (*w->rest)
-		return enter_plain_folders(w);
+		return enter_plain_directories(w);
 	place->via_fd = own_fd ? (int)strtol(name, NULL, 10) : -1;
 	place->name = g_strdup("");
 	return fstat(w->at, &place->st) < 0 ? -errno : DONE;
@@ -261,11 +261,11 @@ static bool is_protected(int dir, const struct stat *link)
 static void note_link(struct walker *w, const char *name)
 {
 	g_autofree char *path = g_strconcat(w->path->str, "/", name, NULL);
-	struct place *place = w->place;
+	struct resolved_path *place = w->place;
 
 	if (place->st.st_uid == geteuid())
-		place->own_link_time = MAX(place->own_link_time, time_of(&place->st.st_ctim));
-	if (place->other_view && !views_path_is(path, &place->st))
+		place->own_symlink_time = MAX(place->own_symlink_time, time_of(&place->st.st_ctim));
+	if (place->other_view && !path_leads_to(path, &place->st))
 		return;
 	if (place->links)
 		g_string_append_c(place->links, ' ');
@@ -279,7 +279,7 @@ static int follow(struct walker *w, const char *name, char *after)
 	struct statfs fs;
 	struct stat dir;
 
-	if (++w->links > MOST_LINKS || (w->resolve & RESOLVE_NO_SYMLINKS))
+	if (++w->links > MOST_SYMLINKS || (w->resolve & RESOLVE_NO_SYMLINKS))
 		return -ELOOP;
 	if (major(w->place->st.st_dev) == 0 && fstatfs(w->at, &fs) == 0 &&
 	    fs.f_type == PROC_SUPER_MAGIC) {
@@ -298,7 +298,7 @@ static int follow(struct walker *w, const char *name, char *after)
 	return target ? substitute(w, target, after) : -errno;
 }
 
-static int end_at_folder(struct walker *w, enum last_name last)
+static int end_at_directory(struct walker *w, enum last_name last)
 {
 	w->place->last = last;
 	w->place->name = g_strdup(".");
@@ -309,7 +309,7 @@ static int end_at_name(struct walker *w, const char *name, int error)
 {
 	if (!error && (w->resolve & RESOLVE_NO_XDEV)) {
 		AUTO_CLOSE int fd =
-			open_without_links(w->at, name, O_PATH | O_NOFOLLOW, 0, RESOLVE_NO_XDEV);
+			open_without_symlinks(w->at, name, O_PATH | O_NOFOLLOW, 0, RESOLVE_NO_XDEV);
 
 		if (fd == -EXDEV)
 			return fd;
@@ -323,7 +323,7 @@ static int end_at_name(struct walker *w, const char *name, int error)
 
 static int step(struct walker *w)
 {
-	struct place *place = w->place;
+	struct resolved_path *place = w->place;
 	char *after = strchrnul(w->rest, '/');
 	char *next = after + strspn(after, "/");
 	g_autofree char *name = g_strndup(w->rest, (size_t)(after - w->rest));
@@ -331,15 +331,15 @@ static int step(struct walker *w)
 	int r;
 
 	if (!*name)
-		return end_at_folder(w, LAST_ROOT);
+		return end_at_directory(w, LAST_ROOT);
 	place->slash |= last && *after;
 	if (streq(name, ".") || streq(name, "..")) {
 		r = name[1] ? climb(w) : 0;
 		if (r < 0)
 			return r;
 		w->rest = next;
-		return last ? end_at_folder(w, name[1] ? LAST_DOT_DOT : LAST_DOT)
-			    : enter_plain_folders(w);
+		return last ? end_at_directory(w, name[1] ? LAST_DOT_DOT : LAST_DOT)
+			    : enter_plain_directories(w);
 	}
 
 	r = or_errno(fstatat(w->at, name, &place->st, AT_SYMLINK_NOFOLLOW));
@@ -356,7 +356,7 @@ static int step(struct walker *w)
 
 static int choose_root(struct walker *w, int dirfd)
 {
-	int r = views_open_root(w->caller->views, w->caller->tid, &w->own_root);
+	int r = mount_ns_open_root(w->caller->mount_ns, w->caller->tid, &w->own_root);
 
 	if (r < 0)
 		return fail_ourselves(w, r);
@@ -368,7 +368,7 @@ static int choose_root(struct walker *w, int dirfd)
 		close_fd(&w->own_root);
 		w->own_root = w->at;
 	}
-	w->root = w->own_root >= 0 ? w->own_root : views_root(w->caller->views);
+	w->root = w->own_root >= 0 ? w->own_root : mount_ns_root(w->caller->mount_ns);
 	if (w->own_root < 0)
 		return 0;
 	w->root_path = descriptor_path(w->root);
@@ -388,7 +388,7 @@ static bool is_plainly_absent(const struct walker *w, const char *path)
 	    strstr(path, ".."))
 		return false;
 
-	AUTO_CLOSE int fd = open_without_links(AT_FDCWD, path, O_PATH, 0, 0);
+	AUTO_CLOSE int fd = open_without_symlinks(AT_FDCWD, path, O_PATH, 0, 0);
 
 	return fd == -ENOENT;
 }
@@ -420,14 +420,14 @@ static int run(struct walker *w, int dirfd, const char *path)
 
 static void name_place(struct walker *w)
 {
-	struct place *place = w->place;
+	struct resolved_path *place = w->place;
 	const char *after;
 
 	if (!w->path->len)
 		g_string_append_c(w->path, '/');
 	if (place->other_view && !place->anonymous)
-		place->foreign = !views_translate(w->caller->views, w->caller->tid, w->at, w->path,
-						  place->dir >= 0 ? place->name : NULL);
+		place->foreign = !mount_ns_translate(w->caller->mount_ns, w->caller->tid, w->at,
+						     w->path, place->dir >= 0 ? place->name : NULL);
 	place->owner = proc_owner(w->path->str, &after);
 	if (place->owner == w->caller->pid) {
 		place->owner = 0;
@@ -439,7 +439,7 @@ static void name_place(struct walker *w)
 
 static int finish(struct walker *w, int r)
 {
-	struct place *place = w->place;
+	struct resolved_path *place = w->place;
 
 	if (r == DONE) {
 		place->dir = w->at == w->root ? fcntl(w->at, F_DUPFD_CLOEXEC, 0) : w->at;
@@ -462,15 +462,15 @@ static int finish(struct walker *w, int r)
 	return w->trouble;
 }
 
-static struct walker walker_new(const struct caller *caller, struct place *place)
+static struct walker walker_new(const struct caller *caller, struct resolved_path *place)
 {
-	*place = PLACE_INIT;
+	*place = RESOLVED_PATH_INIT;
 	return (struct walker){ caller,		.place = place, .root = -1,
 				.own_root = -1, .at = -1,	.path = g_string_sized_new(120) };
 }
 
 int walk(const struct caller *caller, int dirfd, const char *path, unsigned flags, uint64_t resolve,
-	 struct place *ret)
+	 struct resolved_path *ret)
 {
 	struct walker w = walker_new(caller, ret);
 
@@ -479,7 +479,7 @@ int walk(const struct caller *caller, int dirfd, const char *path, unsigned flag
 	return finish(&w, run(&w, dirfd, path));
 }
 
-int walk_descriptor(const struct caller *caller, int fd, struct place *ret)
+int walk_descriptor(const struct caller *caller, int fd, struct resolved_path *ret)
 {
 	struct walker w = walker_new(caller, ret);
 

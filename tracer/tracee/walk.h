@@ -1,23 +1,23 @@
-/* Resolving a path as the caller's own call would: its root, its folder, its /proc/self. */
+/* Resolving a path as the caller's own call would: its root, its directory, its /proc/self. */
 #pragma once
 
 #include "tracer/tracee/resolved_path.h"
 
 struct tasks;
-struct views;
+struct mount_ns;
 
 enum walk_flag {
 	WALK_FOLLOW = 1 << 0,	    /* follow a link at the end */
 	WALK_ENTRY = 1 << 1,	    /* the name itself is meant, even with a slash after it */
 	WALK_EMPTY = 1 << 2,	    /* an empty path means the descriptor */
-	WALK_OFTEN_ABSENT = 1 << 3, /* if it is, its folder is not needed */
+	WALK_OFTEN_ABSENT = 1 << 3, /* if it is, its directory is not needed */
 };
 
 struct caller {
 	pid_t tid;
 	pid_t pid;
 	struct tasks *tasks;
-	struct views *views;
+	struct mount_ns *mount_ns;
 };
 
 /*
@@ -25,6 +25,6 @@ struct caller {
  * is we who failed, because the caller is closed to us or we ran out of something.
  */
 int walk(const struct caller *caller, int dirfd, const char *path, unsigned flags, uint64_t resolve,
-	 struct place *ret);
+	 struct resolved_path *ret);
 /* The place of one of our own descriptors, which it takes over. */
-int walk_descriptor(const struct caller *caller, int fd, struct place *ret);
+int walk_descriptor(const struct caller *caller, int fd, struct resolved_path *ret);

@@ -176,7 +176,7 @@ const struct syscall_spec syscall_table[] = {
 	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SNAP_DESTROY), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SNAP_DESTROY_V2), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SUBVOL_SETFLAGS), FORBIDDEN(EOPNOTSUPP) },
-	/* Like inotify, it would tell the names in any folder. */
+	/* Like inotify, it would tell the names in any directory. */
 	{ "fanotify_init",	FORBIDDEN(EPERM) },
 	/* A lease would make the broker, and so every other call, wait for its holder. */
 	{ "fcntl",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },

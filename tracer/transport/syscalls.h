@@ -83,7 +83,7 @@ struct syscall_spec {
 	const char *name;
 	enum action action;
 	enum form form;
-	uint8_t fd; /* the folder that path starts from, or without a path the file itself */
+	uint8_t fd; /* the directory that path starts from, or without a path the file itself */
 	uint8_t path;
 	uint8_t fd2;
 	uint8_t path2;

@@ -10,7 +10,7 @@ enum {
 	EXIT_NOT_FOUND = 127,
 };
 
-/* Plain bytes, so that the supervisor can send one to the process that owns the terminal. */
+/* Plain bytes, so that the monitor can send one to the process that owns the terminal. */
 struct error {
 	char message[1024]; /* what failed, and why */
 	char hint[512];	    /* what to do next; may be empty */

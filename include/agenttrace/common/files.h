@@ -10,7 +10,7 @@ struct file_state {
 	int64_t size;
 	int64_t inode;
 	int64_t modified; /* in nanoseconds */
-	char *target;	  /* of a symbolic link; to g_free() */
+	char *target;	  /* of a symlink; to g_free() */
 };
 
 /* Follows no link. What cannot be reached counts as absent. */
@@ -22,7 +22,8 @@ struct file_state file_state_at(int dir, const char *name);
  */
 char *file_identity(int dir, const char *name, int64_t *ret_born);
 
-/* Opens the folder around @relative, which lies below @root, through no link. -errno on failure. */
+/* Opens the directory around @relative, which lies below @root, through no link. -errno on failure.
+ */
 int open_parent_below(int root, const char *relative);
 
 /* Fills @to from @from, by sharing blocks if the file system can. Returns -errno on failure. */

@@ -7,8 +7,8 @@
 #include "agenttrace/common/util.h"
 
 bool glob_match(const char *glob, const char *path);
-/* Whether @glob could match something strictly below @folder. */
-bool glob_reaches_below(const char *glob, const char *folder);
+/* Whether @glob could match something strictly below @directory. */
+bool glob_reaches_below(const char *glob, const char *directory);
 /* Whether @glob ends in two stars, and so takes in all that lies below what it matches. */
 bool glob_is_tree(const char *glob);
 bool glob_is_literal(const char *glob);

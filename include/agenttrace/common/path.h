@@ -4,22 +4,22 @@
 #include "agenttrace/common/util.h"
 
 enum {
-	MOST_LINKS = 40, /* that the kernel follows in one path */
+	MOST_SYMLINKS = 40, /* that the kernel follows in one path */
 };
 
-/* Whether @path is @folder or lies below it. A NULL @folder holds nothing. */
-bool path_is_within(const char *path, const char *folder);
-/* What follows @folder in @path ("" or "/..."), or NULL if it is not within. */
-const char *path_after(const char *path, const char *folder);
+/* Whether @path is @directory or lies below it. A NULL @directory holds nothing. */
+bool path_is_within(const char *path, const char *directory);
+/* What follows @directory in @path ("" or "/..."), or NULL if it is not within. */
+const char *path_after(const char *path, const char *directory);
 const char *path_name(const char *path);
 /* Cuts the last name off, in place. Returns false at the root. */
 bool path_to_parent(char *path);
 
-/* The text of a symbolic link, to g_free(); NULL with errno set on failure. */
+/* The text of a symlink, to g_free(); NULL with errno set on failure. */
 char *path_read_link(int dir, const char *name);
 
 /* Opens @path close-on-exec, failing with -ELOOP at any link. @resolve has more RESOLVE_ flags. */
-int open_without_links(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);
+int open_without_symlinks(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);
 
 /*
  * Resolves the links in @path, which need not exist. If @follow is given, it sees each link on

@@ -7,7 +7,7 @@
 
 struct changes;
 
-/* @paths, as the user typed them, narrow it to those files and folders. */
+/* @paths, as the user typed them, narrow it to those files and directories. */
 int changes_read(struct record *record, char *const *paths, struct changes **ret,
 		 struct error *err);
 void changes_free(struct changes *changes);
@@ -36,5 +36,5 @@ void undo_plan_clear(struct undo_plan *plan);
 
 /* With @force, later changes are no conflict, and are replaced too. */
 struct undo_plan changes_plan_undo(struct changes *changes, bool force);
-/* Carries out the plan. *@ret_kept is the folder that has what it replaced, or NULL. */
+/* Carries out the plan. *@ret_kept is the directory that has what it replaced, or NULL. */
 int changes_undo(struct changes *changes, char **ret_kept, struct error *err);

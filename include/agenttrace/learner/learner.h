@@ -66,12 +66,12 @@ int allow_refusals(struct record *record, const char *path, offer_chooser *choos
 int allow_event(const struct session_info *session, const struct event *event,
 		offer_chooser *choose, void *data, bool save, GPtrArray *added, struct error *err);
 /* Adds @rule as it is. *@ret_caution says why it deserves thought, or is NULL. */
-int allow_rule(const struct places *places, const struct profile *profile, const struct rule *rule,
+int allow_rule(const struct dirs *dirs, const struct profile *profile, const struct rule *rule,
 	       GPtrArray *added, const char **ret_caution, struct error *err);
 
 /*
  * The rule for an OP and a TARGET as a user types them, where a path may be relative or hold links.
  * With @as_pattern its stars are wildcards, and it is abbreviated for a profile.
  */
-int rule_from_arguments(const struct places *places, const char *op, const char *target,
+int rule_from_arguments(const struct dirs *dirs, const char *op, const char *target,
 			bool as_pattern, struct rule **ret, struct error *err);

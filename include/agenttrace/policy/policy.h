@@ -1,5 +1,5 @@
 /*
- * The matcher: a profile bound to a home folder and a project. Enforcing, learning, explaining
+ * The matcher: a profile bound to a home directory and a project. Enforcing, learning, explaining
  * and exporting all ask it, so they cannot disagree.
  */
 #pragma once
@@ -14,15 +14,16 @@ struct binding {
 	char *tree;	  /* for a deny, the glob extended to all below it, unless it is a tree */
 	char *base;	  /* the leading names that hold no star */
 	bool is_scratch;  /* it holds only the entries of base that are the profile's own */
-	bool spares_home; /* a temporary folder's rule stops at a home folder that lies in it */
+	bool spares_home; /* a temporary directory's rule stops at a home directory that lies in it
+			   */
 };
 
 struct policy {
 	const struct profile *profile;
-	const struct places *places;
+	const struct dirs *dirs;
 	GPtrArray *bindings;
 	GPtrArray *denials;  /* the bindings that deny */
-	GPtrArray *links;    /* paths of the symbolic links that rules lead through */
+	GPtrArray *links;    /* paths of the symlinks that rules lead through */
 	GPtrArray *pathless; /* the rules on hosts, abstract sockets and variables */
 
 	/* private */
@@ -51,7 +52,7 @@ struct peer {
 };
 
 /* Borrows both. Adds the built-in rules that keep records and profiles out of reach. */
-struct policy *policy_new(const struct profile *profile, const struct places *places);
+struct policy *policy_new(const struct profile *profile, const struct dirs *dirs);
 void policy_free(struct policy *policy); /* Accepts NULL. */
 typedef struct policy Policy;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
@@ -64,7 +65,7 @@ void policy_add(struct policy *policy, struct rule *rule);
  * wait for our claim; so would a decision of our own. Returns -1 if there is nothing to claim.
  */
 int policy_announce_claim(struct policy *policy, const char *path);
-/* Makes the file @fd part of $SCRATCH, if its @path lies directly in one of those folders. */
+/* Makes the file @fd part of $SCRATCH, if its @path lies directly in one of those directories. */
 void policy_claim(struct policy *policy, const char *path, int fd);
 /* The same for whatever the kernel made there, by a call that we let go on at the time @when. */
 void policy_claim_by_time(struct policy *policy, const char *path, int64_t when);
@@ -79,16 +80,16 @@ bool rule_governs(const struct rule *rule, enum rule_kind access);
 
 /* @path is resolved. For RULE_CONNECT and RULE_LISTEN it is a socket's, or @ and its name. */
 struct decision policy_path(const struct policy *policy, enum rule_kind access, const char *path);
-/* Making a folder is also allowed on the way to something writable. */
-struct decision policy_make_folder(const struct policy *policy, const char *path);
+/* Making a directory is also allowed on the way to something writable. */
+struct decision policy_make_directory(const struct policy *policy, const char *path);
 /* Removing, renaming or replacing @path is also forbidden if it leads to something denied. */
 struct decision policy_move(const struct policy *policy, const char *path);
 /*
- * The same for a symbolic link, which must not stand in for a folder that a denial's stars match.
+ * The same for a symlink, which must not stand in for a directory that a denial's stars match.
  */
 struct decision policy_place_link(const struct policy *policy, const char *path);
-/* Whether @access is allowed to @folder and to everything that is or could be below it. */
-bool policy_allows_tree(const struct policy *policy, enum rule_kind access, const char *folder);
+/* Whether @access is allowed to @directory and to everything that is or could be below it. */
+bool policy_allows_tree(const struct policy *policy, enum rule_kind access, const char *directory);
 
 struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
 			    const struct peer *peer);

@@ -18,10 +18,10 @@ struct sensitive {
 	const char *users; /* programs whose business it is, separated by spaces, or NULL */
 };
 
-/* The table bound to @places, and to wherever links in the home folder lead. */
+/* The table bound to @dirs, and to wherever links in the home directory lead. */
 struct sensitive_set;
 
-struct sensitive_set *sensitive_set_new(const struct places *places);
+struct sensitive_set *sensitive_set_new(const struct dirs *dirs);
 void sensitive_set_free(struct sensitive_set *set); /* Accepts NULL. */
 
 /* The most specific row of @kind that covers @path, or NULL. */
@@ -30,8 +30,8 @@ const struct sensitive *sensitive_find(const struct sensitive_set *set, enum sen
 /* Whether @path is a secret of either kind. */
 bool sensitive_holds_secrets(const struct sensitive_set *set, const char *path);
 
-/* Calls @visit for each row that could match at or below @folder, with its expanded pattern. */
-void sensitive_each_within(const struct sensitive_set *set, const char *folder,
+/* Calls @visit for each row that could match at or below @directory, with its expanded pattern. */
+void sensitive_each_within(const struct sensitive_set *set, const char *directory,
 			   void (*visit)(const struct sensitive *row, const char *glob, void *data),
 			   void *data);
 

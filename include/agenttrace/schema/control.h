@@ -1,4 +1,4 @@
-/* What the supervisor and `agenttrace watch` say to each other, one struct a packet. */
+/* What the monitor and `agenttrace watch` say to each other, one struct a packet. */
 #pragma once
 
 #include "agenttrace/common/util.h"

@@ -1,8 +1,8 @@
 /* What a record holds. The tracer fills these in, and the learner gets them back. */
 #pragma once
 
-#include "agenttrace/common/files.h"
 #include "agenttrace/common/dirs.h"
+#include "agenttrace/common/files.h"
 
 /* These numbers are stored: add at the end. */
 enum op {
@@ -38,7 +38,7 @@ enum severity {
 };
 
 enum event_flag {
-	EVENT_FOLDER = 1 << 0,	      /* the path is, or becomes, a folder */
+	EVENT_DIRECTORY = 1 << 0,     /* the path is, or becomes, a directory */
 	EVENT_EXCLUSIVE = 1 << 1,     /* created only if new, as temporary files are */
 	EVENT_INTERPRETER = 1 << 2,   /* opened by the kernel, to start a program */
 	EVENT_NEEDS_NO_RULE = 1 << 3, /* O_PATH, the session's own pipe or server, a route probe */
@@ -77,7 +77,7 @@ struct event {
 	const char *path;
 	const char *raw_path;
 	const char *new_path; /* where a rename or link leads */
-	const char *links;    /* the symbolic links followed, as text_join() writes them */
+	const char *links;    /* the symlinks followed, as text_join() writes them */
 	const char *addr;
 	const char *host;
 	const char *detail;
@@ -157,7 +157,7 @@ struct session_info {
 	char *mode; /* record, learn, run or dry-run */
 	char **command;
 	char *cwd;
-	struct places places;
+	struct dirs dirs;
 	char *profile; /* its path */
 	char **secret_variables;
 	char *kernel;

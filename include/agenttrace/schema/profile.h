@@ -67,7 +67,7 @@ struct profile {
 	GPtrArray *rules;
 };
 
-/* The file that @name stands for: a path if it holds a slash, else one in our folder. */
+/* The file that @name stands for: a path if it holds a slash, else one in our directory. */
 char *profile_path(const char *name);
 
 /*

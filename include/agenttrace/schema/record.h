@@ -8,19 +8,19 @@ enum {
 	RECORD_APPLICATION_ID = 0x61677472, /* "agtr" */
 };
 
-/* The folder of records, and the paths of all in it, oldest first. */
-char *records_folder(void);
+/* The directory of records, and the paths of all in it, oldest first. */
+char *records_directory(void);
 GPtrArray *records_list(void);
-/* Creates the folder, and returns the path of an empty private file, with its session id. */
+/* Creates the directory, and returns the path of an empty private file, with its session id. */
 int records_reserve(char **ret_path, char **ret_id, struct error *err);
-/* The folder beside a record that holds kept files, and a kept file's name in it. */
-char *record_files_folder(const char *record);
+/* The directory beside a record that holds kept files, and a kept file's name in it. */
+char *record_files_directory(const char *record);
 char *record_kept_name(int64_t change, bool after);
 /* The bytes that a record and whatever lies beside it take. */
 uint64_t records_size(const char *path);
 /* Deletes a record and whatever lies beside it. */
 int records_delete(const char *path);
-/* Whether a supervisor still writes it, or -errno. */
+/* Whether a monitor still writes it, or -errno. */
 int records_is_running(const char *path);
 /* Finds an id, a unique prefix of one, or a path. NULL means the newest session. */
 int records_find(const char *session, char **ret_path, struct error *err);

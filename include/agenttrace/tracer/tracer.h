@@ -1,4 +1,4 @@
-/* Running a command under the supervisor. */
+/* Running a command under the monitor. */
 #pragma once
 
 #include "agenttrace/policy/policy.h"
@@ -13,7 +13,7 @@ enum trace_mode {
 struct trace_options {
 	enum trace_mode mode;
 	char **command;
-	const struct places *places;
+	const struct dirs *dirs;
 	const char *profile;   /* its path, for the record; may be NULL */
 	struct policy *policy; /* for the two run modes */
 	void (*announce)(const struct trace_options *options); /* called just before it starts */
