@@ -1,6 +1,5 @@
 /* Adding lines to a profile while leaving the user's own as they are. */
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "agenttrace/common/path.h"
@@ -20,6 +19,7 @@ static const char new_profile[] =
 
 struct profile_edit {
 	int lock;
+	char *lock_path;
 	char *file; /* past any links, so that one into a dotfiles directory stays a link */
 	struct profile *base;
 	GPtrArray *lines;
@@ -38,19 +38,34 @@ static void note_mention(struct profile_edit *edit, const char *line)
 				 rule_format(rule));
 }
 
-/* The file is replaced on saving, so the lock is on its directory. */
-static int lock_directory(const char *file)
+/*
+ * Saving replaces the profile, so a lock on the profile itself would not last. Its directory cannot
+ * be opened for writing, which NFS demands for an exclusive lock. So the lock is on a file of its
+ * own, which the holder removes when done: a waiter that gets a removed file starts again.
+ */
+static int take_lock(const char *path)
 {
-	g_autofree char *directory = g_path_get_dirname(file);
+	for (;;) {
+		AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+		struct stat locked, named;
 
-	if (g_mkdir_with_parents(directory, 0700) < 0)
-		return -errno;
+		if (fd < 0 || fcntl(fd, F_OFD_SETLKW, &(struct flock){ .l_type = F_WRLCK }) < 0)
+			return -errno;
+		if (fstat(fd, &locked) < 0 || lstat(path, &named) < 0) {
+			if (errno != ENOENT && errno != ESTALE)
+				return -errno;
+		} else if (is_same_inode(&locked, &named)) {
+			return take_fd(&fd);
+		}
+	}
+}
 
-	AUTO_CLOSE int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+static int lock_directory(struct profile_edit *edit)
+{
+	g_autofree char *directory = g_path_get_dirname(edit->file);
 
-	if (fd < 0 || access(directory, W_OK) < 0 || flock(fd, LOCK_EX) < 0)
-		return -errno;
-	return take_fd(&fd);
+	edit->lock_path = g_build_filename(directory, ".agenttrace-lock", NULL);
+	return or_errno(g_mkdir_with_parents(directory, 0700)) ?: take_lock(edit->lock_path);
 }
 
 int profile_edit_open(const char *path, struct profile_edit **ret, struct error *err)
@@ -58,7 +73,7 @@ int profile_edit_open(const char *path, struct profile_edit **ret, struct error 
 	g_autoptr(ProfileEdit) edit = g_new0(struct profile_edit, 1);
 
 	edit->file = path_resolve(path, NULL, NULL);
-	edit->lock = edit->file ? lock_directory(edit->file) : -ELOOP;
+	edit->lock = edit->file ? lock_directory(edit) : -ELOOP;
 	if (edit->lock < 0) {
 		error_errno(err, edit->lock, "cannot write the profile %s", path);
 		return error_hint(err, edit->lock,
@@ -89,7 +104,10 @@ void profile_edit_free(struct profile_edit *edit)
 		g_clear_pointer(set, g_hash_table_unref);
 	g_clear_pointer(&edit->lines, g_ptr_array_unref);
 	profile_free(edit->base);
+	if (edit->lock >= 0)
+		unlink(edit->lock_path);
 	close_fd(&edit->lock);
+	g_free(edit->lock_path);
 	g_free(edit->file);
 	g_free(edit);
 }
