@@ -42,7 +42,7 @@ $(BUILD)/%.o: %.c Makefile
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
 # Files that EMBED() takes in, which the compiler's own dependency lists miss.
-$(BUILD)/schema/record/writer.o: schema/record/v1.sql
+$(BUILD)/schema/record/writer.o: schema/record/schema.sql
 $(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
 $(BUILD)/learner/export/script.o: learner/export/script.sh
 $(BUILD)/learner/export/rooted.o: $(addprefix learner/export/,root.sh podman.sh systemd.sh)

@@ -33,17 +33,20 @@ static bool choose(const struct offer *offer, void *offers)
 static void tell_added(const GPtrArray *added, const char *path)
 {
 	g_autofree char *shown = cli_brief(path);
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
 
+	FOR_EACH_PTR(const struct rule, rule, added)
+		g_ptr_array_add(lines, rule_format(rule));
 	if (!added->len)
 		say("added nothing to %s", shown);
 	else
 		say("added %u rule%s to %s:", added->len, text_plural(added->len), shown);
-	cli_say_some(added, added->len, "");
+	cli_say_some(lines, lines->len, "");
 }
 
 static int allow_from_session(void)
 {
-	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free);
 	g_autoptr(Record) record = NULL;
 	struct error err;
 	int offers = 0;
@@ -65,7 +68,7 @@ static int allow_from_session(void)
 
 static int allow_one(char **operands)
 {
-	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free);
 	AUTO_DIRS struct dirs dirs = { 0 };
 	g_autoptr(Profile) profile = NULL;
 	g_autoptr(Rule) rule = NULL;

@@ -108,6 +108,7 @@ json_t *json_event(struct record *record, const struct event *event)
 		json_pack("{sI so si so ss ss}", "seq", (json_int_t)event->seq, "time",
 			  json_time(event->time), "pid", event->pid, "exe", json_bytes(event->exe),
 			  "op", op_names[event->op], "verdict", verdict_names[event->verdict]);
+	g_autofree char *missing = need_format(&event->missing);
 
 	json_set_bytes(object, "call", event->call);
 	json_set_bytes(object, "path", event->path);
@@ -121,9 +122,12 @@ json_t *json_event(struct record *record, const struct event *event)
 		json_object_set_new(object, "port", json_integer(event->port));
 	if (event->result != RESULT_UNKNOWN)
 		json_object_set_new(object, "result", json_integer(event->result));
+	if (event->result != RESULT_UNKNOWN && record_marks_real_results(record))
+		json_object_set_new(object, "predicted",
+				    json_boolean(!(event->flags & EVENT_REAL_RESULT)));
 	json_set_bytes(object, "error", event->result > 0 ? strerrorname_np(event->result) : NULL);
 	json_set_bytes(object, "detail", event->detail);
-	json_set_bytes(object, "missing", event->missing);
+	json_set_bytes(object, "missing", missing);
 	json_set_bytes(object, "reason", event->reason);
 	if (event->flags & EVENT_GAP)
 		json_object_set_new(object, "gap", json_true());

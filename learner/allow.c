@@ -36,11 +36,11 @@ static void let_user_choose(struct draft *draft, offer_chooser *choose, void *da
 	}
 }
 
-static void list_lines(const struct draft *draft, GPtrArray *added)
+static void list_rules(const struct draft *draft, GPtrArray *added)
 {
 	FOR_EACH_PTR(const struct proposal, proposal, draft->proposals)
 		if (!proposal->dropped)
-			g_ptr_array_add(added, g_strdup(proposal->line));
+			g_ptr_array_add(added, rule_copy(proposal->rule));
 }
 
 /* The profile is locked only now, as the user may have taken their time. */
@@ -75,7 +75,7 @@ static int offer_usage(const struct session_info *session, const struct usage *u
 	let_user_choose(draft, choose, data);
 	draft_complete(draft);
 	r = save ? save_draft(draft, path, err) : 0;
-	list_lines(draft, added);
+	list_rules(draft, added);
 	return r;
 }
 
@@ -111,7 +111,10 @@ static const char *caution_for(struct widener *widener, const struct rule *rule)
 	if (on_path && glob_is_tree(glob) && path_is_within(widener->dirs->home, path))
 		return "it takes in the whole home folder";
 
-	struct widened widened = widen(widener, &(struct use){ path, !on_path }, rule->kind);
+	struct use use = { .path = path,
+			   .host = on_path ? NULL : rule->pattern,
+			   .port = rule->port };
+	struct widened widened = widen(widener, &use, rule->kind);
 
 	g_free(widened.glob);
 	return widened.left_out;
@@ -148,6 +151,6 @@ int allow_rule(const struct dirs *dirs, const struct profile *profile, const str
 
 	int r = save_draft(draft, profile->path, err);
 
-	list_lines(draft, added);
+	list_rules(draft, added);
 	return r;
 }

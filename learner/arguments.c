@@ -33,15 +33,21 @@ int rule_from_arguments(const struct dirs *dirs, const char *op, const char *tar
 			bool as_pattern, struct rule **ret, struct error *err)
 {
 	int index = name_index(op_names, OP_COUNT, op);
-	const char *keyword = index >= 0 && op_changes_files((enum op)index) ? "write"
-			      : index == OP_DNS				     ? "connect"
-									     : op;
-	bool on_network = streq(keyword, "connect") || streq(keyword, "listen");
+	enum rule_kind kind;
+
+	if (index >= 0 && op_changes_files((enum op)index))
+		kind = RULE_WRITE;
+	else if (index == OP_DNS)
+		kind = RULE_CONNECT;
+	else if (!rule_kind_from_name(op, &kind))
+		return error_set(err, -EINVAL, "unknown operation \"%s\"", op);
+
+	bool on_network = rule_kind_is_network(kind);
 	bool on_socket =
 		on_network && (g_str_has_prefix(target, "unix:") || strchr("/.~@$", *target));
 	g_autofree char *text = NULL;
 
-	if (streq(keyword, "env") || (on_network && !on_socket) ||
+	if (kind == RULE_ENV || (on_network && !on_socket) ||
 	    (as_pattern && g_str_has_prefix(target, "$SCRATCH"))) {
 		text = g_strconcat(target, index == OP_DNS ? ":*" : "", NULL);
 	} else {
@@ -54,8 +60,8 @@ int rule_from_arguments(const struct dirs *dirs, const char *op, const char *tar
 		text = g_strconcat(on_socket ? "unix:" : "", path, NULL);
 	}
 
-	g_autofree char *quoted = rule_line(RULE_READ, false, text);
-	g_autofree char *line = g_strconcat(keyword, quoted + strlen("read"), NULL);
+	/* The user may have typed a profile's escapes, which only the parser of lines reads. */
+	g_autofree char *line = rule_line(kind, false, text);
 
 	return rule_parse(line, ret, err);
 }

@@ -40,7 +40,8 @@ struct proposal *draft_add(struct draft *draft, enum section section, enum rule_
 	struct error ignored;
 
 	if (!proposal) {
-		if (strlen(line) > PROFILE_MAX_LINE / 2 || rule_parse(line, &rule, &ignored) < 0)
+		if (strlen(line) > PROFILE_MAX_LINE / 2 ||
+		    rule_new(kind, deny, target, &rule, &ignored) < 0)
 			return NULL;
 		proposal = g_new0(struct proposal, 1);
 		*proposal = (struct proposal){ section, rule, g_steal_pointer(&line),
@@ -65,21 +66,19 @@ bool draft_is_temporary_tree(const char *glob)
 static struct decision decide_endpoint(const struct policy *policy, const struct use *use,
 				       enum rule_kind need)
 {
-	g_autofree char *line = rule_line(RULE_CONNECT, false, use->path);
-	g_autoptr(Rule) rule = NULL;
-	struct error ignored;
-
-	if (rule_parse(line, &rule, &ignored) < 0)
+	/* No rule can name port 0, so there is nothing to ask the policy. */
+	if (!use->port)
 		return (struct decision){ 0 };
 
-	rule->kind = need;
+	g_autoptr(Rule) rule = need_to_rule(&(struct need){ need, NULL, use->host, use->port });
+
 	return policy_request(policy, rule);
 }
 
 static bool is_settled(const struct draft *draft, const struct use *use, enum rule_kind need)
 {
-	struct decision decision = use->is_endpoint ? decide_endpoint(draft->policy, use, need)
-						    : policy_path(draft->policy, need, use->path);
+	struct decision decision = use->host ? decide_endpoint(draft->policy, use, need)
+					     : policy_path(draft->policy, need, use->path);
 
 	if (!decision.rule || decision.rule->reason)
 		return false;

@@ -66,7 +66,7 @@ static bool is_present(const struct dirs *dirs, const char *target)
 static bool made_connections(const struct usage *usage)
 {
 	FOR_EACH_PTR(const struct use, use, usage->uses)
-		if (use->is_endpoint)
+		if (use->host)
 			return true;
 	return false;
 }

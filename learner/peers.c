@@ -1,6 +1,4 @@
 /* The rule for a host, an address or a socket. */
-#include <stdlib.h>
-
 #include "agenttrace/common/glob.h"
 #include "learner/widen.h"
 
@@ -11,13 +9,9 @@ enum {
 
 struct widened widen_endpoint(const struct use *use, enum rule_kind need)
 {
-	g_autofree char *host = g_strdup(use->path + (*use->path == '['));
-	char *colon = strrchr(host, ':');
-	int port = (int)strtol(colon + 1, NULL, 10);
+	const char *host = use->host;
+	int port = use->port;
 	struct ip ip = { 0 };
-
-	colon[*use->path == '[' ? -1 : 0] = '\0';
-
 	bool is_address = ip_parse(host, &ip);
 	bool loopback = is_address ? ip_is_loopback(&ip) : streq(host, "localhost");
 	struct widened rule = { SECTION_NETWORK, need };
@@ -25,10 +19,11 @@ struct widened widen_endpoint(const struct use *use, enum rule_kind need)
 	if (need == RULE_LISTEN && loopback)
 		rule.glob = g_strdup("localhost:*");
 	else if (need == RULE_LISTEN)
-		rule.glob = endpoint_format(host, port && port < FIRST_EPHEMERAL_PORT ? port : -1);
-	else if (port || streq(colon + 1, "*"))
+		rule.glob =
+			endpoint_format(host, port > 0 && port < FIRST_EPHEMERAL_PORT ? port : -1);
+	else if (port)
 		rule.glob = g_strdup(use->path);
-	if (need == RULE_CONNECT && loopback && !port)
+	if (need == RULE_CONNECT && loopback && port <= 0)
 		return widened_leave_out(rule, "a way out: ", "every server on this machine");
 	if (need == RULE_CONNECT && loopback && port == SSH_PORT)
 		return widened_leave_out(rule, "a way out: ", "ssh to this machine");

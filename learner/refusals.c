@@ -1,4 +1,5 @@
 /* A session's refusals, grouped by the rule that would allow them or by what stands in the way. */
+#include "agenttrace/common/path.h"
 #include "agenttrace/learner/learner.h"
 #include "forensics/render.h"
 #include "learner/widen.h"
@@ -15,7 +16,7 @@ static void refusal_free(void *data)
 }
 
 struct grouping {
-	const struct dirs *dirs;
+	const struct session_info *session;
 	struct usage *usage;
 	GPtrArray *groups;
 	GHashTable *by_key;
@@ -54,10 +55,18 @@ static char *describe(const struct dirs *dirs, const struct event *event)
 			   NULL);
 }
 
+/* A deny rule is cited as "PROFILE:LINE: RULE". The profile's directory only makes that longer. */
+static const char *without_profile_directory(const char *reason, const char *profile)
+{
+	if (!profile || !g_str_has_prefix(reason, profile) || reason[strlen(profile)] != ':')
+		return reason;
+	return reason + (path_name(profile) - profile);
+}
+
 static void read_refusal(const struct event *event, void *data)
 {
 	struct grouping *grouping = data;
-	g_autofree char *example = describe(grouping->dirs, event);
+	g_autofree char *example = describe(&grouping->session->dirs, event);
 	const struct use *use = usage_add_refusal(grouping->usage, event);
 
 	grouping->usage->saw_sandbox |= event->flags & EVENT_SANDBOX;
@@ -68,14 +77,11 @@ static void read_refusal(const struct event *event, void *data)
 		return;
 	}
 
-	/* The profile's directory would only make the line longer. */
 	const char *reason = event->reason ?: "no rule can allow it";
-	const char *file = strstr(reason, ".profile:");
+	const char *brief = without_profile_directory(reason, grouping->session->profile);
 
-	while (file && file > reason && file[-1] != '/')
-		file--;
 	add_to_group(grouping, reason,
-		     &(struct refusal){ .example = example, .reason = (char *)(file ?: reason) },
+		     &(struct refusal){ .example = example, .reason = (char *)brief },
 		     &(struct tally){ 1, { event->name } });
 }
 
@@ -115,7 +121,7 @@ int refusals_read(struct record *record, struct refusals *ret, struct error *err
 	g_autoptr(GHashTable) by_key = string_table_new(NULL);
 	g_autoptr(GHashTable) examples = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(refusal_free);
-	struct grouping grouping = { &session->dirs, usage, groups, by_key, examples };
+	struct grouping grouping = { session, usage, groups, by_key, examples };
 	int r = record_each_refusal(record, read_refusal, &grouping, err);
 
 	if (r < 0)

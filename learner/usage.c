@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "agenttrace/common/glob.h"
 #include "agenttrace/common/text.h"
 
 enum {
@@ -46,6 +45,7 @@ static void use_free(void *data)
 
 	g_clear_pointer(&use->links, g_ptr_array_unref);
 	g_free(use->renamed_to);
+	g_free(use->host);
 	g_free(use->path);
 	g_free(use);
 }
@@ -102,17 +102,27 @@ static struct use *note(struct usage *usage, const struct event *event, const ch
 	return use;
 }
 
-static void note_endpoint(struct usage *usage, const struct event *event, enum rule_kind need)
+static struct use *note_endpoint(struct usage *usage, const struct event *event,
+				 const struct need *need)
 {
-	const char *host = host_name_is_plain(event->host) ? event->host : event->addr;
+	g_autofree char *endpoint = endpoint_format(need->host, need->port);
+	struct use *use = note(usage, event, endpoint, need->kind, false);
 
-	if (!host)
-		return;
+	use->host = use->host ?: g_strdup(need->host);
+	use->port = need->port;
+	return use;
+}
 
-	g_autofree char *endpoint = endpoint_format(host, event->port);
-	struct use *use = note(usage, event, endpoint, need, false);
+static void note_peer(struct usage *usage, const struct event *event)
+{
+	struct need need = {
+		.kind = event->op == OP_CONNECT ? RULE_CONNECT : RULE_LISTEN,
+		.host = host_name_is_plain(event->host) ? event->host : event->addr,
+		.port = event->port,
+	};
 
-	use->is_endpoint = true;
+	if (need.host)
+		note_endpoint(usage, event, &need);
 }
 
 static void note_move(struct usage *usage, const struct event *event)
@@ -137,8 +147,7 @@ static void add_call(struct usage *usage, const struct event *event)
 {
 	if (!event->path) {
 		if (event->op == OP_CONNECT || event->op == OP_LISTEN)
-			note_endpoint(usage, event,
-				      event->op == OP_CONNECT ? RULE_CONNECT : RULE_LISTEN);
+			note_peer(usage, event);
 		return;
 	}
 	switch (event->op) {
@@ -194,21 +203,31 @@ void usage_add_event(const struct event *event, void *data)
 	add_call(usage, event);
 }
 
+/* A need comes from a record or a socket, and may name what no rule can, such as "pipe:[7]". */
+static bool can_be_allowed(const struct need *need)
+{
+	bool on_network = rule_kind_is_network(need->kind);
+	struct ip ip;
+
+	if (!need_is_set(need) || need->kind >= RULE_ENV)
+		return false;
+	if (need->path)
+		return *need->path == '/' || (on_network && *need->path == '@');
+	return on_network && need->port &&
+	       (host_name_is_plain(need->host) || ip_parse(need->host, &ip));
+}
+
 const struct use *usage_add_refusal(struct usage *usage, const struct event *event)
 {
-	g_autoptr(Rule) rule = NULL;
-	struct error ignored;
+	const struct need *need = &event->missing;
 
-	if (!event->missing || rule_parse(event->missing, &rule, &ignored) < 0 || !rule ||
-	    rule->kind >= RULE_ENV)
+	if (!can_be_allowed(need))
 		return NULL;
 
-	bool is_endpoint = rule->target != TARGET_PATH && rule->target != TARGET_SOCKET;
-	g_autofree char *path = is_endpoint ? endpoint_format(rule->pattern, rule->port)
-					    : glob_base(rule->pattern, NULL);
-	struct use *use = note(usage, event, path, rule->kind, event->op == OP_CREATE);
+	struct use *use =
+		need->path ? note(usage, event, need->path, need->kind, event->op == OP_CREATE)
+			   : note_endpoint(usage, event, need);
 
-	use->is_endpoint = is_endpoint;
 	/* It never got to remove the file, but only temporary ones are made this way. */
 	use->removed = use->exclusive && !use->is_directory;
 	g_hash_table_add(usage->programs, g_strdup(event->name));

@@ -20,8 +20,9 @@ void tally_add(struct tally *tally, const struct tally *other);
 char *tally_format(const struct tally *tally);
 
 struct use {
-	char *path; /* or a socket's abstract name, or "host:port" */
-	bool is_endpoint;
+	char *path;	  /* or a socket's abstract name, or "host:port" */
+	char *host;	  /* a name or an address; NULL unless path is "host:port" */
+	int port;	  /* with host; -1 for any, and 0 if the kernel was left to choose */
 	unsigned needs;	  /* one bit for each kind of rule */
 	unsigned flagged; /* the needs that were part of a finding */
 	struct tally tallies[RULE_ENV];

@@ -256,9 +256,9 @@ struct widened widen(struct widener *w, const struct use *use, enum rule_kind ne
 {
 	struct widened rule;
 
-	if (use->is_endpoint)
+	if (use->host)
 		rule = widen_endpoint(use, need);
-	else if (need == RULE_CONNECT || need == RULE_LISTEN)
+	else if (rule_kind_is_network(need))
 		rule = widen_socket(w, use, need);
 	else
 		rule = widen_file(w, use, need);
@@ -277,8 +277,7 @@ struct widened widen_refused(struct widener *w, const struct use *use, enum rule
 
 char *widened_target(const struct widener *w, const struct use *use, const struct widened *rule)
 {
-	bool is_socket =
-		!use->is_endpoint && (rule->kind == RULE_CONNECT || rule->kind == RULE_LISTEN);
+	bool is_socket = !use->host && rule_kind_is_network(rule->kind);
 	g_autofree char *brief = dirs_abbreviate_glob(w->dirs, rule->glob);
 
 	return g_strconcat(is_socket ? "unix:" : "", brief, NULL);

@@ -67,8 +67,8 @@ void prompt_receive(struct prompt *prompt)
 		prompt_close(prompt);
 		return;
 	}
-	question.program[sizeof(question.program) - 1] =
-		question.missing[sizeof(question.missing) - 1] = '\0';
+	question.program[sizeof(question.program) - 1] = question.name[sizeof(question.name) - 1] =
+		'\0';
 	if (question.state != QUESTION_WITHDRAWN)
 		g_queue_push_tail(&prompt->questions, g_memdup2(&question, sizeof(question)));
 	for (GList *link = prompt->questions.head; link && question.state == QUESTION_WITHDRAWN;
@@ -95,20 +95,27 @@ static bool accept_offer(const struct offer *offer, void *unused)
 	return true;
 }
 
-/* The lines that would allow it, widened as the learner would. */
+static struct need need_of(const struct question *question)
+{
+	if (question->is_host)
+		return (struct need){ question->kind, NULL, question->name, question->port };
+	return (struct need){ question->kind, question->name };
+}
+
+/* The rules that would allow the call, widened as the learner would. */
 static GPtrArray *rules_for(const struct session_info *session, const struct question *question,
 			    offer_chooser *choose, bool save)
 {
 	struct event event = { .op = (enum op)question->op,
 			       .flags = question->flags,
-			       .missing = question->missing,
+			       .missing = need_of(question),
 			       .name = question->program };
-	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	GPtrArray *rules = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free);
 	struct error err;
 
-	if (allow_event(session, &event, choose, NULL, save, lines, &err) < 0)
+	if (allow_event(session, &event, choose, NULL, save, rules, &err) < 0)
 		error_print(&err);
-	return lines;
+	return rules;
 }
 
 void prompt_show(struct prompt *prompt, const struct session_info *session)
@@ -118,8 +125,9 @@ void prompt_show(struct prompt *prompt, const struct session_info *session)
 	if (!question || prompt->shown)
 		return;
 
-	g_autofree char *line =
-		g_strdup_printf("%s wants: %s", question->program, question->missing);
+	struct need need = need_of(question);
+	g_autofree char *missing = need_format(&need);
+	g_autofree char *line = g_strdup_printf("%s wants: %s", question->program, missing);
 	g_autofree char *printable = text_printable(line);
 
 	printf("\a\n%s\n", printable);
@@ -134,6 +142,53 @@ void prompt_show(struct prompt *prompt, const struct session_info *session)
 	/* A key pressed before the question was there must not answer it. */
 	tcflush(STDIN_FILENO, TCIFLUSH);
 	prompt->shown = true;
+}
+
+/* Returns false if @rule does not fit a packet. */
+static bool pack_rule(const struct dirs *dirs, const struct rule *rule, struct granted_rule *ret)
+{
+	g_autofree char *pattern = rule_is_on_scratch(rule) ? g_strdup(rule->pattern)
+							    : dirs_expand(dirs, rule->pattern);
+	g_autofree char *line = rule_format(rule);
+
+	if (!pattern || strlen(pattern) >= sizeof(ret->pattern))
+		return false;
+	*ret = (struct granted_rule){ rule->kind,    rule->target, rule->deny,
+				      rule->network, rule->bits,   rule->port };
+	g_strlcpy(ret->pattern, pattern, sizeof(ret->pattern));
+	g_snprintf(ret->description, sizeof(ret->description), "for this session: %s", line);
+	return true;
+}
+
+static bool send_rule(const struct prompt *prompt, uint32_t id, const struct dirs *dirs,
+		      const struct rule *rule)
+{
+	struct reply reply = { id, CHOICE_RULE };
+
+	return pack_rule(dirs, rule, &reply.rule) &&
+	       send(prompt->control, &reply, sizeof(reply), MSG_NOSIGNAL) == sizeof(reply);
+}
+
+static void send_rules(const struct prompt *prompt, const struct session_info *session,
+		       const struct question *question, bool save)
+{
+	g_autoptr(GPtrArray) widened = rules_for(session, question, accept_offer, save);
+	struct need need = need_of(question);
+	g_autoptr(Rule) narrowest = need_to_rule(&need);
+	bool sent_denials = true;
+
+	FOR_EACH_PTR(const struct rule, rule, widened)
+		if (rule->deny)
+			sent_denials &= send_rule(prompt, question->id, &session->dirs, rule);
+	/* A widened rule without one of its denials would allow more than the user agreed to. */
+	FOR_EACH_PTR(const struct rule, rule, widened)
+		if (!rule->deny && sent_denials)
+			send_rule(prompt, question->id, &session->dirs, rule);
+	/*
+	 * If the profile on disk has come to allow the call since the session loaded it, the
+	 * learner offers no rule, and the session still needs one.
+	 */
+	send_rule(prompt, question->id, &session->dirs, narrowest);
 }
 
 void prompt_read_key(struct prompt *prompt, const struct session_info *session)
@@ -161,20 +216,8 @@ void prompt_read_key(struct prompt *prompt, const struct session_info *session)
 
 	struct reply reply = { question->id, (enum choice)(found - keys) };
 
-	if (reply.choice >= CHOICE_SESSION) {
-		g_autoptr(GPtrArray) lines =
-			rules_for(session, question, accept_offer, reply.choice == CHOICE_ALWAYS);
-
-		/* The profile on disk may allow it already, and the session's does not. */
-		g_ptr_array_add(lines, g_strdup(question->missing));
-		g_ptr_array_add(lines, NULL);
-
-		g_autofree char *text = g_strjoinv("\n", (char **)lines->pdata);
-
-		g_strlcpy(reply.rules,
-			  strlen(text) < sizeof(reply.rules) ? text : question->missing,
-			  sizeof(reply.rules));
-	}
+	if (reply.choice == CHOICE_SESSION || reply.choice == CHOICE_ALWAYS)
+		send_rules(prompt, session, question, reply.choice == CHOICE_ALWAYS);
 	send(prompt->control, &reply, sizeof(reply), MSG_NOSIGNAL);
 	dismiss(prompt, prompt->questions.head, outcomes[reply.choice]);
 }

@@ -18,6 +18,17 @@ const char *rule_kind_name(enum rule_kind kind)
 	return kind_names[kind];
 }
 
+bool rule_kind_from_name(const char *name, enum rule_kind *ret)
+{
+	FOR_EACH(known, kind_names) {
+		if (g_ascii_strcasecmp(name, *known) == 0) {
+			*ret = (enum rule_kind)(known - kind_names);
+			return true;
+		}
+	}
+	return false;
+}
+
 #define REJECT(err, hint, ...)                                                                     \
 	(error_set(err, -EINVAL, __VA_ARGS__), error_hint(err, -EINVAL, "%s", hint))
 
@@ -95,7 +106,7 @@ static const char *path_root(const char *first_name)
 
 static bool has_double_star(const char *name)
 {
-	for (; *name; name += name[0] == '\\' ? 2 : 1)
+	for (; *name; name += name[0] == '\\' && name[1] ? 2 : 1)
 		if (name[0] == '*' && name[1] == '*')
 			return true;
 	return false;
@@ -237,21 +248,16 @@ static int parse_target(const char *text, struct rule *rule, struct error *err)
 
 static int parse_words(char **words, guint count, struct rule *rule, struct error *err)
 {
-	size_t kind = 0;
-
 	rule->deny = g_ascii_strcasecmp(*words, "deny") == 0;
 	words += rule->deny;
 	count -= rule->deny;
-	while (count && kind < G_N_ELEMENTS(kind_names) &&
-	       g_ascii_strcasecmp(*words, kind_names[kind]) != 0)
-		kind++;
-	if (!count || kind == G_N_ELEMENTS(kind_names) || (rule->deny && kind == RULE_SYMLINK))
+	if (!count || !rule_kind_from_name(*words, &rule->kind) ||
+	    (rule->deny && rule->kind == RULE_SYMLINK))
 		return REJECT(err,
 			      "a rule is read, list, write, exec, connect, listen or env, "
 			      "perhaps after deny; or symlink",
 			      "unknown rule \"%s%s\"", rule->deny ? "deny " : "",
 			      count ? *words : "");
-	rule->kind = (enum rule_kind)kind;
 	if (count != 2)
 		return REJECT(err,
 			      "write one rule a line, with double quotes around a path with spaces",
@@ -274,14 +280,27 @@ int rule_parse(const char *line, struct rule **ret, struct error *err)
 	return r;
 }
 
-bool rule_is_on_scratch(const struct rule *rule)
+int rule_new(enum rule_kind kind, bool deny, const char *target, struct rule **ret,
+	     struct error *err)
 {
-	return streq(rule->pattern, SCRATCH_GLOB);
+	g_autoptr(Rule) rule = g_new0(struct rule, 1);
+
+	rule->kind = kind;
+	rule->deny = deny;
+
+	int r = parse_target(target, rule, err);
+
+	if (r == 0)
+		*ret = g_steal_pointer(&rule);
+	return r;
 }
 
-bool rule_is_on_project(const struct rule *rule)
+struct rule *rule_copy(const struct rule *rule)
 {
-	return g_str_has_prefix(rule->pattern, "$PROJECT");
+	struct rule *copy = g_memdup2(rule, sizeof(*rule));
+
+	copy->pattern = g_strdup(rule->pattern);
+	return copy;
 }
 
 void rule_free(struct rule *rule)

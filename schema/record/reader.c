@@ -2,6 +2,7 @@
 
 #include "agenttrace/common/text.h"
 #include "agenttrace/schema/record.h"
+#include "schema/record/missing.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
@@ -49,9 +50,10 @@ struct cached_number {
 struct record {
 	char *path;
 	sqlite3 *db;
+	int version;
 	struct session_info info;
 	sqlite3_stmt *lookups[LOOKUP_COUNT];
-	GPtrArray *evicted; /* strings that the row being visited may still point to */
+	GPtrArray *expiring; /* uncached strings that the row being visited may point to */
 	size_t slots_used;
 	struct cached_string strings[CACHE_SLOTS];
 	struct cached_number numbers[FIND_NAME + 1][CACHE_SLOTS / 16];
@@ -110,7 +112,7 @@ static const char *string_by_id(struct record *record, int64_t id)
 		sqlite3_stmt *row = look_up(record, FIND_STRING, id);
 
 		record->slots_used = MAX(record->slots_used, (size_t)(slot - record->strings) + 1);
-		g_ptr_array_add(record->evicted, slot->bytes);
+		g_ptr_array_add(record->expiring, slot->bytes);
 		*slot = (struct cached_string){ id, row ? column_bytes(row, 0) : NULL };
 	}
 	return slot->bytes;
@@ -173,6 +175,16 @@ static struct event read_event(struct record *record, sqlite3_stmt *row)
 	return event;
 }
 
+static struct need column_need(struct record *record, sqlite3_stmt *row, int column)
+{
+	const char *line = column_string(record, row, column);
+	struct need need = { 0 };
+
+	if (line)
+		g_ptr_array_add(record->expiring, missing_parse(line, &need));
+	return need;
+}
+
 static void read_extra(struct record *record, sqlite3_stmt *row, struct event *event)
 {
 	event->started = sqlite3_column_int64(row, 1);
@@ -181,7 +193,7 @@ static void read_extra(struct record *record, sqlite3_stmt *row, struct event *e
 	event->addr = column_string(record, row, 4);
 	event->host = column_string(record, row, 5);
 	event->detail = column_string(record, row, 6);
-	event->missing = column_string(record, row, 7);
+	event->missing = column_need(record, row, 7);
 	event->reason = column_string(record, row, 8);
 }
 
@@ -208,8 +220,8 @@ static int each_event(struct record *record, const char *rows_sql, const char *e
 			extra = sqlite3_step(extras);
 		}
 		visit(&event, data);
-		if (record->evicted->len)
-			g_ptr_array_set_size(record->evicted, 0);
+		if (record->expiring->len)
+			g_ptr_array_set_size(record->expiring, 0);
 	}
 	return status == SQLITE_DONE && extra == SQLITE_DONE ? 0 : damaged(record, err);
 }
@@ -402,9 +414,10 @@ static int check_format(struct record *record, struct error *err)
 		error_set(err, -EINVAL, "%s is not an agenttrace record", record->path);
 		return error_hint(err, -EINVAL, "`agenttrace sessions` lists the records here");
 	}
-	if (sqlite3_column_int(row, 1) != RECORD_VERSION) {
+	record->version = sqlite3_column_int(row, 1);
+	if (record->version < 1 || record->version > RECORD_VERSION) {
 		error_set(err, -EINVAL, "%s has format %d, and this agenttrace reads up to %d",
-			  record->path, sqlite3_column_int(row, 1), RECORD_VERSION);
+			  record->path, record->version, RECORD_VERSION);
 		return error_hint(err, -EINVAL, "upgrade agenttrace");
 	}
 	return 0;
@@ -420,7 +433,7 @@ int record_open(const char *path, struct record **ret, struct error *err)
 	g_autoptr(Record) record = g_new0(struct record, 1);
 
 	record->path = g_canonicalize_filename(path, NULL);
-	record->evicted = g_ptr_array_new_with_free_func(g_free);
+	record->expiring = g_ptr_array_new_with_free_func(g_free);
 	if (sqlite3_open_v2(record->path, &record->db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX,
 			    NULL) != SQLITE_OK)
 		return damaged(record, err);
@@ -452,7 +465,7 @@ void record_free(struct record *record)
 	sqlite3_close(record->db);
 	for (size_t i = 0; i < record->slots_used; i++)
 		g_free(record->strings[i].bytes);
-	g_ptr_array_unref(record->evicted);
+	g_ptr_array_unref(record->expiring);
 	session_info_clear(&record->info);
 	g_free(record->path);
 	g_free(record);
@@ -466,6 +479,11 @@ const struct session_info *record_info(const struct record *record)
 const char *record_path(const struct record *record)
 {
 	return record->path;
+}
+
+bool record_marks_real_results(const struct record *record)
+{
+	return record->version >= 2;
 }
 
 const char *record_state(const struct record *record)

@@ -3,11 +3,11 @@
 #include <fts.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "agenttrace/common/path.h"
 #include "agenttrace/schema/record.h"
+#include "schema/record/lock.h"
 
 char *records_directory(void)
 {
@@ -101,10 +101,11 @@ char *record_kept_name(int64_t change, bool after)
 int records_is_running(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct flock lock = RECORD_LOCK(F_RDLCK);
 
 	if (fd < 0)
 		return -errno;
-	return flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 /* Visits all that belongs to a record, each directory after its content and the record itself last.

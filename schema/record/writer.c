@@ -1,12 +1,11 @@
 #include <fcntl.h>
 #include <sqlite3.h>
-#include <sys/file.h>
 
 #include "agenttrace/common/text.h"
-#include "agenttrace/policy/secrets.h"
 #include "agenttrace/schema/record.h"
+#include "schema/record/lock.h"
 
-EMBED(record_schema_sql, "schema/record/v1.sql");
+EMBED(record_schema_sql, "schema/record/schema.sql");
 
 enum {
 	/* Past this the writer forgets which strings it stored, so that memory stays flat. */
@@ -25,6 +24,7 @@ enum statement {
 	ADD_FRAME,
 	ADD_CHANGE,
 	ADD_GAPS,
+	SET_RESULT,
 	SET_STARTED,
 	SET_ENDED,
 	STATEMENT_COUNT,
@@ -41,6 +41,7 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_FRAME] = "INSERT INTO frame VALUES (?, ?, ?, ?)",
 	[ADD_CHANGE] = "INSERT INTO change VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_GAPS] = "UPDATE session SET gaps = gaps + ?",
+	[SET_RESULT] = "UPDATE event SET result = ?2, flags = flags | ?3 WHERE seq = ?1",
 	[SET_STARTED] = "UPDATE program SET started = ?2 WHERE id = ?1",
 	[SET_ENDED] = "UPDATE session SET ended = ?, status = ?",
 };
@@ -50,7 +51,8 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 struct record_writer {
 	sqlite3 *db;
 	sqlite3_stmt *statements[STATEMENT_COUNT];
-	int lock; /* held while we live: it tells a running session from a crashed one */
+	int lock; /* holds RECORD_LOCK */
+	char **(*mask)(char *const *argv);
 	int64_t began;
 	GHashTable *ids;
 	GStringChunk *keys;
@@ -143,12 +145,12 @@ static int64_t store_text(struct record_writer *writer, const char *text)
 }
 
 /* A URL ends up as a path when a program tries it as a file's name first. */
-static char *masked_if_url(const char *bytes)
+static char *masked_if_url(const struct record_writer *writer, const char *bytes)
 {
 	if (!strstr(bytes, ":/"))
 		return g_strdup(bytes);
 
-	g_auto(GStrv) masked = secrets_mask((char *[]){ (char *)bytes, NULL });
+	g_auto(GStrv) masked = writer->mask((char *[]){ (char *)bytes, NULL });
 
 	return g_strdup(masked[0]);
 }
@@ -161,7 +163,7 @@ static int64_t intern(struct record_writer *writer, const char *bytes)
 	int64_t id = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(writer->ids, bytes));
 
 	if (!id) {
-		g_autofree char *masked = masked_if_url(bytes);
+		g_autofree char *masked = masked_if_url(writer, bytes);
 		g_autofree char *text = text_escape(masked);
 
 		id = store_text(writer, text);
@@ -170,9 +172,9 @@ static int64_t intern(struct record_writer *writer, const char *bytes)
 	return id;
 }
 
-static char *command_line(char *const *argv)
+static char *command_line(const struct record_writer *writer, char *const *argv)
 {
-	g_auto(GStrv) masked = secrets_mask(argv);
+	g_auto(GStrv) masked = writer->mask(argv);
 
 	return text_join(masked);
 }
@@ -180,6 +182,7 @@ static char *command_line(char *const *argv)
 void record_add_event(struct record_writer *writer, const struct event *e)
 {
 	bool same = e->raw_path && streq(e->raw_path, e->path);
+	g_autofree char *missing = need_format(&e->missing);
 
 	if (e->flags & EVENT_GAP)
 		PUT(writer, ADD_GAPS, 1);
@@ -187,11 +190,10 @@ void record_add_event(struct record_writer *writer, const struct event *e)
 	    or_null(e->program), e->op, e->verdict, known_or_null(e->result), e->flags,
 	    intern(writer, e->call), intern(writer, e->path),
 	    same ? 0 : intern(writer, e->raw_path), intern(writer, e->links));
-	if (e->started || e->new_path || e->addr || e->host || e->detail || e->missing || e->reason)
+	if (e->started || e->new_path || e->addr || e->host || e->detail || missing || e->reason)
 		PUT(writer, ADD_EXTRA, e->seq, or_null(e->started), e->addr ? e->port : SQL_NULL,
 		    intern(writer, e->new_path), intern(writer, e->addr), intern(writer, e->host),
-		    intern(writer, e->detail), intern(writer, e->missing),
-		    intern(writer, e->reason));
+		    intern(writer, e->detail), intern(writer, missing), intern(writer, e->reason));
 }
 
 void record_add_process(struct record_writer *writer, const struct process_row *process)
@@ -201,7 +203,7 @@ void record_add_process(struct record_writer *writer, const struct process_row *
 
 void record_add_program(struct record_writer *writer, const struct program_row *program)
 {
-	g_autofree char *line = command_line(program->argv);
+	g_autofree char *line = command_line(writer, program->argv);
 
 	PUT(writer, ADD_PROGRAM, program->id, program->process, or_null(program->parent),
 	    program->time - writer->began, intern(writer, program->exe), store_text(writer, line),
@@ -244,6 +246,11 @@ void record_add_change(struct record_writer *writer, const struct change_row *ch
 	    intern(writer, change->why_not));
 }
 
+void record_set_result(struct record_writer *writer, int64_t seq, int result)
+{
+	PUT(writer, SET_RESULT, seq, known_or_null(result), EVENT_REAL_RESULT);
+}
+
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state)
 {
 	PUT(writer, SET_STARTED, program, known_or_null(state));
@@ -277,11 +284,16 @@ static char *escape_or_null(const char *bytes)
 static void add_session(struct record_writer *writer, const struct session_info *info)
 {
 	char *texts[] = {
-		text_escape(info->id),	       text_escape(info->mode),
-		command_line(info->command),   escape_or_null(info->cwd),
-		text_escape(info->dirs.home),  escape_or_null(info->dirs.project),
-		text_escape(info->dirs.state), text_escape(info->dirs.config),
-		escape_or_null(info->profile), text_join(info->secret_variables),
+		text_escape(info->id),
+		text_escape(info->mode),
+		command_line(writer, info->command),
+		escape_or_null(info->cwd),
+		text_escape(info->dirs.home),
+		escape_or_null(info->dirs.project),
+		text_escape(info->dirs.state),
+		text_escape(info->dirs.config),
+		escape_or_null(info->profile),
+		text_join(info->secret_variables),
 		text_escape(info->kernel),
 	};
 	sqlite3_stmt *statement = NULL;
@@ -318,6 +330,8 @@ static void lay_out(struct record_writer *writer, const struct session_info *inf
 		g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
 				RECORD_APPLICATION_ID, RECORD_VERSION);
 
+	/* The writer may be confined to the records' directory, and SQLite would use /var/tmp. */
+	execute(writer, "PRAGMA temp_store = MEMORY");
 	/*
 	 * Nothing is synced: whatever was written survives our own death without that, and a sync
 	 * would stall the command on a busy disk.
@@ -332,17 +346,18 @@ static void lay_out(struct record_writer *writer, const struct session_info *inf
 						 &writer->statements[i], NULL));
 }
 
-int record_create(const char *path, const struct session_info *info, struct record_writer **ret,
-		  struct error *err)
+int record_create(const char *path, const struct session_info *info,
+		  char **(*mask)(char *const *argv), struct record_writer **ret, struct error *err)
 {
-	AUTO_CLOSE int lock = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int lock = open(path, O_RDWR | O_CLOEXEC);
 
-	if (lock < 0 || flock(lock, LOCK_EX) < 0)
+	if (lock < 0 || fcntl(lock, F_OFD_SETLK, &RECORD_LOCK(F_WRLCK)) < 0)
 		return error_errno(err, -errno, "cannot open the record %s", path);
 
 	struct record_writer *writer = g_new0(struct record_writer, 1);
 
 	writer->lock = take_fd(&lock);
+	writer->mask = mask;
 	writer->began = info->began;
 	writer->ids = g_hash_table_new(g_str_hash, g_str_equal);
 	writer->keys = g_string_chunk_new(1 << 16);

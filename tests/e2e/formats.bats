@@ -10,6 +10,23 @@ load words
 	has_rule 'connect a.test:8080'
 }
 
+@test "format 2 tells a predicted result from a real one, and format 1 says neither" {
+	cp "$STAGE/fixtures/format-1/session.db" .
+	run -0 agenttrace events ./session.db --json
+	contains "$output" '"result"'
+	lacks "$output" predicted
+	record cat ~/Documents/diary
+	seen "path=$HOME/Documents/diary" result=0 predicted=True
+	same "$(sql "PRAGMA user_version; SELECT predicted FROM events WHERE path LIKE '%/diary'")" $'2\n1'
+	profile
+	run -1 confined cat ~/Documents/diary
+	seen "path=$HOME/Documents/diary" error=EACCES predicted=False
+	same "$(sql "SELECT predicted FROM events WHERE path LIKE '%/diary'")" 0
+	sql "UPDATE event SET result = NULL"
+	same "$(sql "SELECT count(predicted) FROM events")" 0
+	same "$(count predicted=None)" "$(count)"
+}
+
 @test "a profile of format 1 opens whole" {
 	cp "$STAGE/fixtures/format-1/every-rule.profile" "$T/p.profile"
 	while read -r status line op target; do

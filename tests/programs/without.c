@@ -15,6 +15,7 @@ static const struct call {
 	unsigned number;
 	unsigned error;
 } calls[] = {
+	{ "flock", SYS_flock, EBADF }, /* as NFS does to LOCK_EX on a read-only descriptor */
 	{ "pidfd_getfd", SYS_pidfd_getfd, EPERM },
 	{ "process_vm_readv", SYS_process_vm_readv, EPERM },
 	{ "ptrace", SYS_ptrace, EPERM },

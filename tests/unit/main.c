@@ -2,5 +2,6 @@
 
 int main(void)
 {
-	return test_common() + test_profile() + test_landlock() + test_detect() != 0;
+	return test_common() + test_profile() + test_record() + test_landlock() + test_detect() !=
+	       0;
 }

@@ -22,3 +22,4 @@ int test_common(void);
 int test_detect(void);
 int test_landlock(void);
 int test_profile(void);
+int test_record(void);

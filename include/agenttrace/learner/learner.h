@@ -58,7 +58,8 @@ typedef bool offer_chooser(const struct offer *offer, void *data);
 
 /*
  * Offers a rule for each of the session's refusals that the profile at @path still would refuse,
- * and adds the accepted ones, with the denials that they call for. Their lines go into @added.
+ * and adds the accepted ones, with the denials that they call for. @added gets a copy of each
+ * struct rule, to rule_free().
  */
 int allow_refusals(struct record *record, const char *path, offer_chooser *choose, void *data,
 		   GPtrArray *added, struct error *err);

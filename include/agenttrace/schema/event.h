@@ -3,6 +3,7 @@
 
 #include "agenttrace/common/dirs.h"
 #include "agenttrace/common/files.h"
+#include "agenttrace/schema/need.h"
 
 /* These numbers are stored: add at the end. */
 enum op {
@@ -48,6 +49,8 @@ enum event_flag {
 	EVENT_SANDBOX = 1 << 7,	      /* a step in setting up a sandbox of its own */
 	EVENT_SOCKET = 1 << 8,	      /* the path is a UNIX socket's */
 	EVENT_REPLACES = 1 << 9,      /* a rename onto a name that exists */
+	EVENT_REAL_RESULT =
+		1 << 10, /* the caller got this result from us; else it is a prediction */
 };
 
 enum {
@@ -81,7 +84,7 @@ struct event {
 	const char *addr;
 	const char *host;
 	const char *detail;
-	const char *missing; /* for a refusal, the narrowest rule that would allow it, if any */
+	struct need missing; /* for a refusal, what a rule would have to allow, if one can */
 	const char *reason;  /* for a refusal, the deny rule or the guard behind it, if any */
 
 	/* Stored with the process and the program. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agenttrace/common/address.h"
+#include "agenttrace/common/dirs.h"
 #include "agenttrace/common/error.h"
 
 enum {
@@ -44,15 +45,34 @@ struct rule {
 };
 
 const char *rule_kind_name(enum rule_kind kind);
+/* Ignores case. Returns false if @name is no kind's. */
+bool rule_kind_from_name(const char *name, enum rule_kind *ret);
+
+/* Whether rules of this kind name hosts and sockets. */
+static inline bool rule_kind_is_network(enum rule_kind kind)
+{
+	return kind == RULE_CONNECT || kind == RULE_LISTEN;
+}
 
 /* Parses one line. A blank line or a comment gives 0 and a NULL rule. */
 int rule_parse(const char *line, struct rule **ret, struct error *err);
+/* The rule on @target, which is as rule_target() gives it. Fails if no profile may hold it. */
+int rule_new(enum rule_kind kind, bool deny, const char *target, struct rule **ret,
+	     struct error *err);
+struct rule *rule_copy(const struct rule *rule);
 void rule_free(struct rule *rule); /* Accepts NULL. */
 typedef struct rule Rule;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rule, rule_free)
 
-bool rule_is_on_project(const struct rule *rule);
-bool rule_is_on_scratch(const struct rule *rule);
+static inline bool rule_is_on_project(const struct rule *rule)
+{
+	return g_str_has_prefix(rule->pattern, "$PROJECT");
+}
+
+static inline bool rule_is_on_scratch(const struct rule *rule)
+{
+	return streq(rule->pattern, SCRATCH_GLOB);
+}
 
 /* What follows its keyword, before quoting. */
 char *rule_target(const struct rule *rule);

@@ -1,10 +1,10 @@
-/* A session's record: one SQLite file, laid out by schema/record/v1.sql. */
+/* A session's record: one SQLite file, laid out by schema/record/schema.sql. */
 #pragma once
 
 #include "agenttrace/schema/event.h"
 
 enum {
-	RECORD_VERSION = 1,
+	RECORD_VERSION = 2, /* what the writer writes; the reader takes all earlier ones too */
 	RECORD_APPLICATION_ID = 0x61677472, /* "agtr" */
 };
 
@@ -20,7 +20,10 @@ char *record_kept_name(int64_t change, bool after);
 uint64_t records_size(const char *path);
 /* Deletes a record and whatever lies beside it. */
 int records_delete(const char *path);
-/* Whether a monitor still writes it, or -errno. */
+/*
+ * Whether a session still writes it, or -errno. It opens and closes the file, which drops the
+ * caller's POSIX locks on it: do not ask about a record that this process has open.
+ */
 int records_is_running(const char *path);
 /* Finds an id, a unique prefix of one, or a path. NULL means the newest session. */
 int records_find(const char *session, char **ret_path, struct error *err);
@@ -28,12 +31,16 @@ int records_find(const char *session, char **ret_path, struct error *err);
 /*
  * The writer. Rows become durable at record_commit(). After any failure the remaining calls do
  * nothing, record_commit() keeps returning that failure, and the record reads as incomplete.
- * Command lines are masked here, so that no caller can forget to.
+ * It writes no file outside the record's directory.
  */
 struct record_writer;
 
-int record_create(const char *path, const struct session_info *info, struct record_writer **ret,
-		  struct error *err);
+/*
+ * @mask returns a copy of its words with the secrets in them hidden. The writer puts every command
+ * line and URL through it, so that no caller can forget to.
+ */
+int record_create(const char *path, const struct session_info *info,
+		  char **(*mask)(char *const *argv), struct record_writer **ret, struct error *err);
 void record_add_event(struct record_writer *writer, const struct event *event);
 void record_add_process(struct record_writer *writer, const struct process_row *process);
 void record_add_program(struct record_writer *writer, const struct program_row *program);
@@ -41,6 +48,8 @@ void record_add_finding(struct record_writer *writer, const struct finding_row *
 void record_add_step(struct record_writer *writer, const struct step_row *step);
 void record_add_frame(struct record_writer *writer, int64_t finding, const struct frame *frame);
 void record_add_change(struct record_writer *writer, const struct change_row *change);
+/* Gives an earlier event the result that its call, a blocking one, really had in the end. */
+void record_set_result(struct record_writer *writer, int64_t seq, int result);
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state);
 void record_set_ended(struct record_writer *writer, int64_t time, int status);
 int record_commit(struct record_writer *writer, struct error *err);
@@ -57,6 +66,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
 
 const struct session_info *record_info(const struct record *record);
 const char *record_path(const struct record *record);
+/* Whether its events have EVENT_REAL_RESULT where it applies. Format 1 had no such flag. */
+bool record_marks_real_results(const struct record *record);
 /* "running", "complete" or "incomplete". */
 const char *record_state(const struct record *record);
 

@@ -1,4 +1,5 @@
--- Record format 1. docs/record.md describes it for people who query it.
+-- Record format 2. docs/record.md describes it for people who query it. Format 1 has the same
+-- tables, but lacks the flag 1024 (EVENT_REAL_RESULT) and the views' column "predicted".
 --
 -- Text that came from the command is stored as printable UTF-8: a backslash is doubled, and other
 -- bytes are \n, \t, \r or \xNN. Times are microseconds; an event's counts from the session's start.
@@ -147,7 +148,8 @@ SELECT seq,
 	port,
 	(SELECT text FROM string WHERE id = detail) AS detail,
 	(SELECT text FROM string WHERE id = missing) AS missing,
-	(SELECT text FROM string WHERE id = reason) AS reason
+	(SELECT text FROM string WHERE id = reason) AS reason,
+	iif(result IS NULL, NULL, (flags & 1024) = 0) AS predicted
 FROM event LEFT JOIN event_extra USING (seq);
 
 CREATE VIEW files AS
