@@ -160,6 +160,7 @@ void request_return(struct request *req, int64_t value)
 	req->answer = ANSWER_RETURN;
 	req->value = value;
 	req->event.result = (int)-MIN(value, 0);
+	req->event.flags |= EVENT_REAL_RESULT;
 }
 
 void request_return_fd(struct request *req, int fd, bool close_on_exec)

@@ -10,7 +10,7 @@
  */
 bool refuse(struct request *req, int error, const char *reason);
 /* Returns whether @decision allows, and else refuses. @target would go into the missing rule. */
-bool obey(struct request *req, struct decision decision, enum rule_kind kind, const char *target);
+bool obey(struct request *req, struct decision decision, struct need need);
 bool obey_path(struct request *req, struct decision decision, enum rule_kind kind,
 	       const char *path);
 

@@ -26,7 +26,7 @@ static struct decision decide_name(const struct session *session, const char *na
 		decision = policy_host(session->policy, shorter);
 	if (!decision.rule)
 		decision.allowed = asker_allows_host(session->asker, name, false);
-	*ret_target = endpoint_format(shorter && strchr(shorter, '.') ? shorter : name, -1);
+	*ret_target = g_strdup(shorter && strchr(shorter, '.') ? shorter : name);
 	return decision;
 }
 
@@ -40,8 +40,11 @@ static void judge_lookup(struct session *session, const struct ip *server, struc
 
 	if (!names_is_resolver(session->names, server))
 		decision = policy_peer(session->policy, RULE_CONNECT, &peer);
+
+	int port = decision.allowed ? -1 : DNS_PORT;
+
 	if (!decision.allowed)
-		target = endpoint_format(event->addr, DNS_PORT);
+		target = g_strdup(event->addr);
 	else
 		decision = event->host ? decide_name(session, event->host, &target)
 				       : (struct decision){ 0 };
@@ -51,7 +54,8 @@ static void judge_lookup(struct session *session, const struct ip *server, struc
 	if (decision.rule)
 		event->reason = *ret_text = policy_describe(session->policy, decision.rule);
 	else if (target)
-		event->missing = *ret_text = rule_line(RULE_CONNECT, false, target);
+		event->missing =
+			(struct need){ RULE_CONNECT, NULL, *ret_text = g_strdup(target), port };
 	else
 		event->reason = "it asks for no name that a rule could allow";
 }
@@ -60,10 +64,10 @@ void enforce_lookup(struct session *session, const struct ip *server, struct eve
 		    char **ret_text)
 {
 	judge_lookup(session, server, event, ret_text);
-	if (!session->asker || !event->missing || !asker_wait(session->asker, event))
+	if (!session->asker || !need_is_set(&event->missing) || !asker_wait(session->asker, event))
 		return;
 	g_clear_pointer(ret_text, g_free);
-	event->missing = NULL;
+	event->missing = (struct need){ 0 };
 	event->verdict = VERDICT_ALLOW;
 	judge_lookup(session, server, event, ret_text);
 }

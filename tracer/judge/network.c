@@ -82,9 +82,8 @@ static void judge_ip(struct request *req, enum rule_kind kind)
 		return;
 
 	const char *host = host_name_is_plain(req->event.host) ? req->event.host : req->event.addr;
-	g_autofree char *target = endpoint_format(host, net->to.port ?: -1);
 
-	obey(req, decision, kind, target);
+	obey(req, decision, (struct need){ kind, NULL, host, net->to.port ?: -1 });
 }
 
 static void judge_address(struct request *req, enum rule_kind kind)

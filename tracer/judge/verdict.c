@@ -1,4 +1,3 @@
-#include "agenttrace/common/glob.h"
 #include "tracer/judge/judge.h"
 
 bool refuse(struct request *req, int error, const char *reason)
@@ -19,7 +18,7 @@ bool refuse(struct request *req, int error, const char *reason)
 	return false;
 }
 
-bool obey(struct request *req, struct decision decision, enum rule_kind kind, const char *target)
+bool obey(struct request *req, struct decision decision, struct need need)
 {
 	if (decision.allowed)
 		return true;
@@ -30,11 +29,12 @@ bool obey(struct request *req, struct decision decision, enum rule_kind kind, co
 			req, EACCES,
 			request_keep(req, policy_describe(req->session->policy, decision.rule)));
 
-	const char *missing = request_keep(req, rule_line(kind, false, target));
+	const char *missing = request_keep(req, need_format(&need));
 
 	if (req->granted && g_strv_contains((const char *const *)req->granted, missing))
 		return true;
-	req->event.missing = missing;
+	need.path = need.path ? request_keep(req, g_strdup(need.path)) : NULL;
+	req->event.missing = need;
 	return refuse(req, EACCES, NULL);
 }
 
@@ -47,8 +47,5 @@ bool obey_path(struct request *req, struct decision decision, enum rule_kind kin
 	if (decision.allowed)
 		return true;
 
-	g_autofree char *glob = glob_quote(path);
-	g_autofree char *target = g_strconcat(kind >= RULE_CONNECT ? "unix:" : "", glob, NULL);
-
-	return obey(req, decision, kind, target);
+	return obey(req, decision, (struct need){ kind, path });
 }

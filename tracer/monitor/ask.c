@@ -19,6 +19,7 @@ struct parked {
 struct open_question {
 	struct asker *asker;
 	struct question wire;
+	char *missing;
 	char *host; /* if it is about a lookup */
 	int64_t deadline;
 	guint timer;
@@ -52,7 +53,7 @@ static void tell_all(const struct asker *asker, struct open_question *question)
 static struct open_question *find_open(const struct asker *asker, const char *missing, uint32_t id)
 {
 	FOR_EACH_PTR(struct open_question, question, asker->open)
-		if (question->wire.id == id || streq(question->wire.missing, missing))
+		if (question->wire.id == id || streq(question->missing, missing))
 			return question;
 	return NULL;
 }
@@ -63,7 +64,7 @@ static void close_question(struct open_question *question, enum choice choice, G
 	struct asker *asker = question->asker;
 
 	if (choice == CHOICE_REFUSE && g_hash_table_size(asker->refused) < MOST_REMEMBERED)
-		g_hash_table_add(asker->refused, g_strdup(question->wire.missing));
+		g_hash_table_add(asker->refused, g_strdup(question->missing));
 	if (choice == CHOICE_ONCE && question->host)
 		g_hash_table_add(asker->hosts_once, g_steal_pointer(&question->host));
 	for (GSList *link = question->parked; link && choice == CHOICE_ONCE; link = link->next) {
@@ -71,7 +72,7 @@ static void close_question(struct open_question *question, enum choice choice, G
 		guint count = parked->granted ? g_strv_length(parked->granted) : 0;
 
 		parked->granted = g_renew(char *, parked->granted, count + 2);
-		parked->granted[count] = g_strdup(question->wire.missing);
+		parked->granted[count] = g_strdup(question->missing);
 		parked->granted[count + 1] = NULL;
 	}
 	*released = g_slist_concat(*released, question->parked);
@@ -80,6 +81,7 @@ static void close_question(struct open_question *question, enum choice choice, G
 	g_clear_handle_id(&question->timer, g_source_remove);
 	g_ptr_array_remove(asker->open, question);
 	pthread_cond_broadcast(&asker->answered);
+	g_free(question->missing);
 	g_free(question->host);
 	g_free(question);
 }
@@ -113,23 +115,27 @@ static gboolean on_deadline(void *data)
 
 static struct open_question *pose(struct asker *asker, const struct event *event)
 {
-	struct open_question *question = find_open(asker, event->missing, 0);
+	g_autofree char *missing = need_format(&event->missing);
+	struct open_question *question = find_open(asker, missing, 0);
 	int seconds = asker->session->options->ask_seconds;
 
 	if (question || !asker->watchers->len || asker->open->len >= MOST_OPEN_QUESTIONS ||
-	    strlen(event->missing) >= CONTROL_TEXT ||
-	    g_hash_table_contains(asker->refused, event->missing))
+	    strlen(missing) >= CONTROL_TEXT || g_hash_table_contains(asker->refused, missing))
 		return question;
 	question = g_new0(struct open_question, 1);
 	question->asker = asker;
 	question->wire.id = ++asker->last_id;
 	/* Landlock is fixed when the command starts, and nothing outside it can be run. */
 	question->wire.state =
-		g_str_has_prefix(event->missing, "exec ") ? QUESTION_FOR_LATER : QUESTION_WAITING;
+		event->missing.kind == RULE_EXEC ? QUESTION_FOR_LATER : QUESTION_WAITING;
 	question->wire.op = (int)event->op;
 	question->wire.flags = event->flags;
 	g_strlcpy(question->wire.program, event->name, sizeof(question->wire.program));
-	g_strlcpy(question->wire.missing, event->missing, sizeof(question->wire.missing));
+	question->missing = g_steal_pointer(&missing);
+	question->wire.kind = event->missing.kind;
+	question->wire.is_host = !event->missing.path;
+	question->wire.port = event->missing.port;
+	g_strlcpy(question->wire.name, event->missing.path ?: event->missing.host, CONTROL_TEXT);
 	question->host = event->op == OP_DNS ? g_strdup(event->host) : NULL;
 	question->deadline = g_get_monotonic_time() + (int64_t)seconds * G_USEC_PER_SEC;
 	question->timer = g_timeout_add((guint)seconds * 1000, on_deadline, question);
@@ -178,19 +184,13 @@ static bool is_settled(const struct policy *policy, const char *missing)
 	       policy_request(policy, wanted).rule;
 }
 
-static void grant(struct asker *asker, char *rules, GSList **released)
+static void close_settled(struct asker *asker, GSList **released)
 {
-	for (char *line; (line = strsep(&rules, "\n"));) {
-		struct rule *rule = NULL;
-
-		if (rule_parse(line, &rule, &(struct error){ 0 }) == 0 && rule)
-			policy_add(asker->session->policy, rule);
-	}
 	/* A widened rule can answer other questions too. */
 	for (guint i = asker->open->len; i-- > 0;) {
 		struct open_question *other = asker->open->pdata[i];
 
-		if (is_settled(asker->session->policy, other->wire.missing))
+		if (is_settled(asker->session->policy, other->missing))
 			close_question(other, CHOICE_SESSION, released);
 	}
 }
@@ -204,10 +204,20 @@ static void take_reply(struct asker *asker, struct reply *reply, GSList **releas
 
 	bool waits = question->wire.state == QUESTION_WAITING;
 
+	if (reply->choice == CHOICE_RULE) {
+		struct granted_rule *got = &reply->rule;
+
+		got->pattern[CONTROL_TEXT - 1] = '\0';
+		if (waits)
+			policy_add(asker->session->policy,
+				   rule_copy(&(struct rule){ got->kind, got->target, got->deny,
+							     got->pattern, got->network, got->bits,
+							     got->port }));
+		return;
+	}
 	close_question(question, waits ? reply->choice : CHOICE_REFUSE, released);
-	reply->rules[sizeof(reply->rules) - 1] = '\0';
 	if (waits && reply->choice >= CHOICE_SESSION)
-		grant(asker, reply->rules, released);
+		close_settled(asker, released);
 }
 
 static void lose_watcher(struct asker *asker, int fd, GSList **released)

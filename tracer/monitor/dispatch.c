@@ -42,7 +42,7 @@ void dispatch_call(struct session *session, const struct seccomp_notif *notifica
 
 	AUTO_SIGHTING struct sighting sighting = observer_look(session->observer, req);
 
-	if (session->asker && req->event.missing &&
+	if (session->asker && need_is_set(&req->event.missing) &&
 	    asker_park(session->asker, &req->event, notification, granted))
 		return;
 	/* To take a stack we have the call made again, and deal with it then. */

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "agenttrace/policy/secrets.h"
+
 enum {
 	BATCH_BYTES = 1 << 20, /* the writer is woken at this size, and we wait at four times it */
 	BATCH_MICROSECONDS = 200000,
@@ -126,7 +128,8 @@ static void *write_batches(void *data)
 {
 	struct queue *queue = data;
 
-	queue->failed = record_create(queue->path, queue->info, &queue->writer, &queue->failure);
+	queue->failed = record_create(queue->path, queue->info, secrets_mask, &queue->writer,
+				      &queue->failure);
 	for (struct batch batch = batch_new();;) {
 		batch = take_batch(queue, batch);
 		for (guint i = 0; i < batch.rows->len; i++)
@@ -190,8 +193,9 @@ void queue_event(struct queue *queue, struct event *event)
 
 	struct row row = { ROW_EVENT, .event = *event };
 	struct event *e = &row.event;
-	const char **strings[] = { &e->path, &e->raw_path, &e->new_path, &e->links,  &e->addr,
-				   &e->host, &e->detail,   &e->missing,	 &e->reason, NULL };
+	const char **strings[] = { &e->path,	     &e->raw_path, &e->new_path, &e->links,
+				   &e->addr,	     &e->host,	   &e->detail,	 &e->missing.path,
+				   &e->missing.host, &e->reason,   NULL };
 
 	push(queue, &row, strings, 0);
 }
