@@ -89,7 +89,7 @@ static void append_argv(const struct program_row *program, void *row)
 static void print_event(const struct listing *listing, const struct event *event)
 {
 	g_autofree char *time = render_time(event->time, "%H:%M:%S.%f");
-	g_autofree char *target = render_target(NULL, event);
+	g_autofree char *target = event_target(NULL, event);
 	g_autoptr(GString) row = g_string_new(NULL);
 
 	g_string_printf(row, "%6" PRId64 " %.12s %7d %-12s %-7s %s", event->seq, time, event->pid,

@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
-#include "agenttrace/common/address.h"
 #include "agenttrace/common/text.h"
 
 static char *format_time(GDateTime *second, int64_t time, const char *format)
@@ -25,42 +24,6 @@ static char *render_utc(int64_t time)
 {
 	return format_time(g_date_time_new_from_unix_utc(time / G_USEC_PER_SEC), time,
 			   "%Y-%m-%dT%H:%M:%S.%fZ");
-}
-
-json_t *json_bytes(const char *bytes)
-{
-	if (!bytes)
-		return json_null();
-
-	g_autofree char *printable =
-		g_utf8_validate(bytes, -1, NULL) ? NULL : text_printable(bytes);
-
-	return json_string(printable ?: bytes);
-}
-
-json_t *json_words(char *const *words)
-{
-	json_t *array = json_array();
-
-	for (; *words; words++)
-		json_array_append_new(array, json_bytes(*words));
-	return array;
-}
-
-void json_set_bytes(json_t *object, const char *key, const char *bytes)
-{
-	if (!bytes)
-		return;
-	json_object_set_new(object, key, json_bytes(bytes));
-	if (g_utf8_validate(bytes, -1, NULL))
-		return;
-
-	g_autofree char *hex_key = g_strconcat(key, "_hex", NULL);
-	g_autoptr(GString) hex = g_string_new(NULL);
-
-	for (; *bytes; bytes++)
-		g_string_append_printf(hex, "%02x", (unsigned char)*bytes);
-	json_object_set_new(object, hex_key, json_string(hex->str));
 }
 
 void json_print_line(json_t *value)
@@ -132,27 +95,6 @@ json_t *json_event(struct record *record, const struct event *event)
 	if (event->flags & EVENT_GAP)
 		json_object_set_new(object, "gap", json_true());
 	return object;
-}
-
-static char *render_path(const struct dirs *dirs, const char *path)
-{
-	return dirs ? dirs_abbreviate(dirs, path) : g_strdup(path);
-}
-
-char *render_target(const struct dirs *dirs, const struct event *event)
-{
-	if (event->op == OP_DNS && event->host)
-		return g_strdup(event->host);
-	if (event->addr)
-		return endpoint_format(event->host ?: event->addr, event->port);
-
-	g_autofree char *path =
-		event->path ? render_path(dirs, event->path) : g_strdup(event->raw_path);
-	g_autofree char *new_path = event->new_path ? render_path(dirs, event->new_path) : NULL;
-
-	if (event->op == OP_OTHER)
-		return g_strstrip(g_strjoin(" ", event->call ?: "", path ?: event->detail, NULL));
-	return g_strjoin(" -> ", path ?: event->detail ?: "?", new_path, NULL);
 }
 
 void render_fit(GString *text, size_t width)

@@ -1,7 +1,6 @@
 /* A session's refusals, grouped by the rule that would allow them or by what stands in the way. */
 #include "agenttrace/common/path.h"
 #include "agenttrace/learner/learner.h"
-#include "forensics/render.h"
 #include "learner/widen.h"
 
 static void refusal_free(void *data)
@@ -47,7 +46,7 @@ static void add_to_group(struct grouping *grouping, const char *key, const struc
 
 static char *describe(const struct dirs *dirs, const struct event *event)
 {
-	g_autofree char *target = render_target(dirs, event);
+	g_autofree char *target = event_target(dirs, event);
 
 	if (event->op == OP_OTHER)
 		return g_steal_pointer(&target);

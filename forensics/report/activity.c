@@ -103,7 +103,7 @@ static void note_host(struct activity *activity, const struct event *event)
 	     (event->op == OP_LISTEN || (event->addr && (event->port == 53 || !event->port)))))
 		return;
 
-	g_autofree char *target = render_target(&activity->session->dirs, event);
+	g_autofree char *target = event_target(&activity->session->dirs, event);
 	g_autofree char *key = g_strdup_printf("%d %d %s", event->op, event->verdict, target);
 	json_t *entry = json_object_get(activity->hosts, key);
 

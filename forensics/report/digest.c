@@ -78,7 +78,7 @@ static char *target_of(const struct digest *digest, const struct event *event)
 {
 	char *target = event->result > 0 ? NULL : command_label_of(digest->record, event->started);
 
-	target = target ?: render_target(&record_info(digest->record)->dirs, event);
+	target = target ?: event_target(&record_info(digest->record)->dirs, event);
 	shorten(target, LONGEST_TARGET);
 	return target;
 }

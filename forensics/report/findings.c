@@ -55,7 +55,7 @@ static void add_evidence(const struct event *event, void *data)
 {
 	struct building *b = data;
 	json_t *step = json_event(b->record, event);
-	g_autofree char *target = render_target(&record_info(b->record)->dirs, event);
+	g_autofree char *target = event_target(&record_info(b->record)->dirs, event);
 
 	json_set_bytes(step, "program", event->name);
 	json_set_bytes(step, "target", target);

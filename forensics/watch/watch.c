@@ -75,7 +75,7 @@ static void show(struct watcher *w, const struct event *event)
 	g_autofree char *spelled = (event->flags & EVENT_FLAGGED) && event->op == OP_EXEC
 					   ? g_strdup(event->raw_path)
 					   : NULL;
-	g_autofree char *target = label ?: g_steal_pointer(&spelled) ?: render_target(dirs, event);
+	g_autofree char *target = label ?: g_steal_pointer(&spelled) ?: event_target(dirs, event);
 	char *text = g_strdup_printf("%s%-7s %s  (%s)",
 				     !refused			      ? ""
 				     : event->verdict == VERDICT_DENY ? "REFUSED "

@@ -1,7 +1,7 @@
 /* Writing the formats that are JSON. */
 #pragma once
 
-#include "forensics/render.h"
+#include "agenttrace/common/json.h"
 #include "learner/export/plan.h"
 
 /* Appends @value as indented ASCII, and releases it. */

@@ -27,3 +27,24 @@ void session_info_clear(struct session_info *info)
 	g_free(info->kernel);
 	*info = (struct session_info){ 0 };
 }
+
+static char *shown_path(const struct dirs *dirs, const char *path)
+{
+	return dirs ? dirs_abbreviate(dirs, path) : g_strdup(path);
+}
+
+char *event_target(const struct dirs *dirs, const struct event *event)
+{
+	if (event->op == OP_DNS && event->host)
+		return g_strdup(event->host);
+	if (event->addr)
+		return endpoint_format(event->host ?: event->addr, event->port);
+
+	g_autofree char *path =
+		event->path ? shown_path(dirs, event->path) : g_strdup(event->raw_path);
+	g_autofree char *new_path = event->new_path ? shown_path(dirs, event->new_path) : NULL;
+
+	if (event->op == OP_OTHER)
+		return g_strstrip(g_strjoin(" ", event->call ?: "", path ?: event->detail, NULL));
+	return g_strjoin(" -> ", path ?: event->detail ?: "?", new_path, NULL);
+}

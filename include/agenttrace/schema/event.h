@@ -179,6 +179,12 @@ struct session_info {
 
 void session_info_clear(struct session_info *info);
 
+/*
+ * What @event acted on, to g_free(): a path, "host:port", or what else it has. Paths are
+ * abbreviated unless @dirs is NULL. The text is not yet escaped for a terminal.
+ */
+char *event_target(const struct dirs *dirs, const struct event *event);
+
 /* Whether the call took effect, as far as we can tell. */
 static inline bool event_succeeded(const struct event *event)
 {
