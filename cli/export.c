@@ -26,7 +26,7 @@ static void warn_if_rewritable(const struct policy *policy)
 
 static int run(char **operands)
 {
-	g_autoptr(GPtrArray) losses = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GString) out = g_string_new(NULL);
 	AUTO_DIRS struct dirs dirs = { 0 };
 	g_autoptr(Profile) profile = NULL;
@@ -43,13 +43,13 @@ static int run(char **operands)
 
 	g_autoptr(Policy) policy = policy_new(profile, &dirs);
 
-	if (export_profile(format, policy, out, losses, &err) < 0)
+	if (export_profile(format, policy, out, warnings, &err) < 0)
 		return cli_fail(&err);
 	fwrite(out->str, 1, out->len, stdout);
-	if (losses->len)
+	if (warnings->len)
 		say("%s cannot hold these rules as they stand.", format);
-	FOR_EACH_PTR(const char, loss, losses)
-		say("%s", loss);
+	FOR_EACH_PTR(const char, warning, warnings)
+		say("%s", warning);
 	warn_if_rewritable(policy);
 	return 0;
 }

@@ -50,9 +50,9 @@ static int write_terminal_filter(GString *out, struct error *err)
 	return 0;
 }
 
-static int write_script(const struct plan *plan, GString *out, struct error *err)
+static int write_script(const struct export_model *model, GString *out, struct error *err)
 {
-	script_begin(out, plan, "bubblewrap");
+	script_begin(out, model, "bubblewrap");
 
 	int r = write_terminal_filter(out, err);
 
@@ -63,6 +63,7 @@ static int write_script(const struct plan *plan, GString *out, struct error *err
 const struct format format_bwrap = {
 	.name = "bwrap",
 	.write = write_script,
-	.lacks = { &lacks_of_scripts, &lacks_of_mounts, &lacks_of_shared_network },
-	.caveats = { CAVEAT_SOCKETS },
+	.unsupported = { &unsupported_by_scripts, &unsupported_by_mounts,
+			 &unsupported_by_shared_network },
+	.general_warnings = { WARNING_SOCKETS },
 };

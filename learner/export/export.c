@@ -1,6 +1,6 @@
 #include "agenttrace/learner/export.h"
 
-#include "learner/export/plan.h"
+#include "learner/export/export_model.h"
 
 static const struct format *const formats[] = {
 	&format_bwrap,	 &format_bwrap_args, &format_srt,   &format_claude, &format_firejail,
@@ -16,19 +16,19 @@ char *export_format_names(void)
 	return g_string_free(names, FALSE);
 }
 
-int export_profile(const char *name, const struct policy *policy, GString *out, GPtrArray *losses,
+int export_profile(const char *name, const struct policy *policy, GString *out, GPtrArray *warnings,
 		   struct error *err)
 {
 	FOR_EACH(format, formats) {
 		if (!streq(name, (*format)->name))
 			continue;
 
-		g_autoptr(Plan) plan = plan_new(policy, *format);
+		g_autoptr(ExportModel) model = export_model_new(policy, *format);
 
-		FOR_EACH_PTR(const char, loss, plan->losses)
-			g_ptr_array_add(losses, g_strdup(loss));
+		FOR_EACH_PTR(const char, warning, model->warnings)
+			g_ptr_array_add(warnings, g_strdup(warning));
 
-		int r = (*format)->write(plan, out, err);
+		int r = (*format)->write(model, out, err);
 
 		return r < 0 ? error_prefix(err, r, "cannot export as %s: ", name) : 0;
 	}

@@ -1,8 +1,8 @@
 /* A firejail profile. It starts from the host's files, and empties one top directory at a time. */
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "learner/export/mount_list.h"
 #include "learner/export/shell.h"
-#include "learner/export/view.h"
 
 /* What it rejects, expands, takes for a comment or trims. */
 #define UNFIT "[][\\\\&!?\"'<>%^(){};,*#$]|\\.\\.|  | $"
@@ -16,7 +16,7 @@ static void write_each(GString *out, const char *command, const GPtrArray *paths
 static void add_top_directory(const char *path, void *directories)
 {
 	if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
-	    !plan_is_provided(path) && !streq(path, "/sys") && !streq(path, "/usr") &&
+	    !export_model_is_provided(path) && !streq(path, "/sys") && !streq(path, "/usr") &&
 	    access(path, X_OK) == 0)
 		g_ptr_array_add(directories, g_strdup(path));
 }
@@ -34,14 +34,15 @@ static GPtrArray *top_directories(const char *home)
 }
 
 /* Whitelisting anything in a top directory that is wholly shown would empty the rest of it. */
-static bool needs_whitelist(const struct view *view, const GPtrArray *tops, const char *path)
+static bool needs_whitelist(const struct mount_list *mounts, const GPtrArray *tops,
+			    const char *path)
 {
 	const char *innermost = NULL;
 
 	FOR_EACH_PTR(const char, top, tops)
 		if (path_is_within(path, top))
 			innermost = top;
-	return innermost && !view_shows(view, innermost);
+	return innermost && !mount_list_shows(mounts, innermost);
 }
 
 static void *copy_path(const void *path, void *data)
@@ -49,7 +50,7 @@ static void *copy_path(const void *path, void *data)
 	return g_strdup(path);
 }
 
-static int write_whitelist(GString *out, const struct view *view, const char *home,
+static int write_whitelist(GString *out, const struct mount_list *mounts, const char *home,
 			   struct error *err)
 {
 	g_autoptr(GPtrArray) tops = top_directories(home);
@@ -61,72 +62,74 @@ static int write_whitelist(GString *out, const struct view *view, const char *ho
 	 */
 	FOR_EACH_PTR(const char, top, tops)
 		g_ptr_array_add(wanted, g_build_filename(top, ".agenttrace-nothing", NULL));
-	g_ptr_array_extend(wanted, view->readable, copy_path, NULL);
-	g_ptr_array_extend(wanted, view->writable, copy_path, NULL);
+	g_ptr_array_extend(wanted, mounts->readable, copy_path, NULL);
+	g_ptr_array_extend(wanted, mounts->writable, copy_path, NULL);
 	/*
 	 * It follows a whitelisted link, so only those to something that is shown anyway are safe.
 	 */
-	FOR_EACH_PTR(const char, link, view->links) {
+	FOR_EACH_PTR(const char, link, mounts->links) {
 		g_autofree char *real = path_resolve(link, NULL, NULL);
 
-		if (real && view_shows(view, real) && needs_whitelist(view, tops, real))
+		if (real && mount_list_shows(mounts, real) && needs_whitelist(mounts, tops, real))
 			g_ptr_array_add(wanted, g_strdup(link));
 	}
 	FOR_EACH_PTR(const char, path, wanted) {
-		if (!needs_whitelist(view, tops, path))
+		if (!needs_whitelist(mounts, tops, path))
 			continue;
-		if (view_check_path(path, UNFIT, err) < 0)
+		if (mount_list_check_path(path, UNFIT, err) < 0)
 			return -EINVAL;
 		g_string_append_printf(out, "whitelist %s\n", path);
 	}
 	return 0;
 }
 
-static int write_variables(GString *out, const struct plan *plan, struct error *err)
+static int write_variables(GString *out, const struct export_model *model, struct error *err)
 {
 	g_auto(GStrv) withheld = NULL;
-	int r = plan_plain_variables(plan, &withheld, err);
+	int r = export_model_plain_variables(model, &withheld, err);
 
 	for (char **name = withheld; r == 0 && *name; name++)
 		g_string_append_printf(out, "rmenv %s\n", *name);
 	return r;
 }
 
-static int write_profile(const struct plan *plan, GString *out, struct error *err)
+static int write_profile(const struct export_model *model, GString *out, struct error *err)
 {
-	g_autoptr(View) view = view_new(plan);
+	g_autoptr(MountList) mounts = mount_list_new(model);
 
-	if (view_check(view, UNFIT, err) < 0)
+	if (mount_list_check(mounts, UNFIT, err) < 0)
 		return -EINVAL;
 	g_string_append(out,
 			"# Use it as: container=lxc firejail --profile=THIS-FILE COMMAND...\n");
-	shell_heading(out, plan, "firejail");
+	shell_heading(out, model, "firejail");
 	g_string_append(
 		out,
 		"\ncaps.drop all\nnonewprivs\nnoroot\nseccomp\nipc-namespace\nprivate-dev\n"
 		"nosound\nno3d\nnodvd\nnoinput\nnotv\nnou2f\nnovideo\ndbus-user none\ndbus-system none\n");
-	if (!plan->uses_network)
+	if (!model->uses_network)
 		g_string_append(out, "net none\n");
 	g_string_append(
 		out,
 		"\n# What is below /var is left to the lines that follow.\nwritable-var\nkeep-var-tmp\n");
-	if (write_whitelist(out, view, plan->policy->dirs->home, err) < 0)
+	if (write_whitelist(out, mounts, model->policy->dirs->home, err) < 0)
 		return -EINVAL;
-	write_each(out, "read-only", view->readable);
-	write_each(out, "read-write", view->writable);
+	write_each(out, "read-only", mounts->readable);
+	write_each(out, "read-write", mounts->writable);
 	/* Changing a directory twice leaves a mount point, which cannot be renamed. */
-	FOR_EACH_PTR(const char, directory, view->pinned)
+	FOR_EACH_PTR(const char, directory, mounts->pinned)
 		g_string_append_printf(out, "read-only %s\nread-write %s\n", directory, directory);
-	write_each(out, "read-only", view->frozen);
-	write_each(out, "blacklist", view->hidden);
-	return write_variables(out, plan, err);
+	write_each(out, "read-only", mounts->frozen);
+	write_each(out, "blacklist", mounts->hidden);
+	return write_variables(out, model, err);
 }
 
 const struct format format_firejail = {
 	.name = "firejail",
 	.write = write_profile,
-	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_shared_network },
-	.caveats = { CAVEAT_SOCKETS, CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_LINKS,
-		     "Most of /sys, and the files directly in /, can be read.",
-		     "Start it as container=lxc firejail, or in a container it confines nothing." },
+	.unsupported = { &unsupported_by_snapshots, &unsupported_by_mounts,
+			 &unsupported_by_shared_network },
+	.general_warnings = { WARNING_SOCKETS, WARNING_SNAPSHOT, WARNING_VARIABLES,
+			      WARNING_SYMLINKS,
+			      "Most of /sys, and the files directly in /, can be read.",
+			      "Start it as container=lxc firejail, or in a container it confines nothing." },
 };

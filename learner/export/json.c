@@ -21,11 +21,11 @@ static json_t *json_rule(const struct rule *rule)
 	return object;
 }
 
-static int write_rules(const struct plan *plan, GString *out, struct error *err)
+static int write_rules(const struct export_model *model, GString *out, struct error *err)
 {
 	json_t *rules = json_array();
 
-	FOR_EACH_PTR(const struct rule, rule, plan->policy->profile->rules)
+	FOR_EACH_PTR(const struct rule, rule, model->policy->profile->rules)
 		json_array_append_new(rules, json_rule(rule));
 	json_append(out, json_pack("{s:i, s:o}", "version", PROFILE_VERSION, "rules", rules));
 	return 0;

@@ -5,36 +5,38 @@ EMBED(root_runtime, "learner/export/root.sh");
 EMBED(podman_runtime, "learner/export/podman.sh");
 EMBED(systemd_runtime, "learner/export/systemd.sh");
 
-static int write_script(const struct plan *plan, GString *out, const char *launcher,
+static int write_script(const struct export_model *model, GString *out, const char *launcher,
 			const char *part)
 {
-	script_begin(out, plan, launcher);
+	script_begin(out, model, launcher);
 	script_append_part(out, root_runtime);
 	script_append_part(out, part);
 	return 0;
 }
 
-static int write_podman(const struct plan *plan, GString *out, struct error *err)
+static int write_podman(const struct export_model *model, GString *out, struct error *err)
 {
-	return write_script(plan, out, "podman", podman_runtime);
+	return write_script(model, out, "podman", podman_runtime);
 }
 
-static int write_systemd(const struct plan *plan, GString *out, struct error *err)
+static int write_systemd(const struct export_model *model, GString *out, struct error *err)
 {
-	return write_script(plan, out, "systemd", systemd_runtime);
+	return write_script(model, out, "systemd", systemd_runtime);
 }
 
 const struct format format_podman = {
 	.name = "podman",
 	.write = write_podman,
-	.lacks = { &lacks_of_scripts, &lacks_of_mounts, &lacks_of_shared_network },
-	.caveats = { CAVEAT_SOCKETS, "Most of /sys can be read." },
+	.unsupported = { &unsupported_by_scripts, &unsupported_by_mounts,
+			 &unsupported_by_shared_network },
+	.general_warnings = { WARNING_SOCKETS, "Most of /sys can be read." },
 };
 
 const struct format format_systemd = {
 	.name = "systemd",
 	.write = write_systemd,
-	.lacks = { &lacks_of_scripts, &lacks_of_mounts, &lacks_of_shared_network },
-	.caveats = { CAVEAT_SOCKETS, "/sys can be read, and /dev/shm is shared.",
-		     "Your other processes can be seen and signalled." },
+	.unsupported = { &unsupported_by_scripts, &unsupported_by_mounts,
+			 &unsupported_by_shared_network },
+	.general_warnings = { WARNING_SOCKETS, "/sys can be read, and /dev/shm is shared.",
+			      "Your other processes can be seen and signalled." },
 };

@@ -22,7 +22,7 @@ static const char *verb_for(const struct grant *grant)
 }
 
 /* find's star also crosses slashes, which for a denial errs on the safe side. */
-static void write_search(GString *out, const struct plan *plan, const struct grant *grant)
+static void write_search(GString *out, const struct export_model *model, const struct grant *grant)
 {
 	const char *rest;
 	g_autofree char *base = glob_base(grant->stem, &rest);
@@ -41,7 +41,7 @@ static void write_search(GString *out, const struct plan *plan, const struct gra
 		g_string_append_c(pattern, *rest);
 	}
 	g_string_append_printf(out, "\tsearch %s", verb_for(grant));
-	shell_path(out, plan->policy->dirs, base);
+	shell_path(out, model->policy->dirs, base);
 	shell_word(out, pattern->str);
 }
 
@@ -70,41 +70,42 @@ static void write_with_dot_names(GString *out, const struct dirs *dirs, const ch
 	}
 }
 
-static void write_grants(GString *out, const struct plan *plan, bool denials)
+static void write_grants(GString *out, const struct export_model *model, bool denials)
 {
 	g_autoptr(GHashTable) written = string_table_new(NULL);
 
-	FOR_EACH_PTR(const struct grant, grant, plan->grants) {
+	FOR_EACH_PTR(const struct grant, grant, model->grants) {
 		g_autoptr(GString) line = g_string_new(NULL);
 
 		if (grant->deny != denials || !verb_for(grant))
 			continue;
 		if (grant->deep) {
-			write_search(line, plan, grant);
+			write_search(line, model, grant);
 		} else {
 			g_string_printf(line, "\t%s", verb_for(grant));
-			write_with_dot_names(line, plan->policy->dirs, "", grant->stem);
+			write_with_dot_names(line, model->policy->dirs, "", grant->stem);
 		}
 		if (g_hash_table_add(written, g_strdup(line->str)))
 			g_string_append_printf(out, "%s\n", line->str);
 	}
 }
 
-static void write_each(GString *out, const struct plan *plan, const char *verb,
+static void write_each(GString *out, const struct export_model *model, const char *verb,
 		       const GPtrArray *paths)
 {
 	FOR_EACH_PTR(const char, path, paths) {
 		g_string_append_printf(out, "\t%s", verb);
-		shell_path(out, plan->policy->dirs, path);
+		shell_path(out, model->policy->dirs, path);
 		g_string_append_c(out, '\n');
 	}
 }
 
-static void write_variables(GString *out, const struct plan *plan, const char *name, bool deny)
+static void write_variables(GString *out, const struct export_model *model, const char *name,
+			    bool deny)
 {
 	g_autoptr(GString) patterns = g_string_new(NULL);
 
-	FOR_EACH_PTR(const struct rule, rule, plan->policy->pathless)
+	FOR_EACH_PTR(const struct rule, rule, model->policy->pathless)
 		if (rule->kind == RULE_ENV && rule->deny == deny)
 			g_string_append_printf(patterns, "%s%s", patterns->len ? "|" : "",
 					       rule->pattern);
@@ -118,20 +119,20 @@ void script_append_part(GString *out, const char *part)
 	g_string_append(out, strstr(part, "\n\n") + 1);
 }
 
-void script_begin(GString *out, const struct plan *plan, const char *launcher)
+void script_begin(GString *out, const struct export_model *model, const char *launcher)
 {
 	g_string_append_printf(
 		out, "#!/bin/sh\n# Runs a command under %s: sh THIS-FILE COMMAND...\n", launcher);
-	shell_heading(out, plan, launcher);
+	shell_heading(out, model, launcher);
 	g_string_append(out, "\ndenials() {\n");
-	write_grants(out, plan, true);
+	write_grants(out, model, true);
 	g_string_append(out, "}\n\nbinds() {\n");
-	write_each(out, plan, "private", plan->private_directories);
-	write_each(out, plan, "link", plan->links);
-	write_grants(out, plan, false);
-	g_string_append_printf(out, "\t:\n}\n\nnetwork=%s\n", plan->uses_network ? "yes" : "no");
-	write_variables(out, plan, "kept_variables", false);
-	write_variables(out, plan, "denied_variables", true);
+	write_each(out, model, "private", model->private_directories);
+	write_each(out, model, "link", model->links);
+	write_grants(out, model, false);
+	g_string_append_printf(out, "\t:\n}\n\nnetwork=%s\n", model->uses_network ? "yes" : "no");
+	write_variables(out, model, "kept_variables", false);
+	write_variables(out, model, "denied_variables", true);
 	g_string_append_printf(out, "secret_names='%s'\nsecret_values='%s'\n", secrets_name_pattern,
 			       secrets_value_pattern);
 	script_append_part(out, script_runtime);

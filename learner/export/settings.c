@@ -1,7 +1,7 @@
 /* The settings of sandbox-runtime, and of the two that share its shape: Claude Code and fence. */
 #include "agenttrace/common/path.h"
 #include "learner/export/json.h"
-#include "learner/export/view.h"
+#include "learner/export/mount_list.h"
 
 /* They take these for patterns, and have no way to quote them. */
 #define UNFIT "[][*?{}\\\\]| $"
@@ -15,12 +15,12 @@ static json_t *json_paths(const GPtrArray *paths)
 	return array;
 }
 
-static json_t *json_hosts(const struct plan *plan, bool deny, bool with_ports)
+static json_t *json_hosts(const struct export_model *model, bool deny, bool with_ports)
 {
 	json_t *array = json_array();
 
-	FOR_EACH_PTR(const struct rule, rule, plan->policy->pathless) {
-		g_autofree char *host = rule->deny == deny ? plan_host(rule) : NULL;
+	FOR_EACH_PTR(const struct rule, rule, model->policy->pathless) {
+		g_autofree char *host = rule->deny == deny ? export_model_host(rule) : NULL;
 
 		if (host)
 			json_array_append_new(array,
@@ -31,18 +31,19 @@ static json_t *json_hosts(const struct plan *plan, bool deny, bool with_ports)
 	return array;
 }
 
-static int settings_new(const struct plan *plan, bool with_ports, json_t **ret, struct error *err)
+static int settings_new(const struct export_model *model, bool with_ports, json_t **ret,
+			struct error *err)
 {
-	g_autoptr(View) view = view_new(plan);
+	g_autoptr(MountList) mounts = mount_list_new(model);
 
-	if (view_check(view, UNFIT, err) < 0)
+	if (mount_list_check(mounts, UNFIT, err) < 0)
 		return -EINVAL;
 	*ret = json_pack("{s:{s:o, s:o, s:o, s:o}, s:{s:o, s:o}}", "filesystem", "denyRead",
-			 json_paths(view->hidden), "allowRead", json_paths(view->readable),
-			 "allowWrite", json_paths(view->writable), "denyWrite",
-			 json_paths(view->frozen), "network", "allowedDomains",
-			 json_hosts(plan, false, with_ports), "deniedDomains",
-			 json_hosts(plan, true, with_ports));
+			 json_paths(mounts->hidden), "allowRead", json_paths(mounts->readable),
+			 "allowWrite", json_paths(mounts->writable), "denyWrite",
+			 json_paths(mounts->frozen), "network", "allowedDomains",
+			 json_hosts(model, false, with_ports), "deniedDomains",
+			 json_hosts(model, true, with_ports));
 	return 0;
 }
 
@@ -51,12 +52,12 @@ static json_t *paths_of(json_t *settings, const char *key)
 	return json_object_get(json_object_get(settings, "filesystem"), key);
 }
 
-static int runtime_settings_new(const struct plan *plan, json_t **ret, struct error *err)
+static int runtime_settings_new(const struct export_model *model, json_t **ret, struct error *err)
 {
 	g_auto(GStrv) withheld = NULL;
 
-	if (plan_plain_variables(plan, &withheld, err) < 0 ||
-	    settings_new(plan, true, ret, err) < 0)
+	if (export_model_plain_variables(model, &withheld, err) < 0 ||
+	    settings_new(model, true, ret, err) < 0)
 		return -EINVAL;
 
 	json_t *variables = json_array();
@@ -84,26 +85,26 @@ static void allow_srt_helper(json_t *settings)
 	struct error ignored;
 
 	if (streq(real, helper) && g_file_test(helper, G_FILE_TEST_IS_DIR) &&
-	    view_check_path(helper, UNFIT, &ignored) == 0)
+	    mount_list_check_path(helper, UNFIT, &ignored) == 0)
 		json_array_append_new(paths_of(settings, "allowRead"), json_string(helper));
 }
 
-static int write_srt(const struct plan *plan, GString *out, struct error *err)
+static int write_srt(const struct export_model *model, GString *out, struct error *err)
 {
 	json_t *settings;
 
-	if (runtime_settings_new(plan, &settings, err) < 0)
+	if (runtime_settings_new(model, &settings, err) < 0)
 		return -EINVAL;
 	allow_srt_helper(settings);
 	json_append(out, settings);
 	return 0;
 }
 
-static int write_claude(const struct plan *plan, GString *out, struct error *err)
+static int write_claude(const struct export_model *model, GString *out, struct error *err)
 {
 	json_t *settings;
 
-	if (runtime_settings_new(plan, &settings, err) < 0)
+	if (runtime_settings_new(model, &settings, err) < 0)
 		return -EINVAL;
 	/*
 	 * Without these, it runs a command outside the sandbox when that is missing or in the way.
@@ -116,11 +117,11 @@ static int write_claude(const struct plan *plan, GString *out, struct error *err
 	return 0;
 }
 
-static int write_fence(const struct plan *plan, GString *out, struct error *err)
+static int write_fence(const struct export_model *model, GString *out, struct error *err)
 {
 	json_t *settings;
 
-	if (settings_new(plan, false, &settings, err) < 0)
+	if (settings_new(model, false, &settings, err) < 0)
 		return -EINVAL;
 	json_object_update_new(
 		json_object_get(settings, "filesystem"),
@@ -134,22 +135,24 @@ static int write_fence(const struct plan *plan, GString *out, struct error *err)
 const struct format format_srt = {
 	.name = "srt",
 	.write = write_srt,
-	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_proxies },
-	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_LINKS,
-		     "/sys, the files directly in / and srt's helper can be read, and /tmp/claude written." },
+	.unsupported = { &unsupported_by_snapshots, &unsupported_by_mounts,
+			 &unsupported_by_proxies },
+	.general_warnings = { WARNING_SNAPSHOT, WARNING_VARIABLES, WARNING_SYMLINKS,
+			      "/sys, the files directly in / and srt's helper can be read, and /tmp/claude written." },
 };
 
 const struct format format_claude = {
 	.name = "claude",
 	.write = write_claude,
-	.lacks = { &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_proxies },
-	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_LINKS,
-		     "Only shell commands are confined: not Claude's file tools, hooks or MCP servers.",
-		     "/sys and the files directly in / can be read, and Claude's working and temporary folders written.",
-		     "Claude's other settings can add to these lists." },
+	.unsupported = { &unsupported_by_snapshots, &unsupported_by_mounts,
+			 &unsupported_by_proxies },
+	.general_warnings = { WARNING_SNAPSHOT, WARNING_VARIABLES, WARNING_SYMLINKS,
+			      "Only shell commands are confined: not Claude's file tools, hooks or MCP servers.",
+			      "/sys and the files directly in / can be read, and Claude's working and temporary folders written.",
+			      "Claude's other settings can add to these lists." },
 };
 
-static const struct lacks lacks_of_fence = { {
+static const struct unsupported unsupported_by_fence = { {
 	[FEATURE_HOST] = "Every port is open, to programs that use fence's proxy, in place of",
 	[FEATURE_DENY_HOST] = "Every port is closed for",
 	[FEATURE_VARIABLE] = "These are not held",
@@ -158,7 +161,8 @@ static const struct lacks lacks_of_fence = { {
 const struct format format_fence = {
 	.name = "fence",
 	.write = write_fence,
-	.lacks = { &lacks_of_fence, &lacks_of_snapshots, &lacks_of_mounts, &lacks_of_proxies },
-	.caveats = { CAVEAT_SNAPSHOT, CAVEAT_LINKS,
-		     "No variable is withheld, whether it is denied or looks secret." },
+	.unsupported = { &unsupported_by_fence, &unsupported_by_snapshots, &unsupported_by_mounts,
+			 &unsupported_by_proxies },
+	.general_warnings = { WARNING_SNAPSHOT, WARNING_SYMLINKS,
+			      "No variable is withheld, whether it is denied or looks secret." },
 };

@@ -67,15 +67,15 @@ void shell_path(GString *out, const struct dirs *dirs, const char *path)
 	shell_glob(out, dirs, glob);
 }
 
-void shell_heading(GString *out, const struct plan *plan, const char *launcher)
+void shell_heading(GString *out, const struct export_model *model, const char *launcher)
 {
 	g_string_append(out, "# Exported by agenttrace from ");
-	text_append(out, path_name(plan->policy->profile->path), "");
+	text_append(out, path_name(model->policy->profile->path), "");
 	g_string_append(out, ". Keep it where the command cannot write.\n");
-	if (plan->losses->len)
+	if (model->warnings->len)
 		g_string_append_printf(out, "#\n# %s cannot hold these rules as they stand.\n",
 				       launcher);
-	FOR_EACH_PTR(const char, line, plan->losses) {
+	FOR_EACH_PTR(const char, line, model->warnings) {
 		g_string_append(out, "# ");
 		text_append(out, line, "");
 		g_string_append_c(out, '\n');

@@ -1,7 +1,7 @@
 /* Writing shell scripts in which paths stay data. */
 #pragma once
 
-#include "learner/export/plan.h"
+#include "learner/export/export_model.h"
 
 /* Appends a space and @text as one word. */
 void shell_word(GString *out, const char *text);
@@ -12,4 +12,4 @@ void shell_word(GString *out, const char *text);
 void shell_glob(GString *out, const struct dirs *dirs, const char *glob);
 void shell_path(GString *out, const struct dirs *dirs, const char *path);
 /* Appends comments that say where the export is from, and what @launcher loses. */
-void shell_heading(GString *out, const struct plan *plan, const char *launcher);
+void shell_heading(GString *out, const struct export_model *model, const char *launcher);

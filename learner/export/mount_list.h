@@ -1,10 +1,11 @@
-/* A plan applied to the files that exist now, for the formats that are fixed lists of paths. */
+/* The export model applied to the files that exist now, for the formats that are fixed lists of
+ * paths. */
 #pragma once
 
-#include "learner/export/plan.h"
+#include "learner/export/export_model.h"
 
 /* Sorted lists of paths. No link leads to any of them, and only those in @links are links. */
-struct view {
+struct mount_list {
 	GPtrArray *readable; /* none lies in another, or in a writable one */
 	GPtrArray *writable;
 	GPtrArray *directories; /* to exist, without their content */
@@ -15,14 +16,14 @@ struct view {
 	GPtrArray *hidden;	/* in one that is shown; only agenttrace's own may be absent */
 };
 
-struct view *view_new(const struct plan *plan);
-void view_free(struct view *view);
-typedef struct view View;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
+struct mount_list *mount_list_new(const struct export_model *model);
+void mount_list_free(struct mount_list *mounts);
+typedef struct mount_list MountList;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountList, mount_list_free)
 
 /* Whether @path is or lies in something readable or writable. */
-bool view_shows(const struct view *view, const char *path);
+bool mount_list_shows(const struct mount_list *mounts, const char *path);
 
 /* Fails with -EINVAL if a path is not printable text, or matches the regular expression @unfit. */
-int view_check(const struct view *view, const char *unfit, struct error *err);
-int view_check_path(const char *path, const char *unfit, struct error *err);
+int mount_list_check(const struct mount_list *mounts, const char *unfit, struct error *err);
+int mount_list_check_path(const char *path, const char *unfit, struct error *err);

@@ -1,8 +1,8 @@
-#include "learner/export/plan.h"
+#include "learner/export/export_model.h"
 
 #include "agenttrace/common/glob.h"
 
-bool plan_is_provided(const char *path)
+bool export_model_is_provided(const char *path)
 {
 	static const char *const provided[] = {
 		"/proc/**", "/dev",	   "/dev/null", "/dev/zero", "/dev/full",   "/dev/*random",
@@ -86,7 +86,7 @@ static enum feature grant_feature(const struct grant *grant)
 	return grant->path ? FEATURE_COUNT : FEATURE_READ_NAMES;
 }
 
-char *plan_host(const struct rule *rule)
+char *export_model_host(const struct rule *rule)
 {
 	if (rule->kind != RULE_CONNECT)
 		return NULL;
@@ -98,19 +98,19 @@ char *plan_host(const struct rule *rule)
 	return NULL;
 }
 
-char **plan_withheld_variables(const struct plan *plan)
+char **export_model_withheld_variables(const struct export_model *model)
 {
 	g_auto(GStrv) environment = g_get_environ();
 
-	FOR_EACH_PTR(const struct rule, rule, plan->policy->pathless)
+	FOR_EACH_PTR(const struct rule, rule, model->policy->pathless)
 		if (rule->kind == RULE_ENV && rule->deny && !strchr(rule->pattern, '*'))
 			environment = g_environ_setenv(environment, rule->pattern, "", FALSE);
-	return policy_withheld_variables(plan->policy, environment);
+	return policy_withheld_variables(model->policy, environment);
 }
 
 static enum feature rule_feature(const struct rule *rule)
 {
-	g_autofree char *host = plan_host(rule);
+	g_autofree char *host = export_model_host(rule);
 
 	if (rule->target == TARGET_VARIABLE)
 		return rule->deny && strchr(rule->pattern, '*') ? FEATURE_VARIABLE : FEATURE_COUNT;
@@ -124,22 +124,22 @@ static enum feature rule_feature(const struct rule *rule)
 }
 
 /* For each feature, the lines of the rules that need it. */
-struct needs {
+struct feature_uses {
 	GPtrArray *lines[FEATURE_COUNT];
 };
 
-static void note_need(struct needs *needs, enum feature feature, const struct rule *rule)
+static void note_use(struct feature_uses *uses, enum feature feature, const struct rule *rule)
 {
 	if (feature == FEATURE_COUNT || rule->reason)
 		return;
-	needs->lines[feature] = needs->lines[feature] ?: g_ptr_array_new_with_free_func(g_free);
-	g_ptr_array_add(needs->lines[feature], rule_format(rule));
+	uses->lines[feature] = uses->lines[feature] ?: g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(uses->lines[feature], rule_format(rule));
 }
 
 /* A denial matters only where something is granted. */
-static bool has_effect(const struct plan *plan, const struct grant *denial)
+static bool has_effect(const struct export_model *model, const struct grant *denial)
 {
-	FOR_EACH_PTR(const struct grant, grant, plan->grants) {
+	FOR_EACH_PTR(const struct grant, grant, model->grants) {
 		if (!denial->deny || (!grant->deny && grant->kind != RULE_LIST &&
 				      (glob_match(grant->glob, denial->base) ||
 				       glob_reaches_below(denial->glob, grant->base) ||
@@ -149,91 +149,93 @@ static bool has_effect(const struct plan *plan, const struct grant *denial)
 	return false;
 }
 
-static void add_grants(struct plan *plan, struct needs *needs)
+static void add_grants(struct export_model *model, struct feature_uses *uses)
 {
 	g_autoptr(GHashTable) noted = g_hash_table_new(NULL, NULL);
 
-	FOR_EACH_PTR(const struct binding, binding, plan->policy->bindings) {
+	FOR_EACH_PTR(const struct binding, binding, model->policy->bindings) {
 		struct grant *grant = grant_new(binding);
 		bool temporary = grant->tree && dirs_is_temporary_root(grant->path) && !grant->deny;
 
 		if (temporary && grant->kind == RULE_WRITE)
-			g_ptr_array_add(plan->private_directories, g_strdup(grant->path));
-		if (temporary || (!grant->deny && plan_is_provided(grant->stem))) {
+			g_ptr_array_add(model->private_directories, g_strdup(grant->path));
+		if (temporary || (!grant->deny && export_model_is_provided(grant->stem))) {
 			grant_free(grant);
 			continue;
 		}
-		g_ptr_array_add(plan->grants, grant);
+		g_ptr_array_add(model->grants, grant);
 	}
-	g_ptr_array_sort(plan->grants, compare_grants);
-	FOR_EACH_PTR(const struct grant, grant, plan->grants)
-		if (has_effect(plan, grant) && g_hash_table_add(noted, (void *)grant->rule))
-			note_need(needs, grant_feature(grant), grant->rule);
+	g_ptr_array_sort(model->grants, compare_grants);
+	FOR_EACH_PTR(const struct grant, grant, model->grants)
+		if (has_effect(model, grant) && g_hash_table_add(noted, (void *)grant->rule))
+			note_use(uses, grant_feature(grant), grant->rule);
 }
 
 static const char *instead_of(const struct format *format, enum feature feature)
 {
-	FOR_EACH(lacks, format->lacks)
-		if (*lacks && (*lacks)->instead[feature])
-			return (*lacks)->instead[feature];
+	FOR_EACH(unsupported, format->unsupported)
+		if (*unsupported && (*unsupported)->instead[feature])
+			return (*unsupported)->instead[feature];
 	return NULL;
 }
 
-static void add_losses(struct plan *plan, const struct format *format, const struct needs *needs)
+static void add_warnings(struct export_model *model, const struct format *format,
+			 const struct feature_uses *uses)
 {
 	for (int feature = 0; feature < FEATURE_COUNT; feature++) {
-		g_autoptr(GPtrArray) lines = needs->lines[feature];
+		g_autoptr(GPtrArray) lines = uses->lines[feature];
 
 		if (!lines || !instead_of(format, feature))
 			continue;
-		g_ptr_array_add(plan->losses, g_strconcat(instead_of(format, feature), ":", NULL));
+		g_ptr_array_add(model->warnings,
+				g_strconcat(instead_of(format, feature), ":", NULL));
 		FOR_EACH_PTR(const char, line, lines)
-			g_ptr_array_add(plan->losses, g_strconcat("    ", line, NULL));
+			g_ptr_array_add(model->warnings, g_strconcat("    ", line, NULL));
 	}
-	if (format->caveats[0])
-		g_ptr_array_add(plan->losses, g_strdup("Whatever the rules say:"));
-	FOR_EACH(caveat, format->caveats)
-		if (*caveat)
-			g_ptr_array_add(plan->losses, g_strconcat("    ", *caveat, NULL));
+	if (format->general_warnings[0])
+		g_ptr_array_add(model->warnings, g_strdup("Whatever the rules say:"));
+	FOR_EACH(warning, format->general_warnings)
+		if (*warning)
+			g_ptr_array_add(model->warnings, g_strconcat("    ", *warning, NULL));
 }
 
-struct plan *plan_new(const struct policy *policy, const struct format *format)
+struct export_model *export_model_new(const struct policy *policy, const struct format *format)
 {
-	struct plan *plan = g_new0(struct plan, 1);
-	struct needs needs = { 0 };
+	struct export_model *model = g_new0(struct export_model, 1);
+	struct feature_uses uses = { 0 };
 
-	*plan = (struct plan){
+	*model = (struct export_model){
 		.policy = policy,
 		.grants = g_ptr_array_new_with_free_func(grant_free),
 		.links = g_ptr_array_new(),
-		.losses = g_ptr_array_new_with_free_func(g_free),
+		.warnings = g_ptr_array_new_with_free_func(g_free),
 		.private_directories = g_ptr_array_new_with_free_func(g_free),
 	};
-	add_grants(plan, &needs);
+	add_grants(model, &uses);
 	FOR_EACH_PTR(const struct rule, rule, policy->pathless) {
-		note_need(&needs, rule_feature(rule), rule);
-		plan->uses_network |= !rule->deny && rule->target != TARGET_VARIABLE;
+		note_use(&uses, rule_feature(rule), rule);
+		model->uses_network |= !rule->deny && rule->target != TARGET_VARIABLE;
 	}
 	FOR_EACH_PTR(char, link, policy->links)
-		if (!plan_is_provided(link) &&
-		    !g_ptr_array_find_with_equal_func(plan->links, link, g_str_equal, NULL))
-			g_ptr_array_add(plan->links, link);
-	add_losses(plan, format, &needs);
-	return plan;
+		if (!export_model_is_provided(link) &&
+		    !g_ptr_array_find_with_equal_func(model->links, link, g_str_equal, NULL))
+			g_ptr_array_add(model->links, link);
+	add_warnings(model, format, &uses);
+	return model;
 }
 
-void plan_free(struct plan *plan)
+void export_model_free(struct export_model *model)
 {
-	g_ptr_array_unref(plan->private_directories);
-	g_ptr_array_unref(plan->losses);
-	g_ptr_array_unref(plan->links);
-	g_ptr_array_unref(plan->grants);
-	g_free(plan);
+	g_ptr_array_unref(model->private_directories);
+	g_ptr_array_unref(model->warnings);
+	g_ptr_array_unref(model->links);
+	g_ptr_array_unref(model->grants);
+	g_free(model);
 }
 
-int plan_plain_variables(const struct plan *plan, char ***ret, struct error *err)
+int export_model_plain_variables(const struct export_model *model, char ***ret, struct error *err)
 {
-	g_auto(GStrv) names = plan_withheld_variables(plan);
+	g_auto(GStrv) names = export_model_withheld_variables(model);
 
 	for (char **name = names; *name; name++) {
 		if (g_regex_match_simple("^[A-Za-z_][A-Za-z0-9_]*\\z", *name, G_REGEX_RAW, 0))

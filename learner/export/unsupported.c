@@ -1,9 +1,9 @@
 /* What each kind of launcher does in place of the things that it cannot say. */
-#include "learner/export/plan.h"
+#include "learner/export/export_model.h"
 
 #define OPEN_NETWORK "The whole network is open, this machine's servers included, in place of"
 
-const struct lacks lacks_of_mounts = { {
+const struct unsupported unsupported_by_mounts = { {
 	[FEATURE_EXEC] = "Whatever can be read can be run, not only",
 	[FEATURE_DENY_EXEC] = "These are hidden, which does not stop a copy from elsewhere",
 	[FEATURE_LIST] = "These folders show only what other rules put in them",
@@ -12,7 +12,7 @@ const struct lacks lacks_of_mounts = { {
 } };
 
 /* The launcher's list is made at each launch. */
-const struct lacks lacks_of_scripts = { {
+const struct unsupported unsupported_by_scripts = { {
 	[FEATURE_WRITE_NAMES] =
 		"Only names that exist at launch are kept, and they cannot be renamed over",
 	[FEATURE_WRITE_FILE] = "These must exist at launch, and cannot be renamed over",
@@ -21,8 +21,8 @@ const struct lacks lacks_of_scripts = { {
 		"These can be created while absent; the script says so if they were",
 } };
 
-/* It is made once, by view.c. */
-const struct lacks lacks_of_snapshots = { {
+/* It is made once, by mount_list.c. */
+const struct unsupported unsupported_by_snapshots = { {
 	[FEATURE_READ_NAMES] = "Only names that exist now can be read",
 	[FEATURE_WRITE_NAMES] =
 		"Only names that exist now are kept, and they cannot be renamed over",
@@ -33,7 +33,7 @@ const struct lacks lacks_of_snapshots = { {
 	[FEATURE_VARIABLE] = "Only variables that are set now are withheld",
 } };
 
-const struct lacks lacks_of_shared_network = { {
+const struct unsupported unsupported_by_shared_network = { {
 	[FEATURE_HOST] = OPEN_NETWORK,
 	[FEATURE_NETWORK] = OPEN_NETWORK,
 	[FEATURE_DENY_HOST] = "These are not held",
@@ -42,7 +42,7 @@ const struct lacks lacks_of_shared_network = { {
 	[FEATURE_ABSTRACT] = "Abstract sockets are open or closed with the whole network",
 } };
 
-const struct lacks lacks_of_proxies = { {
+const struct unsupported unsupported_by_proxies = { {
 	[FEATURE_HOST] = "Only programs that use the launcher's proxy reach",
 	[FEATURE_NETWORK] = "Its list of hosts cannot spell these, so they are left out",
 	[FEATURE_DENY_NETWORK] = "These are not held",

@@ -16,7 +16,7 @@ enum feature {
 	FEATURE_DEEP,	      /* two stars before the end of an allowing rule */
 	FEATURE_DENY_NAMES,
 	FEATURE_DENY_ABSENT, /* a denial of something that does not exist yet */
-	FEATURE_HOST,	     /* a peer that plan_host() can name */
+	FEATURE_HOST,	     /* a peer that export_model_host() can name */
 	FEATURE_NETWORK,     /* any other */
 	FEATURE_DENY_HOST,
 	FEATURE_DENY_NETWORK,
@@ -39,55 +39,55 @@ struct grant {
 	const struct rule *rule;
 };
 
-struct plan {
+struct export_model {
 	const struct policy *policy;
 	GPtrArray *grants;		/* reading first, then writing, then the denials */
 	GPtrArray *links;		/* paths to recreate as they are */
-	GPtrArray *losses;		/* lines of text */
+	GPtrArray *warnings;		/* lines of text */
 	GPtrArray *private_directories; /* shared temporary directories, to be replaced by empty
 					   ones */
 	bool uses_network;
 };
 
 /* For each feature that a kind of launcher lacks, what happens instead. */
-struct lacks {
+struct unsupported {
 	const char *instead[FEATURE_COUNT];
 };
 
-extern const struct lacks lacks_of_mounts, lacks_of_scripts, lacks_of_snapshots,
-	lacks_of_shared_network, lacks_of_proxies;
+extern const struct unsupported unsupported_by_mounts, unsupported_by_scripts,
+	unsupported_by_snapshots, unsupported_by_shared_network, unsupported_by_proxies;
 
 struct format {
 	const char *name;
-	int (*write)(const struct plan *plan, GString *out, struct error *err);
-	const struct lacks *lacks[4]; /* the first that speaks of a feature counts */
-	const char *caveats[6];	      /* how it differs from any profile */
+	int (*write)(const struct export_model *model, GString *out, struct error *err);
+	const struct unsupported *unsupported[4]; /* the first that speaks of a feature counts */
+	const char *general_warnings[6];	  /* how it differs from any profile */
 };
 
 extern const struct format format_bwrap, format_bwrap_args, format_srt, format_claude,
 	format_firejail, format_systemd, format_podman, format_fence, format_json;
 
-#define CAVEAT_SNAPSHOT                                                                            \
+#define WARNING_SNAPSHOT                                                                           \
 	"Paths are fixed now, for this project; a link planted later may be followed."
-#define CAVEAT_SOCKETS "A socket in a folder that can be read can be connected to."
-#define CAVEAT_LINKS "Links outside the allowed folders may be missing."
-#define CAVEAT_VARIABLES "Of the variables that look secret, only those set now are withheld."
+#define WARNING_SOCKETS "A socket in a folder that can be read can be connected to."
+#define WARNING_SYMLINKS "Links outside the allowed folders may be missing."
+#define WARNING_VARIABLES "Of the variables that look secret, only those set now are withheld."
 
-struct plan *plan_new(const struct policy *policy, const struct format *format);
-void plan_free(struct plan *plan);
-typedef struct plan Plan;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+struct export_model *export_model_new(const struct policy *policy, const struct format *format);
+void export_model_free(struct export_model *model);
+typedef struct export_model ExportModel;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExportModel, export_model_free)
 
 /* Whether launchers provide @path themselves, as part of a new /proc or a minimal /dev. */
-bool plan_is_provided(const char *path);
+bool export_model_is_provided(const char *path);
 
 /*
  * The peer of @rule as proxies' lists spell it, without the port: a name with a dot, a star before
  * such a name, localhost or one IPv4 address. NULL for all else.
  */
-char *plan_host(const struct rule *rule);
+char *export_model_host(const struct rule *rule);
 
 /* The variables to withhold by name: the secret-looking ones of ours, and those denied. */
-char **plan_withheld_variables(const struct plan *plan);
+char **export_model_withheld_variables(const struct export_model *model);
 /* The same for formats that take only identifiers, with -EINVAL for any other name. */
-int plan_plain_variables(const struct plan *plan, char ***ret, struct error *err);
+int export_model_plain_variables(const struct export_model *model, char ***ret, struct error *err);

@@ -1,4 +1,4 @@
-#include "learner/export/view.h"
+#include "learner/export/mount_list.h"
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
@@ -12,9 +12,9 @@ static bool any_holds(const GPtrArray *directories, const char *path)
 	return false;
 }
 
-bool view_shows(const struct view *view, const char *path)
+bool mount_list_shows(const struct mount_list *mounts, const char *path)
 {
-	return any_holds(view->readable, path) || any_holds(view->writable, path);
+	return any_holds(mounts->readable, path) || any_holds(mounts->writable, path);
 }
 
 static void add_once(GPtrArray *paths, const char *path)
@@ -42,16 +42,16 @@ static bool is_free_of_links(const char *path)
 	return streq(real, path);
 }
 
-static void add_link(struct view *view, const char *path)
+static void add_link(struct mount_list *mounts, const char *path)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 
 	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) && is_free_of_links(directory))
-		add_once(view->links, path);
+		add_once(mounts->links, path);
 }
 
 struct visit {
-	struct view *view;
+	struct mount_list *mounts;
 	const struct policy *policy;
 	const struct grant *grant;
 };
@@ -68,39 +68,41 @@ static void add_allowed(const char *path, void *data)
 {
 	const struct visit *visit = data;
 	const struct grant *grant = visit->grant;
-	struct view *view = visit->view;
+	struct mount_list *mounts = visit->mounts;
 	bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR);
 
 	if (is_denied(visit->policy, RULE_READ, path) ||
 	    is_denied(visit->policy, grant->kind == RULE_CONNECT ? RULE_CONNECT : RULE_EXEC, path))
 		return;
 	if (!is_free_of_links(path))
-		add_link(view, path);
+		add_link(mounts, path);
 	else if (is_directory && (!grant->tree || grant->kind == RULE_LIST))
-		add_once(view->directories, path);
+		add_once(mounts->directories, path);
 	else if (grant->kind == RULE_WRITE && !is_denied(visit->policy, RULE_WRITE, path))
-		add_once(view->writable, path);
+		add_once(mounts->writable, path);
 	else if (grant->kind != RULE_LIST)
-		add_once(view->readable, path);
+		add_once(mounts->readable, path);
 }
 
 static void add_denied(const char *path, void *data)
 {
 	const struct visit *visit = data;
-	struct view *view = visit->view;
+	struct mount_list *mounts = visit->mounts;
 	const struct grant *grant = visit->grant;
 	g_autofree char *real = path_resolve(path, NULL, NULL);
 
 	if (!real || (!g_file_test(real, G_FILE_TEST_EXISTS) &&
 		      (!grant->rule->reason || grant->kind == RULE_WRITE)))
 		return;
-	if (grant->kind == RULE_WRITE ? any_holds(view->writable, real) : view_shows(view, real))
-		add_once(grant->kind == RULE_WRITE ? view->frozen : view->hidden, real);
+	if (grant->kind == RULE_WRITE ? any_holds(mounts->writable, real)
+				      : mount_list_shows(mounts, real))
+		add_once(grant->kind == RULE_WRITE ? mounts->frozen : mounts->hidden, real);
 }
 
-static void add_grant(struct view *view, const struct policy *policy, const struct grant *grant)
+static void add_grant(struct mount_list *mounts, const struct policy *policy,
+		      const struct grant *grant)
 {
-	struct visit visit = { view, policy, grant };
+	struct visit visit = { mounts, policy, grant };
 
 	if (grant->kind == RULE_LISTEN || (grant->deny ? grant->kind == RULE_LIST : grant->deep))
 		return;
@@ -110,70 +112,70 @@ static void add_grant(struct view *view, const struct policy *policy, const stru
 		glob_expand(grant->stem, grant->deny ? add_denied : add_allowed, &visit);
 }
 
-static void pin_above(struct view *view, const GPtrArray *denied)
+static void pin_above(struct mount_list *mounts, const GPtrArray *denied)
 {
 	FOR_EACH_PTR(const char, path, denied) {
 		g_autofree char *directory = g_strdup(path);
 
-		while (path_to_parent(directory) && any_holds(view->writable, directory) &&
-		       !g_ptr_array_find_with_equal_func(view->writable, directory, g_str_equal,
+		while (path_to_parent(directory) && any_holds(mounts->writable, directory) &&
+		       !g_ptr_array_find_with_equal_func(mounts->writable, directory, g_str_equal,
 							 NULL))
-			if (!any_holds(view->frozen, directory) &&
+			if (!any_holds(mounts->frozen, directory) &&
 			    g_file_test(directory, G_FILE_TEST_IS_DIR))
-				add_once(view->pinned, directory);
+				add_once(mounts->pinned, directory);
 	}
 }
 
-static void drop_shown(const struct view *view, GPtrArray *paths)
+static void drop_shown(const struct mount_list *mounts, GPtrArray *paths)
 {
 	for (guint i = paths->len; i-- > 0;)
-		if (view_shows(view, paths->pdata[i]))
+		if (mount_list_shows(mounts, paths->pdata[i]))
 			g_ptr_array_remove_index(paths, i);
 	g_ptr_array_sort(paths, compare_strings);
 }
 
-#define LISTS(view)                                                                                \
+#define LISTS(mounts)                                                                              \
 	{                                                                                          \
-		&(view)->readable, &(view)->writable, &(view)->directories, &(view)->links,        \
-			&(view)->pinned, &(view)->frozen, &(view)->hidden                          \
+		&(mounts)->readable, &(mounts)->writable, &(mounts)->directories,                  \
+			&(mounts)->links, &(mounts)->pinned, &(mounts)->frozen, &(mounts)->hidden  \
 	}
 
-struct view *view_new(const struct plan *plan)
+struct mount_list *mount_list_new(const struct export_model *model)
 {
-	struct view *view = g_new0(struct view, 1);
-	GPtrArray **lists[] = LISTS(view);
+	struct mount_list *mounts = g_new0(struct mount_list, 1);
+	GPtrArray **lists[] = LISTS(mounts);
 
 	FOR_EACH(list, lists)
 		**list = g_ptr_array_new_with_free_func(g_free);
-	FOR_EACH_PTR(const struct grant, grant, plan->grants)
-		add_grant(view, plan->policy, grant);
-	FOR_EACH_PTR(const char, link, plan->links)
-		add_link(view, link);
-	add_link(view, g_get_home_dir());
-	add_once(view->directories, plan->policy->dirs->home);
+	FOR_EACH_PTR(const struct grant, grant, model->grants)
+		add_grant(mounts, model->policy, grant);
+	FOR_EACH_PTR(const char, link, model->links)
+		add_link(mounts, link);
+	add_link(mounts, g_get_home_dir());
+	add_once(mounts->directories, model->policy->dirs->home);
 
-	keep_outermost(&view->writable, NULL);
-	keep_outermost(&view->readable, view->writable);
-	keep_outermost(&view->hidden, NULL);
-	keep_outermost(&view->frozen, view->hidden);
-	drop_shown(view, view->directories);
-	drop_shown(view, view->links);
-	pin_above(view, view->frozen);
-	pin_above(view, view->hidden);
-	g_ptr_array_sort(view->pinned, compare_strings);
-	return view;
+	keep_outermost(&mounts->writable, NULL);
+	keep_outermost(&mounts->readable, mounts->writable);
+	keep_outermost(&mounts->hidden, NULL);
+	keep_outermost(&mounts->frozen, mounts->hidden);
+	drop_shown(mounts, mounts->directories);
+	drop_shown(mounts, mounts->links);
+	pin_above(mounts, mounts->frozen);
+	pin_above(mounts, mounts->hidden);
+	g_ptr_array_sort(mounts->pinned, compare_strings);
+	return mounts;
 }
 
-void view_free(struct view *view)
+void mount_list_free(struct mount_list *mounts)
 {
-	GPtrArray **lists[] = LISTS(view);
+	GPtrArray **lists[] = LISTS(mounts);
 
 	FOR_EACH(list, lists)
 		g_ptr_array_unref(**list);
-	g_free(view);
+	g_free(mounts);
 }
 
-int view_check_path(const char *path, const char *unfit, struct error *err)
+int mount_list_check_path(const char *path, const char *unfit, struct error *err)
 {
 	g_autofree char *printable = text_printable(path);
 
@@ -184,13 +186,14 @@ int view_check_path(const char *path, const char *unfit, struct error *err)
 			  "rename it, take its rule out of the profile, or export as bwrap");
 }
 
-int view_check(const struct view *view, const char *unfit, struct error *err)
+int mount_list_check(const struct mount_list *mounts, const char *unfit, struct error *err)
 {
-	const GPtrArray *lists[] = { view->readable, view->writable, view->frozen, view->hidden };
+	const GPtrArray *lists[] = { mounts->readable, mounts->writable, mounts->frozen,
+				     mounts->hidden };
 
 	FOR_EACH(list, lists)
 		FOR_EACH_PTR(const char, path, *list)
-			if (view_check_path(path, unfit, err) < 0)
+			if (mount_list_check_path(path, unfit, err) < 0)
 				return -EINVAL;
 	return 0;
 }
