@@ -13,7 +13,7 @@ struct side {
 	GBytes *content;
 };
 
-struct tally {
+struct line_counts {
 	char *name;
 	int added;
 	int removed;
@@ -97,14 +97,14 @@ static void print_line(const struct differ *differ, const char *style, const cha
 }
 
 static void print_patch(struct differ *differ, const GString *patch, size_t header_length,
-			struct tally *tally)
+			struct line_counts *counts)
 {
 	for (const char *line = patch->str, *end; line < patch->str + patch->len; line = end + 1) {
 		bool in_header = line < patch->str + header_length;
 
 		end = rawmemchr(line, '\n');
-		tally->added += !in_header && !tally->binary && *line == '+';
-		tally->removed += !in_header && !tally->binary && *line == '-';
+		counts->added += !in_header && !counts->binary && *line == '+';
+		counts->removed += !in_header && !counts->binary && *line == '-';
 		if (!differ->style.stat)
 			print_line(differ,
 				   in_header	  ? "1"
@@ -117,7 +117,7 @@ static void print_patch(struct differ *differ, const GString *patch, size_t head
 }
 
 static int diff_sides(struct differ *differ, const char *path, const struct side *old,
-		      const struct side *now, struct tally *tally, struct error *err)
+		      const struct side *now, struct line_counts *counts, struct error *err)
 {
 	g_autofree char *a = patch_name("a/", path);
 	g_autofree char *b = patch_name("b/", path);
@@ -133,15 +133,15 @@ static int diff_sides(struct differ *differ, const char *path, const struct side
 				       old->mode | now->mode);
 	else if (old->mode != now->mode)
 		g_string_append_printf(patch, "old mode %o\nnew mode %o\n", old->mode, now->mode);
-	tally->binary = !same && (is_binary(old->content) || is_binary(now->content));
-	if (tally->binary && (differ->style.for_terminal || differ->style.stat))
+	counts->binary = !same && (is_binary(old->content) || is_binary(now->content));
+	if (counts->binary && (differ->style.for_terminal || differ->style.stat))
 		g_string_printf(body, "Binary files %s and %s differ\n",
 				old->mode ? a : "/dev/null", now->mode ? b : "/dev/null");
-	else if (tally->binary)
+	else if (counts->binary)
 		patch_append_binary(body, old->content, now->content);
 	else if (!same)
 		r = patch_append_hunks(body, old->content, now->content, err);
-	if (body->len && !tally->binary)
+	if (body->len && !counts->binary)
 		g_string_append_printf(patch, "--- %s%s\n+++ %s%s\n", old->mode ? a : "/dev/null",
 				       old->mode ? tab : "", now->mode ? b : "/dev/null",
 				       now->mode ? tab : "");
@@ -149,7 +149,7 @@ static int diff_sides(struct differ *differ, const char *path, const struct side
 	size_t header_length = patch->len;
 
 	print_patch(differ, g_string_append_len(patch, body->str, (gssize)body->len), header_length,
-		    tally);
+		    counts);
 	return r;
 }
 
@@ -170,16 +170,16 @@ static int diff_change(struct differ *differ, const struct change *change, GPtrA
 	if (old.mode == now.mode && (!old.mode || g_bytes_equal(old.content, now.content)))
 		return 0;
 
-	struct tally tally = { patch_name("", change->path) };
+	struct line_counts counts = { patch_name("", change->path) };
 	int r;
 
 	/* git has a change of type as a deletion and a creation. */
 	if (old.mode && now.mode && S_ISLNK(old.mode) != S_ISLNK(now.mode))
-		r = diff_sides(differ, change->path, &old, &nothing, &tally, err)
-			    ?: diff_sides(differ, change->path, &nothing, &now, &tally, err);
+		r = diff_sides(differ, change->path, &old, &nothing, &counts, err)
+			    ?: diff_sides(differ, change->path, &nothing, &now, &counts, err);
 	else
-		r = diff_sides(differ, change->path, &old, &now, &tally, err);
-	g_array_append_val(differ->tallies, tally);
+		r = diff_sides(differ, change->path, &old, &now, &counts, err);
+	g_array_append_val(differ->tallies, counts);
 	return r;
 }
 
@@ -197,29 +197,29 @@ static void print_bar(const struct differ *differ, int count, int largest, char 
 
 static void print_stat(const struct differ *differ)
 {
-	const struct tally *tallies = (const struct tally *)differ->tallies->data;
+	const struct line_counts *tallies = (const struct line_counts *)differ->tallies->data;
 	int count = (int)differ->tallies->len, width = 0, largest = 0, added = 0, removed = 0;
 
-	for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
-		width = MAX(width, MIN((int)strlen(tally->name), 60));
-		largest = MAX(largest, tally->added + tally->removed);
-		added += tally->added;
-		removed += tally->removed;
+	for (const struct line_counts *counts = tallies; counts < tallies + count; counts++) {
+		width = MAX(width, MIN((int)strlen(counts->name), 60));
+		largest = MAX(largest, counts->added + counts->removed);
+		added += counts->added;
+		removed += counts->removed;
 	}
-	for (const struct tally *tally = tallies; tally < tallies + count; tally++) {
-		fprintf(differ->out, tally->binary ? " %-*s |  Bin" : " %-*s | %4d ", width,
-			tally->name, tally->added + tally->removed);
-		print_bar(differ, tally->added, largest, '+', "\033[32m");
-		print_bar(differ, tally->removed, largest, '-', "\033[31m");
+	for (const struct line_counts *counts = tallies; counts < tallies + count; counts++) {
+		fprintf(differ->out, counts->binary ? " %-*s |  Bin" : " %-*s | %4d ", width,
+			counts->name, counts->added + counts->removed);
+		print_bar(differ, counts->added, largest, '+', "\033[32m");
+		print_bar(differ, counts->removed, largest, '-', "\033[31m");
 		fputc('\n', differ->out);
 	}
 	fprintf(differ->out, " %d file%s changed, %d insertion%s(+), %d deletion%s(-)\n", count,
 		text_plural(count), added, text_plural(added), removed, text_plural(removed));
 }
 
-static void tally_clear(void *tally)
+static void tally_clear(void *counts)
 {
-	g_free(((struct tally *)tally)->name);
+	g_free(((struct line_counts *)counts)->name);
 }
 
 static bool is_in_git(const char *path)
@@ -241,7 +241,7 @@ static bool is_obeyed_by_git(const char *path)
 int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
 		 struct error *err)
 {
-	g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct tally));
+	g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct line_counts));
 	struct differ differ = { changes, style, out, tallies };
 	int in_git = 0, r = 0;
 

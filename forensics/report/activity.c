@@ -10,7 +10,7 @@ enum {
 	MOST_GAPS = 100,
 };
 
-struct change {
+struct path_history {
 	bool existed;
 	bool exists;
 };
@@ -52,11 +52,11 @@ static void note_change(struct activity *activity, const char *path, bool existe
 		return;
 
 	bool is_new;
-	struct change *change = entry_for(activity, activity->changes, path, MOST_CHANGES,
-					  sizeof(*change), &is_new);
+	struct path_history *history = entry_for(activity, activity->changes, path, MOST_CHANGES,
+						 sizeof(*history), &is_new);
 
-	if (change)
-		*change = (struct change){ is_new ? existed : change->existed, exists };
+	if (history)
+		*history = (struct path_history){ is_new ? existed : history->existed, exists };
 }
 
 /* The length of the part of @path that names installed software or the kernel, or 0. */
@@ -227,14 +227,14 @@ static json_t *list_changes(struct activity *activity)
 		lists[i % 2][i / 2] = g_ptr_array_new();
 	for (g_hash_table_iter_init(&iterator, activity->changes);
 	     g_hash_table_iter_next(&iterator, &path, &value);) {
-		const struct change *change = value;
+		const struct path_history *history = value;
 
-		if (!change->existed && (!change->exists || dirs_is_temporary(dirs, path)))
+		if (!history->existed && (!history->exists || dirs_is_temporary(dirs, path)))
 			json_add(files, "temporary", 1);
 		else
 			g_ptr_array_add(
 				lists[!path_is_within(path, dirs->project)]
-				     [change->existed + (change->existed && change->exists)],
+				     [history->existed + (history->existed && history->exists)],
 				path);
 	}
 	for (size_t i = 0; i < 2 * G_N_ELEMENTS(kinds); i++)
@@ -254,9 +254,9 @@ static json_t *list_reads(struct activity *activity)
 
 	for (g_hash_table_iter_init(&iterator, activity->reads);
 	     g_hash_table_iter_next(&iterator, &path, NULL);) {
-		const struct change *change = g_hash_table_lookup(activity->changes, path);
+		const struct path_history *history = g_hash_table_lookup(activity->changes, path);
 
-		if (!change || change->existed)
+		if (!history || history->existed)
 			g_ptr_array_add(paths, path);
 	}
 	return list_paths(paths, activity->session->dirs.home, activity->reads, &activity->omitted);

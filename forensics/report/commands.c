@@ -121,7 +121,7 @@ char *command_label_of(struct record *record, int64_t program)
 }
 
 /* Where a program's children go. */
-struct seat {
+struct tree_position {
 	json_t *node;
 	int depth;
 	int64_t process;
@@ -130,22 +130,22 @@ struct seat {
 };
 
 struct tree {
-	GHashTable *seats;  /* by program */
-	GHashTable *leaves; /* by parent and label, to count repeats */
-	struct seat root;
+	GHashTable *positions; /* by program */
+	GHashTable *leaves;    /* by parent and label, to count repeats */
+	struct tree_position root;
 	int nodes;
 	int64_t omitted;
 };
 
 /* A script that env passes on to its interpreter, or a shell's only command, is no news. */
-static bool repeats_parent(const struct program_row *program, const struct seat *parent,
+static bool repeats_parent(const struct program_row *program, const struct tree_position *parent,
 			   const char *label)
 {
 	return streq(label, json_text(parent->node, "command")) ||
 	       (program->process == parent->process && streq(program->name, parent->name));
 }
 
-static bool is_machinery(const struct program_row *program, const struct seat *parent)
+static bool is_machinery(const struct program_row *program, const struct tree_position *parent)
 {
 	return g_strv_contains(machinery, program->name) ||
 	       (streq(parent->name, "codex-linux-sandbox") && streq(program->name, "bwrap")) ||
@@ -153,7 +153,7 @@ static bool is_machinery(const struct program_row *program, const struct seat *p
 				   streq(program->argv[1], "--sandbox-policy-cwd")));
 }
 
-static json_t *node_for(struct tree *tree, const struct seat *parent,
+static json_t *node_for(struct tree *tree, const struct tree_position *parent,
 			const struct program_row *program, const char *label)
 {
 	g_autofree char *key = g_strdup_printf("%p %s", (void *)parent->node, label);
@@ -178,36 +178,37 @@ static json_t *node_for(struct tree *tree, const struct seat *parent,
 static void add_program(const struct program_row *program, void *data)
 {
 	struct tree *tree = data;
-	const struct seat *parent =
-		g_hash_table_lookup(tree->seats, GSIZE_TO_POINTER(program->parent)) ?: &tree->root;
+	const struct tree_position *parent =
+		g_hash_table_lookup(tree->positions, GSIZE_TO_POINTER(program->parent))
+			?: &tree->root;
 
 	if (program->state == START_FAILED)
 		return;
 
 	g_autofree char *label = command_label(program);
-	struct seat seat = *parent;
+	struct tree_position position = *parent;
 	bool is_root = parent == &tree->root;
 
 	if (!is_root &&
 	    (parent->folds_all || parent->depth >= DEEPEST || is_machinery(program, parent))) {
 		json_add_name(json_object_get(parent->node, "folded"), program->name);
 	} else if (is_root || !repeats_parent(program, parent, label)) {
-		seat.node = node_for(tree, parent, program, label) ?: parent->node;
-		seat.depth++;
-		seat.folds_all = is_shell_set_up(shell_script(program));
+		position.node = node_for(tree, parent, program, label) ?: parent->node;
+		position.depth++;
+		position.folds_all = is_shell_set_up(shell_script(program));
 	}
-	seat.process = program->process;
-	seat.name = g_intern_string(program->name);
-	g_hash_table_insert(tree->seats, GSIZE_TO_POINTER(program->id),
-			    g_memdup2(&seat, sizeof(seat)));
+	position.process = program->process;
+	position.name = g_intern_string(program->name);
+	g_hash_table_insert(tree->positions, GSIZE_TO_POINTER(program->id),
+			    g_memdup2(&position, sizeof(position)));
 }
 
 int report_add_commands(struct record *record, json_t *report, struct error *err)
 {
-	g_autoptr(GHashTable) seats = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) positions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) leaves = string_table_new(NULL);
 	g_autoptr(json_t) root = json_pack("{s[]}", "children");
-	struct tree tree = { seats, leaves, { root } };
+	struct tree tree = { positions, leaves, { root } };
 	int r = record_each_program(record, add_program, &tree, err);
 
 	json_object_set(report, "commands", json_object_get(root, "children"));

@@ -46,11 +46,11 @@ void activity_add(const struct event *event, void *activity);
 void activity_finish(struct activity *activity, json_t *report);
 
 /* The page's timeline and its searchable events, from the same pass. */
-struct digest;
+struct timeline;
 
-struct digest *digest_new(struct record *record);
-void digest_add(struct digest *digest, const struct event *event);
-void digest_finish(struct digest *digest, json_t *report);
+struct timeline *timeline_new(struct record *record);
+void timeline_add(struct timeline *timeline, const struct event *event);
+void timeline_finish(struct timeline *timeline, json_t *report);
 
 /* A program's command line without the wrapping that agents put around what they run. */
 char *command_label(const struct program_row *program);

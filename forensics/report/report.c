@@ -50,7 +50,7 @@ static int add_refusals(struct record *record, json_t *report, struct error *err
 
 struct pass {
 	struct activity *activity;
-	struct digest *digest;
+	struct timeline *timeline;
 	int64_t events;
 };
 
@@ -60,8 +60,8 @@ static void add_event(const struct event *event, void *data)
 
 	progress_show("reading the record", event->seq, pass->events);
 	activity_add(event, pass->activity);
-	if (pass->digest)
-		digest_add(pass->digest, event);
+	if (pass->timeline)
+		timeline_add(pass->timeline, event);
 }
 
 int report_print(struct record *record, enum report_format format, struct error *err)
@@ -75,14 +75,14 @@ int report_print(struct record *record, enum report_format format, struct error 
 	if (r < 0)
 		return r;
 
-	struct pass pass = { activity_new(info), format == REPORT_HTML ? digest_new(record) : NULL,
-			     info->events };
+	struct pass pass = { activity_new(info),
+			     format == REPORT_HTML ? timeline_new(record) : NULL, info->events };
 
 	r = record_each_event(record, add_event, &pass, err);
 	progress_end();
 	activity_finish(pass.activity, report);
-	if (pass.digest)
-		digest_finish(pass.digest, report);
+	if (pass.timeline)
+		timeline_finish(pass.timeline, report);
 	if (r < 0)
 		return r;
 	if (format == REPORT_TEXT) {

@@ -7,7 +7,7 @@
 #define BOLD "1"
 #define DIM "2"
 
-struct sheet {
+struct term_output {
 	const struct dirs *dirs;
 	size_t width;
 	bool is_terminal;
@@ -15,9 +15,9 @@ struct sheet {
 };
 
 /* Prints one line, cut to fit. Whatever the arguments hold stays text. */
-void sheet_line(const struct sheet *sheet, const char *style, const char *format, ...)
+void term_line(const struct term_output *term, const char *style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 /* The same for a sentence that must be read whole: it goes on below, at @indent. */
-void sheet_sentence(const struct sheet *sheet, const char *style, int indent, const char *format,
-		    ...) G_GNUC_PRINTF(4, 5);
-void sheet_heading(const struct sheet *sheet, const char *title);
+void term_sentence(const struct term_output *term, const char *style, int indent,
+		   const char *format, ...) G_GNUC_PRINTF(4, 5);
+void term_heading(const struct term_output *term, const char *title);

@@ -1,4 +1,4 @@
-#include "forensics/report/sheet.h"
+#include "forensics/report/term_output.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -6,9 +6,9 @@
 #include "agenttrace/common/text.h"
 #include "forensics/render.h"
 
-static void put(const struct sheet *sheet, const char *style, const char *text)
+static void put(const struct term_output *term, const char *style, const char *text)
 {
-	if (sheet->colour && *style)
+	if (term->colour && *style)
 		printf("\033[%sm%s\033[0m\n", style, text);
 	else
 		puts(text);
@@ -24,33 +24,33 @@ static void put(const struct sheet *sheet, const char *style, const char *text)
 		text_append(text, raw, "");                                                        \
 	} while (0)
 
-void sheet_line(const struct sheet *sheet, const char *style, const char *format, ...)
+void term_line(const struct term_output *term, const char *style, const char *format, ...)
 {
 	FORMATTED(text, format);
-	render_fit(text, sheet->width);
-	put(sheet, style, text->str);
+	render_fit(text, term->width);
+	put(term, style, text->str);
 }
 
-void sheet_sentence(const struct sheet *sheet, const char *style, int indent, const char *format,
-		    ...)
+void term_sentence(const struct term_output *term, const char *style, int indent,
+		   const char *format, ...)
 {
 	FORMATTED(text, format);
-	while (sheet->is_terminal && (size_t)g_utf8_strlen(text->str, -1) > sheet->width) {
-		char *limit = g_utf8_offset_to_pointer(text->str, (long)sheet->width);
+	while (term->is_terminal && (size_t)g_utf8_strlen(text->str, -1) > term->width) {
+		char *limit = g_utf8_offset_to_pointer(text->str, (long)term->width);
 		char *space =
 			g_strrstr_len(text->str + indent + 1, limit - text->str - indent, " ");
 		size_t end = (size_t)((space ?: limit) - text->str);
 		g_autofree char *head = g_strndup(text->str, end);
 		g_autofree char *margin = g_strnfill((size_t)indent, ' ');
 
-		put(sheet, style, head);
+		put(term, style, head);
 		g_string_prepend(g_string_erase(text, 0, (gssize)end + (space != NULL)), margin);
 	}
-	put(sheet, style, text->str);
+	put(term, style, text->str);
 }
 
-void sheet_heading(const struct sheet *sheet, const char *title)
+void term_heading(const struct term_output *term, const char *title)
 {
 	putchar('\n');
-	put(sheet, BOLD, title);
+	put(term, BOLD, title);
 }
