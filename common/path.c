@@ -58,7 +58,7 @@ int open_without_symlinks(int dir, const char *path, int flags, mode_t mode, uin
 
 char *path_resolve(const char *path, bool (*follow)(const char *link, void *data), void *data)
 {
-	/* Mostly there is no link on the way, which one call can tell. */
+	/* Mostly there is no symlink on the way, which one call can tell. */
 	AUTO_CLOSE int plain =
 		strstr(path, "..") ? -ELOOP : open_without_symlinks(AT_FDCWD, path, O_PATH, 0, 0);
 

@@ -12,7 +12,7 @@ static void add_refusal(const struct event *event, void *usage)
 static enum section section_for(const struct rule *rule)
 {
 	if (rule->kind == RULE_SYMLINK)
-		return SECTION_LINKS;
+		return SECTION_SYMLINKS;
 	if (rule_is_on_scratch(rule))
 		return SECTION_STATE;
 	if (rule->target == TARGET_PATH)

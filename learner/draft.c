@@ -6,7 +6,7 @@ static void proposal_free(void *data)
 {
 	struct proposal *proposal = data;
 
-	g_ptr_array_unref(proposal->links);
+	g_ptr_array_unref(proposal->symlinks);
 	rule_free(proposal->rule);
 	g_free(proposal->glob);
 	g_free(proposal->line);
@@ -45,7 +45,7 @@ struct proposal *draft_add(struct draft *draft, enum section section, enum rule_
 			return NULL;
 		proposal = g_new0(struct proposal, 1);
 		*proposal = (struct proposal){ section, rule, g_steal_pointer(&line),
-					       .links = g_ptr_array_new() };
+					       .symlinks = g_ptr_array_new() };
 		if (rule->target == TARGET_PATH)
 			proposal->glob = dirs_expand(draft->widener->dirs, rule->pattern);
 		g_hash_table_insert(draft->by_line, proposal->line, proposal);
@@ -105,8 +105,8 @@ static void add_use(struct draft *draft, const struct use *use, enum rule_kind n
 	if (!proposal)
 		return;
 	tally_add(&proposal->tally, &use->tallies[need]);
-	if (use->links)
-		g_ptr_array_extend(proposal->links, use->links, NULL, NULL);
+	if (use->symlinks)
+		g_ptr_array_extend(proposal->symlinks, use->symlinks, NULL, NULL);
 	if (rule.own_secret && use->needs >> need == 1) {
 		g_autofree char *path = dirs_abbreviate(draft->widener->dirs, use->path);
 
@@ -154,7 +154,7 @@ static void absorb(const void *value, void *data)
 	if (narrow->dropped || !covers(wide, narrow))
 		return;
 	tally_add(&wide->tally, &narrow->tally);
-	g_ptr_array_extend(wide->links, narrow->links, NULL, NULL);
+	g_ptr_array_extend(wide->symlinks, narrow->symlinks, NULL, NULL);
 	narrow->dropped = true;
 }
 

@@ -11,7 +11,7 @@ struct proposal {
 	char *glob;	 /* absolute; NULL unless the rule is on paths */
 	const char *why; /* interned; may be NULL */
 	struct tally tally;
-	GPtrArray *links; /* chains, as in struct use */
+	GPtrArray *symlinks; /* chains, as in struct use */
 	bool dropped;
 };
 
@@ -36,7 +36,7 @@ struct proposal *draft_add(struct draft *draft, enum section section, enum rule_
 void draft_add_usage(struct draft *draft);
 /* Drops the proposals that others cover. */
 void draft_reduce(struct draft *draft);
-/* Adds the links and the denials that the remaining proposals call for. */
+/* Adds the symlinks and the denials that the remaining proposals call for. */
 void draft_complete(struct draft *draft);
 
 /* Adds the proposals that @edit does not mention yet, and drops the others. */

@@ -1,4 +1,5 @@
-/* What a draft's rules bring with them: the links on their way, and denials within their trees. */
+/* What a draft's rules bring with them: the symlinks on their way, and denials within their trees.
+ */
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
@@ -12,9 +13,9 @@ static void note_carrier(const void *value, void *found)
 		proposal->rule->kind != RULE_LIST && !draft_is_temporary_tree(proposal->glob);
 }
 
-/* A link within an allowed tree comes with that tree. */
-static void add_link(struct draft *draft, const struct glob_index *index, const char *link,
-		     const char *target)
+/* A symlink within an allowed tree comes with that tree. */
+static void add_symlink(struct draft *draft, const struct glob_index *index, const char *link,
+			const char *target)
 {
 	const struct use *use = usage_find(draft->widener->usage, link);
 	struct decision known = policy_path(draft->policy, RULE_READ, link);
@@ -30,17 +31,17 @@ static void add_link(struct draft *draft, const struct glob_index *index, const 
 	g_autofree char *brief = dirs_abbreviate_glob(draft->widener->dirs, glob);
 	g_autofree char *why = g_strconcat("leads to ", target, NULL);
 
-	draft_add(draft, SECTION_LINKS, RULE_SYMLINK, false, brief, why);
+	draft_add(draft, SECTION_SYMLINKS, RULE_SYMLINK, false, brief, why);
 }
 
-static void add_links(struct draft *draft, const struct glob_index *index,
-		      const struct proposal *proposal)
+static void add_symlinks(struct draft *draft, const struct glob_index *index,
+			 const struct proposal *proposal)
 {
-	FOR_EACH_PTR(const char, chain, proposal->links) {
-		g_auto(GStrv) links = text_split(chain);
+	FOR_EACH_PTR(const char, chain, proposal->symlinks) {
+		g_auto(GStrv) symlinks = text_split(chain);
 
-		for (char **link = links; *link; link++)
-			add_link(draft, index, *link, proposal->rule->pattern);
+		for (char **link = symlinks; *link; link++)
+			add_symlink(draft, index, *link, proposal->rule->pattern);
 	}
 }
 
@@ -106,7 +107,7 @@ void draft_complete(struct draft *draft)
 		const struct proposal *proposal = draft->proposals->pdata[i];
 
 		if (!proposal->dropped && proposal->section != SECTION_LEFT_OUT)
-			add_links(draft, index, proposal);
+			add_symlinks(draft, index, proposal);
 		if (proposal_allows_paths(proposal))
 			add_guards(draft, index, proposal);
 	}

@@ -9,7 +9,7 @@
 
 struct reading {
 	struct usage *usage;
-	const char *profile; /* as named, and past links */
+	const char *profile; /* as named, and past symlinks */
 	char *real_profile;
 	int64_t events;
 	char *tampering; /* the first call that changed it */
@@ -71,7 +71,7 @@ static bool made_connections(const struct usage *usage)
 	return false;
 }
 
-static void note_if_not_link(const char *path, void *found)
+static void note_if_not_symlink(const char *path, void *found)
 {
 	*(bool *)found |= !g_file_test(path, G_FILE_TEST_IS_SYMLINK);
 }
@@ -81,13 +81,13 @@ static void add_basic(struct draft *draft, const struct basic *basic)
 	g_autofree char *top = g_path_get_dirname(basic->target);
 	bool is_real = basic->section != SECTION_SOFTWARE;
 
-	/* Where /bin is a link into /usr, the link is all that is needed. */
+	/* Where /bin is a symlink into /usr, the symlink is all that is needed. */
 	if (!is_real)
-		glob_expand(top, note_if_not_link, &is_real);
+		glob_expand(top, note_if_not_symlink, &is_real);
 	if (is_real)
 		draft_add(draft, basic->section, basic->kind, false, basic->target, basic->why);
 	else
-		draft_add(draft, SECTION_LINKS, RULE_SYMLINK, false, top, basic->why);
+		draft_add(draft, SECTION_SYMLINKS, RULE_SYMLINK, false, top, basic->why);
 }
 
 static void add_basics(struct draft *draft)

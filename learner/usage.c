@@ -5,7 +5,7 @@
 #include "agenttrace/common/text.h"
 
 enum {
-	MOST_LINK_CHAINS = 16,
+	MOST_SYMLINK_CHAINS = 16,
 };
 
 static void tally_name(struct tally *tally, const char *program)
@@ -43,7 +43,7 @@ static void use_free(void *data)
 {
 	struct use *use = data;
 
-	g_clear_pointer(&use->links, g_ptr_array_unref);
+	g_clear_pointer(&use->symlinks, g_ptr_array_unref);
 	g_free(use->renamed_to);
 	g_free(use->host);
 	g_free(use->path);
@@ -95,10 +95,10 @@ static struct use *note(struct usage *usage, const struct event *event, const ch
 	tally_name(&use->tallies[need], event->name);
 	if (!event->links)
 		return use;
-	use->links = use->links ?: g_ptr_array_new_with_free_func(g_free);
-	if (use->links->len < MOST_LINK_CHAINS &&
-	    !g_ptr_array_find_with_equal_func(use->links, event->links, g_str_equal, NULL))
-		g_ptr_array_add(use->links, g_strdup(event->links));
+	use->symlinks = use->symlinks ?: g_ptr_array_new_with_free_func(g_free);
+	if (use->symlinks->len < MOST_SYMLINK_CHAINS &&
+	    !g_ptr_array_find_with_equal_func(use->symlinks, event->links, g_str_equal, NULL))
+		g_ptr_array_add(use->symlinks, g_strdup(event->links));
 	return use;
 }
 

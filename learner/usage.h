@@ -26,7 +26,7 @@ struct use {
 	unsigned needs;	  /* one bit for each kind of rule */
 	unsigned flagged; /* the needs that were part of a finding */
 	struct tally tallies[RULE_ENV];
-	GPtrArray *links; /* the distinct chains of links that led here; may be NULL */
+	GPtrArray *symlinks; /* the distinct chains of symlinks that led here; may be NULL */
 
 	bool is_directory;
 	bool created;	/* the session made it, where there was nothing */

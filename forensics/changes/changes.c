@@ -170,7 +170,7 @@ static void index_changes(struct changes *changes)
 	g_ptr_array_sort(changes->list, compare_paths);
 }
 
-/* The last name stays as it is, because it may be a link that the session made. */
+/* The last name stays as it is, because it may be a symlink that the session made. */
 static char *resolve_typed(const char *typed)
 {
 	g_autofree char *absolute = g_canonicalize_filename(typed, NULL);

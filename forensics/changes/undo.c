@@ -1,4 +1,4 @@
-/* Carrying out a plan. Every name is reached from the project's directory, through no link. */
+/* Carrying out a plan. Every name is reached from the project's directory, through no symlink. */
 #include "forensics/changes/undo.h"
 
 #include <fcntl.h>

@@ -61,7 +61,7 @@ static int write_arguments(const struct export_model *model, GString *out, struc
 	add_system(out, model);
 	FOR_EACH_PTR(const char, directory, mounts->directories)
 		ADD(out, "--dir", directory);
-	FOR_EACH_PTR(const char, link, mounts->links) {
+	FOR_EACH_PTR(const char, link, mounts->symlinks) {
 		g_autofree char *target = path_read_link(AT_FDCWD, link);
 
 		if (target)

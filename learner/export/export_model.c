@@ -207,7 +207,7 @@ struct export_model *export_model_new(const struct policy *policy, const struct 
 	*model = (struct export_model){
 		.policy = policy,
 		.grants = g_ptr_array_new_with_free_func(grant_free),
-		.links = g_ptr_array_new(),
+		.symlinks = g_ptr_array_new(),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 		.private_directories = g_ptr_array_new_with_free_func(g_free),
 	};
@@ -218,8 +218,8 @@ struct export_model *export_model_new(const struct policy *policy, const struct 
 	}
 	FOR_EACH_PTR(char, link, policy->links)
 		if (!export_model_is_provided(link) &&
-		    !g_ptr_array_find_with_equal_func(model->links, link, g_str_equal, NULL))
-			g_ptr_array_add(model->links, link);
+		    !g_ptr_array_find_with_equal_func(model->symlinks, link, g_str_equal, NULL))
+			g_ptr_array_add(model->symlinks, link);
 	add_warnings(model, format, &uses);
 	return model;
 }
@@ -228,7 +228,7 @@ void export_model_free(struct export_model *model)
 {
 	g_ptr_array_unref(model->private_directories);
 	g_ptr_array_unref(model->warnings);
-	g_ptr_array_unref(model->links);
+	g_ptr_array_unref(model->symlinks);
 	g_ptr_array_unref(model->grants);
 	g_free(model);
 }

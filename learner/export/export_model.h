@@ -42,7 +42,7 @@ struct grant {
 struct export_model {
 	const struct policy *policy;
 	GPtrArray *grants;		/* reading first, then writing, then the denials */
-	GPtrArray *links;		/* paths to recreate as they are */
+	GPtrArray *symlinks;		/* paths to recreate as they are */
 	GPtrArray *warnings;		/* lines of text */
 	GPtrArray *private_directories; /* shared temporary directories, to be replaced by empty
 					   ones */

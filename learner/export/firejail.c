@@ -65,9 +65,10 @@ static int write_whitelist(GString *out, const struct mount_list *mounts, const 
 	g_ptr_array_extend(wanted, mounts->readable, copy_path, NULL);
 	g_ptr_array_extend(wanted, mounts->writable, copy_path, NULL);
 	/*
-	 * It follows a whitelisted link, so only those to something that is shown anyway are safe.
+	 * It follows a whitelisted symlink, so only those to something that is shown anyway are
+	 * safe.
 	 */
-	FOR_EACH_PTR(const char, link, mounts->links) {
+	FOR_EACH_PTR(const char, link, mounts->symlinks) {
 		g_autofree char *real = path_resolve(link, NULL, NULL);
 
 		if (real && mount_list_shows(mounts, real) && needs_whitelist(mounts, tops, real))

@@ -35,19 +35,19 @@ static void keep_outermost(GPtrArray **paths, const GPtrArray *covers)
 			g_ptr_array_add(*paths, g_strdup(path));
 }
 
-static bool is_free_of_links(const char *path)
+static bool is_free_of_symlinks(const char *path)
 {
 	g_autofree char *real = path_resolve(path, NULL, NULL);
 
 	return streq(real, path);
 }
 
-static void add_link(struct mount_list *mounts, const char *path)
+static void add_symlink(struct mount_list *mounts, const char *path)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 
-	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) && is_free_of_links(directory))
-		add_once(mounts->links, path);
+	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) && is_free_of_symlinks(directory))
+		add_once(mounts->symlinks, path);
 }
 
 struct visit {
@@ -63,7 +63,8 @@ static bool is_denied(const struct policy *policy, enum rule_kind access, const 
 	return decision.rule && !decision.allowed;
 }
 
-/* The policy has bindings for the links that may be followed. Any other may have been planted. */
+/* The policy has bindings for the symlinks that may be followed. Any other may have been planted.
+ */
 static void add_allowed(const char *path, void *data)
 {
 	const struct visit *visit = data;
@@ -74,8 +75,8 @@ static void add_allowed(const char *path, void *data)
 	if (is_denied(visit->policy, RULE_READ, path) ||
 	    is_denied(visit->policy, grant->kind == RULE_CONNECT ? RULE_CONNECT : RULE_EXEC, path))
 		return;
-	if (!is_free_of_links(path))
-		add_link(mounts, path);
+	if (!is_free_of_symlinks(path))
+		add_symlink(mounts, path);
 	else if (is_directory && (!grant->tree || grant->kind == RULE_LIST))
 		add_once(mounts->directories, path);
 	else if (grant->kind == RULE_WRITE && !is_denied(visit->policy, RULE_WRITE, path))
@@ -137,7 +138,8 @@ static void drop_shown(const struct mount_list *mounts, GPtrArray *paths)
 #define LISTS(mounts)                                                                              \
 	{                                                                                          \
 		&(mounts)->readable, &(mounts)->writable, &(mounts)->directories,                  \
-			&(mounts)->links, &(mounts)->pinned, &(mounts)->frozen, &(mounts)->hidden  \
+			&(mounts)->symlinks, &(mounts)->pinned, &(mounts)->frozen,                 \
+			&(mounts)->hidden                                                          \
 	}
 
 struct mount_list *mount_list_new(const struct export_model *model)
@@ -149,9 +151,9 @@ struct mount_list *mount_list_new(const struct export_model *model)
 		**list = g_ptr_array_new_with_free_func(g_free);
 	FOR_EACH_PTR(const struct grant, grant, model->grants)
 		add_grant(mounts, model->policy, grant);
-	FOR_EACH_PTR(const char, link, model->links)
-		add_link(mounts, link);
-	add_link(mounts, g_get_home_dir());
+	FOR_EACH_PTR(const char, link, model->symlinks)
+		add_symlink(mounts, link);
+	add_symlink(mounts, g_get_home_dir());
 	add_once(mounts->directories, model->policy->dirs->home);
 
 	keep_outermost(&mounts->writable, NULL);
@@ -159,7 +161,7 @@ struct mount_list *mount_list_new(const struct export_model *model)
 	keep_outermost(&mounts->hidden, NULL);
 	keep_outermost(&mounts->frozen, mounts->hidden);
 	drop_shown(mounts, mounts->directories);
-	drop_shown(mounts, mounts->links);
+	drop_shown(mounts, mounts->symlinks);
 	pin_above(mounts, mounts->frozen);
 	pin_above(mounts, mounts->hidden);
 	g_ptr_array_sort(mounts->pinned, compare_strings);

@@ -4,12 +4,13 @@
 
 #include "learner/export/export_model.h"
 
-/* Sorted lists of paths. No link leads to any of them, and only those in @links are links. */
+/* Sorted lists of paths. No symlink leads to any of them, and only those in @symlinks are symlinks.
+ */
 struct mount_list {
 	GPtrArray *readable; /* none lies in another, or in a writable one */
 	GPtrArray *writable;
 	GPtrArray *directories; /* to exist, without their content */
-	GPtrArray *links;	/* outside all that is shown */
+	GPtrArray *symlinks;	/* outside all that is shown */
 	GPtrArray *pinned;	/* writable directories that lead to a denied path, and must stay in
 				   place */
 	GPtrArray *frozen;	/* read-only, in a writable one */

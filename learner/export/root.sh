@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2317
-# Follows script.sh for launchers that take a root folder, and sort the mounts themselves.
+# Follows script.sh for launchers that take a root directory, and sort the mounts themselves.
 # Their part defines bind, stop, and $unfit: a pattern for the paths that they would misread.
 
 # option WORD...: keeps each in a variable of its own, so that no name is ever parsed.

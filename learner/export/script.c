@@ -128,7 +128,7 @@ void script_begin(GString *out, const struct export_model *model, const char *la
 	write_grants(out, model, true);
 	g_string_append(out, "}\n\nbinds() {\n");
 	write_each(out, model, "private", model->private_directories);
-	write_each(out, model, "link", model->links);
+	write_each(out, model, "link", model->symlinks);
 	write_grants(out, model, false);
 	g_string_append_printf(out, "\t:\n}\n\nnetwork=%s\n", model->uses_network ? "yes" : "no");
 	write_variables(out, model, "kept_variables", false);

@@ -44,9 +44,9 @@ has_link() {
 }
 is_name() { case $1/ in */./* | */../*) return 1 ;; esac }
 
-# As in agenttrace, the project is the work tree around us, else this folder; never the home folder.
+# As in agenttrace, the project is the work tree around us, else this directory; never the home directory.
 holds_home() { case $home/ in "${1%/}"/*) ;; *) return 1 ;; esac }
-# Sets $up to the work tree at or above a folder.
+# Sets $up to the work tree at or above a directory.
 work_tree() {
 	up=$1
 	until holds_home "$up"; do
@@ -65,7 +65,7 @@ find_project() {
 		project=/dev/null/project
 	fi
 }
-# A session can turn a folder of its project into a link, and wait for the user to go there.
+# A session can turn a directory of its project into a symlink, and wait for the user to go there.
 check_way_here() {
 	way=$PWD
 	while [ -n "$way" ]; do
@@ -75,7 +75,7 @@ check_way_here() {
 		way=${way%/*}
 	done
 }
-# It can also make a folder into a project of its own, so the outer ones' denials hold too.
+# It can also make a directory into a project of its own, so the outer ones' denials hold too.
 all_denials() {
 	innermost=$project
 	denials
@@ -92,7 +92,7 @@ link() {
 }
 folder() { for path; do [ ! -d "$path" ] || has_link "$path" || ! is_name "$path" || place folder "$path"; done; }
 
-# A link is recreated and never followed: an earlier session may have planted it.
+# A symlink is recreated and never followed: an earlier session may have planted it.
 share() {
 	mode=$1 shape=$2
 	shift 2
@@ -115,7 +115,7 @@ write_file() {
 	case $1 in *\**) ;; *) [ -e "$1" ] || warn "$1 does not exist, so what is written to it is lost" ;; esac
 	share write file "$@"
 }
-# A folder must exist to be bound. One that we made is removed again if it stays empty.
+# A directory must exist to be bound. One that we made is removed again if it stays empty.
 write_tree() {
 	case $1 in *\** | /dev/null/*) ;; *) [ -e "$1" ] || has_link "$1" || make_folder "$1" ;; esac
 	share write tree "$@"

@@ -20,7 +20,7 @@ static const char new_profile[] =
 struct profile_edit {
 	int lock;
 	char *lock_path;
-	char *file; /* past any links, so that one into a dotfiles directory stays a link */
+	char *file; /* past any symlinks, so that one into a dotfiles directory stays a symlink */
 	struct profile *base;
 	GPtrArray *lines;
 	GHashTable *mentioned[2]; /* in force, and commented out */

@@ -13,7 +13,7 @@ struct file_state {
 	char *target;	  /* of a symlink; to g_free() */
 };
 
-/* Follows no link. What cannot be reached counts as absent. */
+/* Follows no symlink. What cannot be reached counts as absent. */
 struct file_state file_state_at(int dir, const char *name);
 
 /*
@@ -22,7 +22,8 @@ struct file_state file_state_at(int dir, const char *name);
  */
 char *file_identity(int dir, const char *name, int64_t *ret_born);
 
-/* Opens the directory around @relative, which lies below @root, through no link. -errno on failure.
+/* Opens the directory around @relative, which lies below @root, through no symlink. -errno on
+ * failure.
  */
 int open_parent_below(int root, const char *relative);
 

@@ -23,7 +23,7 @@ char *glob_base(const char *glob, const char **ret_rest);
 /* The reverse: @base taken literally, then the pattern @rest. */
 char *glob_join(const char *base, const char *rest);
 
-/* Calls @visit for each existing match of @glob. Does not follow links past the base. */
+/* Calls @visit for each existing match of @glob. Does not follow symlinks past the base. */
 void glob_expand(const char *glob, void (*visit)(const char *path, void *data), void *data);
 bool glob_exists(const char *glob);
 

@@ -18,11 +18,12 @@ bool path_to_parent(char *path);
 /* The text of a symlink, to g_free(); NULL with errno set on failure. */
 char *path_read_link(int dir, const char *name);
 
-/* Opens @path close-on-exec, failing with -ELOOP at any link. @resolve has more RESOLVE_ flags. */
+/* Opens @path close-on-exec, failing with -ELOOP at any symlink. @resolve has more RESOLVE_ flags.
+ */
 int open_without_symlinks(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);
 
 /*
- * Resolves the links in @path, which need not exist. If @follow is given, it sees each link on
- * the way, and makes the result NULL by returning false. NULL is also the answer to a loop.
+ * Resolves the symlinks in @path, which need not exist. If @follow is given, it sees each symlink
+ * on the way, and makes the result NULL by returning false. NULL is also the answer to a loop.
  */
 char *path_resolve(const char *path, bool (*follow)(const char *link, void *data), void *data);

@@ -71,8 +71,8 @@ int allow_rule(const struct dirs *dirs, const struct profile *profile, const str
 	       GPtrArray *added, const char **ret_caution, struct error *err);
 
 /*
- * The rule for an OP and a TARGET as a user types them, where a path may be relative or hold links.
- * With @as_pattern its stars are wildcards, and it is abbreviated for a profile.
+ * The rule for an OP and a TARGET as a user types them, where a path may be relative or hold
+ * symlinks. With @as_pattern its stars are wildcards, and it is abbreviated for a profile.
  */
 int rule_from_arguments(const struct dirs *dirs, const char *op, const char *target,
 			bool as_pattern, struct rule **ret, struct error *err);
