@@ -15,7 +15,10 @@ static void offer_names_in(const char *directory, const char *suffix)
 {
 	g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
 
-	/* A shell would expand anything stranger. */
+	/*
+	 * The completion scripts pass these names through a shell, so offer none that it would
+	 * expand.
+	 */
 	for (const char *name; dir && (name = g_dir_read_name(dir));)
 		if (g_str_has_suffix(name, suffix) &&
 		    !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-")])

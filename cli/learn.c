@@ -94,7 +94,10 @@ static void announce(const struct trace_options *trace)
 	    path_name(*trace->command));
 }
 
-/* A profile that cannot be read or saved should not cost the user a whole session. */
+/*
+ * The profile is saved only after the command ends. Check first that it can be read and written, so
+ * that the user does not run a whole session for nothing.
+ */
 static int check_profile(const char *path, struct error *err)
 {
 	g_autoptr(ProfileEdit) edit = NULL;

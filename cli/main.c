@@ -87,7 +87,10 @@ static int run_command(int argc, char **argv)
 	g_autoptr(GOptionContext) context = g_option_context_new(running->operands);
 	g_autoptr(GError) failure = NULL;
 
-	/* GLib would also take a --help that is meant for the traced command. */
+	/*
+	 * GLib gets only the words before "--", or it would act on a --help that is meant for the
+	 * traced command.
+	 */
 	int ours = 1;
 
 	while (ours < argc && !streq(argv[ours], "--"))
@@ -105,7 +108,10 @@ static int run_command(int argc, char **argv)
 		return bad_option(failure);
 	for (int i = 1; i < ours; i++)
 		g_ptr_array_add(operands, argv[i]);
-	/* After the command's name, a -- is the command's own. */
+	/*
+	 * If the traced command began before the "--", that is one of its arguments, so put it
+	 * back.
+	 */
 	if (running->runs_a_command && operands->len && rest[-1] && streq(rest[-1], "--"))
 		g_ptr_array_add(operands, "--");
 	while (*rest)
@@ -117,7 +123,10 @@ static int run_command(int argc, char **argv)
 	return running->run((char **)operands->pdata);
 }
 
-/* Our own files must not land on 0, 1 or 2. These stand-ins vanish at exec. */
+/*
+ * If 0, 1 or 2 is closed, a file that we open would take that number and be mistaken for a standard
+ * stream. The stand-ins are close-on-exec, so the command still finds its streams closed.
+ */
 static void fill_closed_streams(void)
 {
 	int fd;

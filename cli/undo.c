@@ -28,7 +28,7 @@ static bool has_conflicts(const struct undo_plan *plan, const struct session_inf
 
 static int carry_out(struct changes *changes, const struct session_info *session)
 {
-	/* The user may have gone on working while the question stood. */
+	/* Plan again, as files may have changed while we waited for the user's answer. */
 	AUTO_UNDO_PLAN struct undo_plan plan = changes_plan_undo(changes, force);
 	g_autofree char *kept = NULL;
 	struct error err;

@@ -14,7 +14,10 @@ static int run(char **operands)
 	g_autofree char *path = *operands ? NULL : watch_find_running();
 	struct error err;
 
-	/* Someone at a terminal has started us first, so as not to miss a question. */
+	/*
+	 * A user at a terminal may start watch before the session, so as not to miss a question.
+	 * Wait for it.
+	 */
 	if (!*operands && !path && isatty(STDOUT_FILENO)) {
 		say("no session is running; waiting for the next");
 		while (!(path = watch_find_running()))

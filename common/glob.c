@@ -10,7 +10,10 @@ static bool at_double_star(const char *at)
 	return at[0] && at[1] == '*' && at[2] == '*' && at_name_end(at + 3);
 }
 
-/* Only the latest star is ever retried, which is enough, and keeps the time quadratic. */
+/*
+ * On a mismatch only the latest star takes one more byte. Whatever an earlier star could take, the
+ * latest can too, so no match is missed and the time stays quadratic.
+ */
 static bool name_matches(const char *glob, const char *name)
 {
 	const char *retry_glob = NULL, *retry_name = NULL;
@@ -34,7 +37,7 @@ static bool name_matches(const char *glob, const char *name)
 	return at_name_end(glob + strspn(glob, "*"));
 }
 
-/* The same method, one level up: names for bytes, and two stars for one. */
+/* The method of name_matches(), with whole names in place of bytes and ** in place of a star. */
 bool glob_match_names(const char *glob, const char *path)
 {
 	const char *retry_glob = NULL, *retry_path = NULL;

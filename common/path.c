@@ -58,7 +58,10 @@ int open_without_symlinks(int dir, const char *path, int flags, mode_t mode, uin
 
 char *path_resolve(const char *path, bool (*follow)(const char *link, void *data), void *data)
 {
-	/* Mostly there is no symlink on the way, which one call can tell. */
+	/*
+	 * Most paths hold no symlink. One openat2() can confirm that, and saves a readlink for each
+	 * name.
+	 */
 	AUTO_CLOSE int plain =
 		strstr(path, "..") ? -ELOOP : open_without_symlinks(AT_FDCWD, path, O_PATH, 0, 0);
 
@@ -79,7 +82,10 @@ char *path_resolve(const char *path, bool (*follow)(const char *link, void *data
 			continue;
 
 		g_autofree char *next = g_build_filename(done, name, NULL);
-		/* These name whoever looks, and stay as they are in records and profiles. */
+		/*
+		 * These symlinks lead somewhere else for each process, so records and profiles keep
+		 * them unresolved.
+		 */
 		bool personal = path_is_within(next, "/proc/self") ||
 				path_is_within(next, "/proc/thread-self");
 		g_autofree char *target = personal ? NULL : path_read_link(AT_FDCWD, next);

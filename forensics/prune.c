@@ -7,7 +7,10 @@
 #include "agenttrace/common/text.h"
 
 enum {
-	/* A record is created a moment before its monitor locks it. */
+	/*
+	 * A record is created a moment before its writer locks it, so a new one without a lock may
+	 * belong to a session that is starting.
+	 */
 	STARTING_SECONDS = 10,
 };
 

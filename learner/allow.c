@@ -43,7 +43,7 @@ static void list_rules(const struct draft *draft, GPtrArray *added)
 			g_ptr_array_add(added, rule_copy(proposal->rule));
 }
 
-/* The profile is locked only now, as the user may have taken their time. */
+/* An edit locks out all other edits, so it is opened only after the user has answered. */
 static int save_draft(struct draft *draft, const char *path, struct error *err)
 {
 	g_autoptr(ProfileEdit) edit = NULL;

@@ -114,7 +114,10 @@ bool directory_is_named_for_a_program(const struct widener *w, const char *direc
 	return g_hash_table_contains(w->usage->programs, name + (*name == '.'));
 }
 
-/* One more than the number of files below @directory if the session read them all, and else 0. */
+/*
+ * If the session read every file below @directory, returns their number plus one, so that an empty
+ * directory differs from 0, which means that some file was not read.
+ */
 static int count_if_all_read(struct widener *w, const char *directory)
 {
 	const struct use *listed = usage_find(w->usage, directory);

@@ -1,11 +1,11 @@
-/* What a directory is, going by the table of known places, the session and the disk. */
+/* What a directory is, going by known_dirs, the session and the disk. */
 #pragma once
 
 #include "learner/widen.h"
 
 /* The first row of known_dirs that matches @path, or NULL. */
 const struct path_class *directory_known_as(const struct widener *w, const char *path);
-/* Whether @directory holds the things of many, so that no rule may take it in as a whole. */
+/* Whether many programs keep files in @directory, so that no rule may take it in as a whole. */
 bool directory_is_shared(const struct widener *w, const char *directory);
 bool directory_is_named_for_a_program(const struct widener *w, const char *directory);
 

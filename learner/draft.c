@@ -82,7 +82,10 @@ static bool is_settled(const struct draft *draft, const struct use *use, enum ru
 
 	if (!decision.rule || decision.rule->reason)
 		return false;
-	/* A name that is free now may have been another program's then. */
+	/*
+	 * $SCRATCH covers any name in /tmp that is free now. If the session used that name and it
+	 * has since gone, it may have been another program's file, which $SCRATCH would not cover.
+	 */
 	if (rule_is_on_scratch(decision.rule))
 		return draft->from_refusals || g_file_test(use->path, G_FILE_TEST_EXISTS);
 	return !decision.allowed || draft->from_refusals || decision.rule->target != TARGET_PATH ||
@@ -135,7 +138,10 @@ static bool covers(const struct proposal *wide, const struct proposal *narrow)
 		return false;
 	if (streq(wide->glob, narrow->glob))
 		return rule_is_on_scratch(wide->rule) == rule_is_on_scratch(narrow->rule);
-	/* $PROJECT is elsewhere next time. */
+	/*
+	 * A rule on $PROJECT and a rule on a fixed path overlap only in this project, so neither
+	 * can stand for the other. For temporary trees, see draft_is_temporary_tree().
+	 */
 	if (draft_is_temporary_tree(wide->glob) ||
 	    rule_is_on_project(wide->rule) != rule_is_on_project(narrow->rule))
 		return false;
@@ -176,7 +182,11 @@ void draft_reduce(struct draft *draft)
 		if (!proposal_allows_paths(narrow))
 			continue;
 
-		/* Its own text is a path that every pattern wide enough to cover it matches. */
+		/*
+		 * The index matches paths, not patterns. But a pattern that covers this one also
+		 * matches its text read as a path, so that finds every candidate, and covers()
+		 * decides.
+		 */
 		g_autofree char *literal =
 			glob_is_literal(narrow->glob) ? glob_base(narrow->glob, NULL) : NULL;
 

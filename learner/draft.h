@@ -42,9 +42,12 @@ void draft_complete(struct draft *draft);
 /* Adds the proposals that @edit does not mention yet, and drops the others. */
 void draft_apply(struct draft *draft, struct profile_edit *edit);
 
-/* For complete.c. */
+/* For implied_rules.c. */
 bool proposal_allows_paths(const struct proposal *proposal);
 /* Those proposals, by their patterns. */
 struct glob_index *draft_index_allowing(const struct draft *draft);
-/* Under other launchers a temporary directory is private, so its rule covers nothing in it. */
+/*
+ * Whether @glob is all of a shared temporary directory. An exported sandbox replaces that with an
+ * empty one, so a file in it that the session needs must keep a rule of its own.
+ */
 bool draft_is_temporary_tree(const char *glob);

@@ -1,5 +1,4 @@
-/* What a draft's rules bring with them: the symlinks on their way, and denials within their trees.
- */
+/* The rules that a draft's rules imply: symlinks on their way, and denials within their trees. */
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
@@ -13,7 +12,10 @@ static void note_carrier(const void *value, void *found)
 		proposal->rule->kind != RULE_LIST && !draft_is_temporary_tree(proposal->glob);
 }
 
-/* A symlink within an allowed tree comes with that tree. */
+/*
+ * A symlink rule tells an exported sandbox to recreate @link. One that lies in an allowed tree
+ * needs no such rule, as the sandbox shows the whole tree.
+ */
 static void add_symlink(struct draft *draft, const struct glob_index *index, const char *link,
 			const char *target)
 {
@@ -60,7 +62,10 @@ static void add_guard(const struct sensitive *row, const char *glob, void *data)
 	if (!glob_match(tree->glob, glob) ||
 	    (*row->glob == '~' && draft_is_temporary_tree(tree->glob)))
 		return;
-	/* Whoever names that very place means it, and a guard would cancel their rule. */
+	/*
+	 * A rule that names exactly the sensitive path was meant, and a deny would cancel it. Our
+	 * own directories are always denied, and the project's programs need its secrets.
+	 */
 	if (streq(tree->glob, glob) || row->kind == SENSITIVE_OURS ||
 	    row->kind == SENSITIVE_PROJECT_SECRET)
 		return;

@@ -120,7 +120,7 @@ static bool is_own_variable(const struct widener *widener, const char *command, 
 	return g_str_has_prefix(name, prefix);
 }
 
-/* No call shows which variables a program read, so go by their names. */
+/* Reading a variable takes no system call, so the record cannot show it. Go by their names. */
 static void add_variables(struct draft *draft, const struct session_info *session)
 {
 	g_autofree char *command = command_name(session->command);

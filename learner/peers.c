@@ -39,7 +39,9 @@ struct widened widen_socket(struct widener *w, const struct use *use, enum rule_
 
 	if (row && need == RULE_CONNECT)
 		return widened_leave_out(rule, "a way out: ", row->what);
-	/* Servers name their abstract sockets at random. */
+	/*
+	 * An abstract socket's name tends to end in a pid or a random part, so keep only its start.
+	 */
 	if (need == RULE_LISTEN) {
 		g_free(rule.glob);
 		rule.glob = g_strdup_printf(

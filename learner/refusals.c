@@ -104,7 +104,7 @@ static void group_by_rule(struct grouping *grouping, struct widener *widener, co
 	}
 }
 
-/* What no rule can allow, and what only a sensitive rule would, matter most. */
+/* A group has a reason if no rule can allow it, or only a sensitive one. Those come first. */
 static int compare_groups(const void *first, const void *second)
 {
 	const struct refusal *a = *(struct refusal *const *)first,

@@ -160,7 +160,10 @@ static void add_call(struct usage *usage, const struct event *event)
 		break;
 	case OP_EXEC:
 		note(usage, event, event->path, RULE_EXEC, false);
-		/* A loader run directly: this is what it loaded. */
+		/*
+		 * When the dynamic loader is run as a program, detail is the path of the program
+		 * that it loads.
+		 */
 		if (event->detail && *event->detail == '/')
 			note(usage, event, event->detail, RULE_EXEC, false);
 		break;
@@ -193,8 +196,8 @@ void usage_add_event(const struct event *event, void *data)
 	    (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_GAP)))
 		return;
 	/*
-	 * bwrap opens each directory on the way to a mount, and does not run under a profile
-	 * anyway.
+	 * bwrap opens every directory on the way to each of its mounts. It cannot run under a
+	 * profile, as Landlock forbids mounting, so rules for those directories would be of no use.
 	 */
 	if (event->op == OP_LIST && streq(event->name, "bwrap"))
 		return;
@@ -228,7 +231,10 @@ const struct use *usage_add_refusal(struct usage *usage, const struct event *eve
 		need->path ? note(usage, event, need->path, need->kind, event->op == OP_CREATE)
 			   : note_endpoint(usage, event, need);
 
-	/* It never got to remove the file, but only temporary ones are made this way. */
+	/*
+	 * A name counts as temporary if the session made it and removed it. A refused file was
+	 * never there to be removed, so go by O_EXCL, which programs use for temporary files.
+	 */
 	use->removed = use->exclusive && !use->is_directory;
 	g_hash_table_add(usage->programs, g_strdup(event->name));
 	return use;

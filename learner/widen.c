@@ -93,7 +93,10 @@ static bool is_in_scratch(const struct widener *w, const char *path)
 	return use && use->created;
 }
 
-/* As in node-compile-cache, pytest-of-USER and tsx-UID. Any other may be the user's own work. */
+/*
+ * Whether @directory is named for a program that ran or for the user, as tools name theirs:
+ * node-compile-cache, pytest-of-USER, tsx-UID. Any other in /tmp may hold the user's own work.
+ */
 static bool is_named_by_a_tool(const struct widener *w, const char *directory)
 {
 	g_autofree char *first =
@@ -111,7 +114,10 @@ static bool is_named_by_a_tool(const struct widener *w, const char *directory)
 	return g_hash_table_contains(w->usage->programs, first);
 }
 
-/* A tool's directory in /tmp outlasts a session, and the names in it are temporary all the same. */
+/*
+ * A tool keeps its directory in /tmp from one session to the next, but makes new names in it each
+ * time, so only a rule on the whole directory will last. Returns it, or NULL.
+ */
 static char *lasting_temporary_directory(struct widener *w, const struct use *use)
 {
 	g_autofree char *entry = dirs_scratch_entry(use->path);
@@ -144,7 +150,10 @@ static struct widened widen_system(const struct path_class *row, const struct us
 	if (row->nature == NATURE_DEVICE || need == RULE_READ || need == RULE_LIST)
 		return (struct widened){ SECTION_SYSTEM, need == RULE_LIST ? RULE_READ : need,
 					 g_strdup(row->glob) };
-	/* Only a sandbox of its own writes these, and that cannot run under a profile. */
+	/*
+	 * A program writes these to set up a user namespace for its own sandbox. Such a sandbox
+	 * cannot work under a profile, so a rule would not help.
+	 */
 	if (streq(name, "uid_map") || streq(name, "gid_map") || streq(name, "setgroups"))
 		return (struct widened){ 0 };
 
@@ -186,7 +195,10 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 	const struct path_class *known = directory_known_as(w, use->path);
 	struct widened rule;
 
-	/* Making the way to a writable directory needs no rule, and these must get no other. */
+	/*
+	 * The policy allows mkdir of any directory on the way to a writable path. So making a
+	 * shared directory such as ~/.cache needs no rule, and a rule on it would allow too much.
+	 */
 	if (need == RULE_WRITE && use->is_directory && directory_is_shared(w, use->path))
 		return (struct widened){ 0 };
 	if (path_is_within(use->path, w->dirs->project))

@@ -8,7 +8,10 @@
 
 #define SUFFIX "-control"
 
-/* Through a descriptor of its directory, whose path can be too long for a socket's address. */
+/*
+ * A socket's address holds 108 bytes, and the records' directory can have a longer path. So the
+ * address goes through /proc/self/fd and a descriptor of that directory.
+ */
 static int open_socket(const char *record, bool listening)
 {
 	g_autofree char *directory = g_path_get_dirname(record);

@@ -49,8 +49,8 @@ int change_open_kept(const struct changes *changes, const struct change *change,
 }
 
 /*
- * All that can be told without reading: 1 for the same, 0 for different, -1 if it is up to the
- * content.
+ * Compares two states without reading the files. Returns 1 if they are the same, 0 if they differ,
+ * and -1 if that depends on the content.
  */
 static int compare_states(const struct file_state *a, const struct file_state *b)
 {
@@ -98,7 +98,9 @@ bool change_is_void(const struct changes *changes, const struct change *change)
 	return file_contents_equal(before, after);
 }
 
-/* A record can come from anywhere. */
+/*
+ * A record may be crafted, and an absolute path or ".." in it would lead undo out of the project.
+ */
 static bool is_plain_relative(const char *path)
 {
 	g_autofree char *canonical = g_canonicalize_filename(path, "/");
@@ -106,7 +108,10 @@ static bool is_plain_relative(const char *path)
 	return *path && streq(canonical + 1, path);
 }
 
-/* Copies are not synced, so a power cut can shorten one. A longer one grew as it was taken. */
+/*
+ * Returns why a kept copy is unusable, or NULL. Copies are not synced, so a power cut can leave one
+ * shorter than its recorded size. A longer one is fine: the file grew while it was copied.
+ */
 static const char *fault_in_copy(const struct changes *changes, const struct change *change,
 				 const struct change_row *row)
 {
@@ -170,7 +175,7 @@ static void index_changes(struct changes *changes)
 	g_ptr_array_sort(changes->list, compare_paths);
 }
 
-/* The last name stays as it is, because it may be a symlink that the session made. */
+/* Resolves symlinks in all but the last name, which may be a symlink that the user wants undone. */
 static char *resolve_typed(const char *typed)
 {
 	g_autofree char *absolute = g_canonicalize_filename(typed, NULL);

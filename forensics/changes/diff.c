@@ -229,7 +229,10 @@ static bool is_in_git(const char *path)
 	return strstr(marked, "/.git/");
 }
 
-/* The rest of .git is data. These two make git run commands. */
+/*
+ * A diff leaves out most of .git as noise. But config and hooks make git run commands, so the user
+ * must see a change to them.
+ */
 static bool is_obeyed_by_git(const char *path)
 {
 	g_autofree char *rooted = g_strconcat("/", path, NULL);

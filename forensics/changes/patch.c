@@ -36,7 +36,7 @@ static void append_whole(GString *out, char sign, GBytes *content)
 		g_string_append(out, "\n\\ No newline at end of file\n");
 }
 
-/* Not close-on-exec: diff(1) is to open it. */
+/* The descriptor is not close-on-exec, because diff(1) inherits it and opens it by its number. */
 static int memory_file(GBytes *content)
 {
 	AUTO_CLOSE int fd = memfd_create("version", 0);

@@ -3,9 +3,12 @@
 
 #include "forensics/changes/changes.h"
 
-/* How the names of its working files in the project start. */
+/* The start of the names of undo's working files in the project. */
 #define UNDO_TEMPORARY ".agenttrace-undo"
 
 bool undo_was_interrupted(const struct changes *changes);
-/* Whether the original itself is waiting in the project's top directory, on its way back. */
+/*
+ * A file with no copy is restored by two renames, by way of a working name in the project's top
+ * directory. Returns whether an interrupted undo left it there.
+ */
 bool undo_has_stashed(const struct changes *changes, const struct change *change);

@@ -27,7 +27,7 @@ static struct change *parent_of(const struct changes *changes, const struct chan
 	return g_hash_table_lookup(changes->by_path, directory);
 }
 
-/* A file cannot come back without its directory. */
+/* Restoring a selected file needs its directory, so select that too if the session removed it. */
 static void select_directories(struct changes *changes)
 {
 	for (guint i = changes->list->len; i-- > 0;) {
@@ -41,7 +41,10 @@ static void select_directories(struct changes *changes)
 	}
 }
 
-/* What was too large or too secret to copy can still be moved back, if it was only moved. */
+/*
+ * No copy is kept of a file that is too large or holds secrets. If the session only renamed it,
+ * undo can still rename it back. Returns the path's change that has the file now, or NULL.
+ */
 static struct change *find_moved(const struct changes *changes, const struct change *original)
 {
 	const struct file_state *was = &original->before.state;

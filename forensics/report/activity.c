@@ -245,7 +245,7 @@ static json_t *list_changes(struct activity *activity)
 	return files;
 }
 
-/* Reading back what it wrote itself is no news. */
+/* Lists what the session read, less the files that it had created itself. */
 static json_t *list_reads(struct activity *activity)
 {
 	GPtrArray *paths = g_ptr_array_new();

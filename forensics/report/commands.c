@@ -9,7 +9,7 @@ enum {
 	LONGEST_LABEL = 600,
 };
 
-/* How agents wrap the command that the model asked for. The group is that command. */
+/* How agents wrap the command that the model asked for. Each pattern's first group captures it. */
 static const struct wrapping {
 	const char *pattern;
 	bool quoted;
@@ -120,7 +120,7 @@ char *command_label_of(struct record *record, int64_t program)
 	return label;
 }
 
-/* Where a program's children go. */
+/* A program's place in the tree: its children are added under this node. */
 struct tree_position {
 	json_t *node;
 	int depth;
@@ -137,7 +137,10 @@ struct tree {
 	int64_t omitted;
 };
 
-/* A script that env passes on to its interpreter, or a shell's only command, is no news. */
+/*
+ * Whether @program would only repeat its parent's line, as when env passes a script on to its
+ * interpreter, or a shell execs its only command.
+ */
 static bool repeats_parent(const struct program_row *program, const struct tree_position *parent,
 			   const char *label)
 {

@@ -41,7 +41,10 @@ static void add_ancestor(const struct program_row *program, void *data)
 	b->parent = program->parent;
 }
 
-/* The step that raised a finding is its first, unless an earlier event was put before it. */
+/*
+ * Whether the step just added is the one that raised @finding. That is its first step, but for the
+ * rules that pair two events: they list the earlier event first.
+ */
 static bool raised_it(const json_t *finding)
 {
 	static const char *const two_part[] = { "evasion", "secret-then-network", "download-exec",

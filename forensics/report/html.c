@@ -23,7 +23,10 @@ void report_print_html(const json_t *report)
 	g_autofree char *script = policy_hash(page_js);
 	g_autofree char *style = policy_hash(page_css);
 
-	/* Even if some text did become markup, the page could load nothing and run nothing else. */
+	/*
+	 * The report holds the command's bytes. Should any become markup, the
+	 * Content-Security-Policy still lets the page load nothing, and run only our own script.
+	 */
 	printf("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 	       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 	       "script-src 'sha256-%s'; style-src 'sha256-%s'\">\n"

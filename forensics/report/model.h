@@ -45,7 +45,7 @@ void activity_add(const struct event *event, void *activity);
 /* Frees @activity. */
 void activity_finish(struct activity *activity, json_t *report);
 
-/* The page's timeline and its searchable events, from the same pass. */
+/* The HTML page's timeline and its searchable events, from the same pass over the events. */
 struct timeline;
 
 struct timeline *timeline_new(struct record *record);

@@ -6,7 +6,7 @@
 enum {
 	BUCKETS = 240,
 	FIRST_BUCKET_MICROSECONDS = 100,
-	/* Reads get a budget of their own, or they would crowd out the rest. */
+	/* Reads far outnumber other events, and under one shared limit would crowd them out. */
 	MOST_READ_ROWS = 20000,
 	MOST_OTHER_ROWS = 20000,
 	LONGEST_TARGET = 400,
@@ -56,7 +56,10 @@ static enum lane lane_of(const struct event *event)
 	return event->op == OP_EXEC || event->op == OP_OTHER ? LANE_EXEC : LANE_NETWORK;
 }
 
-/* We learn how long the session was only at its end, so the buckets double as they fill. */
+/*
+ * The number of buckets is fixed, and the last event's time is not known in advance. So when an
+ * event falls past the last bucket, neighbours are merged and each bucket's length doubles.
+ */
 static void add_to_bucket(struct timeline *timeline, int64_t time, enum lane lane)
 {
 	for (; time / timeline->bucket_length >= BUCKETS;

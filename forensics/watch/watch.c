@@ -71,7 +71,10 @@ static void show(struct watcher *w, const struct event *event)
 	bool refused = event->verdict != VERDICT_ALLOW;
 	char *label = refused ? NULL : command_label_of(w->record, event->started);
 
-	/* What is flagged is shown as it was spelled, which may be the point. */
+	/*
+	 * A flagged exec is shown by the path that the caller gave, as the finding may be about
+	 * that very spelling, such as one through /proc/self/root.
+	 */
 	g_autofree char *spelled = (event->flags & EVENT_FLAGGED) && event->op == OP_EXEC
 					   ? g_strdup(event->raw_path)
 					   : NULL;
@@ -220,7 +223,10 @@ static int follow(struct watcher *w, const char *path, struct prompt *prompt, st
 			print(session->began, "1", title);
 		if (session->running && !w->seq)
 			prompt_open(prompt, path);
-		/* Nothing may scroll a question out of sight. */
+		/*
+		 * New lines would scroll an open question out of sight, so they wait until it is
+		 * answered.
+		 */
 		r = prompt->shown && session->running ? 0 : catch_up(w, err);
 		if (r < 0 || ferror(stdout))
 			return r;

@@ -7,8 +7,9 @@
 EMBED(bwrap_runtime, "learner/export/bwrap.sh");
 
 /*
- * bwrap's own cure for TIOCSTI, --new-session, costs the terminal's resize and Ctrl-C signals. This
- * filter is for every architecture that we support, so that the script can be copied.
+ * With TIOCSTI a command can type into the user's shell. bwrap's --new-session prevents that, but
+ * also cuts off the terminal's resize and Ctrl-C signals, so we use a seccomp filter. It covers
+ * every architecture that we support, so that the script can be copied to another machine.
  */
 static int terminal_filter(GArray *program)
 {

@@ -23,14 +23,15 @@ exec 8<"$scratch/options" 9<"$scratch/filter"
 rm -rf -- "$scratch"
 scratch=''
 
-# Ctrl-C is the command's to handle, but would kill bwrap. So both ignore it, and env undoes that.
+# Ctrl-C reaches bwrap too, and would kill it before the command could handle it. So this shell and
+# bwrap ignore it, and env restores the default for the command.
 if within "$shown" /usr/bin/env && /usr/bin/env --default-signal=INT true 2>/dev/null; then
 	trap '' INT QUIT
 	set -- /usr/bin/env --default-signal=INT,QUIT -- "$@"
 fi
 set -- bwrap --args 8 --seccomp 9 -- "$@"
 
-# Withheld before bwrap starts, as its own environment can be read from inside.
+# The command can read bwrap's environment in /proc/1/environ, so unset these before bwrap starts.
 withheld=$(variables withheld)
 set -f
 IFS=$newline

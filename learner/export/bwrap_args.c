@@ -52,7 +52,10 @@ static int write_arguments(const struct export_model *model, GString *out, struc
 	g_autoptr(MountList) mounts = mount_list_new(model);
 	g_auto(GStrv) withheld = export_model_withheld_variables(model);
 
-	/* bwrap's own first process would show the withheld variables in /proc/1/environ. */
+	/*
+	 * Without --as-pid-1, process 1 is bwrap itself. --unsetenv does not change its
+	 * /proc/1/environ, where the command could read the withheld variables.
+	 */
 	ADD(out, "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1");
 	if (model->uses_network)
 		ADD(out, "--share-net");

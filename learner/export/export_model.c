@@ -136,7 +136,10 @@ static void note_use(struct feature_uses *uses, enum feature feature, const stru
 	g_ptr_array_add(uses->lines[feature], rule_format(rule));
 }
 
-/* A denial matters only where something is granted. */
+/*
+ * A sandbox shows only what is granted, so a denial that overlaps no grant changes nothing and
+ * needs no warning. An allowing grant always has an effect.
+ */
 static bool has_effect(const struct export_model *model, const struct grant *denial)
 {
 	FOR_EACH_PTR(const struct grant, grant, model->grants) {

@@ -44,12 +44,11 @@ struct export_model {
 	GPtrArray *grants;		/* reading first, then writing, then the denials */
 	GPtrArray *symlinks;		/* paths to recreate as they are */
 	GPtrArray *warnings;		/* lines of text */
-	GPtrArray *private_directories; /* shared temporary directories, to be replaced by empty
-					   ones */
+	GPtrArray *private_directories; /* shared temporary ones, to be replaced by empty ones */
 	bool uses_network;
 };
 
-/* For each feature that a kind of launcher lacks, what happens instead. */
+/* For each feature that a kind of launcher does not support, a warning of what happens instead. */
 struct unsupported {
 	const char *instead[FEATURE_COUNT];
 };
@@ -60,8 +59,8 @@ extern const struct unsupported unsupported_by_mounts, unsupported_by_scripts,
 struct format {
 	const char *name;
 	int (*write)(const struct export_model *model, GString *out, struct error *err);
-	const struct unsupported *unsupported[4]; /* the first that speaks of a feature counts */
-	const char *general_warnings[6];	  /* how it differs from any profile */
+	const struct unsupported *unsupported[4]; /* the first warning for a feature counts */
+	const char *general_warnings[6];	  /* those that hold whatever the profile says */
 };
 
 extern const struct format format_bwrap, format_bwrap_args, format_srt, format_claude,

@@ -1,10 +1,13 @@
-/* A firejail profile. It starts from the host's files, and empties one top directory at a time. */
+/*
+ * A firejail profile. firejail starts from the host's whole file tree. Whitelisting a path hides
+ * everything else in the top directory that holds it, such as /etc or the home directory.
+ */
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "learner/export/mount_list.h"
 #include "learner/export/shell.h"
 
-/* What it rejects, expands, takes for a comment or trims. */
+/* The characters in a path that firejail rejects, expands, takes for a comment or trims. */
 #define UNFIT "[][\\\\&!?\"'<>%^(){};,*#$]|\\.\\.|  | $"
 
 static void write_each(GString *out, const char *command, const GPtrArray *paths)
@@ -21,7 +24,7 @@ static void add_top_directory(const char *path, void *directories)
 		g_ptr_array_add(directories, g_strdup(path));
 }
 
-/* The directories that it empties one by one, the outer before the inner. */
+/* firejail's top directories, the outer before the inner. */
 static GPtrArray *top_directories(const char *home)
 {
 	GPtrArray *directories = g_ptr_array_new_with_free_func(g_free);
@@ -65,8 +68,8 @@ static int write_whitelist(GString *out, const struct mount_list *mounts, const 
 	g_ptr_array_extend(wanted, mounts->readable, copy_path, NULL);
 	g_ptr_array_extend(wanted, mounts->writable, copy_path, NULL);
 	/*
-	 * It follows a whitelisted symlink, so only those to something that is shown anyway are
-	 * safe.
+	 * Whitelisting a symlink makes firejail show its target too, so list only the symlinks
+	 * whose target is shown anyway.
 	 */
 	FOR_EACH_PTR(const char, link, mounts->symlinks) {
 		g_autofree char *real = path_resolve(link, NULL, NULL);
@@ -116,7 +119,10 @@ static int write_profile(const struct export_model *model, GString *out, struct 
 		return -EINVAL;
 	write_each(out, "read-only", mounts->readable);
 	write_each(out, "read-write", mounts->writable);
-	/* Changing a directory twice leaves a mount point, which cannot be renamed. */
+	/*
+	 * Renaming a directory would move a denied path in it out of its denial. Making it
+	 * read-only and then writable again leaves a mount point there, which cannot be renamed.
+	 */
 	FOR_EACH_PTR(const char, directory, mounts->pinned)
 		g_string_append_printf(out, "read-only %s\nread-write %s\n", directory, directory);
 	write_each(out, "read-only", mounts->frozen);

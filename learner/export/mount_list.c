@@ -63,7 +63,9 @@ static bool is_denied(const struct policy *policy, enum rule_kind access, const 
 	return decision.rule && !decision.allowed;
 }
 
-/* The policy has bindings for the symlinks that may be followed. Any other may have been planted.
+/*
+ * A symlink is recreated, never followed, as an earlier session may have planted it. Where one can
+ * be trusted, the policy has a binding for its target, which is visited separately.
  */
 static void add_allowed(const char *path, void *data)
 {

@@ -4,15 +4,16 @@
 
 #include "learner/export/export_model.h"
 
-/* Sorted lists of paths. No symlink leads to any of them, and only those in @symlinks are symlinks.
+/*
+ * Sorted lists of paths. No path has a symlink among its directories, and only those in @symlinks
+ * are symlinks themselves.
  */
 struct mount_list {
 	GPtrArray *readable; /* none lies in another, or in a writable one */
 	GPtrArray *writable;
 	GPtrArray *directories; /* to exist, without their content */
 	GPtrArray *symlinks;	/* outside all that is shown */
-	GPtrArray *pinned;	/* writable directories that lead to a denied path, and must stay in
-				   place */
+	GPtrArray *pinned;	/* writable directories above a denied path; not to be renamed */
 	GPtrArray *frozen;	/* read-only, in a writable one */
 	GPtrArray *hidden;	/* in one that is shown; only agenttrace's own may be absent */
 };

@@ -12,7 +12,7 @@ stop() { "$launcher" kill --signal TERM "$(launch_name)" >/dev/null 2>&1 || kill
 prepare "$launcher" "${launcher##*/}" "$@"
 option run --name "$(launch_name)" --rm --interactive --init
 option --cap-drop ALL --security-opt no-new-privileges --workdir "$here"
-# The other way to get past SELinux is to relabel the user's files.
+# SELinux keeps a container from the user's files unless they are relabelled, which would change them.
 option --security-opt label=disable
 if [ -t 0 ] && [ -t 1 ]; then option --tty; fi
 if [ "$network" = yes ]; then option --network host; else option --network none; fi

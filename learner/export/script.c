@@ -21,7 +21,10 @@ static const char *verb_for(const struct grant *grant)
 	return grant->tree ? "read_tree" : "read_file";
 }
 
-/* find's star also crosses slashes, which for a denial errs on the safe side. */
+/*
+ * Writes a denial with ** in it as a search with find(1). There a single star matches slashes too,
+ * so more may be denied than the rule says, but never less.
+ */
 static void write_search(GString *out, const struct export_model *model, const struct grant *grant)
 {
 	const char *rest;

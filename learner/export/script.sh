@@ -44,7 +44,7 @@ has_link() {
 }
 is_name() { case $1/ in */./* | */../*) return 1 ;; esac }
 
-# As in agenttrace, the project is the work tree around us, else this directory; never the home directory.
+# As in agenttrace, the project is the work tree around us, else this directory; never the home.
 holds_home() { case $home/ in "${1%/}"/*) ;; *) return 1 ;; esac }
 # Sets $up to the work tree at or above a directory.
 work_tree() {
@@ -75,7 +75,8 @@ check_way_here() {
 		way=${way%/*}
 	done
 }
-# It can also make a directory into a project of its own, so the outer ones' denials hold too.
+# A session can make a subdirectory look like a project by putting .git there. So the denials are
+# applied for each work tree around the project too.
 all_denials() {
 	innermost=$project
 	denials

@@ -3,7 +3,7 @@
 #include "learner/export/json.h"
 #include "learner/export/mount_list.h"
 
-/* They take these for patterns, and have no way to quote them. */
+/* All three launchers read these characters in a path as a pattern, and cannot quote them. */
 #define UNFIT "[][*?{}\\\\]| $"
 
 static json_t *json_paths(const GPtrArray *paths)
@@ -66,12 +66,12 @@ static int runtime_settings_new(const struct export_model *model, json_t **ret, 
 		json_array_append_new(variables,
 				      json_pack("{s:s, s:s}", "name", *name, "mode", "deny"));
 	json_object_set_new(*ret, "credentials", json_pack("{s:o}", "envVars", variables));
-	/* It lets everything be read that is not denied. */
+	/* sandbox-runtime lets everything be read that is not denied, so deny the root. */
 	json_array_insert_new(paths_of(*ret, "denyRead"), 0, json_string("/"));
 	return 0;
 }
 
-/* srt starts each command through a program of its own, which must be in sight. */
+/* srt starts each command through a helper program, which must be readable in the sandbox. */
 static void allow_srt_helper(json_t *settings)
 {
 	g_autofree char *program = g_find_program_in_path("srt");
@@ -107,7 +107,8 @@ static int write_claude(const struct export_model *model, GString *out, struct e
 	if (runtime_settings_new(model, &settings, err) < 0)
 		return -EINVAL;
 	/*
-	 * Without these, it runs a command outside the sandbox when that is missing or in the way.
+	 * By default Claude Code runs a command outside the sandbox if the sandbox cannot start, or
+	 * if the command fails in it.
 	 */
 	json_object_update_new(settings,
 			       json_pack("{s:b, s:b, s:b}", "enabled", true, "failIfUnavailable",

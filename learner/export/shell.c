@@ -7,7 +7,8 @@
 #define PLAIN_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@:,"
 
 /*
- * A byte that a terminal would act on goes through printf, so that the script can be read safely.
+ * Someone may cat the script to check it, so a control byte is written as a call to printf, never
+ * as itself.
  */
 static void append_literal(GString *out, const char *text)
 {

@@ -11,7 +11,7 @@ const struct unsupported unsupported_by_mounts = { {
 	[FEATURE_DEEP] = "These are left out",
 } };
 
-/* The launcher's list is made at each launch. */
+/* An exported script works out its mounts at each launch, from the files that exist then. */
 const struct unsupported unsupported_by_scripts = { {
 	[FEATURE_WRITE_NAMES] =
 		"Only names that exist at launch are kept, and they cannot be renamed over",
@@ -21,7 +21,7 @@ const struct unsupported unsupported_by_scripts = { {
 		"These can be created while absent; the script says so if they were",
 } };
 
-/* It is made once, by mount_list.c. */
+/* These formats are lists of paths, which mount_list.c fixes at the time of the export. */
 const struct unsupported unsupported_by_snapshots = { {
 	[FEATURE_READ_NAMES] = "Only names that exist now can be read",
 	[FEATURE_WRITE_NAMES] =

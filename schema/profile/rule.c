@@ -32,7 +32,10 @@ bool rule_kind_from_name(const char *name, enum rule_kind *ret)
 #define REJECT(err, hint, ...)                                                                     \
 	(error_set(err, -EINVAL, __VA_ARGS__), error_hint(err, -EINVAL, "%s", hint))
 
-/* Counts the spaces that word processors and web pages put in, and a byte order mark, too. */
+/*
+ * The length in bytes of the space at @at, or 0. Pasted text brings Unicode spaces and byte order
+ * marks with it, so those count as spaces.
+ */
 static size_t space_length(const char *at)
 {
 	gunichar c = g_utf8_get_char_validated(at, -1);
@@ -316,7 +319,10 @@ char *rule_line(enum rule_kind kind, bool deny, const char *target)
 	const char *quote = strpbrk(target, " \"'#") ? "\"" : "";
 
 	g_string_printf(out, "%s%s %s", deny ? "deny " : "", kind_names[kind], quote);
-	/* A glob's own backslashes already are the profile's escapes. */
+	/*
+	 * A profile escapes a star and a backslash just as a glob does, so backslashes are not
+	 * doubled.
+	 */
 	text_append(out, target, "\"");
 	g_string_append(out, quote);
 	return g_string_free(out, FALSE);

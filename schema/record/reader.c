@@ -135,7 +135,10 @@ static int64_t number_by_id(struct record *record, enum lookup which, int64_t id
 	return slot->value;
 }
 
-/* A record from elsewhere may hold anything. What indexes a table or gets added must be tame. */
+/*
+ * A record may be crafted. Times get added up and enums index tables, so both are clamped to a safe
+ * range.
+ */
 static int64_t column_time(sqlite3_stmt *row, int column)
 {
 	return CLAMP(sqlite3_column_int64(row, column), 0, INT64_C(1) << 56);
@@ -438,7 +441,10 @@ int record_open(const char *path, struct record **ret, struct error *err)
 			    NULL) != SQLITE_OK)
 		return damaged(record, err);
 	sqlite3_busy_timeout(record->db, 5000);
-	/* We use no views, and one in a crafted record could run for ever. */
+	/*
+	 * A view in a crafted record could take a table's name and run for ever. The reader needs
+	 * no views, so they are switched off.
+	 */
 	sqlite3_db_config(record->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 	sqlite3_exec(record->db, "BEGIN", NULL, NULL, NULL);
 

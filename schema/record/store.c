@@ -108,7 +108,9 @@ int records_is_running(const char *path)
 	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-/* Visits all that belongs to a record, each directory after its content and the record itself last.
+/*
+ * Visits all that belongs to a record: each directory after its content, and the record itself
+ * last, so that a deletion that was interrupted can be repeated.
  */
 static void each_part(const char *path, void (*visit)(const FTSENT *entry, void *data), void *data)
 {

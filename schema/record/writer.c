@@ -67,7 +67,10 @@ static void check(struct record_writer *writer, int status)
 	if (status == SQLITE_OK || status == SQLITE_DONE || writer->failed)
 		return;
 
-	/* After a failed create, SQLite tries to open for reading, and keeps only that ENOENT. */
+	/*
+	 * When SQLite cannot create a file it tries to open it for reading, and then reports the
+	 * ENOENT of that second attempt, which would mislead.
+	 */
 	int cause = sqlite3_system_errno(writer->db);
 	bool system =
 		cause && cause != ENOENT && (status == SQLITE_IOERR || status == SQLITE_CANTOPEN);
@@ -144,7 +147,10 @@ static int64_t store_text(struct record_writer *writer, const char *text)
 	return writer->last_string;
 }
 
-/* A URL ends up as a path when a program tries it as a file's name first. */
+/*
+ * Some programs try an argument as a file's name before they treat it as a URL, so a path can hold
+ * a URL's password.
+ */
 static char *masked_if_url(const struct record_writer *writer, const char *bytes)
 {
 	if (!strstr(bytes, ":/"))
@@ -317,7 +323,10 @@ static void writer_free(struct record_writer *writer)
 	FOR_EACH(statement, writer->statements)
 		sqlite3_finalize(*statement);
 	sqlite3_close(writer->db);
-	/* Last: closing any descriptor of the file drops SQLite's locks on it. */
+	/*
+	 * Closing any descriptor of a file drops the process's POSIX locks on it, SQLite's
+	 * included, so this one must be closed after the database.
+	 */
 	close_fd(&writer->lock);
 	g_hash_table_unref(writer->ids);
 	g_string_chunk_free(writer->keys);
@@ -382,7 +391,9 @@ int record_finish(struct record_writer *writer, struct error *err)
 	int r = record_commit(writer, err);
 
 	/*
-	 * A finished record is one file that can be copied. A reader can prevent this, harmlessly.
+	 * Leaving WAL mode folds the -wal file in, so that a finished record is one file that can
+	 * be copied. That fails while a reader has the record open, which is harmless, so do not
+	 * wait.
 	 */
 	sqlite3_busy_timeout(writer->db, 0);
 	execute(writer, "PRAGMA journal_mode = MEMORY");

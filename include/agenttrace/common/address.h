@@ -32,5 +32,8 @@ bool ip_is_cloud_metadata(const struct ip *ip);
 /* "host:port", with brackets around an IPv6 address; a negative @port gives a star. */
 char *endpoint_format(const char *host, int port);
 
-/* The command chooses the names that it looks up, and a star in one must not become a wildcard. */
+/*
+ * Whether @name can go into a rule as it is. The command chooses the names that it looks up, and a
+ * star in one would become a wildcard there.
+ */
 bool host_name_is_plain(const char *name); /* Accepts NULL. */

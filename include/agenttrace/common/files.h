@@ -22,8 +22,9 @@ struct file_state file_state_at(int dir, const char *name);
  */
 char *file_identity(int dir, const char *name, int64_t *ret_born);
 
-/* Opens the directory around @relative, which lies below @root, through no symlink. -errno on
- * failure.
+/*
+ * Opens the parent of @relative, a path below @root, through no symlink. Returns a descriptor or
+ * -errno.
  */
 int open_parent_below(int root, const char *relative);
 

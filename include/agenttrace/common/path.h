@@ -18,7 +18,9 @@ bool path_to_parent(char *path);
 /* The text of a symlink, to g_free(); NULL with errno set on failure. */
 char *path_read_link(int dir, const char *name);
 
-/* Opens @path close-on-exec, failing with -ELOOP at any symlink. @resolve has more RESOLVE_ flags.
+/*
+ * Opens @path close-on-exec, and fails with -ELOOP at any symlink. @resolve has further RESOLVE_
+ * flags for openat2().
  */
 int open_without_symlinks(int dir, const char *path, int flags, mode_t mode, uint64_t resolve);
 

@@ -1,4 +1,6 @@
-/* A line on stderr for work that takes a while. It shows only on a terminal, and only then. */
+/*
+ * A progress line on stderr. It shows only on a terminal, and only once the work has taken a while.
+ */
 #pragma once
 
 #include "agenttrace/common/util.h"
