@@ -24,7 +24,7 @@ struct differ {
 	struct changes *changes;
 	struct diff_style style;
 	FILE *out;
-	GArray *tallies;
+	GArray *counted_files;
 };
 
 static void side_clear(struct side *side)
@@ -179,7 +179,7 @@ static int diff_change(struct differ *differ, const struct change *change, GPtrA
 			    ?: diff_sides(differ, change->path, &nothing, &now, &counts, err);
 	else
 		r = diff_sides(differ, change->path, &old, &now, &counts, err);
-	g_array_append_val(differ->tallies, counts);
+	g_array_append_val(differ->counted_files, counts);
 	return r;
 }
 
@@ -197,16 +197,19 @@ static void print_bar(const struct differ *differ, int count, int largest, char 
 
 static void print_stat(const struct differ *differ)
 {
-	const struct line_counts *tallies = (const struct line_counts *)differ->tallies->data;
-	int count = (int)differ->tallies->len, width = 0, largest = 0, added = 0, removed = 0;
+	const struct line_counts *counted_files =
+		(const struct line_counts *)differ->counted_files->data;
+	int count = (int)differ->counted_files->len, width = 0, largest = 0, added = 0, removed = 0;
 
-	for (const struct line_counts *counts = tallies; counts < tallies + count; counts++) {
+	for (const struct line_counts *counts = counted_files; counts < counted_files + count;
+	     counts++) {
 		width = MAX(width, MIN((int)strlen(counts->name), 60));
 		largest = MAX(largest, counts->added + counts->removed);
 		added += counts->added;
 		removed += counts->removed;
 	}
-	for (const struct line_counts *counts = tallies; counts < tallies + count; counts++) {
+	for (const struct line_counts *counts = counted_files; counts < counted_files + count;
+	     counts++) {
 		fprintf(differ->out, counts->binary ? " %-*s |  Bin" : " %-*s | %4d ", width,
 			counts->name, counts->added + counts->removed);
 		print_bar(differ, counts->added, largest, '+', "\033[32m");
@@ -217,7 +220,7 @@ static void print_stat(const struct differ *differ)
 		text_plural(count), added, text_plural(added), removed, text_plural(removed));
 }
 
-static void tally_clear(void *counts)
+static void line_counts_clear(void *counts)
 {
 	g_free(((struct line_counts *)counts)->name);
 }
@@ -230,8 +233,8 @@ static bool is_in_git(const char *path)
 }
 
 /*
- * A diff leaves out most of .git as noise. But config and hooks make git run commands, so the user
- * must see a change to them.
+ * A patch cannot hold changes in .git, so they are only counted. But config and hooks make git run
+ * commands, so a change to one gets a note of its own.
  */
 static bool is_obeyed_by_git(const char *path)
 {
@@ -244,11 +247,11 @@ static bool is_obeyed_by_git(const char *path)
 int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
 		 struct error *err)
 {
-	g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct line_counts));
-	struct differ differ = { changes, style, out, tallies };
+	g_autoptr(GArray) counted_files = g_array_new(FALSE, FALSE, sizeof(struct line_counts));
+	struct differ differ = { changes, style, out, counted_files };
 	int in_git = 0, r = 0;
 
-	g_array_set_clear_func(tallies, tally_clear);
+	g_array_set_clear_func(counted_files, line_counts_clear);
 	FOR_EACH_PTR(const struct change, change, changes->list) {
 		if (r < 0 || ferror(out) || !change->selected || change_is_void(changes, change))
 			continue;
@@ -262,7 +265,7 @@ int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GP
 		else
 			in_git += !S_ISDIR(change->before.state.mode | change->after.state.mode);
 	}
-	if (style.stat && tallies->len)
+	if (style.stat && counted_files->len)
 		print_stat(&differ);
 	if (in_git)
 		g_ptr_array_add(
