@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The locks on records and profiles. A home on NFS refuses some uses of flock and lets others collide
 # with SQLite's locks, so these tests run where every flock fails.
+# shellcheck disable=SC2154
 load words
 
 state() { without flock agenttrace sessions --json | python3 -c 'import json; print(json.loads(input())["state"])'; }
