@@ -2,6 +2,8 @@
 
 int main(void)
 {
-	return test_common() + test_profile() + test_record() + test_landlock() + test_detect() !=
+	return test_common() + test_profile() + test_record() + test_landlock() + test_detect() +
+		       test_syscalls() !=
 	       0;
+	0;
 }

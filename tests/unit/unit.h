@@ -23,3 +23,4 @@ int test_detect(void);
 int test_landlock(void);
 int test_profile(void);
 int test_record(void);
+int test_syscalls(void);

@@ -5,7 +5,9 @@
 #include <linux/fs.h>
 #include <linux/fsverity.h>
 #include <linux/ioprio.h>
+#include <linux/msdos_fs.h>
 #include <linux/net.h>
+#include <linux/perf_event.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -168,6 +170,9 @@ const struct syscall_spec syscall_table[] = {
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_FSSETXATTR), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_ENABLE_VERITY), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, FS_IOC_SET_ENCRYPTION_POLICY), FORBIDDEN(EOPNOTSUPP) },
+	{ "ioctl",		IF_EQUAL(1, FAT_IOCTL_SET_ATTRIBUTES), FORBIDDEN(EOPNOTSUPP) },
+	/* Through any file on the filesystem, it would lock the user's encrypted directories. */
+	{ "ioctl",		IF_EQUAL(1, FS_IOC_REMOVE_ENCRYPTION_KEY), FORBIDDEN(EOPNOTSUPP) },
 	/* Btrfs makes, copies and deletes whole trees that way, unseen by Landlock. */
 	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SNAP_CREATE), FORBIDDEN(EOPNOTSUPP) },
 	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SNAP_CREATE_V2), FORBIDDEN(EOPNOTSUPP) },
@@ -190,15 +195,31 @@ const struct syscall_spec syscall_table[] = {
 	{ "mq_unlink",		FORBIDDEN(ENOSYS) },
 	/* The broker would pass over the command's own ruleset, so it must not rely on one. */
 	{ "landlock_create_ruleset", FORBIDDEN(EOPNOTSUPP) },
+	/* It opens and maps a file by its path, which no judge would see. */
+	{ "uselib",		FORBIDDEN(ENOSYS) },
+	/*
+	 * Whether the next ones need a capability depends on a sysctl. Without one, syslog reads
+	 * the kernel's log, bpf opens pinned objects by a path that Landlock does not check, an
+	 * event for a whole processor or cgroup samples the stacks of outside processes, and
+	 * userfaultfd can make the monitor's read of an argument wait for ever.
+	 */
+	{ "syslog",		FORBIDDEN(EPERM) },
+	{ "bpf",		FORBIDDEN(EPERM) },
+	{ "perf_event_open",	IF_EQUAL(1, UINT32_MAX), FORBIDDEN(EACCES) },
+	{ "perf_event_open",	IF_ANY_BIT(4, PERF_FLAG_PID_CGROUP), FORBIDDEN(EACCES) },
+	{ "userfaultfd",	FORBIDDEN(EPERM) },
 
 	{ "rt_sigaction",	ACT_RESTART_REPAIR, VALUE(1), IF_EQUAL(0, SIGCHLD) },
 	{ "prctl",		ACT_DUMPABLE_REPAIR, VALUE(0), IF_EQUAL(0, PR_SET_DUMPABLE) },
 	{ "prctl",		ACT_DUMPABLE_REPAIR, VALUE(0), IF_EQUAL(0, PR_GET_DUMPABLE) },
+	/* With no capability it can replace the auxiliary vector, by which we notice an exec. */
+	{ "prctl",		IF_EQUAL(0, PR_SET_MM), FORBIDDEN(EPERM) },
 	{ "set_tid_address",	ACT_FIRST_CALL },
 
 	/* These would open files unseen. Programs fall back from these errors. */
 	{ "io_uring_setup",	.refuse = ENOSYS },
 	{ "io_uring_enter",	.refuse = ENOSYS },
+	{ "io_uring_register",	.refuse = ENOSYS },
 	{ "open_by_handle_at",	.refuse = EPERM },
 	/* Once we are gone the kernel would accept a second listener, which could answer for us. */
 	{ "seccomp",		IF_ANY_BIT(1, SECCOMP_FILTER_FLAG_NEW_LISTENER), .refuse = EBUSY },
