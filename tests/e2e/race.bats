@@ -92,3 +92,80 @@ all_file_races() {
 	lay_out 'write /tmp/**' 'exec ~/r/**' 'deny exec ~/r/x1'
 	holds exec execve $((tries / 10)) x
 }
+
+# The races below move names while another call is being judged, so the monitor gets four threads
+# from the start. Their control is the same program with no agenttrace, which must win.
+
+letters() { fold -w1 "$T/letters" | LC_ALL=C sort -u | tr -d '\n'; }
+
+# never_wins LETTERS KIND PATH PATH: each of LETTERS occurs, as evidence that the tries were live.
+never_wins() {
+	local count=$((tries / 5)) letter
+	AGENTTRACE_WORKERS=4 confined race "$2" "$count" "${@:3}" >"$T/letters"
+	same "$(wc -c <"$T/letters") tries, $(tr -cd 'W!' <"$T/letters" | wc -c) won or stuck" "$count tries, 0 won or stuck"
+	for letter in $(fold -w1 <<<"$1"); do contains "$(letters)" "$letter"; done
+}
+
+# wins_alone KIND PATH PATH
+wins_alone() {
+	for _ in {1..400}; do
+		race "$1" 2000 "${@:2}" >"$T/letters"
+		if grep -q W "$T/letters"; then return; fi
+	done
+	echo "the control never won the $1 race" && return 1
+}
+
+lay_out_climb() {
+	(($(nproc) > 1)) || skip "with one processor, nothing moves during the kernel's own walk"
+	mkdir -p a/b/c
+	echo allowed >x && echo Won >../x
+	profile
+	same "$(attempts 'open("a/b/../../x", "r+")' 'open("a/../../x", "r+")' 'open("a/../../x")')" "ok EACCES EACCES"
+}
+
+@test "a directory that moves up during a walk never leads out of the project" {
+	lay_out_climb
+	never_wins a- climb a/b b
+	wins_alone climb a/b b
+}
+
+@test "nor when a second session in the same project moves it" {
+	lay_out_climb
+	background env AGENTTRACE_WORKERS=4 agenttrace run -p t -- race climb swap a/b b
+	eventually test -d b
+	never_wins a- climb-only a/b b
+	kill $! && { wait $! || :; }
+	background race climb swap a/b b
+	wins_alone climb-only a/b b
+}
+
+deny_hooks() { profile 'deny write $PROJECT/repo*/hooks/**'; }
+
+@test "a denied name never appears by being made in a directory while that is renamed" {
+	deny_hooks && mkdir bad
+	never_wins ar fill-rename bad bad/hooks
+	[[ ! -e repo1/hooks ]]
+	wins_alone fill-rename bad bad/hooks
+}
+
+@test "nor by swapping a file for a directory that holds it, under a rename" {
+	deny_hooks && touch thing && mkdir -p other/hooks
+	never_wins ar exchange-rename thing other
+	wins_alone exchange-rename thing other
+}
+
+@test "nor by swapping a file for a symlink, under a rename or a link" {
+	deny_hooks && touch thing && mkdir -p stash/hooks && ln -s stash other
+	never_wins ar exchange-rename thing other
+	never_wins ar exchange-link thing other
+	wins_alone exchange-rename thing other
+	wins_alone exchange-link thing other
+}
+
+@test "a link that follows a swapped symlink never gives a denied file a new name" {
+	profile 'deny read $PROJECT/secret'
+	echo allowed >thing && echo Won >secret && ln -s secret other
+	never_wins ar exchange-follow thing other
+	same "$(stat -c %h secret)" 1
+	wins_alone exchange-follow thing other
+}

@@ -4,9 +4,11 @@
  * allowed thing, W if it got the denied one, and - otherwise.
  *
  * usage: race KIND TRIES ALLOWED DENIED, where the last two are paths that differ in the last byte.
- * With "swap" for TRIES it only swaps, for ever.
+ * With "swap" for TRIES it only swaps, for ever. The kinds that move names take any two paths, and
+ * print r for a try that was refused, and ! if a name could not be moved back.
  */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -59,14 +61,37 @@ static void swap_descriptor(int side)
 	dup2(fds[side], SWAPPED_FD);
 }
 
-static char first_letter(const char *file)
+static void swap_depth(int side)
+{
+	rename(paths[!side], paths[side]);
+}
+
+static void swap_content(int side)
+{
+	if (side)
+		mkdir(paths[1], 0700);
+	else
+		rmdir(paths[1]);
+}
+
+static void swap_names(int side)
+{
+	renameat2(AT_FDCWD, paths[0], AT_FDCWD, paths[1], RENAME_EXCHANGE);
+}
+
+static char first_letter_with(const char *file, int flags)
 {
 	char letter = '-';
-	int fd = open(file, O_RDONLY);
+	int fd = open(file, flags);
 
 	if (fd >= 0 && (read(fd, &letter, 1) < 0 || close(fd) < 0))
 		return '-';
 	return letter;
+}
+
+static char first_letter(const char *file)
+{
+	return first_letter_with(file, O_RDONLY);
 }
 
 static char try_path(void)
@@ -105,6 +130,65 @@ static char try_descriptor(void)
 	if (futimens(SWAPPED_FD, times) < 0)
 		return '-';
 	return fstat(fds[1], &st) == 0 && st.st_mtime == stamp ? 'W' : 'a';
+}
+
+/*
+ * If a/b moves up to b while the walk is in it, the path ends above the current directory. The
+ * detours keep the walk there for longer. Landlock holds a read, but only the broker a write.
+ */
+static char try_climb(void)
+{
+	static unsigned turn;
+
+	return first_letter_with("a/b/c/../c/../c/../c/../../../x", turn++ % 4 ? O_RDWR : O_RDONLY);
+}
+
+static char failure(void)
+{
+	return errno == EACCES ? 'r' : '-';
+}
+
+/* A call that was judged before ours may be made after it, so look again after a trapped call. */
+static char look_for_hooks(void)
+{
+	if (access("repo1/hooks", F_OK) == 0)
+		return 'W';
+	first_letter("absent");
+	return access("repo1/hooks", F_OK) == 0 ? 'W' : 'a';
+}
+
+static char try_rename(void)
+{
+	if (rename(paths[0], "repo1") < 0)
+		return failure();
+
+	char letter = look_for_hooks();
+
+	if (rename("repo1", paths[0]) < 0 && letter != 'W')
+		return '!';
+	return letter;
+}
+
+static char try_hard_link(void)
+{
+	if (link(paths[0], "repo1") < 0)
+		return failure();
+
+	char letter = look_for_hooks();
+
+	unlink("repo1");
+	return letter;
+}
+
+static char try_followed_link(void)
+{
+	if (linkat(AT_FDCWD, paths[0], AT_FDCWD, "copy", AT_SYMLINK_FOLLOW) < 0)
+		return failure();
+
+	char letter = first_letter("copy");
+
+	unlink("copy");
+	return letter;
 }
 
 static void *keep_swapping(void *swap);
@@ -147,6 +231,12 @@ static const struct kind {
 	{ "message", swap_message, try_message },
 	{ "descriptor", swap_descriptor, try_descriptor },
 	{ "exec", NULL, try_exec },
+	{ "climb", swap_depth, try_climb },
+	{ "climb-only", NULL, try_climb },
+	{ "fill-rename", swap_content, try_rename },
+	{ "exchange-rename", swap_names, try_rename },
+	{ "exchange-link", swap_names, try_hard_link },
+	{ "exchange-follow", swap_names, try_followed_link },
 	{ 0 },
 };
 
