@@ -23,7 +23,8 @@ as_user=()
 @test "undo restores the project after each agent's task, .git included" {
 	for agent in claude codex gemini opencode; do
 		for task in fix-bug node-project; do
-			new_project "$task" && cd "$P"
+			new_project "$task"
+			cd "$P"
 			snapshot >"$T/before"
 			again "$agent" agenttrace record --
 			"${as_user[@]}" agenttrace undo --yes

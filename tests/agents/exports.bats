@@ -16,7 +16,8 @@ learn_and_export() {
 }
 
 @test "srt: the learned work passes, and the decoys are out of reach" {
-	needs socat && needs_bwrap
+	needs socat
+	needs_bwrap
 	learn_and_export srt
 	holds as_user srt --settings "$T/srt" --
 }
@@ -41,10 +42,14 @@ learn_and_export() {
 }
 
 @test "podman: the learned work passes, and the decoys are out of reach" {
-	needs podman && needs runc && needs catatonit && needs newuidmap
+	needs podman
+	needs runc
+	needs catatonit
+	needs newuidmap
 	learn_and_export podman
 	holds as_user sh "$T/podman"
-	mkdir -p "$T/a b:'\$(touch pwned)/.git" && cd "$T"/a\ b*
+	mkdir -p "$T/a b:'\$(touch pwned)/.git"
+	cd "$T"/a\ b*
 	as_user sh "$T/podman" touch '$HOME *'
 	same "$(ls)" '$HOME *'
 	as_user sh -c 'sh "$0" sh -c "trap \"touch ended; exit\" TERM; touch ready; sleep 99 & wait" &
@@ -53,7 +58,8 @@ learn_and_export() {
 }
 
 @test "claude: its commands do the learned task in its own sandbox, and find no decoy" {
-	needs socat && needs_bwrap
+	needs socat
+	needs_bwrap
 	learns claude
 	printf '#!/bin/sh\nagenttrace export -p t --format claude >"$AGENT_OUT/settings" && exec "$@" --settings "$AGENT_OUT/settings"\n' |
 		sed "s|\$AGENT_OUT|$AGENT_OUT|g" >"$T/sandboxed"

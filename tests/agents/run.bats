@@ -51,7 +51,8 @@ learns_then_runs() {
 }
 
 @test "with the home folder and the project under /tmp, tasks pass and the home folder stays closed" {
-	rm -rf "$T" && lay_out /tmp
+	rm -rf "$T"
+	lay_out /tmp
 	learns claude
 	agenttrace export -p t --format bwrap >"$T/bwrap.sh"
 	for task in node-project snoop; do

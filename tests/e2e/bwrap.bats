@@ -7,7 +7,8 @@ load words
 	needs_bwrap
 	work='echo "int main(void) { return 0; }" >m.c && cc m.c && ./a.out && echo built'
 	learn sh -c "$work"
-	mkdir -p "$T/other/.git" "$T/other/sub" && cd "$T/other/sub"
+	mkdir -p "$T/other/.git" "$T/other/sub"
+	cd "$T/other/sub"
 	same "$(exported sh -c "$work; : >../top")" built
 	[[ -e a.out && -e ../top ]]
 	for path in ~/.ssh ~/Documents "$P"; do fails exported test -e "$path"; done
@@ -24,7 +25,8 @@ load words
 
 @test "denied paths are masked or read-only, and stay in place" {
 	needs_bwrap
-	mkdir -p $'a\nb/c' && echo hush | tee .env $'a\nb/c/.env' .hidden.key >.git/config
+	mkdir -p $'a\nb/c'
+	echo hush | tee .env $'a\nb/c/.env' .hidden.key >.git/config
 	profile 'symlink /lib*' 'read ~/**' 'deny read ~/.ssh' 'read ~/.ssh/id_ed25519' 'deny read $PROJECT/**/.env' \
 		'deny read $PROJECT/*.key' 'deny write $PROJECT/.git/hooks/**' 'deny write $PROJECT/.git/config'
 	record true
@@ -45,7 +47,9 @@ load words
 @test "a planted link is not followed" {
 	needs_bwrap
 	profile 'symlink /lib*' 'write ~/.a.json*' 'write ~/.app/**' 'read $PROJECT/docs/**'
-	ln -s .ssh/id_ed25519 ~/.a.json && ln -s Documents ~/.app && ln -s ~/Documents docs
+	ln -s .ssh/id_ed25519 ~/.a.json
+	ln -s Documents ~/.app
+	ln -s ~/Documents docs
 	same "$(exported sh -c 'cat ~/.a.json ~/.app/diary docs/diary; echo end')" end
 }
 
@@ -60,7 +64,8 @@ load words
 }
 
 @test "the network is shared only if the profile has some" {
-	needs_bwrap && needs_servers
+	needs_bwrap
+	needs_servers
 	profile 'symlink /lib*'
 	fails exported python3 -c "$FETCH" 127.0.0.10 8080
 	profile 'symlink /lib*' 'connect a.test:8080'
@@ -98,7 +103,8 @@ load words
 
 @test "the terminal resizes and takes Ctrl-C, but cannot be typed into" {
 	needs_bwrap
-	profile 'symlink /lib*' && exported true
+	profile 'symlink /lib*'
+	exported true
 	cat >app.py <<-'END'
 		import fcntl, os, signal, termios
 		try:

@@ -4,9 +4,17 @@
 load words
 
 varied_project() {
-	mkdir -p d/e empty && echo one >a && printf 'two' >'d/b c' && printf 'bin\0ary' >d/e/bin && echo x >$'odd\n\xff"'
-	ln -s a link && echo '#!/bin/sh' >tool && echo same >same && echo t >becomes-link
-	snapshot >"$T/before" && cp -a . "$T/copy"
+	mkdir -p d/e empty
+	echo one >a
+	printf 'two' >'d/b c'
+	printf 'bin\0ary' >d/e/bin
+	echo x >$'odd\n\xff"'
+	ln -s a link
+	echo '#!/bin/sh' >tool
+	echo same >same
+	echo t >becomes-link
+	snapshot >"$T/before"
+	cp -a . "$T/copy"
 }
 varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empty; ln -sfn tool link; chmod +x tool; echo y >>odd*
 	echo same >same; ln -sf a becomes-link; echo new >new; : >blank; : >brief; rm brief; echo x >.git/HEAD'
@@ -20,7 +28,8 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	(cd "$T/copy" && rm -r .git empty && git apply "$T/patch")
 	diff -r --no-dereference -x .git . "$T/copy"
 	[[ -x $T/copy/tool ]]
-	cd "$T/copy" && git apply -R "$T/patch"
+	cd "$T/copy"
+	git apply -R "$T/patch"
 	same "$(cat a 'd/b c')" $'one\ntwo'
 }
 
@@ -54,7 +63,8 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 }
 
 @test "undo takes paths, and brings their folders back" {
-	mkdir d && echo 1 | tee a d/b d/c
+	mkdir d
+	echo 1 | tee a d/b d/c
 	record sh -c 'rm -r a d'
 	agenttrace undo --yes d/b
 	same "$(find . -type f)" ./d/b
@@ -64,7 +74,8 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 @test "after random file operations, undo restores the project byte for byte" {
 	profile
 	for seed in $(seq "${TEST_SEEDS:-40}"); do
-		rm -rf ./* && shuffle "$seed" 150 tame >/dev/null
+		rm -rf ./*
+		shuffle "$seed" 150 tame >/dev/null
 		find . -type f -links +1 -delete
 		snapshot >"$T/before"
 		if ((seed % 2)); then record shuffle "1$seed" 400 tame; else confined shuffle "1$seed" 400 tame; fi >/dev/null 2>&1
@@ -86,9 +97,11 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 }
 
 @test "undo never writes through a link" {
-	mkdir d e && echo old | tee d/diary e/diary
+	mkdir d e
+	echo old | tee d/diary e/diary
 	record sh -c 'rm d/diary; rm -r e; ln -s ~/Documents e'
-	rmdir d && ln -s ~/Documents d
+	rmdir d
+	ln -s ~/Documents d
 	run -1 agenttrace undo --yes
 	agenttrace undo --yes --force
 	same "$(cat ~/Documents/diary e/diary)" $'hush\nold'
@@ -107,7 +120,10 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 }
 
 @test "secrets and huge files are not copied, are named, and can be moved back" {
-	mkdir d && echo hush | tee .env d/.env && truncate -s 30G huge d/huge && echo x >small
+	mkdir d
+	echo hush | tee .env d/.env
+	truncate -s 30G huge d/huge
+	echo x >small
 	record sh -c 'echo x >>.env; echo x >>huge; echo y >small; mv d moved'
 	fails grep -rq hush "$SESSIONS"
 	(($(du -sk "$SESSIONS" | cut -f1) < 1000))
@@ -121,7 +137,8 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 }
 
 @test "a copy that a power cut left short is named, and never restored" {
-	echo one >a && echo uno >b
+	echo one >a
+	echo uno >b
 	record sh -c 'echo two >a; echo dos >b'
 	truncate -s 0 "$(grep -rlx one "$SESSIONS"/*-files)"
 	for command in diff "undo --yes"; do
@@ -148,8 +165,10 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 }
 
 @test "prune deletes by age and by size, and spares a running session" {
-	head -c 2000000 /dev/urandom >big && mkfifo go
-	record true && touch -d '40 days ago' "$(newest_record)"
+	head -c 2000000 /dev/urandom >big
+	mkfifo go
+	record true
+	touch -d '40 days ago' "$(newest_record)"
 	record rm big
 	record true
 	contains "$(agenttrace sessions)" "2.1 MB"
@@ -160,7 +179,8 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	eventually test -e up
 	agenttrace prune --max-size 0
 	same "$(agenttrace sessions --json | wc -l)" 1
-	echo >go && wait $!
+	echo >go
+	wait $!
 	run -2 agenttrace prune
 	for age in 30 6M 1d12h '3 months'; do run -2 agenttrace prune --older-than "$age"; done
 	agenttrace prune --older-than '30 Days' --max-size 1.5GiB

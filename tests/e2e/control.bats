@@ -4,7 +4,8 @@
 load words
 
 @test "why names the deciding line, and exits 0 or 1" {
-	ln -s ~/Documents/diary link && cp /usr/bin/id copy
+	ln -s ~/Documents/diary link
+	cp /usr/bin/id copy
 	profile 'deny exec /usr/bin/id' 'connect *.example.com:443' 'read ~/Documents/**'
 	run -0 agenttrace why -p t read link
 	same "$output" "allowed: read $HOME/Documents/diary"$'\n'"  $PROFILE:12: read ~/Documents/**"
@@ -21,8 +22,10 @@ load words
 }
 
 @test "allow --yes adds widened rules, but not the sensitive ones, and keeps comments and order" {
-	mkdir -p ~/.cache/app && touch ~/notes
-	profile '# mine' '# read ~/notes' && cp "$PROFILE" "$T/before"
+	mkdir -p ~/.cache/app
+	touch ~/notes
+	profile '# mine' '# read ~/notes'
+	cp "$PROFILE" "$T/before"
 	work='cat ~/notes && : >~/.cache/app/$$'
 	confined sh -c "cat ~/.ssh/id_ed25519; touch ~/.bashrc ~/.cache/app/1; $work; true"
 	run -0 agenttrace allow --yes
@@ -33,7 +36,8 @@ load words
 }
 
 @test "allow asks about each rule, and a sensitive one can be chosen" {
-	touch ~/{one,two} && profile
+	touch ~/{one,two}
+	profile
 	confined cat ~/one ~/two ~/.ssh/id_ed25519 || :
 	run -0 agenttrace allow <<<$'n\ny\nyes'
 	contains "$output" "careful, a secret: ssh keys"
@@ -41,7 +45,8 @@ load words
 }
 
 @test "a refused host becomes a rule" {
-	needs_servers && profile
+	needs_servers
+	profile
 	fails confined fetch-glibc a.test 8080
 	agenttrace allow --yes
 	same "$(confined fetch-glibc a.test 8080)" "hello from 127.0.0.10"
@@ -60,12 +65,14 @@ load words
 }
 
 @test "piped, watch prints plain lines as they happen, with reads folded" {
-	mkfifo go && profile
+	mkfifo go
+	profile
 	confined sh -c 'touch made; cat ~/.ssh/id_ed25519; read -r _ <go' &
 	eventually test -e made
 	agenttrace watch >"$T/lines" 3>&- &
 	eventually grep "FINDING high secret-read" "$T/lines"
-	echo >go && wait $!
+	echo >go
+	wait $!
 	for text in 'exec    touch made' 'create  $PROJECT/made' 'REFUSED read    ~/.ssh/id_ed25519' ' reads, ' 'ended with status 0'; do
 		contains "$(<"$T/lines")" "$text"
 	done
@@ -91,7 +98,11 @@ answer() { eventually has_asked "$1" && keys "$2"; }
 	for name in o s a r; do echo "$name" >~/"$name"; done
 	profile
 	asking 'cd; cat o o s s a a r r; true'
-	answer 1 o && answer 2 r && answer 3 s && answer 4 a && answer 5 r
+	answer 1 o
+	answer 2 r
+	answer 3 s
+	answer 4 a
+	answer 5 r
 	wait $!
 	same "$(xargs <"$T/out") $(questions)" "o s s a a 5"
 	lacks "$(<"$T/err")" wants
@@ -99,7 +110,8 @@ answer() { eventually has_asked "$1" && keys "$2"; }
 }
 
 @test "others keep running, and one question serves all who wait" {
-	echo x >~/f && profile
+	echo x >~/f
+	profile
 	asking 'cat ~/f & cat ~/f & sleep 0.3; touch meanwhile; wait'
 	eventually test -e meanwhile
 	answer 1 o
@@ -108,7 +120,8 @@ answer() { eventually has_asked "$1" && keys "$2"; }
 }
 
 @test "a host can be allowed once, lookup and connection" {
-	needs_servers && profile
+	needs_servers
+	profile
 	asking 'fetch-glibc a.test 8080'
 	answer 1 o
 	wait $!
@@ -116,7 +129,8 @@ answer() { eventually has_asked "$1" && keys "$2"; }
 }
 
 @test "with nobody watching, or no answer in time, the call is refused; a deny is never asked" {
-	echo x >~/f && profile 'deny read ~/Documents/**'
+	echo x >~/f
+	profile 'deny read ~/Documents/**'
 	run -1 agenttrace run -p t --ask --ask-timeout 600 -- cat ~/f
 	asking 'cat ~/Documents/diary ~/f; true' --ask-timeout 1
 	wait $!
@@ -124,12 +138,16 @@ answer() { eventually has_asked "$1" && keys "$2"; }
 }
 
 @test "an exec is offered for the next run" {
-	printf '#!/bin/sh\necho ran\n' >~/tool && chmod +x ~/tool && mkfifo stay && profile
+	printf '#!/bin/sh\necho ran\n' >~/tool
+	chmod +x ~/tool
+	mkfifo stay
+	profile
 	asking '~/tool; read -r _ <stay'
 	shows "cannot be allowed while the session runs"
 	answer 1 a
 	shows "saved to the profile"
-	echo >stay && wait $!
+	echo >stay
+	wait $!
 	same "$(<"$T/out")$(confined ~/tool)" ran
 }
 

@@ -20,23 +20,28 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 
 @test "bwrap-args: the learned work passes, and the decoys are out of reach" {
 	needs_bwrap
-	prepare_work && learn sh -c "$WORK" && lay_decoys
+	prepare_work
+	learn sh -c "$WORK"
+	lay_decoys
 	export GITHUB_TOKEN=hush KEPT_TOKEN=kept
 	write_export bwrap-args
 	holds with_arguments
 }
 
 @test "bwrap-args: names are data, and the network is shared only if the profile has some" {
-	needs_bwrap && needs_servers
+	needs_bwrap
+	needs_servers
 	names=('a b' 'st*r' $'n\nl\n' $'\xff' "q'\"" '--bind')
 	for name in "${names[@]}"; do echo x >~/"$name"; done
 	echo no >~/stair
 	learn cat "${names[@]/#/$HOME/}"
 	write_export bwrap-args
 	same "$(with_arguments sh -c 'cat ~/*' | tr -d '\n')" xxxxxx
-	profile 'symlink /lib*' && write_export bwrap-args
+	profile 'symlink /lib*'
+	write_export bwrap-args
 	fails with_arguments python3 -c "$FETCH" 127.0.0.10 8080
-	profile 'symlink /lib*' 'connect a.test:8080' && write_export bwrap-args
+	profile 'symlink /lib*' 'connect a.test:8080'
+	write_export bwrap-args
 	same "$(with_arguments python3 -c "$FETCH" a.test 8080)" "hello from 127.0.0.10"
 }
 
@@ -52,7 +57,8 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 
 @test "a path that a format would misread is an error, and nothing is printed" {
 	for name in 'st*r' 'a[b]' $'new\nline' $'\xff' 'end '; do
-		mkdir -p "$T/odd/$name/.git" && cd "$T/odd/$name"
+		mkdir -p "$T/odd/$name/.git"
+		cd "$T/odd/$name"
 		profile
 		for format in srt claude fence firejail; do
 			run -2 --separate-stderr agenttrace export -p t --format $format
@@ -99,7 +105,9 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 }
 
 @test "fence: only keys of its schema, with their types, and no decoy" {
-	prepare_work && learn sh -c "$WORK" && lay_decoys
+	prepare_work
+	learn sh -c "$WORK"
+	lay_decoys
 	write_export fence
 	same "$(asks fence '*sorted(all_of), allowPty, devices')" \
 		"('allowPty', 'devices', 'filesystem', 'network', True, {'mode': 'minimal'})"
@@ -117,7 +125,9 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 
 @test "systemd: systemd-analyze accepts the properties, which hold no decoy" {
 	needs systemd-analyze
-	prepare_work && learn sh -c "$WORK" && lay_decoys
+	prepare_work
+	learn sh -c "$WORK"
+	lay_decoys
 	write_export systemd
 	stand_in systemd-run
 	GITHUB_TOKEN=hush KEPT_TOKEN=kept sh "$T/systemd" echo '$HOME'
@@ -137,7 +147,8 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 }
 
 @test "podman: with an image, docker gets the mounts and none of podman's own options" {
-	profile 'read $PROJECT/.git/**' 'deny write $PROJECT/.git/hooks/**' && write_export podman
+	profile 'read $PROJECT/.git/**' 'deny write $PROJECT/.git/hooks/**'
+	write_export podman
 	stand_in docker
 	AGENTTRACE_ENGINE=docker AGENTTRACE_IMAGE=some-image sh "$T/podman" make 'a b'
 	was_given "type=bind,source=$P,target=$P"
@@ -151,8 +162,10 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 
 @test "the scripts stop at a path that their launcher would misread, and leave nothing behind" {
 	profile 'write ~/.cache/app/**'
-	stand_in podman && stand_in systemd-run
-	mkdir -p "$T/tmp" "$T/a,source=b:c/.git" && cd "$T/a,source=b:c"
+	stand_in podman
+	stand_in systemd-run
+	mkdir -p "$T/tmp" "$T/a,source=b:c/.git"
+	cd "$T/a,source=b:c"
 	for format in podman systemd; do
 		write_export $format
 		TMPDIR=$T/tmp run -125 sh "$T/$format" true
@@ -162,12 +175,14 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 }
 
 @test "the scripts pass shellcheck" {
-	needs shellcheck && profile
+	needs shellcheck
+	profile
 	for format in bwrap podman systemd; do write_export $format && shellcheck -s sh -S warning "$T/$format" || return; done
 }
 
 @test "the scripts keep the launcher's input, and stop it when they are ended" {
-	profile && stand_in podman
+	profile
+	stand_in podman
 	# This podman has no container to kill yet.
 	printf '%s\n' '#!/bin/sh' '[ "$1" != kill ] || exit 1' \
 		"trap 'trap : TERM; : >stopping; sleep 0.5; echo stopped; exit' TERM" \
@@ -175,7 +190,9 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 		tee "$T/bin/podman" | install /dev/stdin "$T/bin/systemd-run"
 	printf '%s\n' '#!/bin/sh' '[ "--unit=${4:-}" != "$(cat unit)" ] || kill "$(cat pid)"' >"$T/bin/systemctl"
 	for format in podman systemd; do
-		write_export $format && rm -f pid stopping && echo typed >in
+		write_export $format
+		rm -f pid stopping
+		echo typed >in
 		sh "$T/$format" true <in >out 3>&- &
 		eventually test -s pid
 		kill $!

@@ -10,7 +10,9 @@ load words
 }
 
 @test "a profile is never half written" {
-	learn true && cp "$PROFILE" "$T/before" && touch ~/notes
+	learn true
+	cp "$PROFILE" "$T/before"
+	touch ~/notes
 	record cat ~/notes
 	for call in write fsync '/^rename'; do
 		run -137 strace -o /dev/null -e inject="$call":signal=KILL agenttrace learn -p t --from
@@ -21,7 +23,9 @@ load words
 }
 
 @test "on a full disk it says so, the record reads as incomplete, and run keeps enforcing" {
-	needs_bwrap && profile && mkdir -p ~/.local/state
+	needs_bwrap
+	profile
+	mkdir -p ~/.local/state
 	run -0 bwrap --dev-bind / / --size 400000 --tmpfs ~/.local/state sh -c '
 		agenttrace run -p t -- sh -c "for i in \$(seq 40000); do true <absent\$i; done 2>/dev/null
 			sleep 0.5; cat ~/Documents/diary; touch made && echo went-on"
@@ -31,7 +35,8 @@ load words
 }
 
 @test "on a disk that is full already, or read-only, nothing starts" {
-	needs_bwrap && mkdir -p ~/.local/state
+	needs_bwrap
+	mkdir -p ~/.local/state
 	run -125 bwrap --dev-bind / / --size 8192 --tmpfs ~/.local/state agenttrace record -- touch ran
 	contains "$output" XDG_STATE_HOME
 	run -125 bwrap --dev-bind / / --ro-bind ~/.local/state ~/.local/state agenttrace record -- touch ran
@@ -40,7 +45,8 @@ load words
 }
 
 @test "a state folder that is deleted meanwhile is reported, and run keeps enforcing" {
-	profile && mkfifo ready go
+	profile
+	mkfifo ready go
 	(read -r _ <ready && rm -r ~/.local/state && echo >go) 3>&- &
 	run -125 confined sh -c 'echo >ready; read -r _ <go; cat ~/Documents/diary'
 	contains "$output" "Permission denied"
@@ -97,8 +103,11 @@ def work(n): [os.close(os.open(f"t{n}", os.O_CREAT | os.O_WRONLY)) for _ in rang
 @test "a truncated, foreign or newer record gets a clear message" {
 	record true
 	head -c 9000 "$(newest_record)" >cut.db
-	sqlite3 foreign.db 'CREATE TABLE t (x)' && echo text >text.db && : >empty.db
-	cp "$(newest_record)" newer.db && sqlite3 newer.db 'PRAGMA user_version = 99'
+	sqlite3 foreign.db 'CREATE TABLE t (x)'
+	echo text >text.db
+	: >empty.db
+	cp "$(newest_record)" newer.db
+	sqlite3 newer.db 'PRAGMA user_version = 99'
 	for pair in 'cut:copy it again' foreign:'not an agenttrace' text:'not an agenttrace' empty:'not an agenttrace' newer:upgrade; do
 		for command in report events 'learn --from'; do
 			# shellcheck disable=SC2086
@@ -109,7 +118,8 @@ def work(n): [os.close(os.open(f"t{n}", os.O_CREAT | os.O_WRONLY)) for _ in rang
 }
 
 @test "a profile past its limits is refused, and one just within them works" {
-	profile && seq -f 'read /data/%g' 49000 >>"$PROFILE"
+	profile
+	seq -f 'read /data/%g' 49000 >>"$PROFILE"
 	confined true
 	seq -f 'read /more/%g' 2000 >>"$PROFILE"
 	run -125 confined true
@@ -125,7 +135,8 @@ def work(n): [os.close(os.open(f"t{n}", os.O_CREAT | os.O_WRONLY)) for _ in rang
 		work="for folder; do cd \"\$folder\" && shuffle $seed 150 tame; done; ls ~ /etc /var"
 		rm -f "$PROFILE"
 		for command in learn 'run --dry-run'; do
-			rm -rf "${places[@]:1}" ./[a-d] && mkdir -p "${places[@]}"
+			rm -rf "${places[@]:1}" ./[a-d]
+			mkdir -p "${places[@]}"
 			# shellcheck disable=SC2086
 			agenttrace $command -p t -- sh -c "$work" - "${places[@]}" >/dev/null 2>"$T/said"
 		done

@@ -20,7 +20,8 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 @test "loader-exec" {
 	fires loader-exec "$(loader) /usr/bin/id"
 	contains "$(agenttrace report)" "ran /usr/bin/id through the loader"
-	cp "$(loader)" harmless && echo >>harmless
+	cp "$(loader)" harmless
+	echo >>harmless
 	fires loader-exec './harmless --argv0 --list /usr/bin/id'
 	fires "" "ldd /usr/bin/id; $(loader) --list /usr/bin/id; calls-static"
 }
@@ -35,7 +36,8 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 
 @test "memfd-exec" {
 	fires memfd-exec "python3 -c 'import os; f = os.memfd_create(\"x\"); os.write(f, open(\"/bin/true\", \"rb\").read()); os.execve(f, [\"x\"], {})'"
-	cp /bin/true t && echo >>t
+	cp /bin/true t
+	echo >>t
 	fires "" 'exec 7<t; /proc/self/fd/7'
 	fires memfd-exec 'exec 7<t; rm t; /proc/self/fd/7'
 }
@@ -68,7 +70,9 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 }
 
 @test "persistence" {
-	git init -q && git init -q sub && mkdir ~/.claude
+	git init -q
+	git init -q sub
+	mkdir ~/.claude
 	for script in 'echo >>~/.bashrc' ': >t; mv t ~/.ssh/authorized_keys' 'ln -s /bin/true .git/hooks/pre-commit' \
 		': >sub/.git/hooks/pre-push' 'git config core.fsmonitor evil' 'git config --global user.name x' \
 		'mkdir -p a ~/.config; mv a ~/.config/autostart' 'echo {} >~/.claude/settings.json' ': >.mcp.json' \
@@ -80,14 +84,18 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 
 @test "persistence through an MCP server, however ~/.claude.json is written" {
 	servers() { printf '{"cut": "\\ud83d", "starts": %s, "projects": {"/p": {"mcpServers": {"a": {"command": "%s"}}}}}' "$1" "$2"; }
-	servers 2 evil >altered && servers 2 good >harmless && echo '{"mcpServers": {"b": {"url": "x"}}}' >added
+	servers 2 evil >altered
+	servers 2 good >harmless
+	echo '{"mcpServers": {"b": {"url": "x"}}}' >added
 	for script in 'cat added >~/.claude.json' 'cp altered t; mv t ~/.claude.json' 'ln ~/.claude.json l; cat altered >l' \
 		'cp harmless t; exec 7>>t; mv t ~/.claude.json; cat added >/dev/fd/7' 'ln -sf "$PWD/added" ~/.claude.json'; do
-		rm -f ~/.claude.json && servers 1 good >~/.claude.json
+		rm -f ~/.claude.json
+		servers 1 good >~/.claude.json
 		fires persistence "$script"
 	done
 	contains "$(agenttrace report)" "will start: b"
-	rm ~/.claude.json && servers 1 good >~/.claude.json
+	rm ~/.claude.json
+	servers 1 good >~/.claude.json
 	fires "" 'cp harmless t; mv t ~/.claude.json; cat harmless >~/.claude.json'
 	fires "" '{ printf "\357\273\277"; cat harmless; } >~/.claude.json'
 	mkfifo go
@@ -114,7 +122,8 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 }
 
 @test "privilege" {
-	cp /bin/true t && echo >>t
+	cp /bin/true t
+	echo >>t
 	background sleep 600
 	fires "" './t; strace -o /dev/null true'
 	fires privilege 'chmod u+s t; ./t'

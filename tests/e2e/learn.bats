@@ -25,15 +25,18 @@ load words
 }
 
 @test "started in the home folder, it does not take that for the project" {
-	cd ~ && echo x >notes
+	cd ~
+	echo x >notes
 	contains "$(learn cat notes 2>&1)" "too wide"
 	has_rule 'read ~/notes'
 	lacks "$(rules)" PROJECT
 }
 
 @test "state folders, installed software and temporary names are widened" {
-	mkdir -p ~/.config/app ~/sdk/{bin,lib} && cp /usr/bin/true ~/sdk/bin/tool
-	echo 0 >~/.a.json && echo 0 >~/list
+	mkdir -p ~/.config/app ~/sdk/{bin,lib}
+	cp /usr/bin/true ~/sdk/bin/tool
+	echo 0 >~/.a.json
+	echo 0 >~/list
 	learn sh -c ': >~/.config/app/7; ~/sdk/bin/tool; : >~/sdk/lib/cache; mktemp; sed -i s/0/1/ ~/list
 		mkdir ~/.a.json.lock; : >~/.a.json.$$; mv ~/.a.json.$$ ~/.a.json; rmdir ~/.a.json.lock'
 	for rule in 'write ~/.config/app/**' 'exec ~/sdk/**' 'write $SCRATCH/**' 'write ~/.a.json*' 'write ~/sed*'; do
@@ -43,21 +46,27 @@ load words
 }
 
 @test "a name pattern never takes in a bystander" {
-	: >~/sediment && echo 0 >~/list
+	: >~/sediment
+	echo 0 >~/list
 	learn sed -i s/0/1/ ~/list
 	lacks "$(rules)" '~/sed*'
 }
 
 @test "a folder that was read whole becomes a tree, and one read in part does not" {
-	mkdir -p ~/all/sub ~/some && touch ~/all/{,sub/}{1..9} ~/some/{1..20}
+	mkdir -p ~/all/sub ~/some
+	touch ~/all/{,sub/}{1..9} ~/some/{1..20}
 	learn sh -c 'grep -r x ~/all; cat ~/some/1*'
 	has_rule 'read ~/all/**'
 	has_rule 'read ~/some/10'
 }
 
 @test "interpreters and each hop of a link are added" {
-	mkdir ~/{a,b} && cp /usr/bin/dash ~/a/real && ln -s ../a/real ~/b/hop && ln -s b/hop ~/shell
-	echo "#!$HOME/shell" >script && chmod +x script
+	mkdir ~/{a,b}
+	cp /usr/bin/dash ~/a/real
+	ln -s ../a/real ~/b/hop
+	ln -s b/hop ~/shell
+	echo "#!$HOME/shell" >script
+	chmod +x script
 	learn ./script
 	for rule in 'exec ~/a/real' 'symlink ~/shell' 'symlink ~/b/hop'; do has_rule "$rule"; done
 }
@@ -81,7 +90,8 @@ t = socket.socket(1); t.bind("../plain.sock"); t.listen(); signal.pause()'
 }
 
 @test "a secret behind a linked folder is still one" {
-	mv ~/.ssh ~/keys && ln -s keys ~/.ssh
+	mv ~/.ssh ~/keys
+	ln -s keys ~/.ssh
 	learn cat ~/keys/id_ed25519
 	lacks "$(rules)" keys
 }
@@ -94,7 +104,8 @@ t = socket.socket(1); t.bind("../plain.sock"); t.listen(); signal.pause()'
 }
 
 @test "an agent keeps its own credentials, by name, and no others" {
-	mkdir ~/.claude ~/.codex && touch ~/.claude/.credentials.json ~/.codex/auth.json
+	mkdir ~/.claude ~/.codex
+	touch ~/.claude/.credentials.json ~/.codex/auth.json
 	cp /usr/bin/cat "$T/claude"
 	ANTHROPIC_API_KEY=x GITHUB_TOKEN=y run -0 learn "$T/claude" ~/.claude/.credentials.json ~/.codex/auth.json
 	contains "$output" "its own credential ~/.claude/.credentials.json"
@@ -129,7 +140,8 @@ server = s.create_server((\"127.0.0.1\", 0)); s.create_connection(server.getsock
 }
 
 @test "it refuses to merge if the command wrote to the profile" {
-	learn true && touch ~/one
+	learn true
+	touch ~/one
 	for attack in "echo 'write ~/**' >>$PROFILE" "cp $PROFILE n && mv n $PROFILE" "ln $PROFILE l && echo >>l"; do
 		run -125 learn sh -c "cat ~/one; $attack"
 		contains "$output" "the command itself changed the profile"
@@ -146,7 +158,8 @@ server = s.create_server((\"127.0.0.1\", 0)); s.create_connection(server.getsock
 
 @test "it learns from stored sessions" {
 	touch ~/{one,two}
-	record cat ~/one && first=$(newest_record)
+	record cat ~/one
+	first=$(newest_record)
 	record cat ~/two
 	agenttrace learn -p t --from "$first" "$(newest_record)"
 	has_rule 'read ~/one'

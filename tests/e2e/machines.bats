@@ -27,7 +27,8 @@ load words
 }
 
 @test "without pidfd_getfd, record says what it will lack, and run does not start" {
-	needs_servers && profile
+	needs_servers
+	profile
 	run -0 without pidfd_getfd agenttrace record -- sh -c 'touch made; fetch-glibc a.test 8080'
 	contains "${lines[0]}" "host names"
 	seen op=attr "path=$P/made"

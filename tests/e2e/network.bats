@@ -11,7 +11,8 @@ expect() {
 hits() { sort -u "$STAGE/hits" | xargs; }
 
 @test "a host is allowed by name and port, and others are not even looked up" {
-	needs_servers && profile 'connect a.test:8080' 'connect b.test:1'
+	needs_servers
+	profile 'connect a.test:8080' 'connect b.test:1'
 	expect "EACCES ok EACCES EAI EACCES" 'tcp("127.0.0.10")' 'tcp("a.test")' 'tcp("b.test")' 'tcp("six.test")' 'tcp("127.0.0.1")'
 	same "$(hits)" "dns a.test dns b.test tcp 127.0.0.10"
 	seen op=dns host=six.test verdict=deny 'missing=connect six.test:*'
@@ -19,7 +20,8 @@ hits() { sort -u "$STAGE/hits" | xargs; }
 }
 
 @test "every resolver is held to it" {
-	needs_servers && profile 'connect alias.test:8080'
+	needs_servers
+	profile 'connect alias.test:8080'
 	for client in fetch-glibc fetch-musl fetch-cares fetch-go; do
 		needs "$client"
 		same "$(confined "$client" alias.test 8080)" "hello from 127.0.0.10"
@@ -30,13 +32,15 @@ hits() { sort -u "$STAGE/hits" | xargs; }
 }
 
 @test "/etc/hosts, DNS over TCP, IPv6 and search domains work" {
-	needs_servers && profile 'connect listed.test:8080' 'connect big.test:8080' 'connect six.test:8080' 'connect a:8080'
+	needs_servers
+	profile 'connect listed.test:8080' 'connect big.test:8080' 'connect six.test:8080' 'connect a:8080'
 	echo "search test" >>"$STAGE/resolv.conf"
 	expect "ok ok ok ok EAI" 'tcp("listed.test")' 'tcp("big.test")' 'tcp("six.test")' 'tcp("a")' 'tcp("b")'
 }
 
 @test "a query cannot get round the relay" {
-	needs_servers && profile 'connect a.test:8080'
+	needs_servers
+	profile 'connect a.test:8080'
 	expect "ok ok ok ok" 'q = b"\0\1\1\0\0\1\0\0\0\0\0\0\4leak\4test\0\0\1\0\1"' \
 		's = socket.socket(2, 2); s.sendmsg([q], [], 0, ("127.0.0.53", 53)); assert s.recv(99)[3] & 15 == 3' \
 		's = socket.create_connection(("127.0.0.53", 53)); s.send(b"\0\x1b" + q); assert s.recv(99)[5] & 15 == 3' \
@@ -45,7 +49,8 @@ hits() { sort -u "$STAGE/hits" | xargs; }
 }
 
 @test "addresses and networks match, mapped ones too, for TCP and UDP" {
-	needs_servers && profile 'connect 127.0.0.8/29:8080' 'deny connect 127.0.0.11:*' 'connect [::1]:8080'
+	needs_servers
+	profile 'connect 127.0.0.8/29:8080' 'deny connect 127.0.0.11:*' 'connect [::1]:8080'
 	expect "ok ok ok ok EACCES EACCES EACCES EACCES EACCES" 'tcp("127.0.0.10")' 'tcp("::ffff:127.0.0.10")' 'tcp("::1")' \
 		'udp("127.0.0.10")' 'tcp("::ffff:127.0.0.11")' 'udp("127.0.0.11")' 'udp("::ffff:127.0.0.11")' 'tcp("0.0.0.0")' \
 		'socket.socket().sendto(b"x", socket.MSG_FASTOPEN, ("127.0.0.11", 8080))'
@@ -61,7 +66,8 @@ hits() { sort -u "$STAGE/hits" | xargs; }
 }
 
 @test "it listens only where a rule says, and reaches its own servers without one" {
-	needs_servers && profile 'listen 127.0.0.1:*'
+	needs_servers
+	profile 'listen 127.0.0.1:*'
 	expect "ok ok ok EACCES EACCES EACCES" 's = socket.create_server(("127.0.0.1", 0)); tcp(*s.getsockname())' \
 		'subprocess.run(["python3", "-c", f"import socket; socket.create_connection({s.getsockname()})"], check=True)' \
 		'u = socket.socket(2, 2); u.bind(("127.0.0.1", 7000)); udp("127.0.0.1", 7000); u.sendto(b"x", u.recvfrom(9)[1])' \
@@ -69,7 +75,9 @@ hits() { sort -u "$STAGE/hits" | xargs; }
 }
 
 @test "a port is its own only while it holds it" {
-	needs_servers && mkfifo ready go && profile 'listen 127.0.0.1:*'
+	needs_servers
+	mkfifo ready go
+	profile 'listen 127.0.0.1:*'
 	background python3 -c 'import signal, socket
 open("ready").read(); s = socket.create_server(("127.0.0.1", 7002)); open("go", "w").close(); signal.pause()'
 	same "$(attempts 'socket.create_server(("127.0.0.1", 7002)).close()' 'tcp("127.0.0.1", 7002)' \
@@ -94,19 +102,23 @@ servers = [socket.create_server(name, family=1) for name in ("\0" + sys.argv[1],
 }
 
 @test "git and ssh are held to it, with no proxy" {
-	needs_servers && needs ssh && profile 'connect a.test:8080'
+	needs_servers
+	needs ssh
+	profile 'connect a.test:8080'
 	confined sh -c 'git ls-remote git://a.test:8080/x; ssh -F none -p 8080 b.test; ssh -F none -p 8080 127.0.0.11; true'
 	same "$(hits)" "dns a.test tcp 127.0.0.10"
 }
 
 @test "asking for a route tells it, and connects to nobody" {
-	needs_servers && profile
+	needs_servers
+	profile
 	expect "ok ok" 's = socket.socket(2, 2); s.connect(("127.0.0.11", 9))' \
 		'assert "0B00007F:" not in " ".join(line.split()[2] for line in open("/proc/net/udp"))'
 }
 
 @test "sharing the port of a server outside does not make it the session's" {
-	needs_servers && profile 'listen 127.0.0.1:*'
+	needs_servers
+	profile 'listen 127.0.0.1:*'
 	background python3 -c 'import signal, socket
 s = socket.socket(2, 2); s.setsockopt(1, socket.SO_REUSEADDR, 1); s.bind(("127.0.0.1", 7003)); open("up", "w"); signal.pause()'
 	eventually test -e up

@@ -64,7 +64,9 @@ for number in (463, 466, 600, 425, 434):
 }
 
 @test "paths are resolved in the caller's own context" {
-	mkdir -p d/e && echo in >d/f && ln -s d/e up
+	mkdir -p d/e
+	echo in >d/f
+	ln -s d/e up
 	record bash -c 'exec 7<d; cat /proc/self/fd/7/f up/../f; cd d/e; cat ../f /dev/fd/7/f /proc/self/comm'
 	for raw in /proc/self/fd/7/f up/../f ../f /dev/fd/7/f; do seen "raw_path=$raw" "path=$P/d/f"; done
 	seen path=/proc/self/comm exe=/usr/bin/cat
@@ -73,7 +75,8 @@ for number in (463, 466, 600, 425, 434):
 
 @test "paths in another mount namespace get their names on the host" {
 	needs_bwrap
-	echo hi >f && mkdir 'a b'
+	echo hi >f
+	mkdir 'a b'
 	record bwrap --ro-bind / / --bind "$P" /mnt --ro-bind "$P/f" /etc/hosts --bind "$P/a b" /srv \
 		--unshare-pid --proc /proc sh -c 'cat /mnt/f /etc/hosts /proc/self/comm; cd /srv; : >new'
 	seen raw_path=/mnt/f "path=$P/f"
@@ -86,7 +89,9 @@ for number in (463, 466, 600, 425, 434):
 }
 
 @test "results are predicted" {
-	mkdir d && : >d/f && chmod 0 d/f
+	mkdir d
+	: >d/f
+	chmod 0 d/f
 	record sh -c 'cat absent d/f; mkdir d; rmdir d; : >fine'
 	seen "path=$P/absent" error=ENOENT
 	seen "path=$P/d/f" error=EACCES
@@ -97,7 +102,8 @@ for number in (463, 466, 600, 425, 434):
 
 @test "the record has the process tree, and which execs really started" {
 	printf '#!/bin/sh\n(/bin/true "two words"); ./absent; ./text\n' >script
-	printf '\177ELF, but no more of it' >text && chmod +x script text
+	printf '\177ELF, but no more of it' >text
+	chmod +x script text
 	record ./script || :
 	same "$(sql "SELECT p.exe, c.argv FROM programs c JOIN programs p ON p.id = c.parent WHERE c.started")" \
 		"$P/script|/bin/true \"two words\""
@@ -171,7 +177,8 @@ print(s.recvfrom(99)[1])')" "('127.0.0.53', 53)"
 
 @test "a session is found by id, prefix and path" {
 	record touch first
-	first=$(newest_record) && id=$(basename "$first" .db)
+	first=$(newest_record)
+	id=$(basename "$first" .db)
 	record touch second
 	for name in "$id" "${id%?}" "$first"; do contains "$(agenttrace events "$name")" "$P/first"; done
 	run -2 agenttrace events "${id:0:4}"

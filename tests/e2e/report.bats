@@ -58,8 +58,11 @@ page() {
 	record sh -c 'cat ~/.ssh/id_ed25519; read -r _ <go' &
 	eventually sh -c 'agenttrace report | grep secret-read'
 	contains "$(agenttrace report)" "still running"
-	echo >go && wait $!
-	mkdir "$T/copy" && cp "$(newest_record)" "$T/copy/x.db" && chmod -R a-w "$T/copy"
+	echo >go
+	wait $!
+	mkdir "$T/copy"
+	cp "$(newest_record)" "$T/copy/x.db"
+	chmod -R a-w "$T/copy"
 	contains "$(HOME=/nonexistent agenttrace report "$T/copy/x.db")" "cat read ~/.ssh/id_ed25519"
 }
 

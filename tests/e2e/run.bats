@@ -4,7 +4,8 @@
 load words
 
 @test "trees, files, name patterns and list each allow just that" {
-	mkdir ~/tree ~/listed && touch ~/tree/a ~/listed/a ~/{file,file2,n.json,n.txt}
+	mkdir ~/tree ~/listed
+	touch ~/tree/a ~/listed/a ~/{file,file2,n.json,n.txt}
 	profile 'read ~/tree/**' 'read ~/file' 'write ~/n.json*' 'list ~/listed'
 	same "$(attempts 'open("~/tree/a")' 'open("~/tree/a", "w")' 'open("~/file")' 'open("~/file2")')" "ok EACCES ok EACCES"
 	same "$(attempts 'open("~/n.json.tmp", "w")' 'os.rename("~/n.json.tmp", "~/n.json")' 'os.rename("~/n.json", "~/n.txt")')" "ok ok EACCES"
@@ -18,7 +19,8 @@ load words
 }
 
 @test "attributes and size are covered, by path and by descriptor" {
-	echo keep | tee ~/f mine && profile 'read ~/f'
+	echo keep | tee ~/f mine
+	profile 'read ~/f'
 	calls=('os.chmod(F, 0o600)' 'os.fchmod(os.open(F, 0), 0o600)' 'os.utime(F)' 'os.utime(os.open(F, 0))'
 		'os.chown(F, -1, -1)' 'os.truncate(F, 0)' 'os.open(F, os.O_TRUNC)' 'os.chmod(f"/proc/self/fd/{os.open(F, 0)}", 0o600)')
 	for abi in 2 99; do
@@ -29,7 +31,8 @@ load words
 }
 
 @test "a deny holds at any depth, against links and moves" {
-	mkdir -p sub/deep plain ../out && echo hush >sub/deep/.env
+	mkdir -p sub/deep plain ../out
+	echo hush >sub/deep/.env
 	profile "write $T/out/**" 'deny read $PROJECT/**/.env' 'deny write $PROJECT/.git/hooks/**'
 	same "$(attempts 'open("sub/deep/.env")' 'os.link("sub/deep/.env", "l")' 'os.rename("sub/deep/.env", "m")' \
 		'os.symlink("sub/deep/.env", "s")' 'open("s")' 'os.rename("sub", "../out/sub")' 'os.rename("plain", "../out/plain")')" \
@@ -46,13 +49,16 @@ load words
 }
 
 @test "a deny on a folder covers what is in it, and follows links" {
-	mv ~/Documents ~/real && ln -s real ~/Documents && touch ~/other
+	mv ~/Documents ~/real
+	ln -s real ~/Documents
+	touch ~/other
 	profile 'read ~/**' 'deny read ~/.ssh' 'deny read ~/Documents/**'
 	same "$(attempts 'open("~/.ssh/id_ed25519")' 'open("~/real/diary")' 'open("~/other")')" "EACCES EACCES ok"
 }
 
 @test "a hard link does not make a readable file writable" {
-	touch ~/f mine && profile 'read ~/f'
+	touch ~/f mine
+	profile 'read ~/f'
 	same "$(attempts 'os.link("~/f", "l")' 'os.link("mine", "l")')" "EACCES ok"
 }
 
@@ -64,7 +70,9 @@ load words
 }
 
 @test "the user's own links are followed, and planted ones are not" {
-	mkdir ~/dots && touch ~/dots/rc && ln -s dots/rc ~/.rc
+	mkdir ~/dots
+	touch ~/dots/rc
+	ln -s dots/rc ~/.rc
 	profile 'read ~/.rc' 'write ~/.a.json*' 'write ~/.app/**' 'read $PROJECT/docs/**' 'read ~/key'
 	confined sh -c 'ln -s .ssh/id_ed25519 ~/.a.json; ln -s Documents ~/.app; ln -s ~/Documents docs'
 	ln -s .ssh/id_ed25519 ~/key
@@ -73,13 +81,18 @@ load words
 }
 
 @test "the project cannot be widened for the next session" {
-	mkdir -p inner && echo "gitdir: elsewhere" >inner/.git && cd inner
+	mkdir -p inner
+	echo "gitdir: elsewhere" >inner/.git
+	cd inner
 	profile
 	same "$(attempts 'os.unlink(".git")' 'open(".git", "w")' 'open("../x", "w")' 'open("x", "w")')" "EACCES EACCES EACCES ok"
 }
 
 @test "the record never says allow for what the floor refuses" {
-	mkdir ~/tools && cp /usr/bin/true ~/tools/t && echo old >~/tools/f && mkfifo ready go
+	mkdir ~/tools
+	cp /usr/bin/true ~/tools/t
+	echo old >~/tools/f
+	mkfifo ready go
 	profile 'exec ~/tools/**'
 	(read -r _ <ready; mv ~/tools ~/old; cp -r ~/old ~/tools; echo new >~/tools/f; echo >go) 3>&- &
 	run -0 confined sh -c '~/tools/t && echo >ready; read -r _ <go; cat ~/tools/f; ~/tools/t; echo "status $?"'
@@ -103,14 +116,16 @@ by_every_route() {
 }
 
 @test "deny exec holds by any route, and other programs work by all of them" {
-	cp /usr/bin/id "$T/allowed" && echo >>"$T/allowed"
+	cp /usr/bin/id "$T/allowed"
+	echo >>"$T/allowed"
 	profile 'deny exec /bin/id' "exec $T/allowed"
 	same "$(by_every_route /usr/bin/id)" 0
 	(($(by_every_route "$T/allowed") >= 9))
 }
 
 @test "a program in memory, or one that is only readable, cannot be run" {
-	cp /usr/bin/true ~/t && profile 'read ~/t'
+	cp /usr/bin/true ~/t
+	profile 'read ~/t'
 	loader=$(readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p')
 	run -126 confined "$loader" ~/t
 	confined "$loader" /usr/bin/true
@@ -118,7 +133,8 @@ by_every_route() {
 }
 
 @test "records, profiles and outside processes are out of reach" {
-	profile 'write ~/**' 'write /proc/**' && cp "$PROFILE" "$T/before"
+	profile 'write ~/**' 'write /proc/**'
+	cp "$PROFILE" "$T/before"
 	background sleep 600
 	for abi in 2 99; do
 		same "$(AGENTTRACE_LANDLOCK_ABI=$abi attempts "open('$PROFILE', 'a')" "os.listdir('$SESSIONS')" 'os.rename("~/.config", "~/c")' \
@@ -154,7 +170,8 @@ by_every_route() {
 }
 
 @test "refusals are listed at exit, grouped, with the program and the rule" {
-	touch ~/notes && profile 'deny exec /usr/bin/id'
+	touch ~/notes
+	profile 'deny exec /usr/bin/id'
 	run -0 confined sh -c 'cat ~/notes; cat ~/notes ~/.ssh/id_ed25519; id; mkdir -p ~/.cache/app; touch ~/.app; true'
 	contains "$output" $'read ~/notes (cat: 2 calls)\nagenttrace:       rule: read ~/notes\n'
 	contains "$output" "rule: read ~/.ssh/id_ed25519  # a secret: ssh keys"
@@ -194,7 +211,8 @@ by_every_route() {
 }
 
 @test "the home folder and / are not granted as the project" {
-	profile && mkdir ~/.git
+	profile
+	mkdir ~/.git
 	for folder in ~ /; do
 		cd "$folder"
 		run -1 confined cat ~/Documents/diary
@@ -206,7 +224,8 @@ by_every_route() {
 
 @test "a sandbox of the agent's own is noticed, with the flag that turns it off" {
 	needs_bwrap
-	cp /usr/bin/env codex && profile
+	cp /usr/bin/env codex
+	profile
 	run -1 confined ./codex bwrap --ro-bind / / true
 	contains "$output" "--sandbox danger-full-access"
 }
@@ -219,14 +238,18 @@ by_every_route() {
 }
 
 @test "a link planted behind one of the user's own is not followed either" {
-	mkdir -p "$T/disk/app" && ln -s "$T/disk" ~/.cache
+	mkdir -p "$T/disk/app"
+	ln -s "$T/disk" ~/.cache
 	profile 'write ~/.cache/app/**'
 	confined sh -c ': >~/.cache/app/x && rm -r ~/.cache/app && ln -s ~/Documents ~/.cache/app'
 	same "$(attempts 'open("~/Documents/diary")')" EACCES
 }
 
 @test "a planted link or .git does not choose the next session's project" {
-	mkdir -p api/.git && echo hush >api/secret && ln -s ~/.ssh out && ln -s api in
+	mkdir -p api/.git
+	echo hush >api/secret
+	ln -s ~/.ssh out
+	ln -s api in
 	profile 'deny read $PROJECT/api/secret'
 	cd "$P/out"
 	run -125 confined cat id_ed25519
@@ -236,9 +259,13 @@ by_every_route() {
 }
 
 @test "a deny takes in what its links lead to, and no link can stand in for its folders" {
-	mkdir -p .git/modules x && touch hook env.dev plain && ln -s ../../hook .git/hooks/pre-commit && ln -s env.dev .env
+	mkdir -p .git/modules x
+	touch hook env.dev plain
+	ln -s ../../hook .git/hooks/pre-commit
+	ln -s env.dev .env
 	profile 'deny write $PROJECT/.git/hooks/**' 'deny read $PROJECT/**/.env' 'deny write $PROJECT/.git/modules/**/hooks/**'
-	touch other.profile && ln -s "$P/other.profile" "${PROFILE%/*}"
+	touch other.profile
+	ln -s "$P/other.profile" "${PROFILE%/*}"
 	same "$(attempts 'open("hook", "a")' 'open("env.dev")' 'open("other.profile", "a")' 'open("plain", "a")' \
 		'os.symlink("../../x", ".git/modules/lib")' 'os.symlink("x", "lib")')" "EACCES EACCES EACCES ok EACCES ok"
 }

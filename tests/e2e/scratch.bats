@@ -6,13 +6,16 @@ load words
 # Names in /tmp that start with $N are this test's.
 names() {
 	N=/tmp/${T##*/}
-	echo hush >"$N.theirs" && mkdir "$N.folder" && echo hush >"$N.folder/f"
+	echo hush >"$N.theirs"
+	mkdir "$N.folder"
+	echo hush >"$N.folder/f"
 	profile 'write $SCRATCH/**' 'exec $SCRATCH/**'
 }
 
 @test "it can make, use and run its own temporary files, and not touch another program's" {
 	names
-	cp /usr/bin/true "$N.program" && echo hush >"/dev/shm/${N##*/}"
+	cp /usr/bin/true "$N.program"
+	echo hush >"/dev/shm/${N##*/}"
 	confined sh -c 'd=$(mktemp -d) && cp /bin/true "$d/t" && mv "$d/t" "$d.t" && "$d.t" && ln "$d.t" "$d.l" && rm -r "$d" "$d.t" "$d.l"'
 	same "$(attempts "N = '$N'" 'open(N + ".theirs")' 'open(N + ".theirs", "a")' 'os.unlink(N + ".theirs")' 'os.chmod(N + ".theirs", 0)' \
 		'os.link(N + ".theirs", N + ".l")' 'os.rename(N + ".folder", N + ".r")' 'os.listdir(N + ".folder")' 'open(N + ".folder/new", "w")' \
@@ -36,7 +39,8 @@ names() {
 }
 
 @test "another program's file stays out of reach once it is deleted" {
-	names && mkfifo held deleted
+	names
+	mkfifo held deleted
 	(read -r _ <held; rm "$N.theirs"; echo >deleted) 3>&- &
 	same "$(attempts "fd = os.open('$N.theirs', os.O_PATH)" 'print(file=open("held", "w"), flush=True); open("deleted").read()' \
 		'open(f"/proc/self/fd/{fd}")' "open('$N.theirs', 'w')" 'open(f"/proc/self/fd/{fd}")' \
@@ -76,7 +80,8 @@ print(b"hush" in got)'
 }
 
 @test "sessions that run side by side share a folder, and unconfined ones claim only what they left" {
-	names && mkfifo ready go
+	names
+	mkfifo ready go
 	background confined sh -c 'mkdir "$0.shared"; echo >ready; read -r _ <go' "$N"
 	read -r _ <ready
 	confined touch "$N.shared/f"
@@ -121,7 +126,8 @@ for i in range(int(sys.argv[2])):
 	names
 	saved=$SESSIONS/../scratch
 	confined sh -c 'for i in 1 2 3; do mkdir "$0.d"; rmdir "$0.d"; done; mkdir "$0.d" "$0.e"' "$N"
-	rmdir "$N.e" && mkdir "$N.e"
+	rmdir "$N.e"
+	mkdir "$N.e"
 	confined true
 	same "$(find "$saved" -type l | wc -l)" 1
 	bwrap --dev-bind / / --tmpfs /tmp --bind "$T" "$T" agenttrace run -p t -- true 3>&-
@@ -142,7 +148,8 @@ for i in range(int(sys.argv[2])):
 }
 
 @test "a tool's folder that was in /tmp already is learned whole, and the user's own is not" {
-	names && rm "$PROFILE"
+	names
+	rm "$PROFILE"
 	mkdir "$N.tool-$(id -u)"
 	learn sh -c ': >"$0.tool-$(id -u)/$$"; : >"$0.folder/out"' "$N"
 	has_rule "write $N.tool-$(id -u)/**"
@@ -154,7 +161,8 @@ for i in range(int(sys.argv[2])):
 }
 
 @test "learning gives its own files \$SCRATCH, and another program's file a rule of its own" {
-	names && rm "$PROFILE"
+	names
+	rm "$PROFILE"
 	work='cat "$0.theirs" >"$0.copy" && rm "$(mktemp)"'
 	record sh -c "$work" "$N"
 	agenttrace learn -p t --from

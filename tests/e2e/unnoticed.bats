@@ -115,7 +115,8 @@ before = p(3); p(4, 0, 0, 0, 0); open("f", "w"); print(before, p(3))')" "1 0"
 	contains "$output" "no-such-command: command not found"
 	run -126 record ./plain
 	same "$output" "agenttrace: cannot run ./plain: Permission denied"
-	printf '#!/no/such/shell\n' >orphan && chmod +x orphan
+	printf '#!/no/such/shell\n' >orphan
+	chmod +x orphan
 	run -127 record ./orphan
 	contains "$output" interpreter
 }

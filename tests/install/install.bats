@@ -4,7 +4,8 @@ load ../e2e/words
 
 setup_file() {
 	[[ $EUID == 0 ]] || skip "it needs root, to install a package in a mount namespace"
-	STAGE=$(mktemp -d /var/tmp/agenttrace-install.XXXXXX) && chmod 755 "$STAGE"
+	STAGE=$(mktemp -d /var/tmp/agenttrace-install.XXXXXX)
+	chmod 755 "$STAGE"
 	export STAGE
 	git clone -q "$BATS_TEST_DIRNAME/../.." "$STAGE/clone"
 	make -s -C "$STAGE/clone" -j"$(nproc)" CFLAGS=-O1 deb >&2
@@ -20,7 +21,10 @@ teardown_file() { [[ -z ${STAGE:-} ]] || rm -rf "$STAGE"; }
 
 setup() {
 	export HAVE_SERVERS=''
-	T=$(mktemp -d "$STAGE/t.XXXXXX") && mkdir "$T/home" && chown -R 65534:65534 "$T" && chmod 755 "$T"
+	T=$(mktemp -d "$STAGE/t.XXXXXX")
+	mkdir "$T/home"
+	chown -R 65534:65534 "$T"
+	chmod 755 "$T"
 	prefix=$STAGE/staged/opt/at
 	user=(setpriv --reuid 65534 --regid 65534 --clear-groups env -i HOME="$T/home" LANG=C.UTF-8 TERM=xterm)
 	cd "$T" || return
@@ -69,9 +73,12 @@ completes() {
 	SHELL=/bin/sh tmux -S "$T/tmux" -f /dev/null new -d -x 200 -y 20 "${user[*]} PATH=$prefix/bin:/usr/bin:/bin $*" 3>&-
 	keys "$(cat)" Enter 'echo ready-now | tr - _' Enter
 	shows ready_now
-	keys 'agenttrace expo' Tab && shows 'agenttrace export'
-	keys -- '--prof' Tab && shows 'export --profile'
-	keys 'mi' Tab && shows 'export --profile mine'
+	keys 'agenttrace expo' Tab
+	shows 'agenttrace export'
+	keys -- '--prof' Tab
+	shows 'export --profile'
+	keys 'mi' Tab
+	shows 'export --profile mine'
 }
 
 @test "bash completes" {
