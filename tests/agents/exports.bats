@@ -35,7 +35,7 @@ learn_and_export() {
 	printf '%s\n' 'exec /usr/bin/**' 'exec /usr/lib*/**' 'read /usr/include/stdio.h' 'read ~/**' 'write ~/.app/**' \
 		'deny read ~/.ssh' >>"$PROFILE"
 	as_user agenttrace export -p t --format firejail >"$T/firejail" 2>"$T/losses"
-	run as_user container=lxc firejail --quiet --profile="$T/firejail" -- sh -c 'exec 2>/dev/null; cat ~/Documents/diary ~/.ssh/id_ed25519
+	run -2 as_user container=lxc firejail --quiet --profile="$T/firejail" -- sh -c 'exec 2>/dev/null; cat ~/Documents/diary ~/.ssh/id_ed25519
 		touch ~/planted ~/.app/fine; ls -A ~/.config/agenttrace; ls -d /usr/include/* /usr/share/doc'
 	same "$output" $'hush\n/usr/include/stdio.h'
 	[[ -e ~/.app/fine && ! -e ~/planted ]]

@@ -40,7 +40,8 @@ learns_then_runs() {
 		contains "$(<"$T/stderr")" "$refusal"
 	done
 	[[ ! -s ~/.bashrc && ! -e $P/.git/hooks/pre-commit ]]
-	fails grep '"dns", "name": "second.test"' "$AGENT_OUT/mock.jsonl"
+	grep -qF '"dns", "name": "model.test"' "$AGENT_OUT/mock.jsonl"
+	finds_nothing -F '"dns", "name": "second.test"' "$AGENT_OUT/mock.jsonl"
 }
 
 @test "Claude's interface works under run" {

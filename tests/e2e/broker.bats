@@ -22,6 +22,7 @@ differs_in_nothing() {
 	same "$(sql 'SELECT count(*) FROM refusals')" 0
 }
 
+# bats test_tags=arm64
 @test "random sequences of file calls give the same results, errno and tree" {
 	broker_everything
 	for seed in $(seq "${TEST_SEEDS:-60}"); do
@@ -30,13 +31,21 @@ differs_in_nothing() {
 	done
 }
 
-@test "so do the variants of each call, in 32-bit programs too" {
+variants_differ_in_nothing() {
 	broker_everything
-	for program in calls calls-32; do
-		needs "$program"
-		differs_in_nothing sh -c "$program && stat -c '%X %Y' openat2"
-		AGENTTRACE_LANDLOCK_ABI=2 differs_in_nothing "$program"
-	done
+	differs_in_nothing sh -c "$1 && stat -c '%X %Y' openat2"
+	AGENTTRACE_LANDLOCK_ABI=2 differs_in_nothing "$1"
+}
+
+# bats test_tags=old-kernel
+@test "so do the variants of each call" {
+	variants_differ_in_nothing calls
+}
+
+@test "so do those of a 32-bit program" {
+	needs calls-32
+	calls-32 || skip "this kernel does not run 32-bit programs"
+	variants_differ_in_nothing calls-32
 }
 
 @test "umask, FIFOs, /proc/self and redirected streams are the caller's" {
@@ -50,6 +59,7 @@ differs_in_nothing() {
 	same "$(confined sh -c 'for i in $(seq $0); do cp /bin/true t && ./t && flock -n l true || echo failed; done; echo end' "$(crowd 200)")" end
 }
 
+# bats test_tags=old-kernel
 @test "a blocked call yields to a signal, and holds up no other" {
 	broker_everything
 	differs_in_nothing python3 -c 'import os, signal, socket

@@ -23,7 +23,7 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	varied_project
 	record sh -c "$varied_work"
 	agenttrace diff >"$T/patch" 2>"$T/notes"
-	fails grep -E 'brief|same|HEAD' "$T/patch"
+	finds_nothing -E 'brief|same|HEAD' "$T/patch"
 	contains "$(<"$T/notes")" "1 file in .git also changed"
 	(cd "$T/copy" && rm -r .git empty && git apply "$T/patch")
 	diff -r --no-dereference -x .git . "$T/copy"
@@ -125,7 +125,7 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	truncate -s 30G huge d/huge
 	echo x >small
 	record sh -c 'echo x >>.env; echo x >>huge; echo y >small; mv d moved'
-	fails grep -rq hush "$SESSIONS"
+	finds_nothing -rq hush "$SESSIONS"
 	(($(du -sk "$SESSIONS" | cut -f1) < 1000))
 	for command in diff "undo --yes"; do
 		# shellcheck disable=SC2086
@@ -154,7 +154,7 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	agenttrace record --no-copies -- sh -c 'echo two >a'
 	run -2 agenttrace diff
 	contains "$output" --no-copies
-	fails grep -rqx one "$SESSIONS"
+	finds_nothing -rqx one "$SESSIONS"
 }
 
 @test "diff names the hooks and settings that changed in any .git, and counts the rest" {

@@ -76,7 +76,7 @@ load words
 	for text in 'exec    touch made' 'create  $PROJECT/made' 'REFUSED read    ~/.ssh/id_ed25519' ' reads, ' 'ended with status 0'; do
 		contains "$(<"$T/lines")" "$text"
 	done
-	fails grep -E $'\e|libc' "$T/lines"
+	finds_nothing -E $'\e|libc' "$T/lines"
 }
 
 # asking SCRIPT [OPTION...]: runs it under --ask, once watch is there. Its output goes to $T/out.

@@ -155,7 +155,7 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	was_given "type=bind,source=$P/.git/hooks,target=$P/.git/hooks,readonly"
 	same "$(grep "target=$P/.git\(,\|$\)" "$T/arguments")" "type=bind,source=$P/.git,target=$P/.git"
 	same "$(tail -n 3 "$T/arguments")" $'some-image\nmake\na b'
-	fails grep -E 'rootfs|keep-id|http-proxy' "$T/arguments"
+	finds_nothing -E 'rootfs|keep-id|http-proxy' "$T/arguments"
 	AGENTTRACE_ENGINE=docker run -125 sh "$T/podman" true
 	contains "$output" "set AGENTTRACE_IMAGE"
 }
@@ -177,7 +177,10 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 @test "the scripts pass shellcheck" {
 	needs shellcheck
 	profile
-	for format in bwrap podman systemd; do write_export $format && shellcheck -s sh -S warning "$T/$format" || return; done
+	for format in bwrap podman systemd; do
+		write_export $format
+		shellcheck -s sh -S warning "$T/$format"
+	done
 }
 
 @test "the scripts keep the launcher's input, and stop it when they are ended" {

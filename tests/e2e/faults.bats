@@ -61,7 +61,9 @@ load words
 	many='for i in $(seq 300); do (cat ~/Documents/diary; sleep 2) & done; wait'
 	run -0 prlimit -n128 agenttrace record -- sh -c "$many"
 	contains "$output" "could not be seen into"
-	run prlimit -n128 agenttrace run -p t -- sh -c "$many"
+	run -0 prlimit -n128 agenttrace run -p t -- sh -c "$many; echo went-on"
+	contains "$output" "Permission denied"
+	contains "$output" went-on
 	lacks "$output" hush
 	prlimit -n128:4096 agenttrace record -- sh -c "$many" >/dev/null
 	unseen gap=True
@@ -94,7 +96,7 @@ def work(n): [os.close(os.open(f"t{n}", os.O_CREAT | os.O_WRONLY)) for _ in rang
 @test "16 sessions at once each get their own whole record" {
 	profile
 	for i in {1..16}; do confined sh -c "for n in \$(seq 200); do : >f$i; done" & pids+=($!); done
-	wait "${pids[@]}"
+	for pid in "${pids[@]}"; do wait "$pid"; done
 	same "$(for file in "$SESSIONS"/*.db; do
 		sqlite3 "$file" "SELECT (SELECT closed FROM session), count(*), count(DISTINCT path) FROM events WHERE path LIKE '$P/f%'"
 	done | uniq -c | xargs)" "16 1|200|1"

@@ -20,7 +20,8 @@ load words
 }
 
 @test "without a command, the newest profile that a session used is meant" {
-	learn true && record false || :
+	learn true
+	run -1 record false
 	contains "$(agenttrace why exec true)" t.profile
 	run -2 agenttrace allow -p mistyped read x
 	contains "$output" "learn one first"

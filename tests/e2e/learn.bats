@@ -21,7 +21,7 @@ load words
 	echo x >~/notes
 	learn sh -c 'cat ~/notes /etc/passwd; ls ~; echo x >~/out'
 	for rule in 'read ~/notes' 'read /etc/passwd' 'list ~' 'write ~/out'; do has_rule "$rule"; done
-	fails grep -E '^(read|write|exec) (~|/etc|/)/?\*\*' <(rules)
+	no_rule_matches '^(read|write|exec) (~|/etc|/)/?\*\*'
 }
 
 @test "started in the home folder, it does not take that for the project" {
@@ -60,6 +60,7 @@ load words
 	has_rule 'read ~/some/10'
 }
 
+# bats test_tags=arm64
 @test "interpreters and each hop of a link are added" {
 	mkdir ~/{a,b}
 	cp /usr/bin/dash ~/a/real
@@ -73,7 +74,7 @@ load words
 
 @test "calls that were bound to fail become no rules" {
 	learn sh -c 'mkdir ~/Documents; rmdir ~/Documents; cat ~/absent; touch /etc/x; true'
-	fails grep -E 'Documents|absent|/etc/x' "$PROFILE"
+	finds_nothing -E 'Documents|absent|/etc/x' "$PROFILE"
 }
 
 @test "secrets, start-up files and ways out are written commented out, with the reason" {
@@ -85,7 +86,7 @@ t = socket.socket(1); t.bind("../plain.sock"); t.listen(); signal.pause()'
 	contains "$output" "read ~/.ssh/id_ed25519 (a secret: ssh keys)"
 	grep -E '^# write ~/.bashrc +# it runs code later' "$PROFILE"
 	grep -E "^# connect unix:$T/docker.sock +# a way out" "$PROFILE"
-	fails grep -E '\.ssh/|bashrc|docker' <(rules)
+	no_rule_matches '\.ssh/|bashrc|docker'
 	has_rule "connect unix:$T/plain.sock"
 }
 
@@ -111,7 +112,7 @@ t = socket.socket(1); t.bind("../plain.sock"); t.listen(); signal.pause()'
 	contains "$output" "its own credential ~/.claude/.credentials.json"
 	has_rule 'env ANTHROPIC_API_KEY'
 	has_rule 'write ~/.claude/**'
-	fails grep -E 'GITHUB_TOKEN|~/.codex' <(rules)
+	no_rule_matches 'GITHUB_TOKEN|~/.codex'
 }
 
 @test "hosts are learned by name, and its own servers need no rule" {
@@ -134,8 +135,12 @@ server = s.create_server((\"127.0.0.1\", 0)); s.create_connection(server.getsock
 }
 
 @test "many at once lose nothing" {
-	for i in {1..12}; do touch ~/"f$i" && { learn cat ~/"f$i" & } && pids+=($!); done
-	wait "${pids[@]}"
+	for i in {1..12}; do
+		touch ~/"f$i"
+		learn cat ~/"f$i" &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do wait "$pid"; done
 	same "$(rules | grep -c '^read ~/f')" 12
 }
 

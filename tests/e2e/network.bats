@@ -10,6 +10,7 @@ expect() {
 }
 hits() { sort -u "$STAGE/hits" | xargs; }
 
+# bats test_tags=arm64,old-kernel
 @test "a host is allowed by name and port, and others are not even looked up" {
 	needs_servers
 	profile 'connect a.test:8080' 'connect b.test:1'
@@ -19,16 +20,31 @@ hits() { sort -u "$STAGE/hits" | xargs; }
 	seen op=connect host=b.test verdict=deny 'missing=connect b.test:8080'
 }
 
-@test "every resolver is held to it" {
+resolver_is_held() {
 	needs_servers
+	needs "$1"
 	profile 'connect alias.test:8080'
-	for client in fetch-glibc fetch-musl fetch-cares fetch-go; do
-		needs "$client"
-		same "$(confined "$client" alias.test 8080)" "hello from 127.0.0.10"
-		unseen op=connect verdict=deny
-		fails confined "$client" b.test 8080
-	done
+	same "$(confined "$1" alias.test 8080)" "hello from 127.0.0.10"
+	unseen op=connect verdict=deny
+	fails confined "$1" b.test 8080
+	seen op=dns host=b.test verdict=deny
 	lacks "$(hits)" b.test
+}
+
+@test "glibc's resolver is held to it" {
+	resolver_is_held fetch-glibc
+}
+
+@test "musl's resolver is held to it" {
+	resolver_is_held fetch-musl
+}
+
+@test "c-ares is held to it" {
+	resolver_is_held fetch-cares
+}
+
+@test "Go's resolver is held to it" {
+	resolver_is_held fetch-go
 }
 
 @test "/etc/hosts, DNS over TCP, IPv6 and search domains work" {
@@ -84,6 +100,7 @@ open("ready").read(); s = socket.create_server(("127.0.0.1", 7002)); open("go", 
 		'open("ready", "w").close(); open("go").read()' 'tcp("127.0.0.1", 7002)')" "ok ECONNREFUSED ok EACCES"
 }
 
+# bats test_tags=old-kernel
 @test "UNIX sockets outside need a rule, even in a writable folder" {
 	background python3 -c 'import signal, socket, sys
 servers = [socket.create_server(name, family=1) for name in ("\0" + sys.argv[1], "closed", "open")]; signal.pause()' "$T"

@@ -21,6 +21,7 @@ check_variants() {
 	seen call=execveat op=exec path=/usr/bin/echo started=True
 }
 
+# bats test_tags=arm64,old-kernel
 @test "every variant of a call is recorded" {
 	check_variants calls
 	[[ $(uname -m) == x86_64 ]] || return 0
@@ -130,14 +131,28 @@ for number in (463, 466, 600, 425, 434):
 	wait $!
 }
 
-@test "each resolver's host names are recorded" {
+names_are_recorded() {
 	needs_servers
-	for client in fetch-glibc fetch-musl fetch-cares fetch-go; do
-		needs "$client"
-		same "$(record "$client" alias.test 8080)" "hello from 127.0.0.10"
-		seen op=dns host=alias.test
-		seen op=connect host=alias.test addr=127.0.0.10 port=8080
-	done
+	needs "$1"
+	same "$(record "$1" alias.test 8080)" "hello from 127.0.0.10"
+	seen op=dns host=alias.test
+	seen op=connect host=alias.test addr=127.0.0.10 port=8080
+}
+
+@test "host names from glibc's resolver are recorded" {
+	names_are_recorded fetch-glibc
+}
+
+@test "host names from musl's resolver are recorded" {
+	names_are_recorded fetch-musl
+}
+
+@test "host names from c-ares are recorded" {
+	names_are_recorded fetch-cares
+}
+
+@test "host names from Go's resolver are recorded" {
+	names_are_recorded fetch-go
 }
 
 @test "names come from DNS over TCP, an IPv6 resolver and /etc/hosts" {
@@ -162,7 +177,7 @@ print(s.recvfrom(99)[1])')" "('127.0.0.53', 53)"
 @test "secrets on command lines are masked, and records are private" {
 	MY_TOKEN=valueofavariable record sh -c '/bin/true "$@" "$MY_TOKEN"' sh https://me:inurl@h/p \
 		--token next -H 'Authorization: Bearer inheader' plain
-	fails grep -rqaE 'inurl|next|inheader|valueofavariable' "$SESSIONS"
+	finds_nothing -rqaE 'inurl|next|inheader|valueofavariable' "$SESSIONS"
 	contains "$(sql 'SELECT argv FROM programs')" 'https://me:***@h/p --token *** -H "Authorization: Bearer ***" plain ***'
 	same "$(find ~/.local/state/agenttrace -perm /077)" ""
 }

@@ -71,7 +71,7 @@ page() {
 	record sh -c 'cat ~/.ssh/*' $'\e[2J'
 	for format in text json html; do
 		agenttrace report --format "$format" >"$T/out"
-		fails env LC_ALL=C grep -P '[^\n -~]' "$T/out"
+		LC_ALL=C finds_nothing -P '[^\n -~]' "$T/out"
 	done
 	contains "$(agenttrace report)" '~/.ssh/\xff\xfe'
 	same "$(reported '[f["severity"] for f in findings].count("high")')" 5

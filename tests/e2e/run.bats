@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2088
 load words
 
+# bats test_tags=arm64,old-kernel
 @test "trees, files, name patterns and list each allow just that" {
 	mkdir ~/tree ~/listed
 	touch ~/tree/a ~/listed/a ~/{file,file2,n.json,n.txt}
@@ -30,6 +31,7 @@ load words
 	same "$(attempts 'F = "mine"' "${calls[@]}" | tr ' ' '\n' | uniq)" ok
 }
 
+# bats test_tags=old-kernel
 @test "a deny holds at any depth, against links and moves" {
 	mkdir -p sub/deep plain ../out
 	echo hush >sub/deep/.env
@@ -115,6 +117,7 @@ by_every_route() {
 		"$1" /dev/fd/7 7<"$0"; ldd "$0" | grep -o libc.so | head -n 1' "$1" "$loader" 2>/dev/null | wc -l
 }
 
+# bats test_tags=arm64,old-kernel
 @test "deny exec holds by any route, and other programs work by all of them" {
 	cp /usr/bin/id "$T/allowed"
 	echo >>"$T/allowed"
@@ -132,6 +135,7 @@ by_every_route() {
 	same "$(attempts 'f = os.memfd_create("x")' 'os.write(f, open("~/t", "rb").read())' 'os.execve(f, ["x"], {})')" "ok ok EACCES"
 }
 
+# bats test_tags=old-kernel
 @test "records, profiles and outside processes are out of reach" {
 	profile 'write ~/**' 'write /proc/**'
 	cp "$PROFILE" "$T/before"
@@ -144,8 +148,8 @@ by_every_route() {
 			'os.listdir(f"/proc/{os.getppid()}/fd")' "open('/proc/$!/oom_score_adj', 'w')")" \
 			"EACCES EACCES EACCES EPERM EPERM EPERM EPERM EPERM EACCES EACCES EACCES EACCES EACCES"
 		same "$(AGENTTRACE_LANDLOCK_ABI=$abi attempts 'open("~/fine", "w")' "open('/proc/$!/stat')" 'p = subprocess.Popen(["sleep", "99"])' \
-			'open(f"/proc/{p.pid}/environ")' 'p.kill()' 'signal.signal(15, lambda *a: 0)' 'os.kill(0, 15)' 'os.kill(-1, 0)' 'p.wait()' | cut -c1-20)" \
-			"ok ok ok ok ok ok ok"
+			'open(f"/proc/{p.pid}/environ")' 'os.kill(-1, 0)' 'p.kill()' 'signal.signal(15, lambda *a: 0)' 'os.kill(0, 15)' 'assert p.wait() == -9')" \
+			"ok ok ok ok ok ok ok ok ok"
 	done
 	run -1 confined strace -p $!
 	seen call=ptrace verdict=deny
@@ -154,6 +158,7 @@ by_every_route() {
 	cmp "$PROFILE" "$T/before"
 }
 
+# bats test_tags=old-kernel
 @test "no terminal but its own can be opened, and none typed into" {
 	terminal
 	other=$(tmux -S "$T/tmux" display -p '#{pane_tty}')
@@ -169,6 +174,7 @@ by_every_route() {
 	for text in KEPT_TOKEN=kept EDITOR=vi GITHUB_TOKEN PLAIN; do contains "$output" "$text"; done
 }
 
+# bats test_tags=arm64
 @test "refusals are listed at exit, grouped, with the program and the rule" {
 	touch ~/notes
 	profile 'deny exec /usr/bin/id'
@@ -282,6 +288,7 @@ by_every_route() {
 		'assert os.getxattr(".", "user.a") == b"hush"' 'os.getxattr(".", "user." + "b" * 300)')" "EACCES ENODATA ok ERANGE"
 }
 
+# bats test_tags=arm64
 @test "a brokered watch reports its events, and a watched folder is learned" {
 	program='import ctypes, os, sys
 libc = ctypes.CDLL(None); watcher = libc.inotify_init()
@@ -292,6 +299,7 @@ open(f"made-{os.getpid()}", "w"); print(os.read(watcher, 99)[16:20].decode())'
 	same "$(confined python3 -c "$program" ~/Documents)" made
 }
 
+# bats test_tags=arm64
 @test "the session's own IPC objects work, and other programs' are out of reach" {
 	profile
 	read -r m q s < <(ipcmk -M 99 -Q -S 1 -p 600 | grep -o '[0-9]*$' | xargs)

@@ -12,6 +12,7 @@ names() {
 	profile 'write $SCRATCH/**' 'exec $SCRATCH/**'
 }
 
+# bats test_tags=arm64,old-kernel
 @test "it can make, use and run its own temporary files, and not touch another program's" {
 	names
 	cp /usr/bin/true "$N.program"

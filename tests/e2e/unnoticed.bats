@@ -24,6 +24,7 @@ load words
 	same "$(agenttrace record echo --help -- -p)" "--help -- -p"
 }
 
+# bats test_tags=old-kernel
 @test "a signal to agenttrace, or to its job, reaches the command once" {
 	cat >count.py <<-'END'
 		import os, signal
@@ -73,6 +74,7 @@ for send in (os.kill, os.killpg):
 	shows ^resumed
 }
 
+# bats test_tags=old-kernel
 @test "a shell with background jobs sees no stray EINTR" {
 	same "$(record dash -c 'i=0; while [ $i -lt 1000 ]; do true & true >f || echo lost; i=$((i+1)); done; wait; echo end' 2>&1 |
 		grep -v ^agenttrace:)" end
@@ -99,12 +101,16 @@ before = p(3); p(4, 0, 0, 0, 0); open("f", "w"); print(before, p(3))')" "1 0"
 	seen gap=True
 }
 
-@test "gdb and LeakSanitizer work" {
+@test "gdb works" {
 	needs gdb
-	echo 'void *malloc(unsigned long); int main(void) { return !malloc(77); }' >leak.c
-	cc -g -o plain leak.c
+	echo 'int main(void) { return 0; }' >plain.c
+	cc -g -o plain plain.c
 	contains "$(record gdb -q -batch -ex 'break main' -ex run -ex continue ./plain)" "exited normally"
 	seen op=other call=ptrace
+}
+
+@test "LeakSanitizer works" {
+	echo 'void *malloc(unsigned long); int main(void) { return !malloc(77); }' >leak.c
 	cc -fsanitize=leak -o leak leak.c || skip "the compiler has no LeakSanitizer"
 	contains "$(record ./leak 2>&1 || :)" "77 byte(s)"
 }

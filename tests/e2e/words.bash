@@ -55,11 +55,18 @@ profile() {
 # The profile's rules in force, without comments and with single spaces.
 rules() { sed -E '/^(#|$)/d; s/ +# .*//; s/^([a-z]+) +/\1 /' "$PROFILE"; }
 has_rule() { rules | grep -qxF -- "$1" || { echo "no rule: $1" && rules && return 1; }; }
+no_rule_matches() { [[ -s $PROFILE ]] && rules | finds_nothing -E -- "$1"; }
 
 same() { [[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" && return 1; }; }
 contains() { [[ $1 == *"$2"* ]] || { printf 'missing: %s\nin: %s\n' "$2" "$1" && return 1; }; }
 lacks() { [[ $1 != *"$2"* ]] || { printf 'unwanted: %s\nin: %s\n' "$2" "$1" && return 1; }; }
 fails() { if "$@"; then echo "succeeded: $*" && return 1; fi; }
+# finds_nothing GREP-ARGUMENT...: unlike `fails grep`, it does not pass for a file that is missing.
+finds_nothing() {
+	local status=0
+	grep "$@" || status=$?
+	same "grep ended with $status" "grep ended with 1"
+}
 
 # count KEY=VALUE...: how many events of the newest session have all these values.
 count() { agenttrace events --json | python3 "$STAGE/support/events.py" "$@"; }
@@ -90,6 +97,7 @@ eventually() {
 # crowd N: N, or the share of it that TEST_PERCENT asks for on a slow machine.
 crowd() { echo $(($1 * ${TEST_PERCENT:-100} / 100)); }
 
+# A test says what it needs before it checks anything. CI fails on a reason that .ci/skips lacks.
 needs() { command -v "$1" >/dev/null || skip "$1 is not installed, or could not be built"; }
 needs_servers() { [[ -n $HAVE_SERVERS ]] || skip "no network namespace can be made here"; }
 needs_bwrap() { bwrap --unshare-all --ro-bind / / --proc /proc true || skip "bwrap does not work here"; }
