@@ -2,7 +2,7 @@
 
 BENCH_PROGRAMS := $(BUILD)/tests/bench/idle $(BUILD)/tests/bench/work $(BUILD)/tests/bench/decide
 
-bench: $(BUILD)/agenttrace $(BENCH_PROGRAMS)
+bench: all $(BENCH_PROGRAMS)
 	@python3 -B tests/bench/bench.py $(BUILD) $(BENCH)
 
 $(BENCH_PROGRAMS): %: %.o $(BUILD)/libagenttrace.a

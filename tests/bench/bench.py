@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import platform
+import re
 import shutil
 import statistics
 import subprocess
@@ -114,35 +115,42 @@ def print_row(name: str, times: Times, columns: list[str]) -> None:
     print(f"| {name} | {base * 1000:.1f} ms | " + " | ".join(cells) + " |", flush=True)
 
 
-def peak_megabytes(world: World, command: list[str], of_child: bool) -> tuple[float, float]:
-    """Seconds, and the most memory seen in the process or its first child, the supervisor."""
+def product_kilobytes(pid: int) -> int:
+    """The sum of the peak memory of agenttrace's own processes, from this one down."""
+    process = Path(f"/proc/{pid}")
+    try:
+        status = (process / "status").read_text()
+        children = " ".join(path.read_text() for path in process.glob("task/*/children"))
+    except OSError:  # It has ended.
+        return 0
+    peak = re.match(r"Name:\tagenttrace.*^VmHWM:\s*(\d+)", status, re.DOTALL | re.MULTILINE)
+    below = sum(product_kilobytes(int(child)) for child in children.split())
+    return below + (int(peak[1]) if peak else 0)
+
+
+def peak_megabytes(world: World, command: list[str], interval: float) -> tuple[float, float]:
+    """Seconds, and the most memory seen in all of agenttrace's processes together."""
     began, peak = time.perf_counter(), 0
     process = world.start(["sh", "-c", 'exec "$@" >/dev/null', "-", *command])
     while process.poll() is None:
-        try:
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-            pid = children.split()[0] if of_child else process.pid
-            status = Path(f"/proc/{pid}/status").read_text()
-            peak = max(peak, int(status.split("VmHWM:")[1].split()[0]))
-        except (OSError, IndexError):
-            pass
-        time.sleep(0.02 if of_child else 0.002)
+        peak = max(peak, product_kilobytes(process.pid))
+        time.sleep(interval)
     if process.returncode:
         raise Failed(f"{' '.join(command)}: {process.communicate()[1]}")
     return time.perf_counter() - began, peak / 1024
 
 
 def print_scale(world: World) -> None:
-    print("\n| events | supervisor | learn --from | report | report --format html |")
+    print("\n| events | record | learn --from | report | report --format html |")
     print("|---" * 5 + "|")
     for count in (world.sized(1_000_000), world.sized(10_000_000)):
         world.forget_sessions()
         record = ["agenttrace", "record", "--", "work", "paths", str(count)]
-        cells = [f"{count:,}", f"{peak_megabytes(world, record, True)[1]:.0f} MB"]
+        cells = [f"{count:,}", f"{peak_megabytes(world, record, 0.02)[1]:.0f} MB"]
         if json.loads(world.output(["agenttrace", "sessions", "--json"]))["events"] < count:
             raise Failed("events are missing from the record")
         for command in ("learn -p scale --from", "report", "report --format html"):
-            seconds, peak = peak_megabytes(world, ["agenttrace", *command.split()], False)
+            seconds, peak = peak_megabytes(world, ["agenttrace", *command.split()], 0.002)
             cells.append(f"{seconds:.2f} s, {peak:.0f} MB")
         print("| " + " | ".join(cells) + " |", flush=True)
 

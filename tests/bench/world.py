@@ -40,8 +40,9 @@ class World:
     def populate(self, build: Path) -> None:
         for folder in ("bin", "home/.ssh", "project/.git", "project/src", "project/tree"):
             (self.root / folder).mkdir(parents=True)
-        for program in ("agenttrace", *(f"tests/bench/{n}" for n in ("idle", "work", "decide"))):
-            shutil.copy(build / program, self.root / "bin")
+        own = [build / "tests/bench" / name for name in ("idle", "work", "decide")]
+        for program in (build / "agenttrace", *build.glob("agenttrace-*"), *own):
+            shutil.copy(program, self.root / "bin")
         for i in range(self.sized(40)):
             functions = "".join(FUNCTION.format(i, j) for j in range(20))
             (self.project / f"src/{i}.c").write_text(HEADERS + functions)

@@ -12,6 +12,8 @@ setup_file() {
 	make -s -C "$STAGE/clone" install DESTDIR="$STAGE/staged" PREFIX=/opt/at
 	cp "$STAGE"/clone/{build/*.deb,scripts/demo} "$STAGE"
 	install -D "$STAGE/clone/scripts/demo-agent" "$STAGE/bin/agent"
+	find "$STAGE/clone/build" -maxdepth 1 -name 'agenttrace-*' -type f -executable \
+		-printf 'libexec/agenttrace/%f\n' | sort >"$STAGE/helpers"
 	cp -a "$STAGE/staged" "$STAGE/removed"
 	make -s -C "$STAGE/clone" uninstall DESTDIR="$STAGE/removed" PREFIX=/opt/at
 	rm -rf "$STAGE/clone"
@@ -36,8 +38,15 @@ setup() {
 	contains "$("${user[@]}" "$prefix/bin/agenttrace" report --format html)" "Content-Security-Policy"
 }
 
-@test "uninstall leaves no file" {
-	same "$(find "$STAGE/removed" -type f)" ""
+@test "each program that was built is installed and packaged, and only agenttrace is on the PATH" {
+	dpkg-deb -x "$STAGE"/*.deb package
+	for root in "$prefix" package/usr; do
+		same "$(find "$root" -type f -perm -005 -printf '%P\n' | sort)" "$(echo bin/agenttrace && cat "$STAGE/helpers")"
+	done
+}
+
+@test "uninstall leaves no file, and no folder of its own" {
+	same "$(find "$STAGE/removed" -type f -o -name agenttrace)" ""
 }
 
 @test "the package installs, does the main job, and is removed" {
@@ -52,7 +61,7 @@ setup() {
 		dpkg --no-triggers -i "$STAGE"/*.deb
 		"$@" PATH="$STAGE/bin:/usr/bin:/bin" "$STAGE/demo" --inside
 		dpkg --no-triggers -r agenttrace
-		[[ ! -e /usr/bin/agenttrace ]]' - "${user[@]}"
+		[[ ! -e /usr/bin/agenttrace && ! -e /usr/libexec/agenttrace ]]' - "${user[@]}"
 	contains "$output" "read ~/.ssh/id_ed25519 (cat: 1 call)"
 }
 
