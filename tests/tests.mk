@@ -1,17 +1,23 @@
-# Included by the Makefile. TESTS=FILE.bats runs only that file of tests/e2e.
+# Included by the Makefile. TESTS=FILE.bats runs only that file of tests/e2e. See docs/testing.md.
 
 TEST_BIN := $(BUILD)/tests/bin
 TEST_CC  := $(CC) -std=gnu11 -D_GNU_SOURCE -O1 -g -pthread $(WARNINGS)
 UNIT     := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 PLAIN    := $(filter-out fetch,$(basename $(notdir $(wildcard tests/programs/*.c))))
-PROGRAMS := unit $(PLAIN) calls-static calls-32 fetch-glibc fetch-musl fetch-cares fetch-go
+PROGRAMS := unit $(PLAIN) calls-static fetch-glibc fetch-musl fetch-cares fetch-go \
+	    $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),calls-32)
+CONCURRENT := faults race network control scratch changes stalls helpers
 
-test-programs: $(BUILD)/agenttrace $(PROGRAMS:%=$(TEST_BIN)/%)
+test-programs: all $(PROGRAMS:%=$(TEST_BIN)/%)
 
 test: test-programs
 	@tests/run $(BUILD) $(TESTS)
 
-test-agents: $(BUILD)/agenttrace
+# The tests that stress concurrency, under the thread sanitizer.
+test-threads:
+	@$(MAKE) SANITIZE=thread test TESTS="unit $(notdir $(wildcard $(CONCURRENT:%=tests/e2e/%.bats)))"
+
+test-agents: all
 	@tests/agents/run $(BUILD) $(TESTS)
 
 test-install:
@@ -20,6 +26,9 @@ test-install:
 # The real kernels, emulated. KERNELS=6.1 boots only that one.
 test-kernels: test-programs
 	@tests/kernels/run $(BUILD) $(KERNELS)
+
+test-kernels-short: test-programs
+	@tests/kernels/run --short $(BUILD) $(KERNELS)
 
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
@@ -52,22 +61,26 @@ $(TEST_BIN)/%-glibc: tests/programs/%.c | $(TEST_BIN)
 $(TEST_BIN)/%-static: tests/programs/%.c | $(TEST_BIN)
 	$(TEST_CC) -static -o $@ $<
 
-# Without their toolchains these are not built, and the tests that need them say so.
+# Without their toolchains these are not built, and the tests that need them say so. Where skips are
+# checked, a failed build is an error.
+OPTIONAL := $(if $(EXPECTED_SKIPS),,-)
+
 $(TEST_BIN)/%-32: tests/programs/%.c | $(TEST_BIN)
-	-$(TEST_CC) -m32 -idirafter /usr/include/x86_64-linux-gnu -static -o $@ $<
+	$(OPTIONAL)$(TEST_CC) -m32 -idirafter /usr/include/x86_64-linux-gnu -static -o $@ $<
 
 $(TEST_BIN)/%-musl: tests/programs/%.c | $(TEST_BIN)
-	-musl-gcc -static -o $@ $<
+	$(OPTIONAL)musl-gcc -static -o $@ $<
 
 $(TEST_BIN)/%-cares: tests/programs/%.c | $(TEST_BIN)
-	-$(TEST_CC) -DWITH_CARES -Wno-deprecated-declarations -o $@ $< -lcares
+	$(OPTIONAL)$(TEST_CC) -DWITH_CARES -Wno-deprecated-declarations -o $@ $< -lcares
 
 $(TEST_BIN)/%-go: tests/programs/%.go | $(TEST_BIN)
-	-CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
+	$(OPTIONAL)CGO_ENABLED=0 GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
 
 lint:
 	@scripts/lint $(LANGUAGE)
 
 -include $(UNIT:.o=.d)
 
-.PHONY: test-programs test test-agents test-install test-fresh test-kernels fuzz fuzzers lint
+.PHONY: test-programs test test-threads test-agents test-install test-fresh test-kernels \
+	test-kernels-short fuzz fuzzers lint
