@@ -152,7 +152,8 @@ answer() { eventually has_asked "$1" && keys "$2"; }
 }
 
 @test "the command can neither reach the control socket nor answer for itself" {
-	profile 'write ~/**' 'connect unix:/**' 'write /dev/**'
+	# Built with the thread sanitizer, watch makes a temporary file as it starts.
+	profile 'write ~/**' 'connect unix:/**' 'write /dev/**' 'write $SCRATCH/**'
 	cat >reach.py <<-'END'
 		import os, socket
 		folder, name = os.path.split(open("socket").read().strip())
