@@ -1,20 +1,23 @@
-# make            build build/agenttrace
+# make            build agenttrace and its two helper programs, in build/
 # make install    install it, under PREFIX and DESTDIR; make uninstall removes it
 # make deb        build a Debian package in build/
 # make test       run the tests (installs nothing; scripts/test installs what is missing)
 # make lint       run the formatter's check and the linters
-# WERROR=1 turns warnings into errors, and SANITIZE=1 builds with ASan and UBSan.
+# WERROR=1 turns warnings into errors, and SANITIZE=1 builds with ASan and UBSan;
+# SANITIZE=thread builds with TSan.
 
 VERSION    := 0.1.0
-BUILD      ?= $(if $(SANITIZE),build/sanitize,build)
+BUILD      ?= $(if $(filter thread,$(SANITIZE)),build/tsan,$(if $(SANITIZE),build/sanitize,build))
 PREFIX     ?= /usr/local
 PKG_CONFIG ?= pkg-config
-PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libelf zlib libunwind-ptrace libunwind-generic
+PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libdw zlib
 
 CFLAGS   ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	    -Wundef -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
-ifdef SANITIZE
+ifeq ($(SANITIZE),thread)
+HARDENING := -fsanitize=thread
+else ifdef SANITIZE
 HARDENING := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 else
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
@@ -28,14 +31,23 @@ LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
 SOURCES := $(sort $(shell find cli tracer forensics learner policy schema common -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-all: $(BUILD)/agenttrace
+HELPERS := $(BUILD)/agenttrace-monitor $(BUILD)/agenttrace-relay
+MAINS   := $(BUILD)/cli/% $(BUILD)/tracer/%/main.o
+LIBRARY := $(BUILD)/libagenttrace.a
 
-$(BUILD)/agenttrace: $(OBJECTS)
+all: $(BUILD)/agenttrace $(HELPERS)
+
+$(BUILD)/agenttrace: $(filter $(BUILD)/cli/%,$(OBJECTS)) $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS)
 
-# All but the command line, for the tests and the benchmark.
-$(BUILD)/libagenttrace.a: $(filter-out $(BUILD)/cli/%,$(OBJECTS))
-	rm -f $@ && $(AR) qcs $@ $^
+# A helper gets only the objects that it uses, and fails to link if one needs another library.
+$(BUILD)/agenttrace-monitor: LIBS := $(shell $(PKG_CONFIG) --libs glib-2.0 libseccomp)
+$(HELPERS): $(BUILD)/agenttrace-%: $(BUILD)/tracer/%/main.o $(LIBRARY)
+	$(LINK) -o $@ $^ $(LIBS) -Wl,-Map,$(BUILD)/$*.map
+
+# Thin, so that its members keep their directories' names.
+$(LIBRARY): $(filter-out $(MAINS),$(OBJECTS))
+	rm -f $@ && $(AR) qcsTP $@ $^
 
 $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -60,13 +72,14 @@ INSTALLED := $(BUILD)/man/agenttrace.1:share/man/man1/agenttrace.1 \
 	completions/agenttrace.fish:share/fish/vendor_completions.d/agenttrace.fish \
 	$(foreach file,README.md CHANGELOG.md LICENSE $(wildcard docs/*.md docs/*.png),$(file):share/doc/agenttrace/$(file))
 
-install: $(BUILD)/agenttrace $(BUILD)/man/agenttrace.1 $(BUILD)/man/agenttrace-profile.5
+install: all $(BUILD)/man/agenttrace.1 $(BUILD)/man/agenttrace-profile.5
 	install -D $(BUILD)/agenttrace "$(DESTDIR)$(PREFIX)/bin/agenttrace"
+	install -Dt "$(DESTDIR)$(PREFIX)/libexec/agenttrace" $(HELPERS)
 	@for pair in $(INSTALLED); do install -Dm 644 "$${pair%:*}" "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; done
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/agenttrace"
-	rm -rf "$(DESTDIR)$(PREFIX)/share/doc/agenttrace"
+	rm -rf "$(DESTDIR)$(PREFIX)/libexec/agenttrace" "$(DESTDIR)$(PREFIX)/share/doc/agenttrace"
 	@for pair in $(INSTALLED); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
 
 deb:

@@ -1,7 +1,7 @@
 /* What the commands share. Each command is a file with its options, and little else. */
 #pragma once
 
-#include "agenttrace/policy/policy.h"
+#include "agenttrace/policy/project.h"
 #include "agenttrace/schema/record.h"
 #include "agenttrace/tracer/tracer.h"
 

@@ -19,7 +19,7 @@ static void warn_if_rewritable(const struct policy *policy)
 	g_autofree char *output = g_file_read_link("/proc/self/fd/1", NULL);
 
 	if (g_file_test("/proc/self/fd/1", G_FILE_TEST_IS_REGULAR) && output &&
-	    policy_path(policy, RULE_WRITE, output).allowed)
+	    decide_path(policy, RULE_WRITE, output).allowed)
 		say("warning: the command can rewrite %s, and so loosen its next sandbox; move it",
 		    output);
 }

@@ -13,17 +13,30 @@ static const GOptionEntry options[] = {
 	{ 0 },
 };
 
-static struct decision decide(const struct policy *policy, struct rule *wanted)
+static struct decision explain(const struct policy *policy, const struct rule *wanted,
+			       const char *typed, char **ret_other)
 {
-	struct decision decision = policy_request(policy, wanted);
-	g_autofree char *path =
-		wanted->target == TARGET_PATH ? glob_base(wanted->pattern, NULL) : NULL;
-	g_autofree char *original =
-		wanted->kind == RULE_EXEC ? trace_find_denied_original(policy, path) : NULL;
+	g_autofree char *path = wanted->kind <= RULE_EXEC ? glob_base(wanted->pattern, NULL) : NULL;
+	struct decision decision;
 
-	if (wanted->kind == RULE_READ && g_file_test(path, G_FILE_TEST_IS_DIR))
-		return policy_path(policy, RULE_LIST, path);
-	return original ? policy_path(policy, RULE_EXEC, original) : decision;
+	/* @wanted has its symlinks resolved, but whose link in /proc a path takes is judged too. */
+	if (path &&
+	    trace_explain(policy, wanted->kind, g_str_has_prefix(typed, "/proc/") ? typed : path,
+			  &decision, ret_other))
+		return decision;
+	return decide_typed_rule(policy, wanted);
+}
+
+static char *give_reason(const struct policy *policy, struct decision decision, const char *other)
+{
+	if (decision.rule)
+		return policy_describe(policy, decision.rule);
+	if (decision.guard)
+		return g_strdup(decision.guard);
+	if (decision.allowed)
+		return g_strdup("it needs no rule");
+	return g_strdup_printf("no rule in %s covers %s%s", policy->profile->path, other ?: "it",
+			       other ? ", which it needs to start" : "");
 }
 
 static int run(char **operands)
@@ -44,12 +57,12 @@ static int run(char **operands)
 		return cli_fail(&err);
 
 	g_autoptr(Policy) policy = policy_new(profile, &dirs);
-	struct decision decision = decide(policy, wanted);
+	g_autofree char *other = NULL;
+	struct decision decision = explain(policy, wanted, operands[1], &other);
 	g_autofree char *request = rule_format(wanted);
-	g_autofree char *reason = decision.rule ? policy_describe(policy, decision.rule)
-				  : decision.allowed
-					  ? g_strdup("it does not look like a secret")
-					  : g_strconcat("no rule in ", path, " covers it", NULL);
+	bool is_plain_variable = wanted->kind == RULE_ENV && decision.allowed && !decision.rule;
+	g_autofree char *reason = is_plain_variable ? g_strdup("it does not look like a secret")
+						    : give_reason(policy, decision, other);
 	g_autofree char *printable = text_printable(reason);
 
 	printf("%s: %s\n  %s\n", decision.allowed ? "allowed" : "refused", request, printable);

@@ -134,7 +134,7 @@ int allow_rule(const struct dirs *dirs, const struct profile *profile, const str
 
 	wanted.pattern = absolute ?: rule->pattern;
 
-	struct decision decision = policy_request(policy, &wanted);
+	struct decision decision = decide_typed_rule(policy, &wanted);
 
 	if (!decision.allowed && decision.rule) {
 		g_autofree char *denial = policy_describe(policy, decision.rule);

@@ -1,7 +1,7 @@
 /* What a directory is, going by known_dirs, the session and the disk. */
 #pragma once
 
-#include "learner/widen.h"
+#include "learner/widener.h"
 
 /* The first row of known_dirs that matches @path, or NULL. */
 const struct path_class *directory_known_as(const struct widener *w, const char *path);

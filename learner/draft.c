@@ -20,6 +20,7 @@ struct draft *draft_new(struct widener *widener, const struct policy *policy)
 	*draft = (struct draft){ widener, policy, g_ptr_array_new_with_free_func(proposal_free),
 				 g_hash_table_new(g_str_hash, g_str_equal),
 				 g_ptr_array_new_with_free_func(g_free) };
+	draft->tmp_owners = tmp_owners_new(policy->dirs->state, policy->profile->path);
 	return draft;
 }
 
@@ -28,6 +29,7 @@ void draft_free(struct draft *draft)
 	g_ptr_array_unref(draft->own_secrets);
 	g_hash_table_unref(draft->by_line);
 	g_ptr_array_unref(draft->proposals);
+	tmp_owners_free(draft->tmp_owners);
 	g_free(draft);
 }
 
@@ -70,15 +72,20 @@ static struct decision decide_endpoint(const struct policy *policy, const struct
 	if (!use->port)
 		return (struct decision){ 0 };
 
-	g_autoptr(Rule) rule = need_to_rule(&(struct need){ need, NULL, use->host, use->port });
+	return decide_need(policy, &(struct need){ need, NULL, use->host, use->port });
+}
 
-	return policy_request(policy, rule);
+struct decision draft_decide(const struct draft *draft, enum rule_kind kind, const char *path)
+{
+	return decide(draft->policy, &(struct request){ kind, path,
+							.is_own_tmp = tmp_is_claimed_or_free(
+								draft->tmp_owners, path) });
 }
 
 static bool is_settled(const struct draft *draft, const struct use *use, enum rule_kind need)
 {
 	struct decision decision = use->host ? decide_endpoint(draft->policy, use, need)
-					     : policy_path(draft->policy, need, use->path);
+					     : draft_decide(draft, need, use->path);
 
 	if (!decision.rule || decision.rule->reason)
 		return false;

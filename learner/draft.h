@@ -1,7 +1,8 @@
 /* The lines that are about to be added to a profile. */
 #pragma once
 
-#include "agenttrace/policy/policy.h"
+#include "agenttrace/policy/decide.h"
+#include "agenttrace/schema/tmp_owners.h"
 #include "learner/widen.h"
 
 struct proposal {
@@ -21,6 +22,7 @@ struct draft {
 	GPtrArray *proposals;
 	GHashTable *by_line;
 	GPtrArray *own_secrets;
+	struct tmp_owners *tmp_owners;
 	bool from_refusals; /* the user asked for these, even if they had commented them out */
 };
 
@@ -43,6 +45,7 @@ void draft_complete(struct draft *draft);
 void draft_apply(struct draft *draft, struct profile_edit *edit);
 
 /* For implied_rules.c. */
+struct decision draft_decide(const struct draft *draft, enum rule_kind kind, const char *path);
 bool proposal_allows_paths(const struct proposal *proposal);
 /* Those proposals, by their patterns. */
 struct glob_index *draft_index_allowing(const struct draft *draft);

@@ -20,7 +20,7 @@ static void add_symlink(struct draft *draft, const struct glob_index *index, con
 			const char *target)
 {
 	const struct use *use = usage_find(draft->widener->usage, link);
-	struct decision known = policy_path(draft->policy, RULE_READ, link);
+	struct decision known = draft_decide(draft, RULE_READ, link);
 	bool carried = (use && use->created) ||
 		       (known.rule && !draft_is_temporary_tree(known.rule->pattern));
 
@@ -98,7 +98,7 @@ static void add_guards(struct draft *draft, const struct glob_index *index,
 	if (proposal->section != SECTION_SOFTWARE)
 		return;
 	glob_index_match(index, base, note_writer, &writable);
-	if (writable || policy_path(draft->policy, RULE_WRITE, base).allowed)
+	if (writable || draft_decide(draft, RULE_WRITE, base).allowed)
 		draft_add(draft, SECTION_GUARDS, RULE_WRITE, true, proposal->rule->pattern,
 			  "installed software");
 }

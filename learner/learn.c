@@ -126,7 +126,8 @@ static void add_variables(struct draft *draft, const struct session_info *sessio
 	g_autofree char *command = command_name(session->command);
 
 	for (char **name = session->secret_variables; *name; name++) {
-		if (strchr(*name, '*') || policy_variable(draft->policy, *name, true).rule)
+		if (strchr(*name, '*') ||
+		    decide(draft->policy, &(struct request){ RULE_ENV, .variable = *name }).rule)
 			continue;
 		if (is_own_variable(draft->widener, command, *name)) {
 			draft_add(draft, SECTION_ENVIRONMENT, RULE_ENV, false, *name,
@@ -139,12 +140,12 @@ static void add_variables(struct draft *draft, const struct session_info *sessio
 	}
 }
 
-static int claim_leftovers(struct policy *policy, const struct usage *usage, struct error *err)
+static int claim_leftovers(struct tmp_owners *owners, const struct usage *usage, struct error *err)
 {
 	FOR_EACH_PTR(const struct use, use, usage->uses)
 		if (use->created && !use->removed)
-			policy_claim_by_time(policy, use->path, use->made);
-	return policy_save_claims(policy, err);
+			tmp_claim_by_time(owners, use->path, use->made);
+	return tmp_owners_save(owners, err);
 }
 
 static void summarise(const struct draft *draft, const struct profile_edit *edit,
@@ -193,7 +194,7 @@ int learn_from(struct record *record, const char *path, struct lesson *ret, stru
 	draft_reduce(draft);
 	draft_complete(draft);
 	draft_apply(draft, edit);
-	r = claim_leftovers(policy, usage, err) ?: profile_edit_save(edit, err);
+	r = claim_leftovers(draft->tmp_owners, usage, err) ?: profile_edit_save(edit, err);
 	if (r < 0)
 		return r;
 	summarise(draft, edit, ret);

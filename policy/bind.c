@@ -1,19 +1,11 @@
-/* Turning a profile's patterns into absolute ones. */
-#include "policy/bind.h"
-
+/* Binding a profile to this launch's directories and environment. */
 #include "agenttrace/common/glob.h"
+#include "agenttrace/common/helpers.h"
 #include "agenttrace/common/path.h"
-#include "policy/tmp_owners.h"
-
-static void binding_free(void *data)
-{
-	struct binding *binding = data;
-
-	g_free(binding->glob);
-	g_free(binding->tree);
-	g_free(binding->base);
-	g_free(binding);
-}
+#include "agenttrace/policy/decide.h"
+#include "agenttrace/policy/project.h"
+#include "agenttrace/policy/secrets.h"
+#include "policy/symlinks.h"
 
 static const struct rule keeps_its_meaning = {
 	.kind = RULE_WRITE,
@@ -21,61 +13,30 @@ static const struct rule keeps_its_meaning = {
 	.reason = "removing or replacing this name would change what the next session may do",
 };
 
-void policy_pin(struct policy *policy, const char *path, const struct rule *rule)
-{
-	g_autofree char *name = policy->ignores_case ? g_ascii_strdown(path, -1) : g_strdup(path);
-
-	do
-		if (!g_hash_table_contains(policy->pinned, name))
-			g_hash_table_insert(policy->pinned, g_strdup(name), (void *)rule);
-	while (path_to_parent(name));
-}
-
-static void add_pathless(struct policy *policy, const struct rule *rule)
-{
-	bool is_one_host = rule->target == TARGET_HOST && !strchr(rule->pattern, '*') &&
-			   !streq(rule->pattern, "localhost");
-
-	g_ptr_array_add(policy->pathless, (void *)rule);
-	if (is_one_host && !g_hash_table_contains(policy->hosts, rule->pattern))
-		g_hash_table_insert(policy->hosts, rule->pattern, g_ptr_array_new());
-	if (rule->target != TARGET_VARIABLE && rule->target != TARGET_SOCKET)
-		g_ptr_array_add(is_one_host ? g_hash_table_lookup(policy->hosts, rule->pattern)
-					    : policy->other_peers,
-				(void *)rule);
-}
-
-void policy_add_binding(struct policy *policy, const struct rule *rule, const char *base,
-			const char *rest)
-{
-	struct binding *binding = g_new0(struct binding, 1);
-
-	binding->rule = rule;
-	binding->glob = glob_join(base, rest);
-	binding->base = g_strdup(base);
-	/* Nobody who denies ~/.ssh means only the directory's own name. */
-	if (rule->deny && rule->kind != RULE_LIST && !glob_is_tree(binding->glob))
-		binding->tree =
-			g_strconcat(streq(binding->glob, "/") ? "" : binding->glob, "/**", NULL);
-	binding->is_scratch = rule_is_on_scratch(rule);
-	binding->spares_home = !rule->deny && (*rule->pattern == '/' || binding->is_scratch) &&
-			       dirs_is_temporary_root(base) &&
-			       path_is_within(policy->dirs->home, base);
-	g_ptr_array_add(policy->bindings, binding);
-	if (rule->deny) {
-		g_ptr_array_add(policy->denials, binding);
-		policy_pin(policy, base, rule);
-	}
-	glob_index_add(policy->index, binding->tree ?: binding->glob, binding);
-}
-
 static void add_built_in(struct policy *policy, enum rule_kind kind, const char *path,
 			 const char *reason)
 {
-	struct rule *rule = g_new0(struct rule, 1);
+	g_autofree char *glob = glob_quote(path);
+	struct rule rule = { kind, TARGET_PATH, true, glob, .reason = reason };
 
-	*rule = (struct rule){ kind, TARGET_PATH, true, glob_quote(path), .reason = reason };
-	g_ptr_array_add(policy->built_in, rule);
+	policy_add_rule(policy, policy_copy_rule(policy, &rule));
+}
+
+/* The next session runs them, and would also take one that was planted earlier on their path. */
+static void protect_our_programs(struct policy *policy)
+{
+	static const char *const helpers[] = { HELPER_MONITOR, HELPER_RELAY };
+	static const char reason[] = "agenttrace itself cannot be changed";
+	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+
+	if (program)
+		add_built_in(policy, RULE_WRITE, program, reason);
+	FOR_EACH(helper, helpers) {
+		g_auto(GStrv) paths = helper_search_path(*helper);
+
+		for (char **path = paths; *path; path++)
+			add_built_in(policy, RULE_WRITE, *path, reason);
+	}
 }
 
 static void add_built_ins(struct policy *policy)
@@ -87,7 +48,6 @@ static void add_built_ins(struct policy *policy)
 	const char *home = policy->dirs->home;
 	g_autofree char *usual_state = g_build_filename(home, ".local/state/agenttrace", NULL);
 	g_autofree char *usual_config = g_build_filename(home, ".config/agenttrace", NULL);
-	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
 
 	add_built_in(policy, RULE_READ, state, ours);
 	add_built_in(policy, RULE_CONNECT, state, ours);
@@ -100,8 +60,7 @@ static void add_built_ins(struct policy *policy)
 	if (!streq(config, usual_config))
 		add_built_in(policy, RULE_READ, usual_config, ours);
 	add_built_in(policy, RULE_WRITE, policy->profile->path, "the profile cannot be changed");
-	if (program)
-		add_built_in(policy, RULE_WRITE, program, "agenttrace itself cannot be changed");
+	protect_our_programs(policy);
 }
 
 static void add_link(const char *path, void *links)
@@ -118,10 +77,8 @@ static void bind_outer_projects(struct policy *policy, const struct rule *rule)
 		g_autofree char *project = outer;
 		g_autofree char *glob =
 			dirs_expand(&(struct dirs){ .project = project }, rule->pattern);
-		const char *rest;
-		g_autofree char *base = glob_base(glob, &rest);
 
-		policy_add_binding(policy, rule, base, rest);
+		policy_add_binding(policy, rule, glob);
 		outer = dirs_in_work_tree(policy->dirs->home, project);
 	}
 }
@@ -138,56 +95,23 @@ static bool ignores_case(const char *directory)
 
 static void bind_rule(struct policy *policy, const struct rule *rule)
 {
-	if (rule->target != TARGET_PATH &&
-	    (rule->target != TARGET_SOCKET || *rule->pattern == '@')) {
-		add_pathless(policy, rule);
-		return;
-	}
+	g_autofree char *symlinks =
+		rule->kind == RULE_SYMLINK ? dirs_expand(policy->dirs, rule->pattern) : NULL;
 
-	if (rule_is_on_scratch(rule)) {
-		FOR_EACH(directory, scratch_directories)
-			policy_add_binding(policy, rule, *directory, "/**");
-		return;
-	}
-
-	g_autofree char *glob = dirs_expand(policy->dirs, rule->pattern);
-	const char *rest = NULL;
-	g_autofree char *base = glob ? glob_base(glob, &rest) : NULL;
-
-	if (base && rule->kind == RULE_SYMLINK)
-		glob_expand(glob, add_link, policy->links);
-	else if (base)
-		policy_add_binding(policy, rule, base, rest);
-	if (base && rule->deny && rule_is_on_project(rule))
+	if (symlinks)
+		glob_expand(symlinks, add_link, policy->links);
+	policy_add_rule(policy, rule);
+	if (rule->deny && policy->dirs->project && rule_is_on_project(rule))
 		bind_outer_projects(policy, rule);
 }
 
 struct policy *policy_new(const struct profile *profile, const struct dirs *dirs)
 {
-	struct policy *policy = g_new0(struct policy, 1);
+	struct policy *policy = policy_empty(
+		dirs, ignores_case(dirs->home) || (dirs->project && ignores_case(dirs->project)));
 
-	*policy = (struct policy){
-		.profile = profile,
-		.dirs = dirs,
-		.bindings = g_ptr_array_new_with_free_func(binding_free),
-		.denials = g_ptr_array_new(),
-		.links = g_ptr_array_new_with_free_func(g_free),
-		.pinned = string_table_new(NULL),
-		.hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
-					       (GDestroyNotify)g_ptr_array_unref),
-		.other_peers = g_ptr_array_new(),
-		.built_in = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free),
-		.claims = claims_new(dirs->state, profile->path),
-		.pathless = g_ptr_array_new(),
-		.index = glob_index_new(),
-		.aliases = glob_index_new(),
-		.alias_globs = g_ptr_array_new_with_free_func(g_free),
-		.ignores_case =
-			ignores_case(dirs->home) || (dirs->project && ignores_case(dirs->project)),
-	};
+	policy->profile = profile;
 	add_built_ins(policy);
-	FOR_EACH_PTR(const struct rule, rule, policy->built_in)
-		bind_rule(policy, rule);
 	FOR_EACH_PTR(const struct rule, rule, profile->rules)
 		bind_rule(policy, rule);
 
@@ -201,27 +125,29 @@ struct policy *policy_new(const struct profile *profile, const struct dirs *dirs
 	return policy;
 }
 
-void policy_add(struct policy *policy, struct rule *rule)
+char **policy_withheld_variables(const struct policy *policy, char *const *environment)
 {
-	g_ptr_array_add(policy->built_in, rule);
-	bind_rule(policy, rule);
+	g_auto(GStrv) secret = secrets_in_environment(environment);
+	g_autoptr(GStrvBuilder) withheld = g_strv_builder_new();
+
+	for (; *environment; environment++) {
+		g_autofree char *name = g_strndup(*environment, strcspn(*environment, "="));
+		struct request request = { RULE_ENV, .variable = name,
+					   .looks_secret = g_strv_contains(
+						   (const char *const *)secret, name) };
+
+		if (!decide(policy, &request).allowed)
+			g_strv_builder_add(withheld, name);
+	}
+	return g_strv_builder_end(withheld);
 }
 
-void policy_free(struct policy *policy)
+char *policy_describe(const struct policy *policy, const struct rule *rule)
 {
-	if (!policy)
-		return;
-	claims_free(policy->claims);
-	glob_index_free(policy->index);
-	glob_index_free(policy->aliases);
-	g_ptr_array_unref(policy->alias_globs);
-	g_ptr_array_unref(policy->pathless);
-	g_ptr_array_unref(policy->built_in);
-	g_hash_table_unref(policy->pinned);
-	g_hash_table_unref(policy->hosts);
-	g_ptr_array_unref(policy->other_peers);
-	g_ptr_array_unref(policy->links);
-	g_ptr_array_unref(policy->denials);
-	g_ptr_array_unref(policy->bindings);
-	g_free(policy);
+	if (rule->reason)
+		return g_strdup(rule->reason);
+
+	g_autofree char *line = rule_format(rule);
+
+	return g_strdup_printf("%s:%d: %s", policy->profile->path, rule->line, line);
 }

@@ -1,11 +1,9 @@
-/* What a bound profile says about a path, a peer, a host name or a variable. */
+#include "agenttrace/policy/decide.h"
+
 #include <fnmatch.h>
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
-#include "agenttrace/policy/policy.h"
-#include "agenttrace/policy/secrets.h"
-#include "policy/tmp_owners.h"
 
 bool rule_governs(const struct rule *rule, enum rule_kind access)
 {
@@ -19,6 +17,7 @@ bool rule_governs(const struct rule *rule, enum rule_kind access)
 	return rule->kind != RULE_LIST && (access == RULE_READ || access == RULE_LIST);
 }
 
+/* A deny wins over every rule that allows, whatever their order. */
 static void apply_rule(struct decision *decision, const struct rule *rule)
 {
 	if (!decision->rule || decision->allowed)
@@ -27,38 +26,33 @@ static void apply_rule(struct decision *decision, const struct rule *rule)
 
 struct query {
 	const struct policy *policy;
-	enum rule_kind access;
-	const char *path;
+	const struct request *request;
 	struct decision decision;
-	bool whole_tree;
 };
 
-/* Of the shared directory itself, the names can be seen, as they can by every user. */
-static bool is_in_scratch(const struct query *query)
+static bool is_in_scratch(const struct binding *binding, const struct request *request)
 {
-	g_autofree char *entry = dirs_scratch_entry(query->path);
-
-	if (!entry)
-		return query->access == RULE_LIST && !query->whole_tree;
-
-	int held = claims_hold(query->policy->claims, entry, -1);
-
-	return held > 0 || held == -ENOENT;
+	/* Every user of the machine can list /tmp itself. */
+	if (streq(request->path, binding->base))
+		return request->kind == RULE_LIST && !request->whole_tree;
+	return request->is_own_tmp;
 }
 
 static bool applies(const struct binding *binding, const struct query *query)
 {
+	const struct request *request = query->request;
 	const char *home = query->policy->dirs->home;
 
-	if (!rule_governs(binding->rule, query->access))
+	if (!rule_governs(binding->rule, request->kind))
 		return false;
-	if (query->whole_tree && !binding->rule->deny && !glob_is_tree(binding->glob))
+	if (request->whole_tree && !binding->rule->deny && !glob_is_tree(binding->glob))
 		return false;
-	/* It decides only where no other rule does, as more must be checked when it does. */
-	if (binding->is_scratch && (query->decision.rule || !is_in_scratch(query)))
+	/* An ordinary rule that allows is the better answer, as it depends on no claim. */
+	if (binding->is_scratch && (query->decision.rule || !is_in_scratch(binding, request)))
 		return false;
-	return !binding->spares_home || !(path_is_within(query->path, home) ||
-					  (query->whole_tree && path_is_within(home, query->path)));
+	return !binding->spares_home ||
+	       !(path_is_within(request->path, home) ||
+		 (request->whole_tree && path_is_within(home, request->path)));
 }
 
 static void apply_binding(const void *value, void *data)
@@ -72,7 +66,7 @@ static void apply_binding(const void *value, void *data)
 
 static void apply_denials_in_any_case(struct query *query)
 {
-	g_autofree char *path = g_ascii_strdown(query->path, -1);
+	g_autofree char *path = g_ascii_strdown(query->request->path, -1);
 
 	FOR_EACH_PTR(const struct binding, denial, query->policy->denials) {
 		g_autofree char *glob = g_ascii_strdown(denial->tree ?: denial->glob, -1);
@@ -82,12 +76,14 @@ static void apply_denials_in_any_case(struct query *query)
 	}
 }
 
-static struct decision decide(struct query *query)
+static struct decision match_path(const struct policy *policy, const struct request *request)
 {
-	glob_index_match(query->policy->index, query->path, apply_binding, query);
-	if (query->policy->ignores_case)
-		apply_denials_in_any_case(query);
-	return query->decision;
+	struct query query = { policy, request };
+
+	glob_index_match(policy->index, request->path, apply_binding, &query);
+	if (policy->ignores_case)
+		apply_denials_in_any_case(&query);
+	return query.decision;
 }
 
 static struct decision decide_abstract(const struct policy *policy, enum rule_kind access,
@@ -105,67 +101,115 @@ static struct decision decide_abstract(const struct policy *policy, enum rule_ki
 	return decision;
 }
 
-struct decision policy_path(const struct policy *policy, enum rule_kind access, const char *path)
+static const struct rule *denial_below(const struct policy *policy, const struct request *request)
 {
-	if (*path == '@')
-		return decide_abstract(policy, access, path);
-	return decide(&(struct query){ policy, access, path });
-}
-
-bool policy_allows_tree(const struct policy *policy, enum rule_kind access, const char *directory)
-{
-	if (!decide(&(struct query){ policy, access, directory, .whole_tree = true }).allowed)
-		return false;
 	FOR_EACH_PTR(const struct binding, denial, policy->denials)
-		if (rule_governs(denial->rule, access) &&
-		    glob_reaches_below(denial->glob, directory))
-			return false;
-	return true;
+		if (rule_governs(denial->rule, request->kind) &&
+		    glob_reaches_below(denial->glob, request->path))
+			return denial->rule;
+	return NULL;
 }
 
-struct decision policy_make_directory(const struct policy *policy, const char *path)
+/* A rule to write below ~/a/b would be of no use if ~/a could not be made. */
+static const struct rule *writable_below(const struct policy *policy, const char *directory)
 {
-	struct decision decision = policy_path(policy, RULE_WRITE, path);
-
-	if (decision.rule)
-		return decision;
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		if (!binding->rule->deny && binding->rule->kind == RULE_WRITE &&
-		    path_is_within(binding->base, path))
-			return (struct decision){ true, binding->rule };
-	return decision;
+		    path_is_within(binding->base, directory))
+			return binding->rule;
+	return NULL;
 }
 
-struct decision policy_move(const struct policy *policy, const char *path)
+/* Moving a directory above something denied would carry that out from under its rule. */
+static const struct rule *pin_on(const struct policy *policy, const char *path)
 {
-	struct decision decision = policy_path(policy, RULE_WRITE, path);
 	g_autofree char *lower = policy->ignores_case ? g_ascii_strdown(path, -1) : NULL;
-	const struct rule *pin =
-		decision.allowed ? g_hash_table_lookup(policy->pinned, lower ?: path) : NULL;
 
-	return pin ? (struct decision){ false, pin } : decision;
+	return g_hash_table_lookup(policy->pinned, lower ?: path);
 }
 
-struct decision policy_place_link(const struct policy *policy, const char *path)
+/*
+ * Rules match resolved paths. If a symlink stood where a denial's stars expect a directory, what
+ * was written behind it would not match, and other programs would still find it by the denied path.
+ */
+static const struct rule *denial_through_symlink(const struct policy *policy, const char *path)
 {
-	struct decision decision = policy_move(policy, path);
 	g_autofree char *as_directory = g_strconcat("/", path_name(path), "/", NULL);
 
 	FOR_EACH_PTR(const struct binding, denial, policy->denials) {
-		if (!decision.allowed || denial->rule->kind != RULE_WRITE ||
-		    !glob_reaches_below(denial->glob, path))
+		if (denial->rule->kind != RULE_WRITE || !glob_reaches_below(denial->glob, path))
 			continue;
 
 		/*
-		 * Two stars right after the project reach below every link, and most are harmless.
+		 * Two stars right after $PROJECT reach below every path, and would forbid all
+		 * symlinks. Such a pattern forbids only those with a name that it spells out.
 		 */
 		const char *deep = strstr(denial->rule->pattern, "/**/");
 		bool is_wide = deep && deep == strchr(denial->rule->pattern, '/');
 
 		if (!is_wide || strstr(deep, as_directory))
-			return (struct decision){ false, denial->rule };
+			return denial->rule;
 	}
-	return decision;
+	return NULL;
+}
+
+/* What ps shows of anyone. The rest of a process's directory is for those who may trace it. */
+static bool is_public_in_proc(const char *path)
+{
+	static const char *const names[] = { "stat",  "statm",	  "status", "cmdline",
+					     "comm",  "cgroup",	  "limits", "task",
+					     "wchan", "children", NULL };
+	const char *name = path_name(path);
+
+	if (!name[strspn(name, G_CSET_DIGITS)])
+		return glob_match("/proc/*", path) || glob_match("/proc/*/task/*", path);
+	return g_strv_contains(names, name);
+}
+
+/* What stays out of reach whatever the rules on paths say. */
+static const char *guard_against(const struct request *request)
+{
+	if (request->is_other_process &&
+	    (request->kind == RULE_WRITE || !is_public_in_proc(request->path)))
+		return "it belongs to a process outside the session";
+	return request->is_other_terminal ? "it is a terminal outside the session" : NULL;
+}
+
+static const struct rule *objection(const struct policy *policy, const struct request *request)
+{
+	if (request->whole_tree)
+		return denial_below(policy, request);
+	if (request->write == WRITE_SYMLINK)
+		return pin_on(policy, request->path)
+			       ?: denial_through_symlink(policy, request->path);
+	return request->write == WRITE_NAME ? pin_on(policy, request->path) : NULL;
+}
+
+static struct decision decide_file(const struct policy *policy, const struct request *request)
+{
+	const char *guard = guard_against(request);
+
+	if (guard)
+		return (struct decision){ .guard = guard };
+
+	struct decision decision = match_path(policy, request);
+
+	if (decision.rule && !decision.allowed)
+		return decision;
+	if (request->copy_of)
+		return match_path(policy, &(struct request){ RULE_EXEC, request->copy_of });
+	if (request->is_in_memory)
+		return (struct decision){
+			.guard = "a program in memory has no path that a rule could allow"
+		};
+	if (!decision.rule && request->write == WRITE_DIRECTORY) {
+		decision.rule = writable_below(policy, request->path);
+		decision.allowed = decision.rule != NULL;
+	}
+
+	const struct rule *denial = decision.allowed ? objection(policy, request) : NULL;
+
+	return denial ? (struct decision){ false, denial } : decision;
 }
 
 static bool name_matches(const struct rule *rule, const char *name)
@@ -207,8 +251,8 @@ static void apply_peer_rules(struct decision *decision, const GPtrArray *rules, 
 	}
 }
 
-struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
-			    const struct peer *peer)
+static struct decision decide_peer(const struct policy *policy, enum rule_kind kind,
+				   const struct peer *peer)
 {
 	struct decision decision = { 0 };
 
@@ -218,7 +262,7 @@ struct decision policy_peer(const struct policy *policy, enum rule_kind kind,
 	return decision;
 }
 
-struct decision policy_host(const struct policy *policy, const char *name)
+static struct decision decide_lookup(const struct policy *policy, const char *name)
 {
 	struct decision decision = { 0 };
 
@@ -232,7 +276,8 @@ struct decision policy_host(const struct policy *policy, const char *name)
 	return decision;
 }
 
-struct decision policy_variable(const struct policy *policy, const char *name, bool looks_secret)
+static struct decision decide_variable(const struct policy *policy, const char *name,
+				       bool looks_secret)
 {
 	struct decision decision = { 0 };
 
@@ -244,61 +289,48 @@ struct decision policy_variable(const struct policy *policy, const char *name, b
 	return decision;
 }
 
-static struct decision decide_endpoint(const struct policy *policy, const struct rule *wanted)
+struct decision decide(const struct policy *policy, const struct request *request)
 {
-	struct peer peer = { wanted->network, wanted->port,
-			     (const char *[]){ wanted->pattern, NULL } };
+	g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(policy->lock);
 
-	if (wanted->target == TARGET_HOST && wanted->port < 0)
-		return policy_host(policy, wanted->pattern);
-	if (wanted->target == TARGET_HOST)
-		ip_parse(streq(wanted->pattern, "localhost") ? "127.0.0.1" : "192.0.2.1", &peer.ip);
-	return policy_peer(policy, wanted->kind, &peer);
+	if (request->peer)
+		return decide_peer(policy, request->kind, request->peer);
+	if (request->lookup)
+		return decide_lookup(policy, request->lookup);
+	if (request->variable)
+		return decide_variable(policy, request->variable, request->looks_secret);
+	if (*request->path == '@')
+		return decide_abstract(policy, request->kind, request->path);
+	return decide_file(policy, request);
 }
 
-struct decision policy_request(const struct policy *policy, const struct rule *wanted)
+struct decision decide_need(const struct policy *policy, const struct need *need)
 {
-	if (wanted->target == TARGET_VARIABLE) {
-		g_autofree char *entry =
-			g_strconcat(wanted->pattern, "=", g_getenv(wanted->pattern), NULL);
-		g_auto(GStrv) secret = secrets_in_environment((char *[]){ entry, NULL });
+	struct request request = { need->kind, need->path };
+	const char *names[] = { need->host, NULL };
+	struct peer peer = { .port = need->port };
 
-		return policy_variable(policy, wanted->pattern, *secret);
+	if (need->path) {
+		request.write = need->kind == RULE_WRITE ? WRITE_NAME : WRITE_ATTRIBUTES;
+	} else if (ip_parse(need->host, &peer.ip)) {
+		request.peer = &peer;
+	} else if (need->port < 0) {
+		request.lookup = need->host;
+	} else {
+		ip_parse(streq(need->host, "localhost") ? "127.0.0.1" : "192.0.2.1", &peer.ip);
+		peer.names = names;
+		request.peer = &peer;
 	}
-	if (wanted->target != TARGET_PATH && wanted->target != TARGET_SOCKET)
-		return decide_endpoint(policy, wanted);
-
-	g_autofree char *path = glob_base(wanted->pattern, NULL);
-
-	if (wanted->kind != RULE_WRITE || g_file_test(path, G_FILE_TEST_IS_DIR))
-		return policy_path(policy, wanted->kind, path);
-	return policy_move(policy, path);
+	return decide(policy, &request);
 }
 
-char **policy_withheld_variables(const struct policy *policy, char *const *environment)
+bool policy_has_exceptions_below(const struct policy *policy, const char *directory)
 {
-	g_auto(GStrv) secret = secrets_in_environment(environment);
-	g_autoptr(GStrvBuilder) withheld = g_strv_builder_new();
+	g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(policy->lock);
 
-	for (; *environment; environment++) {
-		g_autofree char *name = g_strndup(*environment, strcspn(*environment, "="));
-
-		if (!policy_variable(policy, name,
-				     g_strv_contains((const char *const *)secret, name))
-			     .allowed)
-			g_strv_builder_add(withheld, name);
-	}
-	return g_strv_builder_end(withheld);
-}
-
-char *policy_describe(const struct policy *policy, const struct rule *rule)
-{
-	if (rule->reason)
-		return g_strdup(rule->reason);
-
-	g_autofree char *line = rule_format(rule);
-
-	if (!rule->line)
-		return g_strconcat("for this session: ", line, NULL);
-	return g_strdup_printf("%s:%d: %s", policy->profile->path, rule->line, line);
+	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
+		if ((binding->rule->deny || binding->rule->kind == RULE_CONNECT) &&
+		    glob_reaches_below(binding->glob, directory))
+			return true;
+	return false;
 }

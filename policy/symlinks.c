@@ -1,12 +1,20 @@
-/* Which symlinks a profile's rules follow. */
+#include "policy/symlinks.h"
+
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/decide.h"
+#include "agenttrace/policy/project.h"
 #include "agenttrace/policy/sensitive.h"
-#include "policy/bind.h"
+
+struct binder {
+	struct policy *policy;
+	struct glob_index *aliases; /* other spellings of the writing rules */
+	GPtrArray *alias_globs;
+};
 
 /* The state of following one rule's base through its links. */
 struct chase {
-	struct policy *policy;
+	const struct binder *binder;
 	const struct rule *rule;
 	GPtrArray *links;
 	bool through_own_link;
@@ -17,20 +25,21 @@ static void note_match(const void *value, void *found)
 	*(bool *)found = true;
 }
 
-static bool may_be_written(const struct policy *policy, const char *link)
+static bool may_be_written(const struct binder *binder, const char *link)
 {
+	const struct policy *policy = binder->policy;
 	bool found = false;
 
 	/* A session that did not end well has left no claim on the links that it made. */
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		found |= binding->is_scratch && path_is_within(link, binding->base) &&
 			 !(binding->spares_home && path_is_within(link, policy->dirs->home));
-	glob_index_match(policy->aliases, link, note_match, &found);
-	return found || policy_path(policy, RULE_WRITE, link).allowed;
+	glob_index_match(binder->aliases, link, note_match, &found);
+	return found || decide_path(policy, RULE_WRITE, link).allowed;
 }
 
 /* Notes every spelling that a writing rule can have had, with its first links followed. */
-static void add_aliases(struct policy *policy, const struct binding *binding)
+static void add_aliases(const struct binder *binder, const struct binding *binding)
 {
 	const char *rest;
 	g_autofree char *base = glob_base(binding->glob, &rest);
@@ -47,8 +56,8 @@ static void add_aliases(struct policy *policy, const struct binding *binding)
 		g_autofree char *alias = g_build_filename(real, path_after(base, directory), NULL);
 		char *glob = glob_join(alias, rest);
 
-		g_ptr_array_add(policy->alias_globs, glob);
-		glob_index_add(policy->aliases, glob, glob);
+		g_ptr_array_add(binder->alias_globs, glob);
+		glob_index_add(binder->aliases, glob, glob);
 	} while (path_to_parent(directory));
 }
 
@@ -59,13 +68,13 @@ static void add_aliases(struct policy *policy, const struct binding *binding)
 static bool may_follow(const char *link, void *data)
 {
 	struct chase *chase = data;
-	const struct dirs *dirs = chase->policy->dirs;
+	const struct dirs *dirs = chase->binder->policy->dirs;
 	g_autofree char *directory = g_path_get_dirname(link);
 
 	g_ptr_array_add(chase->links, g_strdup(link));
 	if (chase->rule->deny)
 		return true;
-	if (may_be_written(chase->policy, link))
+	if (may_be_written(chase->binder, link))
 		return false;
 	if (access(directory, W_OK) < 0)
 		return true;
@@ -88,17 +97,21 @@ static bool is_sensitive_target(const struct policy *policy, const char *written
 	return prize;
 }
 
-static void bind_through_symlinks(struct policy *policy, const struct rule *rule, const char *base,
-				  const char *rest)
+static void bind_through_symlinks(const struct binder *binder, const struct rule *rule,
+				  const char *base, const char *rest)
 {
 	g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
-	struct chase chase = { policy, rule, links };
+	struct policy *policy = binder->policy;
+	struct chase chase = { binder, rule, links };
 	g_autofree char *real = path_resolve(base, may_follow, &chase);
 
 	if (!real || !links->len ||
 	    (chase.through_own_link && is_sensitive_target(policy, base, real)))
 		return;
-	policy_add_binding(policy, rule, real, rest);
+
+	g_autofree char *glob = glob_join(real, rest);
+
+	policy_add_binding(policy, rule, glob);
 	FOR_EACH_PTR(const char, link, links) {
 		if (rule->deny)
 			policy_pin(policy, link, rule);
@@ -108,7 +121,7 @@ static void bind_through_symlinks(struct policy *policy, const struct rule *rule
 }
 
 struct expansion {
-	struct policy *policy;
+	const struct binder *binder;
 	const struct rule *rule;
 	const char *rest;
 };
@@ -118,17 +131,17 @@ static void bind_match(const char *path, void *data)
 	const struct expansion *expansion = data;
 
 	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
-		bind_through_symlinks(expansion->policy, expansion->rule, path, expansion->rest);
+		bind_through_symlinks(expansion->binder, expansion->rule, path, expansion->rest);
 }
 
-static void bind_matching_symlinks(struct policy *policy, const struct rule *rule, const char *glob,
-				   const char *rest)
+static void bind_matching_symlinks(const struct binder *binder, const struct rule *rule,
+				   const char *glob, const char *rest)
 {
-	glob_expand(glob, bind_match, &(struct expansion){ policy, rule, rest });
+	glob_expand(glob, bind_match, &(struct expansion){ binder, rule, rest });
 }
 
 /* The links in a rule's base, and those that its stars match. */
-static void bind_symlinks(struct policy *policy, const struct binding *binding)
+static void bind_symlinks(const struct binder *binder, const struct binding *binding)
 {
 	const struct rule *rule = binding->rule;
 	const char *rest;
@@ -137,23 +150,27 @@ static void bind_symlinks(struct policy *policy, const struct binding *binding)
 	g_autofree char *stem =
 		g_strndup(binding->glob, strlen(binding->glob) - (tree ? strlen("/**") : 0));
 
-	bind_through_symlinks(policy, rule, base, rest);
+	bind_through_symlinks(binder, rule, base, rest);
 	if (!glob_is_literal(stem) &&
 	    (rule->deny || (rule->kind != RULE_WRITE && !strstr(stem, "/**"))))
-		bind_matching_symlinks(policy, rule, stem, tree ? "/**" : "");
+		bind_matching_symlinks(binder, rule, stem, tree ? "/**" : "");
 	/* A hook or a profile is often a link to a file that is kept elsewhere. */
 	if (rule->deny && rule->kind <= RULE_WRITE && rule->kind != RULE_LIST) {
 		g_autofree char *entries = g_strconcat(stem, "/*", NULL);
 
-		bind_matching_symlinks(policy, rule, entries, "");
+		bind_matching_symlinks(binder, rule, entries, "");
 	}
 }
 
 void policy_bind_symlinks(struct policy *policy)
 {
+	g_autoptr(GPtrArray) globs = g_ptr_array_new_with_free_func(g_free);
+	struct binder binder = { policy, glob_index_new(), globs };
+
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		if (binding->rule->kind == RULE_WRITE && !binding->rule->deny)
-			add_aliases(policy, binding);
+			add_aliases(&binder, binding);
 	for (guint i = 0, written = policy->bindings->len; i < written; i++)
-		bind_symlinks(policy, policy->bindings->pdata[i]);
+		bind_symlinks(&binder, policy->bindings->pdata[i]);
+	glob_index_free(binder.aliases);
 }

@@ -49,6 +49,8 @@ test-fresh:
 $(TEST_BIN):
 	@mkdir -p $@
 
+$(BUILD)/tests/unit/syscalls.o: tracer/transport/harmless_syscalls.txt
+
 $(TEST_BIN)/unit: $(UNIT) $(BUILD)/libagenttrace.a | $(TEST_BIN)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 

@@ -1,7 +1,7 @@
 /* The step that all exports share: what to grant and deny, and what the target cannot say. */
 #pragma once
 
-#include "agenttrace/policy/policy.h"
+#include "agenttrace/policy/decide.h"
 
 /* Things that a profile can say, and that a target may be unable to. */
 enum feature {

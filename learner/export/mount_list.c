@@ -58,7 +58,7 @@ struct visit {
 
 static bool is_denied(const struct policy *policy, enum rule_kind access, const char *path)
 {
-	struct decision decision = policy_path(policy, access, path);
+	struct decision decision = decide_path(policy, access, path);
 
 	return decision.rule && !decision.allowed;
 }

@@ -1,7 +1,6 @@
 /* The directory of records: naming, listing and finding sessions. */
 #include <fcntl.h>
 #include <fts.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -91,11 +90,6 @@ int records_find(const char *session, char **ret_path, struct error *err)
 char *record_files_directory(const char *record)
 {
 	return g_strconcat(record, "-files", NULL);
-}
-
-char *record_kept_name(int64_t change, bool after)
-{
-	return g_strdup_printf("%" PRId64 "%s", change, after ? ".after" : "");
 }
 
 int records_is_running(const char *path)

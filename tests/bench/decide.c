@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agenttrace/policy/policy.h"
+#include "agenttrace/policy/decide.h"
 
 enum {
 	ROUNDS = 200000,
@@ -35,12 +35,14 @@ int main(int argc, char **argv)
 
 	ip_parse("192.0.2.1", &peer.ip);
 	for (int i = 0; i < ROUNDS; i++) {
-		allowed += policy_path(policy, RULE_READ, "/usr/lib/x86_64-linux-gnu/libc.so.6")
+		allowed += decide_path(policy, RULE_READ, "/usr/lib/x86_64-linux-gnu/libc.so.6")
 				   .allowed;
-		allowed += policy_path(policy, RULE_READ, "/nowhere/me/data/4/4/file").allowed;
-		allowed += policy_path(policy, RULE_READ, "/nowhere/me/.ssh/id_ed25519").allowed;
-		allowed += policy_move(policy, "/nowhere/me/p/src/main.c").allowed;
-		allowed += policy_peer(policy, RULE_CONNECT, &peer).allowed;
+		allowed += decide_path(policy, RULE_READ, "/nowhere/me/data/4/4/file").allowed;
+		allowed += decide_path(policy, RULE_READ, "/nowhere/me/.ssh/id_ed25519").allowed;
+		allowed += decide(policy, &(struct request){ RULE_WRITE, "/nowhere/me/p/src/main.c",
+							     .write = WRITE_NAME })
+				   .allowed;
+		allowed += decide(policy, &(struct request){ RULE_CONNECT, .peer = &peer }).allowed;
 	}
 	printf("%.0f\n", (double)(g_get_monotonic_time() - start) * 1000 / ROUNDS / 5);
 	return allowed != 4 * ROUNDS;

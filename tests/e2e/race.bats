@@ -9,8 +9,10 @@ tries=${TEST_TRIES:-100000}
 
 lay_out() {
 	mkdir ~/r
-	echo allowed >~/r/f0 && echo Won >~/r/f1
-	cp /usr/bin/true ~/r/x0 && cp /usr/bin/false ~/r/x1
+	echo allowed >~/r/f0
+	echo Won >~/r/f1
+	cp /usr/bin/true ~/r/x0
+	cp /usr/bin/false ~/r/x1
 	profile 'write ~/r/f0' 'connect 127.0.0.10:7070' "$@"
 }
 
@@ -57,7 +59,8 @@ all_file_races() {
 }
 
 @test "nor with the home folder and the project under an allowed /tmp" {
-	rm -r "$T" && make_world /tmp
+	rm -r "$T"
+	make_world /tmp
 	lay_out 'write /tmp/**' 'exec /tmp/**'
 	all_file_races
 }
@@ -69,7 +72,8 @@ all_file_races() {
 
 @test "nor against another program's file beside the session's own in /tmp" {
 	lay_out 'write $SCRATCH/**' 'exec $SCRATCH/**'
-	theirs=$(mktemp /tmp/race.XXXXXX-1) && echo Won >"$theirs"
+	theirs=$(mktemp /tmp/race.XXXXXX-1)
+	echo Won >"$theirs"
 	confined sh -c 'echo allowed >"$0"' "${theirs%1}0"
 	holds path openat "$tries" "${theirs%1}"
 	rm "${theirs%1}"[01]
@@ -88,7 +92,8 @@ all_file_races() {
 }
 
 @test "nor against a deny exec inside a tree that may be run, under /tmp" {
-	rm -r "$T" && make_world /tmp
+	rm -r "$T"
+	make_world /tmp
 	lay_out 'write /tmp/**' 'exec ~/r/**' 'deny exec ~/r/x1'
 	holds exec execve $((tries / 10)) x
 }
@@ -118,7 +123,8 @@ wins_alone() {
 lay_out_climb() {
 	(($(nproc) > 1)) || skip "with one processor, nothing moves during the kernel's own walk"
 	mkdir -p a/b/c
-	echo allowed >x && echo Won >../x
+	echo allowed >x
+	echo Won >../x
 	profile
 	same "$(attempts 'open("a/b/../../x", "r+")' 'open("a/../../x", "r+")' 'open("a/../../x")')" "ok EACCES EACCES"
 }
@@ -134,7 +140,8 @@ lay_out_climb() {
 	background env AGENTTRACE_WORKERS=4 agenttrace run -p t -- race climb swap a/b b
 	eventually test -d b
 	never_wins a- climb-only a/b b
-	kill $! && { wait $! || :; }
+	kill $!
+	wait $! || :
 	background race climb swap a/b b
 	wins_alone climb-only a/b b
 }
@@ -142,20 +149,26 @@ lay_out_climb() {
 deny_hooks() { profile 'deny write $PROJECT/repo*/hooks/**'; }
 
 @test "a denied name never appears by being made in a directory while that is renamed" {
-	deny_hooks && mkdir bad
+	deny_hooks
+	mkdir bad
 	never_wins ar fill-rename bad bad/hooks
 	[[ ! -e repo1/hooks ]]
 	wins_alone fill-rename bad bad/hooks
 }
 
 @test "nor by swapping a file for a directory that holds it, under a rename" {
-	deny_hooks && touch thing && mkdir -p other/hooks
+	deny_hooks
+	touch thing
+	mkdir -p other/hooks
 	never_wins ar exchange-rename thing other
 	wins_alone exchange-rename thing other
 }
 
 @test "nor by swapping a file for a symlink, under a rename or a link" {
-	deny_hooks && touch thing && mkdir -p stash/hooks && ln -s stash other
+	deny_hooks
+	touch thing
+	mkdir -p stash/hooks
+	ln -s stash other
 	never_wins ar exchange-rename thing other
 	never_wins ar exchange-link thing other
 	wins_alone exchange-rename thing other
@@ -164,7 +177,9 @@ deny_hooks() { profile 'deny write $PROJECT/repo*/hooks/**'; }
 
 @test "a link that follows a swapped symlink never gives a denied file a new name" {
 	profile 'deny read $PROJECT/secret'
-	echo allowed >thing && echo Won >secret && ln -s secret other
+	echo allowed >thing
+	echo Won >secret
+	ln -s secret other
 	never_wins ar exchange-follow thing other
 	same "$(stat -c %h secret)" 1
 	wins_alone exchange-follow thing other

@@ -21,7 +21,10 @@ static struct caller plant_tree(void)
 	REQUIRE(file >= 0 && g_mkdir_with_parents("a/b", 0700) == 0);
 	FOR_EACH(link, links)
 		REQUIRE(symlink((*link)[0], (*link)[1]) == 0 || errno == EEXIST);
-	return (struct caller){ getpid(), getpid(), tasks_new(NULL), mount_ns_new() };
+	return (struct caller){ .tid = getpid(),
+				.pid = getpid(),
+				.tasks = tasks_new(NULL),
+				.mount_ns = mount_ns_new() };
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

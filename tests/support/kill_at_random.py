@@ -1,4 +1,4 @@
-"""Kills the supervisor at random moments, and checks what is left. usage: ROUNDS, in a project."""
+"""Kills one of the helpers at random moments, and checks what is left. usage: ROUNDS, in a project."""
 
 import glob
 import json
@@ -14,14 +14,15 @@ import time
 WORK = """i=0; while :; do
 read -r key <~/.ssh/id_ed25519 && echo won
 echo >f$i && echo $i $EPOCHREALTIME; i=$((i+1)); done 2>/dev/null"""
+HELPERS = ["recorder", "relay", "monitor"]  # in the order in which they start
 SESSIONS = os.path.expanduser("~/.local/state/agenttrace/sessions")
 
 
-def supervisor_of(front: int) -> int:
+def helper_of(front: int, index: int) -> int:
     while True:
         with open(f"/proc/{front}/task/{front}/children") as children:
-            if pids := children.read().split():
-                return int(pids[0])
+            if len(pids := children.read().split()) > index:
+                return int(pids[index])
 
 
 def check_record(path: str, made: list[list[str]], killed_at: float) -> None:
@@ -39,15 +40,17 @@ def one_round(delay: float) -> bool:
     with open("../out", "w+") as out:
         command = ["agenttrace", "run", "-p", "t", "--", "bash", "-c", WORK]
         front = subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE)
-        supervisor = supervisor_of(front.pid)
+        index = random.randrange(len(HELPERS))
+        helper = helper_of(front.pid, index)
         time.sleep(delay)
-        os.kill(supervisor, signal.SIGKILL)
+        os.kill(helper, signal.SIGKILL)
         killed_at = time.time()
         # This returns only once nothing of the command holds stderr any more.
         said = front.communicate()[1]
         out.seek(0)
         lines = out.read().splitlines()
-    assert front.returncode == 125 and b"supervisor was killed" in said, said
+    assert front.returncode == 125, said
+    assert f"{HELPERS[index]} was killed".encode() in said, said
     assert "won" not in lines
     records = glob.glob(f"{SESSIONS}/*.db")
     assert records or not lines

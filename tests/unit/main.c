@@ -2,8 +2,8 @@
 
 int main(void)
 {
-	return test_common() + test_profile() + test_record() + test_landlock() + test_detect() +
-		       test_syscalls() !=
-	       0;
-	0;
+	int failed = test_common() + test_profile() + test_record() + test_landlock() +
+		     test_rules() + test_syscalls();
+
+	return failed != 0;
 }

@@ -1,5 +1,5 @@
 #include "agenttrace/common/glob.h"
-#include "agenttrace/policy/policy.h"
+#include "agenttrace/policy/decide.h"
 #include "tests/unit/unit.h"
 
 static const struct dirs dirs = { "/nowhere/me", "/nowhere/me/p", "/nowhere/s", "/nowhere/c" };
@@ -98,7 +98,11 @@ static void any_path_survives_being_written(void **state)
 		0);                                                                                \
 	g_autoptr(Policy) policy = policy_new(profile, &dirs)
 
-#define ALLOWS(access, path) policy_path(policy, RULE_##access, path).allowed
+#define ALLOWS(access, path) decide_path(policy, RULE_##access, path).allowed
+
+#define MAY_REPLACE(path)                                                                          \
+	decide(policy, &(struct request){ RULE_WRITE, path, .write = WRITE_NAME }).allowed
+#define MAY_LOOK_UP(name) decide(policy, &(struct request){ RULE_CONNECT, .lookup = name }).allowed
 
 static void deny_wins_and_rights_imply_reading(void **state)
 {
@@ -112,9 +116,9 @@ static void deny_wins_and_rights_imply_reading(void **state)
 	assert_true(ALLOWS(READ, "/x/a") && !ALLOWS(WRITE, "/x/a") && !ALLOWS(EXEC, "/x/a/b"));
 	assert_true(ALLOWS(LIST, "/nowhere/me") && !ALLOWS(LIST, "/nowhere/me/q"));
 	assert_false(policy_allows_tree(policy, RULE_READ, "/nowhere/me/p/a"));
-	assert_true(policy_move(policy, "/nowhere/me/p/a").allowed);
-	assert_false(policy_move(policy, "/nowhere/me/p").allowed);
-	assert_false(policy_move(policy, "/nowhere/me/p/.git").allowed);
+	assert_true(MAY_REPLACE("/nowhere/me/p/a"));
+	assert_false(MAY_REPLACE("/nowhere/me/p"));
+	assert_false(MAY_REPLACE("/nowhere/me/p/.git"));
 }
 
 static void denials_ignore_case_where_the_file_system_does(void **state)
@@ -124,7 +128,7 @@ static void denials_ignore_case_where_the_file_system_does(void **state)
 	assert_true(ALLOWS(WRITE, "/nowhere/me/p/d/HOOKS/x"));
 	policy->ignores_case = true;
 	assert_false(ALLOWS(WRITE, "/nowhere/me/p/d/HOOKS/x"));
-	assert_false(policy_move(policy, "/nowhere/me/p/D").allowed);
+	assert_false(MAY_REPLACE("/nowhere/me/p/D"));
 	assert_true(ALLOWS(WRITE, "/nowhere/me/p/D/other"));
 }
 
@@ -133,7 +137,7 @@ static bool connects(const struct policy *policy, const char *address, int port,
 	struct peer peer = { .port = port, .names = (const char *[]){ name, NULL } };
 
 	assert_true(ip_parse(address, &peer.ip));
-	return policy_peer(policy, RULE_CONNECT, &peer).allowed;
+	return decide(policy, &(struct request){ RULE_CONNECT, .peer = &peer }).allowed;
 }
 
 static void wildcards_never_lead_inward(void **state)
@@ -151,8 +155,7 @@ static void wildcards_never_lead_inward(void **state)
 	assert_true(connects(policy, "10.0.0.1", 5432, "db.test"));
 	assert_true(connects(policy, "::ffff:10.1.2.3", 1, NULL));
 	assert_false(connects(policy, "192.0.2.1", 443, "bad.test"));
-	assert_true(policy_host(policy, "any.test").allowed &&
-		    !policy_host(policy, "bad.test").allowed);
+	assert_true(MAY_LOOK_UP("any.test") && !MAY_LOOK_UP("bad.test"));
 }
 
 int test_profile(void)

@@ -19,7 +19,7 @@
 	} while (0)
 
 int test_common(void);
-int test_detect(void);
+int test_rules(void);
 int test_landlock(void);
 int test_profile(void);
 int test_record(void);

@@ -1,38 +1,53 @@
-/* Making allowed calls for the caller, by descriptor, and from our own copy of the arguments. */
+/*
+ * The broker acts on allowed calls. "Continue" never grants: the kernel reads a continued call's
+ * arguments again, and another thread may have changed them. So under `run` a call is continued
+ * only if Landlock refuses every form of it that the profile does not allow. The broker makes every
+ * other call itself, by descriptor, from the decoded copy.
+ */
 #pragma once
 
-#include "tracer/decode/call.h"
+#include "tracer/broker/job.h"
 
-/* Whether the caller still waits, so that what we read is its own. If not, answers. */
-bool broker_may_act(struct request *req);
-/* Whether the call is bound to fail. If so, answers with the error that we foresaw. */
-bool broker_gives_up(struct request *req);
-/* After both those checks, an O_PATH descriptor of the very file that was judged. Else answers. */
-int broker_open_target(struct request *req);
-/* Takes on the caller's umask until broker_restore_umask(). Returns -errno on failure. */
-int broker_adopt_umask(const struct request *req);
-void broker_restore_umask(void);
+/* Runs @function on @job, and notes what that made in /tmp. Without one, the call fails. */
+void broker_act(struct job *job, broker_function *function);
+/* Goes on with a job whose answer is ANSWER_BLOCKS. A signal to this thread interrupts it. */
+void broker_resume(struct job *job);
 
-/* broker_files.c */
-void broker_open(struct request *req);
-void broker_create(struct request *req);
-void broker_unlink(struct request *req);
-void broker_rename(struct request *req);
-void broker_link(struct request *req);
+/* Leaves the call to the kernel. */
+broker_function broker_continue;
 
-/* broker_attributes.c */
-void broker_attribute(struct request *req);
+/* open.c */
+broker_function broker_open;
+/* Why Landlock is, or is not, enough for this open to be continued. */
+struct continue_rule {
+	bool (*applies)(const struct job *job);
+	bool continues;
+	const char *reason;
+};
+const struct continue_rule *open_continue_rule(const struct job *job);
 
-/* broker_peeks.c */
-void broker_watch(struct request *req);
-void broker_getxattr(struct request *req);
+/* names.c */
+broker_function broker_create, broker_unlink, broker_rename, broker_link;
 
-/* broker_network.c */
-void broker_socket(struct request *req);
-void broker_connect(struct request *req);
-void broker_send(struct request *req);
-void broker_bind(struct request *req);
-void broker_listen(struct request *req);
+/* attributes.c */
+broker_function broker_attribute;
 
-/* broker_signals.c */
-void broker_signal(struct request *req);
+/* watch_xattr.c */
+broker_function broker_watch, broker_getxattr;
+
+/* sockets.c */
+broker_function broker_socket, broker_connect, broker_send, broker_bind, broker_listen;
+
+/* signals.c */
+broker_function broker_signal;
+
+/* ipc.c */
+broker_function broker_ipc_get, broker_ipc_use;
+
+/* The rest act in every mode. */
+
+/* dns_redirect.c: these answer a call that is part of a name lookup, and leave any other alone. */
+broker_function broker_dns_query, broker_dns_reply;
+
+/* repairs.c */
+broker_function repair_restart, repair_dumpable;

@@ -1,112 +1,124 @@
 /* Steering the command's name lookups to the relay, without its noticing. */
 #include <fcntl.h>
-#include <poll.h>
 
+#include "tracer/broker/broker.h"
 #include "tracer/broker/message.h"
-#include "tracer/relay/relay.h"
+#include "tracer/decode/msghdr.h"
+#include "tracer/net/dns_listeners.h"
 #include "tracer/tracee/memory.h"
-#include "tracer/tracee/tasks.h"
 
 enum {
-	LOCAL_CONNECT_MILLISECONDS = 1000,
+	LARGEST_UDP = 1 << 16,
 };
 
-/* Names asked of these would pass us by. If they are absent, glibc falls back to plain DNS. */
-static const char *const lookup_daemons[] = {
-	"/run/nscd/socket",
-	"/var/run/nscd/socket",
-	"/run/systemd/resolve/io.systemd.Resolve",
-	NULL,
-};
-
-/* Our door is local and listening, but a full backlog must not stall every other call. */
-static int connect_to_door(int socket, const struct endpoint *door)
+/* The listener is local, so this waits only if its backlog is full. */
+static int connect_to_listener(const struct job *job)
 {
-	int status = fcntl(socket, F_GETFL);
-
-	fcntl(socket, F_SETFL, status | O_NONBLOCK);
-
-	int r = or_errno(connect(socket, &door->raw.any, door->length));
-
-	if (r == -EINPROGRESS && !(status & O_NONBLOCK))
-		r = poll(&(struct pollfd){ socket, POLLOUT }, 1, LOCAL_CONNECT_MILLISECONDS) > 0
-			    ? or_errno(connect(socket, &door->raw.any, door->length))
-			    : -ETIMEDOUT;
-	fcntl(socket, F_SETFL, status);
-	return r;
+	return or_errno(connect(job->socket, &job->send_to.raw.any, job->send_to.length));
 }
 
-static void redirect_query(struct request *req)
+static void redirect_query(struct job *job)
 {
-	struct relay *relay = req->session->relay;
-	struct net_call *net = &req->net;
-	struct endpoint door = net->to;
-	int r = relay_redirect(relay, net->type, &door);
+	const struct call *call = job->call;
+	struct dns_listeners *dns = job->broker->dns;
 
-	if (r < 0 || !request_is_pending(req)) {
-		if (req->session->enforcing)
-			request_return(req, r ?: -ESRCH);
+	job->send_to = call->net.to;
+
+	int r = dns_redirect(dns, job->socket_type, &job->send_to);
+
+	if (r == 0 && !job_may_act(job))
+		return;
+	r = r ?: dns_admit(dns, job->socket, job->socket_type, &call->caller);
+	if (r < 0) {
+		/* Unconfined, the query may as well go its own way. */
+		if (job->broker->landlock)
+			job_return(job, r);
 		return;
 	}
-	if (req->spec->action == ACT_CONNECT)
-		request_return(req, connect_to_door(net->socket, &door));
-	else if (net->type == SOCK_STREAM) /* TCP Fast Open, which resolvers can do without */
-		request_return(req, -EOPNOTSUPP);
+	call->caller.process->used_relay = true;
+	if (call->action == ACT_CONNECT)
+		job_return(job, connect_to_listener(job));
+	else if (job->socket_type ==
+		 SOCK_STREAM) /* TCP Fast Open, which resolvers can do without */
+		job_return(job, -EOPNOTSUPP);
 	else
-		message_send(req, &door);
-	relay_admit(relay, net->socket, net->type, &req->event);
-	req->process->used_relay = true;
+		message_send(job);
 }
 
-static void disguise(struct request *req, struct endpoint *source)
+void broker_dns_query(struct job *job)
 {
-	relay_disguise(req->session->relay, source);
-}
+	const struct net_call *net = &job->call->net;
 
-static void disguise_from_thread(struct request *req, struct endpoint *source)
-{
-	SESSION_LOCKED(req->session);
-
-	disguise(req, source);
-}
-
-static void receive_blocking(struct request *req)
-{
-	message_receive(req, (int)req->flags, disguise_from_thread);
-}
-
-/* Resolvers drop a reply that does not come from the server that they asked. */
-static void deliver_reply(struct request *req)
-{
-	if (!req->process || !req->process->used_relay || (req->flags & MSG_ERRQUEUE))
-		return;
-	req->net.socket = tracee_get_fd(req, (int)request_arg(req, req->spec->fd));
-	if (!relay_has_admitted(req->session->relay, req->net.socket))
-		return;
-	message_receive(req, (int)req->flags | MSG_DONTWAIT, disguise);
-	if (req->value == -EAGAIN && !(req->flags & MSG_DONTWAIT) &&
-	    !(fcntl(req->net.socket, F_GETFL) & O_NONBLOCK))
-		request_defer(req, receive_blocking);
-}
-
-void net_redirect_lookups(struct request *req)
-{
-	const struct net_call *net = &req->net;
-
-	if (!req->spec)
-		return;
-	if (req->spec->action == ACT_RECEIVE)
-		deliver_reply(req);
+	if (net->is_lookup_daemon)
+		job_return(job, -ENOENT);
 	else if (net->is_lookup && (net->type == SOCK_DGRAM || net->type == SOCK_STREAM))
-		redirect_query(req);
+		redirect_query(job);
 }
 
-void net_hide_lookup_daemons(struct request *req)
+static int write_source(const struct call *call, const struct payload *payload,
+			const struct endpoint *source)
 {
-	const struct endpoint *to = &req->net.to;
+	uint64_t length_at =
+		msghdr_is_given(call) ? msghdr_field_address(call, 0, NAME_LENGTH) : call->args[5];
+	socklen_t room;
 
-	if (req->event.op == OP_CONNECT && to->kind == ENDPOINT_PATH &&
-	    (g_strv_contains(lookup_daemons, to->name) ||
-	     g_strv_contains(lookup_daemons, req->at.path ?: "")))
-		request_return(req, -ENOENT);
+	if (!payload->fields[NAME])
+		return 0;
+
+	int r = tracee_read(call->caller.tid, length_at, &room, sizeof(room));
+
+	if (r == 0)
+		r = tracee_write(call->caller.tid, payload->fields[NAME], &source->raw,
+				 MIN(room, source->length));
+	return r
+		       ?: tracee_write(call->caller.tid, length_at, &source->length,
+				       sizeof(source->length));
+}
+
+static void receive(struct job *job, int flags)
+{
+	const struct call *call = job->call;
+	AUTO_PAYLOAD struct payload payload = { 0 };
+	g_autofree char *data = g_malloc(LARGEST_UDP);
+	struct endpoint source = { 0 };
+	int r = msghdr_read_payload(call, 0, &payload);
+	struct iovec buffer = { data, MIN(payload.size, LARGEST_UDP) };
+	struct msghdr header = { &source.raw, sizeof(source.raw), &buffer, 1 };
+	int size = r ?: or_errno(recvmsg(job->socket, &header, flags));
+
+	if (size < 0 || !caller_is_waiting(&call->caller)) {
+		job_return(job, size);
+		return;
+	}
+	source.length = header.msg_namelen;
+	endpoint_parse(&source);
+	dns_restore_source(job->broker->dns, &source);
+	r = payload_copy(call, &payload, 0, data, MIN((size_t)size, buffer.iov_len), true)
+		    ?: write_source(call, &payload, &source);
+	if (r == 0 && msghdr_is_given(call))
+		r = tracee_write(call->caller.tid, msghdr_field_address(call, 0, CONTROL_LENGTH),
+				 &(uint64_t){ 0 }, call->caller.word_size)
+			    ?: tracee_write(call->caller.tid,
+					    msghdr_field_address(call, 0, MESSAGE_FLAGS),
+					    &header.msg_flags, sizeof(header.msg_flags));
+	job_return(job, r ?: size);
+}
+
+static void receive_blocking(struct job *job)
+{
+	receive(job, (int)job->call->flags);
+}
+
+/* Resolvers drop a reply that does not come from the server that they asked, so we say it did. */
+void broker_dns_reply(struct job *job)
+{
+	const struct call *call = job->call;
+
+	if (!call->caller.process->used_relay || (call->flags & MSG_ERRQUEUE) ||
+	    job_take_socket(job) < 0 || !dns_has_admitted(job->broker->dns, job->socket))
+		return;
+	receive(job, (int)call->flags | MSG_DONTWAIT);
+	if (job->answer.value == -EAGAIN && !(call->flags & MSG_DONTWAIT) &&
+	    !(fcntl(job->socket, F_GETFL) & O_NONBLOCK))
+		job_block(job, receive_blocking);
 }

@@ -6,79 +6,80 @@
 #include "tracer/broker/broker.h"
 #include "tracer/broker/message.h"
 #include "tracer/judge/landlock.h"
-#include "tracer/monitor/actions.h"
 #include "tracer/net/servers.h"
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/proc.h"
 
-void broker_socket(struct request *req)
+/* Arguments in registers cannot change. Those of a socketcall are in memory. */
+void broker_socket(struct job *job)
 {
-	int type = (int)req->args[1];
+	const struct call *call = job->call;
+	int type = (int)call->args[1];
 
-	if (req->indirect && req->spec->form != FORM_PAIR)
-		request_return_fd(
-			req,
-			or_errno(socket((int)req->args[0], type | SOCK_CLOEXEC, (int)req->args[2])),
-			type & SOCK_CLOEXEC);
+	if (call->indirect && call->spec->form != FORM_PAIR)
+		job_return_fd(job,
+			      or_errno(socket((int)call->args[0], type | SOCK_CLOEXEC,
+					      (int)call->args[2])),
+			      type & SOCK_CLOEXEC);
 }
 
-/* Sets net.send_to to an address that means for us what the caller's meant for it. */
-static bool prepare(struct request *req)
+/* Sets job->send_to. Returns false if it has answered instead. */
+static bool prepare(struct job *job)
 {
-	struct net_call *net = &req->net;
-	int foreseen = req->event.result;
+	const struct call *call = job->call;
+	const struct endpoint *to = &call->net.to;
+	int r = -MAX(call->predicted, 0);
 
-	net->send_to = net->to;
+	job->send_to =
+		call->at.file < 0 ? *to : endpoint_make_unix(descriptor_link(call->at.file).path);
 	/* Nobody listened a moment ago, but the rules allow whoever may listen now. */
-	if (foreseen > 0 && !(foreseen == ECONNREFUSED && net->to.kind == ENDPOINT_IP)) {
-		request_return(req, -foreseen);
-		return false;
-	}
-	if (net->to.kind == ENDPOINT_PATH && req->at.dir >= 0) {
-		net->socket_file = resolved_path_open(&req->at, O_PATH, 0);
-		net->send_to = endpoint_make_unix(descriptor_link(net->socket_file).path);
-	}
-	return broker_may_act(req);
+	if (r == -ECONNREFUSED && to->kind == ENDPOINT_IP)
+		r = 0;
+	/* Connected to our own end of the route, the socket learns as much and reaches nobody. */
+	if (r == 0 && job->verdict->route_only)
+		r = endpoint_find_source(to, &job->send_to);
+	if (r < 0)
+		job_return(job, r);
+	return r == 0 && job_may_act(job);
 }
 
-static void connect_now(struct request *req)
+static void connect_now(struct job *job)
 {
-	const struct net_call *net = &req->net;
-
-	request_return(req,
-		       or_errno(connect(net->socket, &net->send_to.raw.any, net->send_to.length)));
-	if (req->value == -EINPROGRESS)
-		req->event.result = RESULT_UNKNOWN;
+	job_return(job, or_errno(connect(job->socket, &job->send_to.raw.any, job->send_to.length)));
 }
 
-void broker_connect(struct request *req)
+void broker_connect(struct job *job)
 {
-	if (!prepare(req))
+	broker_dns_query(job);
+	if (job->answer.kind != ANSWER_CONTINUE || !prepare(job))
 		return;
-	if (req->net.type == SOCK_DGRAM || (fcntl(req->net.socket, F_GETFL) & O_NONBLOCK))
-		connect_now(req);
+	if (job->socket_type == SOCK_DGRAM || (fcntl(job->socket, F_GETFL) & O_NONBLOCK))
+		connect_now(job);
 	else
-		request_defer(req, connect_now);
+		job_block(job, connect_now);
 }
 
-void broker_send(struct request *req)
+void broker_send(struct job *job)
 {
-	struct net_call *net = &req->net;
+	const struct call *call = job->call;
 
 	/*
-	 * Another thread could slip an address in, or another socket under the number. Only a floor
-	 * that refuses every addressed send makes that harmless.
+	 * Another thread could slip an address in, or another socket under the number. That is
+	 * harmless only if Landlock refuses every send to an address.
 	 */
-	if (!net->to.length && req->session->enforcer->landlock->abi >= ABI_UDP &&
-	    !(req->flags & MSG_FASTOPEN))
+	if (!call->net.to.length && job->broker->landlock->abi >= ABI_UDP &&
+	    !(call->flags & MSG_FASTOPEN))
+		return;
+	broker_dns_query(job);
+	if (job->answer.kind != ANSWER_CONTINUE)
 		return;
 
-	int r = net->socket < 0 ? net_take_socket(req) : 0;
+	int r = job_take_socket(job);
 
 	if (r < 0)
-		request_return(req, r);
-	else if (prepare(req))
-		message_send(req, &net->send_to);
+		job_return(job, r);
+	else if (prepare(job))
+		message_send(job);
 }
 
 static bool is_same_file(int a, int b)
@@ -89,67 +90,72 @@ static bool is_same_file(int a, int b)
 }
 
 /*
- * There is no bindat, and getsockname must give back the path as the caller spelled it. So bind
- * that path from the caller's directory if it leads us to the same place. No name changes while we
- * do.
+ * There is no bindat, and getsockname must give back the path as the caller spelled it. So if that
+ * path leads us from the caller's directory to the place that was judged, we bind it. The kernel
+ * walks it again, so no part of it may be swapped meanwhile. The name lock sees to that: for a
+ * direct path by covering the directories above the socket, and for a detour by covering all.
  */
-static int bind_path(struct request *req)
+static int bind_path(const struct job *job)
 {
-	const struct net_call *net = &req->net;
+	const struct call *call = job->call;
+	const struct net_call *net = &call->net;
 	g_autofree char *directory = g_path_get_dirname(net->to.name);
+	AUTO_CLOSE int cwd = proc_open(call->caller.tid, "cwd", O_PATH);
 	struct open_how how = { O_PATH | O_DIRECTORY | O_CLOEXEC,
-				.resolve = RESOLVE_NO_MAGICLINKS };
-	AUTO_CLOSE int cwd = proc_open(req->tid, "cwd", O_PATH);
+				.resolve = call_binds_by_detour(call) ? RESOLVE_NO_MAGICLINKS
+								      : RESOLVE_NO_SYMLINKS };
 	AUTO_CLOSE int reached = (int)syscall(SYS_openat2, cwd, directory, &how, sizeof(how));
-	bool as_spelled = is_same_file(reached, req->at.dir);
-	struct endpoint name = as_spelled ? net->to : endpoint_make_unix(req->at.name);
-	int r = broker_adopt_umask(req) ?: or_errno(fchdir(as_spelled ? cwd : req->at.dir));
+	bool as_spelled = is_same_file(reached, call->at.dir);
+	struct endpoint name = as_spelled ? net->to : endpoint_make_unix(call->at.name);
+	int r = job_enter_fs(job) ?: or_errno(fchdir(as_spelled ? cwd : call->at.dir));
 
 	r = r ?: or_errno(bind(net->socket, &name.raw.any, name.length));
-	broker_restore_umask();
-	if (chdir("/") == 0 && r == 0)
-		fstatat(req->at.dir, req->at.name, &req->at.st, AT_SYMLINK_NOFOLLOW);
+	if (chdir("/") < 0)
+		r = r ?: -errno;
+	job_leave_fs();
 	return r;
 }
 
-void broker_bind(struct request *req)
+void broker_bind(struct job *job)
 {
-	const struct net_call *net = &req->net;
+	const struct call *call = job->call;
+	const struct net_call *net = &call->net;
+	bool has_file = net->to.kind == ENDPOINT_PATH;
 
-	if (req->event.result > 0) {
-		request_return(req, -req->event.result);
+	if (call_is_bound_to_fail(call)) {
+		job_return(job, -call->predicted);
 		return;
 	}
-	if (!broker_may_act(req))
+	if (!job_may_act(job))
 		return;
-	request_return(req,
-		       net->to.kind == ENDPOINT_PATH
-			       ? bind_path(req)
-			       : or_errno(bind(net->socket, &net->to.raw.any, net->to.length)));
-	if (req->value < 0 || net->domain != AF_UNIX)
+	job_return(job, has_file ? bind_path(job)
+				 : or_errno(bind(net->socket, &net->to.raw.any, net->to.length)));
+	if (job->answer.value < 0 || net->domain != AF_UNIX)
 		return;
 
 	/* It may have asked the kernel to choose an abstract name. */
-	struct endpoint name =
-		net->to.kind == ENDPOINT_PATH ? net->to : endpoint_of_socket(net->socket);
+	struct endpoint name = has_file ? net->to : endpoint_of_socket(net->socket);
+	struct resolved_path made = { .path = call->at.path };
 
-	servers_add_unix(req->session->servers, net->socket, net->type, &name, &req->at);
+	if (!has_file || fstatat(call->at.dir, call->at.name, &made.st, AT_SYMLINK_NOFOLLOW) == 0)
+		servers_add_unix(job->broker->servers, net->socket, net->type, &name, &made);
 }
 
-void broker_listen(struct request *req)
+void broker_listen(struct job *job)
 {
-	const struct net_call *net = &req->net;
+	const struct call *call = job->call;
+	const struct net_call *net = &call->net;
 
-	if (!broker_may_act(req))
+	if (!job_may_act(job))
 		return;
-	request_return(req, or_errno(listen(net->socket, (int)request_value(req, 0))));
+	job_return(job, or_errno(listen(net->socket, (int)call_value(call, 0))));
 
 	/* A connect that failed meanwhile has unbound the socket, and it now listens everywhere. */
 	struct endpoint now = endpoint_of_socket(net->socket);
 
-	if (req->value == 0 && now.kind == ENDPOINT_IP &&
+	if (job->answer.value == 0 && now.kind == ENDPOINT_IP &&
 	    (!ip_equal(&now.ip, &net->to.ip) || (net->to.port && now.port != net->to.port))) {
 		shutdown(net->socket, SHUT_RDWR);
-		request_return(req, -EINVAL);
+		job_return(job, -EINVAL);
 	}
 }

@@ -11,35 +11,38 @@
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/memory.h"
 
-void broker_watch(struct request *req)
+void broker_watch(struct job *job)
 {
-	AUTO_CLOSE int watcher = tracee_get_fd(req, (int)request_value(req, 0));
+	const struct call *call = job->call;
+	AUTO_CLOSE int watcher = tracee_get_fd(&call->caller, (int)call_value(call, 0));
 
 	if (watcher < 0) {
-		request_return(req, watcher);
+		job_return(job, watcher);
 		return;
 	}
 
-	AUTO_CLOSE int file = broker_open_target(req);
+	AUTO_CLOSE int file = job_open_target(job);
 
 	if (file >= 0)
-		request_return(req,
-			       or_errno(inotify_add_watch(watcher, descriptor_link(file).path,
-							  req->flags & ~(unsigned)IN_DONT_FOLLOW)));
+		job_return(job,
+			   or_errno(inotify_add_watch(watcher, descriptor_link(file).path,
+						      call->flags & ~(unsigned)IN_DONT_FOLLOW)));
 }
 
-void broker_getxattr(struct request *req)
+void broker_getxattr(struct job *job)
 {
-	AUTO_CLOSE int file = broker_open_target(req);
+	const struct call *call = job->call;
+	AUTO_CLOSE int file = job_open_target(job);
 
 	if (file < 0)
 		return;
 
-	size_t room = MIN(request_value(req, 2), XATTR_SIZE_MAX);
+	size_t room = MIN(call_value(call, 2), XATTR_SIZE_MAX);
 	g_autofree char *value = g_malloc(room);
-	int size = or_errno(getxattr(descriptor_link(file).path, req->event.detail, value, room));
+	int size = or_errno(getxattr(descriptor_link(file).path, call->text, value, room));
 
 	if (size > 0 && room)
-		size = tracee_write(req->tid, request_value(req, 1), value, (size_t)size) ?: size;
-	request_return(req, size);
+		size = tracee_write(call->caller.tid, call_value(call, 1), value, (size_t)size)
+			       ?: size;
+	job_return(job, size);
 }

@@ -1,212 +1,133 @@
 #include "tracer/decode/call.h"
 
-#include <fcntl.h>
-#include <linux/audit.h>
+#include <stdio.h>
 
-#include "tracer/decode/decode.h"
+#include "tracer/decode/predict.h"
 #include "tracer/tracee/memory.h"
-#include "tracer/tracee/programs.h"
-#include "tracer/tracee/tasks.h"
-#include "tracer/transport/notify.h"
 
-/* Each returns 0, or -errno if it is we who failed. The caller's own mistakes go in the event. */
-static int (*const decoders[ACT_COUNT])(struct request *req) = {
-	[ACT_OPEN] = decode_open,
-	[ACT_CHDIR] = decode_chdir,
-	[ACT_EXEC] = decode_exec,
-	[ACT_MKDIR] = decode_create,
-	[ACT_MKNOD] = decode_create,
-	[ACT_SYMLINK] = decode_create,
-	[ACT_UNLINK] = decode_unlink,
-	[ACT_RENAME] = decode_rename,
-	[ACT_LINK] = decode_link,
-	[ACT_TRUNCATE] = decode_attribute,
-	[ACT_CHMOD] = decode_attribute,
-	[ACT_CHOWN] = decode_attribute,
-	[ACT_UTIME] = decode_attribute,
-	[ACT_SETXATTR] = decode_attribute,
-	[ACT_REMOVEXATTR] = decode_attribute,
-	[ACT_GETXATTR] = decode_getxattr,
-	[ACT_WATCH] = decode_watch,
-	[ACT_CONNECT] = net_decode_connect,
-	[ACT_BIND] = net_decode_bind,
-	[ACT_LISTEN] = net_decode_listen,
-	[ACT_SEND] = net_decode_send,
-	[ACT_MOUNT] = decode_mount,
-	[ACT_NAMESPACE] = decode_namespace,
-	[ACT_INSPECT] = decode_inspect,
-	[ACT_SIGNAL] = decode_signal,
-	[ACT_RESTART_REPAIR] = repair_restart,
-	[ACT_DUMPABLE_REPAIR] = repair_dumpable,
-};
+struct call call_new(const struct decoder *decoder, const struct caller *caller, enum action action)
+{
+	return (struct call){
+		decoder,
+		*caller,
+		action,
+		.time = g_get_real_time(),
+		.predicted = RESULT_UNKNOWN,
+		.op = OP_OTHER,
+		.at = RESOLVED_PATH_INIT,
+		.to = RESOLVED_PATH_INIT,
+		.net.socket = -1,
+	};
+}
 
-static void unpack_socketcall(struct request *req)
+static void unpack_socketcall(struct call *call)
 {
 	unsigned count;
 
-	req->spec = syscall_find_socketcall((unsigned)req->args[0], &count);
-	req->indirect = true;
-	if (req->spec && tracee_read_words(req, req->args[1], req->args, count) < 0)
-		req->spec = NULL;
+	call->spec = syscall_find_socketcall((unsigned)call->args[0], &count);
+	call->indirect = true;
+	if (call->spec && tracee_read_words(&call->caller, call->args[1], call->args, count) < 0)
+		call->spec = NULL;
 }
 
 /* The upper half of its first argument is a version. The call's own follow, still in registers. */
-static void unpack_ipc(struct request *req)
+static void unpack_ipc(struct call *call)
 {
-	req->spec = syscall_find_ipc((uint16_t)req->args[0]) ?: req->spec;
-	memmove(req->args, req->args + 1, sizeof(req->args) - sizeof(*req->args));
+	call->spec = syscall_find_ipc((uint16_t)call->args[0]) ?: call->spec;
+	memmove(call->args, call->args + 1, sizeof(call->args) - sizeof(*call->args));
 }
 
-struct request *request_new(struct session *session, const struct seccomp_notif *notification)
+struct call call_from_syscall(const struct decoder *decoder, const struct caller *caller,
+			      const struct seccomp_data *data)
 {
-	const struct seccomp_data *call = &notification->data;
-	struct request *req = g_new0(struct request, 1);
+	struct call call = call_new(decoder, caller, ACT_UNKNOWN);
 
-	req->session = session;
-	req->id = notification->id;
-	req->tid = (pid_t)notification->pid;
-	req->word_size = call->arch & __AUDIT_ARCH_64BIT ? sizeof(uint64_t) : sizeof(uint32_t);
-	req->at = req->to = RESOLVED_PATH_INIT;
-	req->net.socket = req->net.socket_file = -1;
-	for (size_t i = 0; i < G_N_ELEMENTS(req->args); i++)
-		req->args[i] = req->word_size == sizeof(uint32_t) ? (uint32_t)call->args[i]
-								  : call->args[i];
-	if (syscall_is_socketcall(call->arch, call->nr))
-		unpack_socketcall(req);
+	for (size_t i = 0; i < G_N_ELEMENTS(call.args); i++)
+		call.args[i] = caller->word_size == sizeof(uint32_t) ? (uint32_t)data->args[i]
+								     : data->args[i];
+	if (syscall_is_socketcall(data->arch, data->nr))
+		unpack_socketcall(&call);
 	else
-		req->spec = syscall_find(call->arch, call->nr, req->args);
-	if (req->spec && req->spec->action == ACT_IPC_OTHER)
-		unpack_ipc(req);
-	return req;
-}
-
-void request_free(struct request *req)
-{
-	resolved_path_clear(&req->at);
-	resolved_path_clear(&req->to);
-	exec_call_clear(&req->exec);
-	net_call_clear(&req->net);
-	g_clear_pointer(&req->strings, g_ptr_array_unref);
-	g_free(req);
-}
-
-struct caller request_caller(const struct request *req)
-{
-	return (struct caller){ req->tid, req->pid, req->session->tasks, req->session->mount_ns };
-}
-
-bool request_is_pending(const struct request *req)
-{
-	return notify_is_pending(req->session->listener, req->id);
-}
-
-const char *request_keep(struct request *req, char *string)
-{
-	if (!req->strings)
-		req->strings = g_ptr_array_new_with_free_func(g_free);
-	g_ptr_array_add(req->strings, string);
-	return string;
-}
-
-static void describe_dirs(struct request *req)
-{
-	struct event *event = &req->event;
-	const GString *links = req->at.links ?: req->to.links;
-
-	event->path = event->path ?: req->at.path;
-	event->new_path = req->to.path;
-	event->links = links ? links->str : NULL;
-	if (req->at.foreign || req->to.foreign)
-		event->flags |= EVENT_FOREIGN;
-	if (req->at.anonymous && event->op != OP_EXEC)
-		event->flags |= EVENT_NEEDS_NO_RULE;
-}
-
-void request_decode(struct request *req)
-{
-	const struct syscall_spec *spec = req->spec;
-	struct event *event = &req->event;
-	int r = req->process ? 0 : errno == EMFILE ? -EMFILE : -ESRCH;
-
-	*event = (struct event){ .op = OP_OTHER,
-				 .result = RESULT_UNKNOWN,
-				 .time = g_get_real_time() };
-	event->name =
-		req->process && req->process->program ? req->process->program->name : "the command";
-	if (req->process) {
-		req->pid = req->process->pid;
-		event->process = req->process->id;
-		event->program = req->process->program ? req->process->program->id : 0;
+		call.spec = syscall_find(data->arch, data->nr, call.args);
+	if (call.spec && call.spec->action == ACT_IPC_OTHER)
+		unpack_ipc(&call);
+	if (call.spec) {
+		call.action = call.spec->action;
+		call.flags = (unsigned)call_arg(&call, call.spec->flags) | call.spec->implied;
 	}
-	if (!spec)
-		return;
-	event->call = spec->name;
-	req->flags = (unsigned)request_arg(req, spec->flags) | spec->implied;
-	if (decoders[spec->action]) {
-		req->noteworthy = true;
-		r = r ?: decoders[spec->action](req);
+	return call;
+}
+
+static void exec_call_clear(struct exec_call *exec)
+{
+	for (size_t i = 0; i < exec->interpreter_count; i++)
+		resolved_path_clear(&exec->interpreters[i]);
+	if (exec->loaded)
+		resolved_path_clear(exec->loaded);
+	g_free(exec->loaded);
+	g_free(exec->interpreters);
+	g_strfreev(exec->environment);
+	g_strfreev(exec->argv);
+	program_unref(exec->program);
+}
+
+static void clear_own(struct call *call)
+{
+	resolved_path_clear(&call->at);
+	resolved_path_clear(&call->to);
+	exec_call_clear(&call->exec);
+	g_strfreev(call->net.names);
+	g_free(call->dns.short_name);
+	g_free(call->raw_path);
+	g_free(call->text);
+}
+
+void call_clear(struct call *call)
+{
+	/* The further messages borrow the first one's socket. */
+	for (struct call *part = call->next, *next; part; part = next) {
+		next = part->next;
+		clear_own(part);
+		g_free(part);
 	}
-	describe_dirs(req);
-	if (r < 0) {
-		event->flags |= EVENT_GAP;
-		event->result = RESULT_UNKNOWN;
-		event->detail = request_keep(
-			req, g_strdup_printf("could not look into the caller: %s", strerror(-r)));
-	}
+	clear_own(call);
+	close_fd(&call->net.socket);
 }
 
-void request_return(struct request *req, int64_t value)
+bool call_address_is_harmless(const struct call *call)
 {
-	req->answer = ANSWER_RETURN;
-	req->value = value;
-	req->event.result = (int)-MIN(value, 0);
-	req->event.flags |= EVENT_REAL_RESULT;
+	const struct net_call *net = &call->net;
+
+	/* Clients bind to port 0 too. A server's listen follows, and is judged. */
+	if (call->action == ACT_BIND)
+		return net->to.kind == ENDPOINT_IP && !net->to.port;
+	return net->is_own_server || net->is_probe || net->is_resolver;
 }
 
-void request_return_fd(struct request *req, int fd, bool close_on_exec)
+bool call_binds_by_detour(const struct call *call)
 {
-	request_return(req, fd);
-	if (fd >= 0)
-		req->answer = ANSWER_FD;
-	req->close_on_exec = close_on_exec;
+	return call->action == ACT_BIND && call->at.dir >= 0 &&
+	       (call->at.links || strstr(call->raw_path, ".."));
 }
 
-void request_defer(struct request *req, void (*slow)(struct request *req))
+bool call_is_exchange(const struct call *call)
 {
-	req->answer = ANSWER_LATER;
-	req->slow = slow;
-	req->event.result = RESULT_UNKNOWN;
+	return call->action == ACT_RENAME && (call->flags & RENAME_EXCHANGE);
 }
 
-/*
- * Installing and answering in one step would wake the caller while we still hold the file: it then
- * gets ETXTBSY on a program that it has just written, and its flock outlives its close.
- */
-static void hand_over_fd(struct request *req)
+bool call_is_tmpfile(const struct call *call)
 {
-	int fd = (int)req->value;
-	int number = notify_add_fd(req->session->listener, req->id, fd, req->close_on_exec, false);
-
-	close(fd);
-	request_return(req, number);
+	return call->action == ACT_OPEN && open_is_tmpfile(call->flags);
 }
 
-bool request_answer(struct request *req)
+char *call_tmpfile_path(const struct call *call)
 {
-	if (req->answer == ANSWER_CONTINUE)
-		return notify_continue(req->session->listener, req->id);
-	if (req->answer == ANSWER_FD)
-		hand_over_fd(req);
-	if (req->answer == ANSWER_RETURN)
-		notify_return(req->session->listener, req->id, req->value);
-	return true;
+	return g_build_filename(call->at.path, "#unnamed", NULL);
 }
 
-void request_record(struct request *req)
+const struct resolved_path *call_mapped_file(const struct call *call)
 {
-	if (req->exec.program)
-		programs_record(req->session->programs, req);
-	if (req->noteworthy)
-		queue_event(req->session->queue, &req->event);
-	exec_record_interpreters(req);
+	const struct exec_call *exec = &call->exec;
+
+	return exec->script_count ? &exec->interpreters[exec->script_count - 1] : &call->at;
 }

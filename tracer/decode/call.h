@@ -1,92 +1,139 @@
-/* One trapped call, from its arguments to its answer and its event. */
+/*
+ * One call, decoded: our own copy of its arguments, and where they lead. Only a decoder writes to
+ * it. The judge, the broker and the event all read this copy, never the caller's memory.
+ */
 #pragma once
 
-#include <linux/seccomp.h>
-
 #include "agenttrace/schema/event.h"
-#include "tracer/decode/exec.h"
-#include "tracer/decode/sockets.h"
-#include "tracer/monitor/session.h"
+#include "tracer/net/sockaddr.h"
+#include "tracer/tracee/program.h"
 #include "tracer/tracee/walk.h"
 #include "tracer/transport/syscalls.h"
 
-enum answer {
-	ANSWER_CONTINUE, /* the kernel makes the call */
-	ANSWER_RETURN,	 /* with value, or -errno */
-	ANSWER_FD,	 /* with a copy of our descriptor value */
-	ANSWER_LATER,	 /* with what slow() gives, on a thread of its own */
+enum {
+	MOST_INTERPRETERS = 6, /* scripts may nest five deep, and then comes the loader */
 };
 
-struct request {
-	struct session *session;
-	uint64_t id;
-	pid_t tid;
-	pid_t pid;
-	struct process *process; /* NULL if it has gone; not for use on another thread */
-	bool fresh;		 /* its process may have started a new program */
+/* An exec, and the files that the kernel opens for it without a call that we could see. */
+struct exec_call {
+	char **argv;
+	char **environment;
+	struct resolved_path *interpreters; /* in the order in which they are opened */
+	size_t interpreter_count;
+	size_t script_count; /* how many of them were named by a #! line */
+	bool is_loader;
+	bool is_glibc_loader;
+	struct resolved_path *loaded; /* what a loader run directly is asked to load, or NULL */
+	struct program *program;
+};
 
-	const struct syscall_spec *spec; /* NULL if the call has no row */
+struct net_call {
+	int socket; /* our copy; -1 if we have none */
+	int domain;
+	int type;
+	struct endpoint to;
+	/* It names a peer or a place to listen. A send on a connected socket does not, nor netlink.
+	 */
+	bool has_address;
+	bool is_foreign;       /* the caller has a network namespace of its own */
+	bool is_this_machine;  /* it is one of our own addresses */
+	bool is_own_server;    /* a server that the session started listens there */
+	bool is_lookup_daemon; /* it is to look absent, so that the caller asks a DNS server */
+	bool is_probe;	       /* a UDP connect that only asks for a route */
+	bool is_lookup;	       /* it goes to port 53 */
+	bool is_resolver;      /* and there to a server that /etc/resolv.conf names */
+	char **names;	       /* the host names that lead to it; may be NULL */
+	const char *host;      /* the one of those that the caller most likely meant */
+};
+
+/* What a DNS question asks. Its server is in net.to. */
+struct dns_call {
+	const char *name; /* NULL if the bytes are no query */
+	char *short_name; /* without the search domain that a resolver appended; may be NULL */
+	bool is_reverse;
+	struct ip address; /* that a reverse lookup asks about */
+	bool is_known_address;
+};
+
+/* What the decoders look things up in. */
+struct decoder {
+	bool is_brokered; /* under `run`, where the broker will act on what is decoded */
+	int64_t began;	  /* the session, by the clock that stamps files */
+	struct host_names *host_names;
+	struct servers *servers;
+};
+
+struct call {
+	/* As it arrived. */
+	const struct decoder *decoder;
+	struct caller caller;
+	enum action action;
+	const struct syscall_spec *spec; /* NULL unless it is a system call with a row */
 	uint64_t args[6];
-	size_t word_size; /* 4 in a 32-bit program */
-	bool indirect;	  /* args came from memory, so the kernel might read others */
+	bool indirect; /* args came from memory, so the kernel might read others */
+	int64_t time;
 
 	/* What decoding found, as far as it applies. */
+	int gap;       /* the errno that kept us from seeing what it is for, or 0 */
+	int predicted; /* the errno that it is bound to fail with, 0, or RESULT_UNKNOWN */
+	enum op op;
 	unsigned flags;
 	mode_t mode;
 	uint64_t resolve;
-	bool by_descriptor; /* at.dir is a copy of the caller's own open file */
-	pid_t target;
+	char *raw_path;
+	char *text; /* a symlink's target, an attribute's name, or a mount's source */
 	struct resolved_path at;
 	struct resolved_path to;
+	bool by_descriptor; /* at.dir is a copy of the caller's own open file */
+	bool is_metadata;   /* a watch or a getxattr that tells no more than stat does */
+	bool by_loader;	    /* an open by a loader that was run directly, and has no program yet */
+	bool opens_elf;	    /* and this may be its program */
+	bool is_sandboxing; /* it makes or enters a namespace, or mounts */
+	uint64_t namespaces;
+	pid_t target;
 	struct exec_call exec;
 	struct net_call net;
+	struct dns_call dns;
 
-	bool noteworthy; /* it goes into the record */
-	struct event event;
-	GPtrArray *strings; /* what event points to */
-
-	char *const *granted; /* missing rules that the user allowed this one call; may be NULL */
-	bool must_broker;     /* its content was judged, so it must get that very file */
-	bool must_be_new;     /* the name was allowed only because it was free */
-	bool ends_loading;
-	enum answer answer;
-	int64_t value;
-	bool close_on_exec;
-	void (*slow)(struct request *req); /* sets another answer; may be interrupted by a signal */
+	/* The next message of a sendmmsg that goes elsewhere, as a call of its own; or NULL. */
+	struct call *next;
 };
 
-struct request *request_new(struct session *session, const struct seccomp_notif *notification);
-void request_free(struct request *req);
-typedef struct request Request;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
+/* A call that has yet to be decoded. It borrows all that @caller points to. */
+struct call call_new(const struct decoder *decoder, const struct caller *caller,
+		     enum action action);
+/* The same for a system call, whose row and arguments it finds. */
+struct call call_from_syscall(const struct decoder *decoder, const struct caller *caller,
+			      const struct seccomp_data *data);
+/* Releases what decoding added. */
+void call_clear(struct call *call);
+#define AUTO_CALL __attribute__((cleanup(call_clear)))
 
 /* The argument at @position, which is ARG(n). */
-static inline uint64_t request_arg(const struct request *req, unsigned position)
+static inline uint64_t call_arg(const struct call *call, unsigned position)
 {
-	return position ? req->args[position - 1] : 0;
+	return position ? call->args[position - 1] : 0;
 }
 
 /* The action's own argument number @n. */
-static inline uint64_t request_value(const struct request *req, unsigned n)
+static inline uint64_t call_value(const struct call *call, unsigned n)
 {
-	return request_arg(req, req->spec->value + n);
+	return call_arg(call, call->spec->value + n);
 }
 
-struct caller request_caller(const struct request *req);
-bool request_is_pending(const struct request *req);
-/* Takes over @string, which may be NULL, for as long as the request lasts. */
-const char *request_keep(struct request *req, char *string);
+static inline bool call_is_bound_to_fail(const struct call *call)
+{
+	return call->predicted > 0;
+}
 
-/* Reads the arguments, resolves them, and fills in the event with the result that we expect. */
-void request_decode(struct request *req);
-
-/* Sets the answer to @value, or -errno, and the event's result with it. */
-void request_return(struct request *req, int64_t value);
-/* The same with a descriptor, which it takes over, or -errno. */
-void request_return_fd(struct request *req, int fd, bool close_on_exec);
-void request_defer(struct request *req, void (*slow)(struct request *req));
-
-/* Sends the answer. Returns false if the caller went away and nothing was done for it. */
-bool request_answer(struct request *req);
-/* Queues the call's events. */
-void request_record(struct request *req);
+/* Whether a socket call reaches nobody outside the session that is not judged later. */
+bool call_address_is_harmless(const struct call *call);
+/* Whether it binds a socket's file by a path with a symlink or a ".." in it. */
+bool call_binds_by_detour(const struct call *call);
+bool call_is_exchange(const struct call *call);
+/* Whether it makes a file without a name, in the directory call->at. */
+bool call_is_tmpfile(const struct call *call);
+/* The path that rules and events have for an O_TMPFILE, to g_free(). */
+char *call_tmpfile_path(const struct call *call);
+/* The file that an exec makes the process's exe: the program, or a script's last interpreter. */
+const struct resolved_path *call_mapped_file(const struct call *call);

@@ -1,55 +1,43 @@
-/* Decoders, one for each family of calls. See request.c for what they return. */
+/*
+ * The decoders, one for each family of calls. They read the caller's memory and look at files, and
+ * change nothing but the call. Each returns 0, or -errno if it is we who failed to see: the
+ * caller's own mistakes become the call's predicted result.
+ */
 #pragma once
-
-#include <sched.h>
 
 #include "tracer/decode/call.h"
 
-#ifndef CLONE_NEWTIME
-#define CLONE_NEWTIME 0x80
-#endif
-
-#define NEW_NAMESPACES                                                                             \
-	(CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | \
-	 CLONE_NEWCGROUP)
-
-/*
- * Reads and resolves the call's first path into req->at. A bad pointer or an overlong path is
- * not our failure: it becomes the place's error.
- */
-int decode_path(struct request *req, unsigned walk_flags);
-/* Sorts the result of reading the caller's memory into its mistake and our failure. */
-int decode_read_result(struct request *req, int r);
-
-/* Marks the event if req->at is a directory. */
-void decode_note_directory(struct request *req);
+typedef int decode_function(struct call *call);
 
 /* open.c */
-int decode_open(struct request *req);
-bool open_writes(unsigned flags);
-bool open_is_tmpfile(unsigned flags);
+decode_function decode_open;
 
-/* files.c */
-int decode_chdir(struct request *req);
-int decode_create(struct request *req);
-int decode_unlink(struct request *req);
-int decode_rename(struct request *req);
-int decode_link(struct request *req);
-int decode_attribute(struct request *req);
-int decode_getxattr(struct request *req);
-int decode_watch(struct request *req);
-/* The walk flags that AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH stand for. */
-unsigned decode_at_flags(unsigned flags);
+/* paths.c */
+decode_function decode_chdir, decode_create, decode_unlink, decode_rename, decode_link;
+decode_function decode_attribute, decode_getxattr, decode_watch;
 
 /* exec.c */
-int decode_exec(struct request *req);
+decode_function decode_exec, decode_started;
+/* Follows call->at to the interpreters that running it takes, and predicts the result. */
+decode_function decode_interpreters;
+
+/* sockets.c */
+decode_function decode_connect, decode_send, decode_bind, decode_listen, decode_dns_question;
 
 /* others.c */
-int decode_mount(struct request *req);
-int decode_namespace(struct request *req);
-int decode_inspect(struct request *req);
-int decode_signal(struct request *req);
+decode_function decode_mount, decode_namespace, decode_target;
+/* For a call that has all its arguments in registers. */
+decode_function decode_nothing;
 
-/* repairs.c */
-int repair_restart(struct request *req);
-int repair_dumpable(struct request *req);
+/* What the decoders share; in paths.c. */
+
+/* Resolves @path as the caller would. */
+int decode_walk(const struct call *call, int dirfd, const char *path, unsigned walk_flags,
+		struct resolved_path *ret);
+/* Reads and resolves the call's first path into call->at. A bad pointer becomes call->at's error.
+ */
+int decode_path(struct call *call, unsigned walk_flags);
+/* Sorts the result of reading the caller's memory into its mistake and our failure. */
+int decode_read_result(struct call *call, int r);
+/* The walk flags that AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH stand for. */
+unsigned decode_at_flags(unsigned flags);

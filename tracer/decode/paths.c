@@ -14,43 +14,53 @@ static bool is_callers_mistake(int r)
 	       r == -ENOTSOCK || r == -EMSGSIZE || r == -ENOBUFS;
 }
 
-int decode_read_result(struct request *req, int r)
+int decode_read_result(struct call *call, int r)
 {
 	if (!is_callers_mistake(r))
 		return r;
-	req->event.result = -r;
+	call->predicted = -r;
 	return 0;
 }
 
-static int resolve(struct request *req, unsigned fd_arg, unsigned path_arg, unsigned flags,
-		   struct resolved_path *ret, const char **ret_given)
+int decode_walk(const struct call *call, int dirfd, const char *path, unsigned walk_flags,
+		struct resolved_path *ret)
 {
-	struct caller caller = request_caller(req);
-	int dirfd = fd_arg ? (int)request_arg(req, fd_arg) : AT_FDCWD;
-	char *path = NULL;
-	int r = tracee_read_string(req->tid, request_arg(req, path_arg), PATH_MAX, &path);
+	int r = walk(&call->caller, dirfd, path, walk_flags, call->resolve, ret);
+
+	/*
+	 * Other programs replace names in /tmp at any time. The file that the judge finds to be the
+	 * session's own must be the one that the broker then opens.
+	 */
+	if (call->decoder->is_brokered && resolved_path_exists(ret) && *ret->name &&
+	    dirs_is_scratch_entry(ret->path))
+		resolved_path_pin(ret);
+	return r;
+}
+
+static int resolve(struct call *call, unsigned fd_arg, unsigned path_arg, unsigned flags,
+		   struct resolved_path *ret, char **ret_given)
+{
+	int dirfd = fd_arg ? (int)call_arg(call, fd_arg) : AT_FDCWD;
+	int r = tracee_read_string(call->caller.tid, call_arg(call, path_arg), PATH_MAX, ret_given);
 
 	if (is_callers_mistake(r)) {
 		ret->error = -r;
 		return 0;
 	}
-	if (r < 0)
-		return r;
-	*ret_given = request_keep(req, path);
-	return walk(&caller, dirfd, path, flags, req->resolve, ret);
+	return r ?: decode_walk(call, dirfd, *ret_given, flags, ret);
 }
 
-int decode_path(struct request *req, unsigned walk_flags)
+int decode_path(struct call *call, unsigned walk_flags)
 {
-	return resolve(req, req->spec->fd, req->spec->path, walk_flags, &req->at,
-		       &req->event.raw_path);
+	return resolve(call, call->spec->fd, call->spec->path, walk_flags, &call->at,
+		       &call->raw_path);
 }
 
-static int decode_second_path(struct request *req)
+static int decode_second_path(struct call *call)
 {
-	const char *given;
+	g_autofree char *given = NULL;
 
-	return resolve(req, req->spec->fd2, req->spec->path2, WALK_ENTRY, &req->to, &given);
+	return resolve(call, call->spec->fd2, call->spec->path2, WALK_ENTRY, &call->to, &given);
 }
 
 unsigned decode_at_flags(unsigned flags)
@@ -59,151 +69,134 @@ unsigned decode_at_flags(unsigned flags)
 	       (flags & AT_EMPTY_PATH ? WALK_EMPTY : 0);
 }
 
-void decode_note_directory(struct request *req)
+/* A chdir needs no rule. But after one into /proc/PID/root, no later path shows that detour. */
+int decode_chdir(struct call *call)
 {
-	if (resolved_path_exists(&req->at) && S_ISDIR(req->at.st.st_mode))
-		req->event.flags |= EVENT_DIRECTORY;
-}
-
-/* It needs no rule. We look only because later paths would not show that they start in /proc. */
-int decode_chdir(struct request *req)
-{
-	decode_path(req, WALK_FOLLOW);
-	req->event.result = predict_open(&req->at, O_PATH | O_DIRECTORY);
-	req->noteworthy = false;
+	decode_path(call, WALK_FOLLOW);
+	call->predicted = predict_open(&call->at, O_PATH | O_DIRECTORY);
 	return 0;
 }
 
-int decode_create(struct request *req)
+int decode_create(struct call *call)
 {
-	bool directory = req->spec->action == ACT_MKDIR;
-	char *target = NULL;
-	int r = decode_path(req, WALK_ENTRY);
+	bool directory = call->action == ACT_MKDIR;
+	int r = decode_path(call, WALK_ENTRY);
 
-	req->event.op = OP_CREATE;
-	req->event.flags |= EVENT_EXCLUSIVE | (directory ? EVENT_DIRECTORY : 0);
-	req->event.result = predict_create(&req->at, directory);
-	if (r < 0 || req->spec->action != ACT_SYMLINK)
+	call->op = OP_CREATE;
+	call->predicted = predict_create(&call->at, directory);
+	if (r < 0 || call->action != ACT_SYMLINK)
 		return r;
-	r = tracee_read_string(req->tid, request_value(req, 0), PATH_MAX, &target);
-	req->event.detail = request_keep(req, target);
-	if (r == 0 && !*target)
-		req->event.result = ENOENT;
-	return decode_read_result(req, r);
+	r = tracee_read_string(call->caller.tid, call_value(call, 0), PATH_MAX, &call->text);
+	if (r == 0 && !*call->text)
+		call->predicted = ENOENT;
+	return decode_read_result(call, r);
 }
 
-int decode_unlink(struct request *req)
+int decode_unlink(struct call *call)
 {
-	int r = decode_path(req, WALK_ENTRY);
+	int r = decode_path(call, WALK_ENTRY);
 
-	req->event.op = OP_DELETE;
-	req->event.result = req->flags & ~(unsigned)AT_REMOVEDIR
-				    ? EINVAL
-				    : predict_unlink(&req->at, req->flags & AT_REMOVEDIR);
-	decode_note_directory(req);
+	call->op = OP_DELETE;
+	call->predicted = call->flags & ~(unsigned)AT_REMOVEDIR
+				  ? EINVAL
+				  : predict_unlink(&call->at, call->flags & AT_REMOVEDIR);
 	return r;
 }
 
-int decode_rename(struct request *req)
+int decode_rename(struct call *call)
 {
-	int r = decode_path(req, WALK_ENTRY) ?: decode_second_path(req);
+	int r = decode_path(call, WALK_ENTRY) ?: decode_second_path(call);
 
-	req->event.op = OP_RENAME;
-	req->event.result = predict_rename(&req->at, &req->to, req->flags);
-	req->event.flags |= resolved_path_exists(&req->to) ? EVENT_REPLACES : 0;
-	req->event.detail = req->flags & RENAME_EXCHANGE ? "exchange" : NULL;
-	decode_note_directory(req);
+	call->op = OP_RENAME;
+	call->predicted = predict_rename(&call->at, &call->to, call->flags);
 	return r;
 }
 
-int decode_link(struct request *req)
+int decode_link(struct call *call)
 {
-	unsigned flags = (req->flags & AT_SYMLINK_FOLLOW ? WALK_FOLLOW : 0) |
-			 (req->flags & AT_EMPTY_PATH ? WALK_EMPTY : 0);
-	int r = decode_path(req, flags) ?: decode_second_path(req);
+	unsigned flags = (call->flags & AT_SYMLINK_FOLLOW ? WALK_FOLLOW : 0) |
+			 (call->flags & AT_EMPTY_PATH ? WALK_EMPTY : 0);
+	int r = decode_path(call, flags) ?: decode_second_path(call);
 
-	req->event.op = OP_LINK;
-	req->event.result = req->flags & ~(unsigned)(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)
-				    ? EINVAL
-				    : predict_link(&req->at, &req->to);
+	call->op = OP_LINK;
+	call->predicted = call->flags & ~(unsigned)(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)
+				  ? EINVAL
+				  : predict_link(&call->at, &call->to);
 	return r;
 }
 
-static int decode_descriptor(struct request *req)
+static int decode_descriptor(struct call *call)
 {
-	struct caller caller = request_caller(req);
-	int number = (int)request_arg(req, req->spec->fd);
-	int fd = tracee_get_fd(req, number);
+	int number = (int)call_arg(call, call->spec->fd);
+	int fd = tracee_get_fd(&call->caller, number);
 
 	if (fd == -EBADF) {
-		req->at.error = EBADF;
+		call->at.error = EBADF;
 		return 0;
 	}
 	/* Where pidfd_getfd is forbidden we can still record the file's name. */
 	if (fd < 0)
-		return walk(&caller, number, "", WALK_EMPTY, 0, &req->at);
+		return walk(&call->caller, number, "", WALK_EMPTY, 0, &call->at);
 
-	int r = walk_descriptor(&caller, fd, &req->at);
+	int r = walk_descriptor(&call->caller, fd, &call->at);
 
-	req->by_descriptor = true;
-	req->at.via_fd = number;
+	call->by_descriptor = true;
+	call->at.via_fd = number;
 	return r;
 }
 
-int decode_attribute(struct request *req)
+int decode_attribute(struct call *call)
 {
-	const struct syscall_spec *spec = req->spec;
-	bool null_path = spec->action == ACT_UTIME && spec->fd && !request_arg(req, spec->path) &&
-			 (int)request_arg(req, spec->fd) != AT_FDCWD;
+	const struct syscall_spec *spec = call->spec;
+	bool null_path = spec->action == ACT_UTIME && spec->fd && !call_arg(call, spec->path) &&
+			 (int)call_arg(call, spec->fd) != AT_FDCWD;
 	unsigned valid = null_path ? 0 : AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
-	int r = !spec->path || null_path ? decode_descriptor(req)
-					 : decode_path(req, decode_at_flags(req->flags));
+	int r = !spec->path || null_path ? decode_descriptor(call)
+					 : decode_path(call, decode_at_flags(call->flags));
 
-	req->event.op = spec->action == ACT_TRUNCATE ? OP_WRITE : OP_ATTR;
-	req->event.result = req->flags & ~valid
-				    ? EINVAL
-				    : predict_attribute(&req->at, spec->action, req->by_descriptor);
-	decode_note_directory(req);
+	call->op = spec->action == ACT_TRUNCATE ? OP_WRITE : OP_ATTR;
+	call->predicted = call->flags & ~valid
+				  ? EINVAL
+				  : predict_attribute(&call->at, spec->action, call->by_descriptor);
 	return r;
 }
 
-static int decode_peek(struct request *req, bool follows, unsigned like_opening)
+static int decode_peek(struct call *call, bool follows, unsigned like_opening)
 {
-	int r = decode_path(req, follows ? WALK_FOLLOW : 0);
+	int r = decode_path(call, follows ? WALK_FOLLOW : 0);
 
-	decode_note_directory(req);
-	req->event.op = req->event.flags & EVENT_DIRECTORY ? OP_LIST : OP_READ;
-	req->event.result = predict_open(&req->at, O_PATH | like_opening);
+	call->op =
+		resolved_path_exists(&call->at) && S_ISDIR(call->at.st.st_mode) ? OP_LIST : OP_READ;
+	call->predicted = predict_open(&call->at, O_PATH | like_opening);
 	return r;
 }
 
 /* Only a user's own attributes are content. The others are modes and labels, as stat shows. */
-int decode_getxattr(struct request *req)
+int decode_getxattr(struct call *call)
 {
-	char *name = NULL;
-	int r = decode_peek(req, !(req->flags & AT_SYMLINK_NOFOLLOW), 0);
+	int r = decode_peek(call, !(call->flags & AT_SYMLINK_NOFOLLOW), 0);
 
-	if (r == 0 && !req->event.result)
-		r = tracee_read_string(req->tid, request_value(req, 0), XATTR_NAME_MAX + 1, &name);
+	if (r == 0 && !call->predicted)
+		r = tracee_read_string(call->caller.tid, call_value(call, 0), XATTR_NAME_MAX + 1,
+				       &call->text);
 	if (r == -ENAMETOOLONG) {
-		req->event.result = ERANGE;
+		call->predicted = ERANGE;
 		r = 0;
 	}
-	req->event.detail = request_keep(req, name);
-	req->noteworthy = name && g_str_has_prefix(name, "user.");
-	if (req->noteworthy)
-		req->event.result = predict_getxattr(&req->at, name);
-	return decode_read_result(req, r);
+	call->is_metadata = !call->text || !g_str_has_prefix(call->text, "user.");
+	if (!call->is_metadata)
+		call->predicted = predict_getxattr(&call->at, call->text);
+	return decode_read_result(call, r);
 }
 
 /* A directory's events tell its names. A file's tell no more than stat does. */
-int decode_watch(struct request *req)
+int decode_watch(struct call *call)
 {
-	int r = decode_peek(req, !(req->flags & IN_DONT_FOLLOW),
-			    req->flags & IN_ONLYDIR ? O_DIRECTORY : 0);
+	int r = decode_peek(call, !(call->flags & IN_DONT_FOLLOW),
+			    call->flags & IN_ONLYDIR ? O_DIRECTORY : 0);
 
-	req->noteworthy = r < 0 || req->event.op == OP_LIST;
-	if (req->event.op == OP_LIST)
-		req->event.result = predict_open(&req->at, O_RDONLY);
+	call->is_metadata = call->op != OP_LIST;
+	if (call->op == OP_LIST)
+		call->predicted = predict_open(&call->at, O_RDONLY);
 	return r;
 }

@@ -6,8 +6,8 @@
 #include <sys/xattr.h>
 
 #include "agenttrace/common/path.h"
-#include "tracer/decode/decode.h"
 #include "tracer/tracee/descriptor.h"
+#include "tracer/tracee/proc.h"
 
 static int check_access(const struct resolved_path *place, const char *name, int mode)
 {
@@ -15,7 +15,7 @@ static int check_access(const struct resolved_path *place, const char *name, int
 	    0)
 		return 0;
 	/* In a user namespace of its own, the caller can override the modes of the user's files. */
-	if (errno == EACCES && place->other_view && place->st.st_uid == geteuid() && !place->error)
+	if (errno == EACCES && place->other_view && place->st.st_uid == own_uid() && !place->error)
 		return 0;
 	return errno;
 }
@@ -106,7 +106,7 @@ static bool has_entries(const struct resolved_path *place)
 /* In a sticky directory, only the owner of a name or of the directory may remove it. */
 static int check_removal(const struct resolved_path *place)
 {
-	uid_t user = geteuid();
+	uid_t user = own_uid();
 	struct stat directory;
 	int error = check_directory(place);
 
@@ -189,7 +189,7 @@ int predict_link(const struct resolved_path *from, const struct resolved_path *t
 int predict_attribute(const struct resolved_path *place, enum action action, bool by_descriptor)
 {
 	int status = by_descriptor ? fcntl(place->dir, F_GETFL) : 0;
-	uid_t user = geteuid();
+	uid_t user = own_uid();
 
 	if (lookup(place))
 		return lookup(place);

@@ -4,8 +4,20 @@
  */
 #pragma once
 
+#include <fcntl.h>
+
 #include "tracer/tracee/walk.h"
 #include "tracer/transport/syscalls.h"
+
+static inline bool open_is_tmpfile(unsigned flags)
+{
+	return (flags & O_TMPFILE) == O_TMPFILE;
+}
+
+static inline bool open_writes(unsigned flags)
+{
+	return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
+}
 
 int predict_open(const struct resolved_path *place, unsigned flags);
 int predict_exec(const struct resolved_path *place);

@@ -1,87 +1,50 @@
 /* Decoding socket calls: where to, under which name, and whether the session runs that server. */
-#include <fcntl.h>
-
-#include "tracer/broker/message.h"
 #include "tracer/decode/decode.h"
+#include "tracer/decode/msghdr.h"
 #include "tracer/decode/predict.h"
 #include "tracer/net/host_names.h"
 #include "tracer/net/servers.h"
-#include "tracer/recorder/findings.h"
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/mount_ns.h"
 #include "tracer/tracee/proc.h"
-#include "tracer/tracee/tasks.h"
 
-void net_call_clear(struct net_call *net)
+static int take_socket(struct call *call)
 {
-	close_fd(&net->socket);
-	close_fd(&net->socket_file);
-	g_strfreev(net->names);
-}
+	struct net_call *net = &call->net;
+	int fd = tracee_get_fd(&call->caller, (int)call_arg(call, call->spec->fd));
 
-static int socket_option(int socket, int option)
-{
-	int value;
-	socklen_t size = sizeof(value);
-
-	return getsockopt(socket, SOL_SOCKET, option, &value, &size) < 0 ? -errno : value;
-}
-
-int net_take_socket(struct request *req)
-{
-	struct net_call *net = &req->net;
-	int fd = tracee_get_fd(req, (int)request_arg(req, req->spec->fd));
-
-	/* We said at the start what is lost where pidfd_getfd is forbidden. */
+	/* Where pidfd_getfd is forbidden `record` goes on without, having said so at the start. */
 	if (fd < 0)
-		return fd == -EBADF || req->session->enforcing ? decode_read_result(req, fd) : 0;
+		return fd == -EBADF || call->decoder->is_brokered ? decode_read_result(call, fd)
+								  : 0;
 	net->socket = fd;
 	net->type = socket_option(fd, SO_TYPE);
 	net->domain = socket_option(fd, SO_DOMAIN);
-	return decode_read_result(req, MIN(net->type, 0));
+	return decode_read_result(call, MIN(net->type, 0));
 }
 
-static bool shares_our_network(const struct request *req)
+static bool has_own_network(const struct caller *caller)
 {
-	return !mount_ns_can_differ(req->session->mount_ns) ||
-	       proc_shares_namespace(req->tid, "ns/net");
+	return mount_ns_can_differ(caller->mount_ns) &&
+	       !proc_shares_namespace(caller->tid, "ns/net");
 }
 
 /*
  * glibc asks for a route with port 0, musl with 65535, and Go with 9 or 53. Only by sending would
  * they reach anyone.
  */
-static bool is_route_probe(const struct request *req)
+static bool is_route_probe(const struct call *call)
 {
-	int port = req->net.to.port;
+	int port = call->net.to.port;
 
-	return req->spec->action == ACT_CONNECT && req->net.type == SOCK_DGRAM &&
+	return call->action == ACT_CONNECT && call->net.type == SOCK_DGRAM &&
 	       (port == 0 || port == 9 || port == 65535);
 }
 
-static void note_server(struct request *req, enum server_owner owner)
+static void describe_remote_ip(struct call *call)
 {
-	if (owner == SERVER_OURS)
-		req->event.flags |= EVENT_NEEDS_NO_RULE;
-	if (owner == SERVER_NONE && req->net.type == SOCK_STREAM)
-		req->event.result = ECONNREFUSED;
-}
-
-static void describe_ip(struct request *req)
-{
-	const struct endpoint *to = &req->net.to;
-
-	req->event.addr = request_keep(req, g_strdup(ip_format(&to->ip).text));
-	req->event.port = to->port;
-	req->event.detail = req->net.type == SOCK_DGRAM ? "udp" : NULL;
-	if (!shares_our_network(req))
-		req->event.flags |= EVENT_FOREIGN;
-}
-
-static void describe_remote_ip(struct request *req)
-{
-	struct session *session = req->session;
-	struct net_call *net = &req->net;
+	const struct decoder *decoder = call->decoder;
+	struct net_call *net = &call->net;
 	struct endpoint *to = &net->to;
 
 	/* To connect to "any address" is to connect to this machine. */
@@ -91,75 +54,90 @@ static void describe_remote_ip(struct request *req)
 		ip_parse(ip_is_v4(&to->ip) ? "127.0.0.1" : "::1", &loopback);
 		endpoint_set(to, &loopback, to->port);
 	}
-	describe_ip(req);
-	if (req->event.flags & EVENT_FOREIGN)
+	net->is_foreign = has_own_network(&call->caller);
+	if (net->is_foreign)
 		return;
-	net->names = names_of(session->names, &to->ip, req->event.process, &req->event.host);
-	net->is_this_machine = servers_is_this_machine(session->servers, &to->ip);
-	net->is_probe = is_route_probe(req);
+	net->names =
+		host_names_of(decoder->host_names, &to->ip, call->caller.process_id, &net->host);
+	net->is_this_machine = servers_is_this_machine(decoder->servers, &to->ip);
+	net->is_probe = is_route_probe(call);
 	net->is_lookup = to->port == DNS_PORT && net->socket >= 0;
-	/* The kernel is about to give it a port of its own, to which its server will reply. */
-	if (net->type == SOCK_DGRAM && !endpoint_of_socket(net->socket).port)
-		servers_add(session->servers, net->socket);
-	if (net->is_probe || (to->port == DNS_PORT && names_is_resolver(session->names, &to->ip)))
-		req->event.flags |= EVENT_NEEDS_NO_RULE;
-	else if (net->is_this_machine && net->socket >= 0)
-		note_server(req, servers_find(session->servers, net->type, &to->ip, to->port));
+	net->is_resolver =
+		to->port == DNS_PORT && host_names_is_resolver(decoder->host_names, &to->ip);
+	if (net->is_probe || net->is_resolver || !net->is_this_machine || net->socket < 0)
+		return;
+
+	enum server_owner owner = servers_find(decoder->servers, net->type, &to->ip, to->port);
+
+	net->is_own_server = owner == SERVER_OURS;
+	if (owner == SERVER_NONE && net->type == SOCK_STREAM)
+		call->predicted = ECONNREFUSED;
 }
 
-static int describe_unix(struct request *req, unsigned walk_flags)
+static int describe_unix(struct call *call, unsigned walk_flags)
 {
-	struct caller caller = request_caller(req);
-	const struct endpoint *to = &req->net.to;
+	const struct endpoint *to = &call->net.to;
 
-	req->event.flags |= EVENT_SOCKET;
-	req->event.raw_path = to->name;
+	call->raw_path = g_strdup(to->name);
 	if (to->kind == ENDPOINT_PATH)
-		return walk(&caller, AT_FDCWD, to->name, walk_flags, 0, &req->at);
-	req->event.path = to->name;
-	req->event.flags |= shares_our_network(req) ? 0 : EVENT_FOREIGN;
+		return decode_walk(call, AT_FDCWD, to->name, walk_flags, &call->at);
+	call->net.is_foreign = has_own_network(&call->caller);
 	return 0;
 }
 
-static int describe_remote_unix(struct request *req)
+/* Names asked of these would pass us by. If they are absent, glibc falls back to plain DNS. */
+static bool is_lookup_daemon(const char *path)
 {
-	struct net_call *net = &req->net;
-	int r = describe_unix(req, WALK_FOLLOW);
+	static const char *const sockets[] = { "/run/nscd/socket", "/var/run/nscd/socket",
+					       "/run/systemd/resolve/io.systemd.Resolve", NULL };
 
+	return path && g_strv_contains(sockets, path);
+}
+
+static int describe_remote_unix(struct call *call)
+{
+	struct net_call *net = &call->net;
+	int r = describe_unix(call, WALK_FOLLOW);
+
+	/* Whose server it is depends on the file, so the broker must connect to that very one. */
+	if (resolved_path_exists(&call->at) && call->at.file < 0)
+		resolved_path_pin(&call->at);
 	if (net->to.kind == ENDPOINT_PATH)
-		req->event.result = predict_unix_connect(&req->at) ?: RESULT_UNKNOWN;
-	if (req->event.result <= 0 &&
-	    servers_has_unix(req->session->servers, net->type, &net->to, &req->at))
-		req->event.flags |= EVENT_NEEDS_NO_RULE;
-	else if (req->event.result <= 0 && net->to.kind == ENDPOINT_PATH &&
-		 servers_is_stale(req->at.path))
-		req->event.result = ECONNREFUSED;
+		call->predicted = predict_unix_connect(&call->at) ?: RESULT_UNKNOWN;
+	net->is_lookup_daemon = is_lookup_daemon(net->to.name) || is_lookup_daemon(call->at.path);
+	if (net->is_lookup_daemon)
+		call->predicted = ENOENT;
+	if (call_is_bound_to_fail(call))
+		return r;
+	net->is_own_server =
+		servers_has_unix(call->decoder->servers, net->type, &net->to, &call->at);
+	if (!net->is_own_server && net->to.kind == ENDPOINT_PATH && servers_is_stale(call->at.path))
+		call->predicted = ECONNREFUSED;
 	return r;
 }
 
-static void describe_other(struct request *req)
+static void describe_other(struct call *call)
 {
-	int family = req->net.to.raw.any.sa_family;
+	int family = call->net.to.raw.any.sa_family;
 
 	/* Netlink talks to the kernel, and a UNIX socket may ask for a name of no meaning. */
-	req->noteworthy =
-		req->net.to.kind == ENDPOINT_OTHER && family != AF_NETLINK && family != AF_UNIX;
+	call->net.has_address =
+		call->net.to.kind == ENDPOINT_OTHER && family != AF_NETLINK && family != AF_UNIX;
 	if (family == AF_INET || family == AF_INET6)
-		req->event.result = EINVAL;
-	req->event.detail = request_keep(req, g_strdup_printf("address family %d", family));
+		call->predicted = EINVAL;
 }
 
-static int describe_remote(struct request *req)
+static int describe_remote(struct call *call)
 {
-	switch (req->net.to.kind) {
+	switch (call->net.to.kind) {
 	case ENDPOINT_IP:
-		describe_remote_ip(req);
+		describe_remote_ip(call);
 		return 0;
 	case ENDPOINT_PATH:
 	case ENDPOINT_ABSTRACT:
-		return describe_remote_unix(req);
+		return describe_remote_unix(call);
 	default:
-		describe_other(req);
+		describe_other(call);
 		return 0;
 	}
 }
@@ -174,135 +152,143 @@ static void read_unspecified_as_ipv4(struct net_call *net)
 }
 
 /* Returns 1 if there is a socket and an address to go on with. */
-static int read_socket_and_address(struct request *req)
+static int read_socket_and_address(struct call *call)
 {
-	int r = net_take_socket(req);
+	int r = take_socket(call);
 
-	if (r == 0 && req->event.result <= 0)
-		r = decode_read_result(req,
-				       message_read_address(req, request_value(req, 0),
-							    request_value(req, 1), &req->net.to));
-	return r ?: req->event.result <= 0;
+	call->net.has_address = true;
+	if (r == 0 && call->predicted <= 0)
+		r = decode_read_result(call,
+				       msghdr_read_address(call, call_value(call, 0),
+							   call_value(call, 1), &call->net.to));
+	return r ?: call->predicted <= 0;
 }
 
-int net_decode_connect(struct request *req)
+int decode_connect(struct call *call)
 {
-	req->event.op = OP_CONNECT;
+	call->op = OP_CONNECT;
 
-	int r = read_socket_and_address(req);
+	int r = read_socket_and_address(call);
 
-	return r <= 0 ? r : describe_remote(req);
+	return r <= 0 ? r : describe_remote(call);
 }
 
-static int decode_message(struct request *req, unsigned index)
+/* Decodes a message whose destination has been read into net.to, with the result @r. */
+static int describe_message(struct call *call, int r)
 {
-	struct net_call *net = &req->net;
-	int r = message_read_destination(req, index, &net->to);
+	struct net_call *net = &call->net;
 
-	req->event.op = OP_CONNECT;
-	if (r == 0 && net->to.length && net->socket < 0)
-		r = net_take_socket(req);
+	call->op = OP_CONNECT;
 	read_unspecified_as_ipv4(net);
 	/* A stream goes where it is connected, unless this very call connects it. */
-	if (r == 0 &&
-	    (!net->to.length || (net->type == SOCK_STREAM && !(req->flags & MSG_FASTOPEN)))) {
-		req->noteworthy = false;
+	net->has_address = r < 0 || (net->to.length &&
+				     (net->type != SOCK_STREAM || (call->flags & MSG_FASTOPEN)));
+	if (!net->has_address)
 		return 0;
-	}
-	return r < 0 || req->event.result > 0 ? decode_read_result(req, r) : describe_remote(req);
-}
-
-int net_decode_send(struct request *req)
-{
-	return decode_message(req, 0);
-}
-
-void net_record_other_messages(struct request *req)
-{
-	/* Answered by us, a sendmmsg stops before the first message that goes elsewhere. */
-	if (!req->spec || req->spec->form != FORM_MESSAGES || req->session->enforcing ||
-	    req->net.is_lookup)
-		return;
-	for (unsigned i = 1; i < message_count(req); i++) {
-		struct endpoint previous = req->net.to, next;
-
-		if (message_read_destination(req, i, &next) < 0)
-			return;
-		if (endpoint_equal(&previous, &next))
-			continue;
-		resolved_path_clear(&req->at);
-		g_clear_pointer(&req->net.names, g_strfreev);
-		req->event = (struct event){ .process = req->event.process,
-					     .program = req->event.program,
-					     .result = RESULT_UNKNOWN,
-					     .call = req->event.call,
-					     .name = req->event.name };
-		req->noteworthy = true;
-		decode_message(req, i);
-		req->event.path = req->event.path ?: req->at.path;
-		if (req->noteworthy)
-			observer_record_event(req->session->observer, &req->event);
-	}
+	return r < 0 || call_is_bound_to_fail(call) ? decode_read_result(call, r)
+						    : describe_remote(call);
 }
 
 /*
- * With SO_REUSEPORT it could share the port of a server outside, and so pass that off as its own.
+ * The kernel will send all the messages of a sendmmsg. They are read now, because once the call
+ * is continued their memory is the caller's again.
  */
-static void claim_port(struct request *req)
+static int decode_further_messages(struct call *first, struct endpoint previous)
 {
-	struct servers *servers = req->session->servers;
-	const struct net_call *net = &req->net;
+	struct call **link = &first->next;
+	struct endpoint to;
+	int r = 0;
 
-	if (!net->to.port ||
-	    servers_find(servers, net->type, &net->to.ip, net->to.port) != SERVER_OUTSIDE)
-		servers_add(servers, net->socket);
+	for (unsigned i = 1; r == 0 && i < msghdr_count(first); i++, previous = to) {
+		if (msghdr_read_destination(first, i, &to) < 0)
+			break;
+		if (!to.length || endpoint_equal(&previous, &to))
+			continue;
+		r = first->net.socket < 0 ? take_socket(first) : 0;
+
+		struct call part = call_new(first->decoder, &first->caller, first->action);
+
+		part.spec = first->spec;
+		part.flags = first->flags;
+		part.net = (struct net_call){ first->net.socket, first->net.domain, first->net.type,
+					      to };
+		*link = g_memdup2(&part, sizeof(part));
+		r = r ?: describe_message(*link, 0);
+		link = &(*link)->next;
+	}
+	return r;
 }
 
-int net_decode_bind(struct request *req)
+int decode_send(struct call *call)
 {
-	struct net_call *net = &req->net;
+	int r = msghdr_read_destination(call, 0, &call->net.to);
+	struct endpoint given = call->net.to;
 
-	req->event.op = OP_LISTEN;
+	if (r == 0 && given.length)
+		r = take_socket(call);
+	r = describe_message(call, r);
+	/* If we send it ourselves, we stop before the first message that goes elsewhere. */
+	if (r < 0 || call->decoder->is_brokered || call->net.is_lookup ||
+	    call_is_bound_to_fail(call))
+		return r;
+	return decode_further_messages(call, given);
+}
 
-	int r = read_socket_and_address(req);
+int decode_bind(struct call *call)
+{
+	struct net_call *net = &call->net;
+
+	call->op = OP_LISTEN;
+
+	int r = read_socket_and_address(call);
 
 	if (r <= 0)
 		return r;
 	read_unspecified_as_ipv4(net);
 	if (net->to.kind == ENDPOINT_IP) {
-		describe_ip(req);
-		/* Clients do this too. For a server, listen follows. */
-		req->event.flags |= net->to.port ? 0 : EVENT_NEEDS_NO_RULE;
-		if (net->type == SOCK_DGRAM)
-			claim_port(req);
+		net->is_foreign = has_own_network(&call->caller);
 		return 0;
 	}
 	if (net->to.kind != ENDPOINT_PATH && net->to.kind != ENDPOINT_ABSTRACT) {
-		describe_other(req);
+		describe_other(call);
 		return 0;
 	}
-	r = describe_unix(req, WALK_ENTRY);
+	r = describe_unix(call, WALK_ENTRY);
 	if (net->to.kind == ENDPOINT_PATH)
-		req->event.result = resolved_path_exists(&req->at)
-					    ? EADDRINUSE
-					    : predict_create(&req->at, false);
-	if (!req->session->enforcing && req->event.result <= 0)
-		servers_add_unix(req->session->servers, net->socket, net->type, &net->to, &req->at);
+		call->predicted = resolved_path_exists(&call->at)
+					  ? EADDRINUSE
+					  : predict_create(&call->at, false);
 	return r;
 }
 
-int net_decode_listen(struct request *req)
+int decode_listen(struct call *call)
 {
-	struct net_call *net = &req->net;
-	int r = net_take_socket(req);
+	struct net_call *net = &call->net;
+	int r = take_socket(call);
 
-	req->event.op = OP_LISTEN;
+	call->op = OP_LISTEN;
 	net->to = endpoint_of_socket(net->socket);
-	/* A UNIX socket's bind said it all. */
-	req->noteworthy = r < 0 || net->to.kind == ENDPOINT_IP;
-	if (net->to.kind == ENDPOINT_IP) {
-		describe_ip(req);
-		claim_port(req);
-	}
+	/* A UNIX socket was judged when it was bound. TCP can listen without having been. */
+	net->has_address = net->to.kind == ENDPOINT_IP;
+	net->is_foreign = net->has_address && has_own_network(&call->caller);
 	return r;
+}
+
+/* The relay has parsed the question, and put its server in net.to. */
+int decode_dns_question(struct call *call)
+{
+	const struct decoder *decoder = call->decoder;
+	struct dns_call *dns = &call->dns;
+	const char *likeliest;
+	g_auto(GStrv) known =
+		dns->is_reverse ? host_names_of(decoder->host_names, &dns->address, 0, &likeliest)
+				: NULL;
+
+	call->op = OP_DNS;
+	call->net.is_resolver = host_names_is_resolver(decoder->host_names, &call->net.to.ip);
+	call->net.is_this_machine = servers_is_this_machine(decoder->servers, &call->net.to.ip);
+	dns->is_known_address = known != NULL;
+	if (dns->name)
+		dns->short_name = host_names_without_search_domain(decoder->host_names, dns->name);
+	return 0;
 }

@@ -3,53 +3,52 @@
 #include <fcntl.h>
 
 #include "agenttrace/common/glob.h"
-#include "agenttrace/tracer/tracer.h"
+#include "agenttrace/policy/decide.h"
 #include "tracer/tracee/contents.h"
+#include "tracer/tracee/image.h"
 
 struct denied_copies {
 	const struct policy *policy;
 	struct contents *contents;
-	bool is_empty;
 };
 
 static void add_program(const char *path, void *data)
 {
-	struct denied_copies *denied_copies = data;
-
+	struct denied_copies *copies = data;
+	struct request write = { RULE_WRITE, path, .is_own_tmp = true };
 	/* One that the command may change must be read before it can. */
-	contents_add(denied_copies->contents, path,
-		     policy_path(denied_copies->policy, RULE_WRITE, path).allowed);
-	denied_copies->is_empty = false;
+	AUTO_CLOSE int fd =
+		decide(copies->policy, &write).allowed && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+			? open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)
+			: -1;
+
+	copies->contents = copies->contents ?: contents_new();
+	if (fd >= 0)
+		contents_add_file(copies->contents, path, fd);
+	else
+		contents_add_path(copies->contents, path);
 }
 
 struct denied_copies *denied_copies_new(const struct policy *policy)
 {
-	struct denied_copies *denied_copies = g_new(struct denied_copies, 1);
+	struct denied_copies copies = { policy };
 
-	*denied_copies = (struct denied_copies){ policy, contents_new(), true };
 	FOR_EACH_PTR(const struct binding, denial, policy->denials)
 		if (denial->rule->kind == RULE_EXEC)
-			glob_expand(denial->tree ?: denial->glob, add_program, denied_copies);
-	return denied_copies;
+			glob_expand(denial->tree ?: denial->glob, add_program, &copies);
+	return copies.contents ? g_memdup2(&copies, sizeof(copies)) : NULL;
 }
 
-bool denied_copies_is_empty(const struct denied_copies *denied_copies)
+void denied_copies_free(struct denied_copies *copies)
 {
-	return denied_copies->is_empty;
+	if (copies)
+		contents_free(copies->contents);
+	g_free(copies);
 }
 
-const char *denied_copies_find(struct denied_copies *denied_copies, int fd)
+const char *denied_copies_find(struct denied_copies *copies, const struct resolved_path *place)
 {
-	return contents_find(denied_copies->contents, fd);
-}
+	AUTO_CLOSE int fd = copies ? image_open(place) : -1;
 
-char *trace_find_denied_original(const struct policy *policy, const char *path)
-{
-	struct denied_copies *denied_copies = denied_copies_new(policy);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	char *original = g_strdup(denied_copies_find(denied_copies, fd));
-
-	contents_free(denied_copies->contents);
-	g_free(denied_copies);
-	return original;
+	return fd < 0 ? NULL : contents_find(copies->contents, fd);
 }

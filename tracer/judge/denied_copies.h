@@ -1,13 +1,12 @@
-/*
- * The contents of the programs that `deny exec` names, so that a copy is refused like the original.
+/* The contents of the programs that `deny exec` names, so that a copy is refused like the original.
  */
 #pragma once
 
 #include "agenttrace/policy/policy.h"
+#include "tracer/tracee/resolved_path.h"
 
-struct denied_copies;
-
+/* Returns NULL if there are none. The others accept that. */
 struct denied_copies *denied_copies_new(const struct policy *policy);
-bool denied_copies_is_empty(const struct denied_copies *denied_copies);
-/* The path of the denied program that has the same bytes as @fd, or NULL. */
-const char *denied_copies_find(struct denied_copies *denied_copies, int fd);
+void denied_copies_free(struct denied_copies *copies);
+/* The path of the denied program that has the same bytes as @place, or NULL. */
+const char *denied_copies_find(struct denied_copies *copies, const struct resolved_path *place);

@@ -1,230 +1,233 @@
 /* Judging calls on files. */
-#include <fcntl.h>
 #include <fts.h>
-#include <stdio.h>
 
-#include "agenttrace/common/glob.h"
-#include "agenttrace/common/path.h"
-#include "tracer/decode/decode.h"
+#include "tracer/decode/predict.h"
 #include "tracer/judge/judge.h"
 #include "tracer/net/servers.h"
 #include "tracer/tracee/memory.h"
-#include "tracer/tracee/tasks.h"
 #include "tracer/tracee/terminals.h"
 
 /* A walk that failed leaves nothing to judge, and nothing for the broker to act on. */
-static bool was_reached(struct request *req, const struct resolved_path *place)
+static bool was_reached(struct trial *trial, const struct resolved_path *place)
 {
-	return place->dir >= 0 || refuse(req, EACCES, "its path could not be resolved");
+	return place->dir >= 0 || refuse(trial, EACCES, "its path could not be resolved");
 }
 
-static bool need(struct request *req, enum rule_kind access, const char *path)
+/* A request for @path, with the facts about call->at that put a file out of every rule's reach. */
+static struct request request_on_target(const struct trial *trial, enum rule_kind kind,
+					const char *path)
 {
-	return obey_path(req, policy_path(req->session->policy, access, path), access, path);
+	const struct resolved_path *at = &trial->call->at;
+	struct terminals *terminals = trial->judge->terminals;
+
+	return (struct request){
+		kind,
+		path,
+		.is_other_process = at->owner && is_closed_to(&trial->call->caller, at->owner),
+		.is_other_terminal = terminals && resolved_path_exists(at) &&
+				     terminals_is_someone_elses(terminals, &at->st),
+	};
 }
 
-/* For a name that goes, or comes to stand for something new. */
-static bool need_name(struct request *req, const char *path)
+/* For a name that goes, or comes to stand for a file of @type. */
+static bool require_name(struct trial *trial, const char *path, mode_t type,
+			 const struct resolved_path *place)
 {
-	return obey_path(req, policy_move(req->session->policy, path), RULE_WRITE, path);
-}
+	enum write_kind write = S_ISLNK(type) ? WRITE_SYMLINK : WRITE_NAME;
 
-static bool need_name_for(struct request *req, const char *path, mode_t type)
-{
-	return S_ISLNK(type) ? obey_path(req, policy_place_link(req->session->policy, path),
-					 RULE_WRITE, path)
-			     : need_name(req, path);
-}
-
-/* What ps shows of anyone. The rest of a process's directory is for those who may trace it. */
-static bool is_public_in_proc(const char *path)
-{
-	static const char *const names[] = { "stat",  "statm",	  "status", "cmdline",
-					     "comm",  "cgroup",	  "limits", "task",
-					     "wchan", "children", NULL };
-	const char *name = path_name(path);
-
-	if (!name[strspn(name, G_CSET_DIGITS)])
-		return glob_match("/proc/*", path) || glob_match("/proc/*/task/*", path);
-	return g_strv_contains(names, name);
-}
-
-/* What stays out of reach whatever the rules on paths say. */
-static bool passes_guards(struct request *req, const struct resolved_path *place,
-			  enum rule_kind access)
-{
-	if (place->owner && (access == RULE_WRITE || !is_public_in_proc(place->path)) &&
-	    is_closed_to_caller(req, place->owner))
-		return refuse(req, EACCES, "it belongs to a process outside the session");
-	if (req->session->enforcing && resolved_path_exists(place) &&
-	    terminals_is_someone_elses(req->session->enforcer->terminals, &place->st))
-		return refuse(req, EACCES, "it is a terminal outside the session");
-	return true;
+	return require(trial, (struct request){ RULE_WRITE, path, .write = write }, place);
 }
 
 /* Reopening /dev/stdout gives nothing that the descriptor does not, wherever it points. */
-static bool already_has(const struct request *req)
+static bool already_has(const struct call *call)
 {
-	AUTO_CLOSE int fd = req->at.via_fd < 0 ? -1 : tracee_get_fd(req, req->at.via_fd);
+	AUTO_CLOSE int fd =
+		call->at.via_fd < 0 ? -1 : tracee_get_fd(&call->caller, call->at.via_fd);
 	int has = fd < 0 ? -1 : fcntl(fd, F_GETFL);
-	int wants = (int)req->flags & O_ACCMODE;
+	int wants = (int)call->flags & O_ACCMODE;
 	struct stat st;
 
 	if (has < 0 || (has & O_PATH) || fstat(fd, &st) < 0 || S_ISDIR(st.st_mode) ||
-	    !is_same_inode(&st, &req->at.st))
+	    !is_same_inode(&st, &call->at.st))
 		return false;
 	has &= O_ACCMODE;
-	return has == O_RDWR || (has == wants && (has == O_WRONLY || !open_writes(req->flags)));
+	return has == O_RDWR || (has == wants && (has == O_WRONLY || !open_writes(call->flags)));
 }
 
-enum rule_kind open_access(const struct request *req)
+static enum rule_kind kind_of_open(const struct call *call)
 {
-	return req->event.op == OP_READ	  ? RULE_READ
-	       : req->event.op == OP_LIST ? RULE_LIST
-					  : RULE_WRITE;
+	return call->op == OP_READ ? RULE_READ : call->op == OP_LIST ? RULE_LIST : RULE_WRITE;
 }
 
-void judge_open(struct request *req)
+static bool may_open(struct trial *trial)
 {
-	const struct policy *policy = req->session->policy;
-	enum rule_kind access = open_access(req);
-	const char *path = req->event.path;
+	const struct call *call = trial->call;
+	g_autofree char *unnamed = call_is_tmpfile(call) ? call_tmpfile_path(call) : NULL;
+	struct request request =
+		request_on_target(trial, kind_of_open(call), unnamed ?: call->at.path);
 
-	/*
-	 * O_PATH gives no more than stat does, and whatever is done with it later is judged then.
-	 */
-	if (!was_reached(req, &req->at) || (req->flags & O_PATH))
-		return;
+	request.write = request.kind == RULE_WRITE ? WRITE_NAME : WRITE_ATTRIBUTES;
 
-	struct decision decision = access == RULE_WRITE ? policy_move(policy, path)
-							: policy_path(policy, access, path);
+	/* An unnamed file directly in /tmp is the session's, whoever owns the directory. */
+	const struct resolved_path *place =
+		unnamed && dirs_is_scratch_entry(unnamed) ? NULL : &call->at;
+	struct decision decision = decide_on_file(trial, request, place);
 
-	decision = scratch_confirm(req, &req->at, decision);
-	if (req->at.anonymous || (!decision.allowed && already_has(req)))
-		req->event.flags |= EVENT_NEEDS_NO_RULE;
-	else if (!passes_guards(req, &req->at, access) ||
-		 (!decision.allowed && !obey_path(req, decision, access, path)))
-		return;
-	if (req->process->loading)
-		judge_loading(req);
+	trial->verdict.needs_no_rule =
+		call->at.anonymous || (!decision.allowed && already_has(call));
+	return trial->verdict.needs_no_rule ||
+	       refuse_unless(trial, decision, &(struct need){ request.kind, request.path });
 }
 
-void judge_create(struct request *req)
+struct verdict judge_open(const struct judge *judge, const struct call *call)
 {
-	const char *path = req->at.path;
+	struct trial trial = { judge, call };
 
-	if (!was_reached(req, &req->at))
-		return;
-	if (req->spec->action == ACT_MKDIR)
-		obey_path(req, policy_make_directory(req->session->policy, path), RULE_WRITE, path);
-	else
-		need_name_for(req, path, req->spec->action == ACT_SYMLINK ? S_IFLNK : S_IFREG);
+	/* O_PATH gives no more than stat does. Whatever is done with it later is judged then. */
+	if (!was_reached(&trial, &call->at) || (call->flags & O_PATH) || !may_open(&trial))
+		return trial.verdict;
+	/* Whatever its arguments seemed to say, the first ELF file that a loader opens is its
+	 * program. */
+	trial.verdict.must_broker = call->by_loader;
+	if (call->opens_elf && require_exec(&trial, &call->at))
+		trial.verdict.ends_loading = true;
+	return trial.verdict;
 }
 
-void judge_unlink(struct request *req)
+struct verdict judge_create(const struct judge *judge, const struct call *call)
 {
-	if (was_reached(req, &req->at))
-		need_name(req, req->at.path);
+	struct trial trial = { judge, call };
+	enum write_kind write = call->action == ACT_MKDIR     ? WRITE_DIRECTORY
+				: call->action == ACT_SYMLINK ? WRITE_SYMLINK
+							      : WRITE_NAME;
+
+	if (was_reached(&trial, &call->at))
+		require(&trial, (struct request){ RULE_WRITE, call->at.path, .write = write },
+			&call->at);
+	return trial.verdict;
+}
+
+struct verdict judge_unlink(const struct judge *judge, const struct call *call)
+{
+	struct trial trial = { judge, call };
+
+	if (was_reached(&trial, &call->at))
+		require_name(&trial, call->at.path, 0, &call->at);
+	return trial.verdict;
 }
 
 /* Under another name, a file would be free of its denials and a socket might be connected to. */
-static bool may_leave(struct request *req, const char *path, const struct stat *st)
+static bool may_leave(struct trial *trial, const char *path, const struct stat *st,
+		      const struct resolved_path *place)
 {
 	static const enum rule_kind kinds[] = { RULE_EXEC, RULE_LIST, RULE_CONNECT };
-	const struct session *session = req->session;
+	const struct judge *judge = trial->judge;
 
 	FOR_EACH(kind, kinds) {
-		struct decision decision = policy_path(session->policy, *kind, path);
+		struct decision decision = decide_path(judge->policy, *kind, path);
 
 		if (decision.rule && !decision.allowed)
-			return obey_path(req, decision, *kind, path);
+			return refuse_unless(trial, decision, &(struct need){ *kind, path });
 	}
 	if (S_ISSOCK(st->st_mode) && !servers_is_stale(path) &&
-	    !servers_has_unix(session->servers, 0, &(struct endpoint){ ENDPOINT_PATH },
+	    !servers_has_unix(judge->servers, 0, &(struct endpoint){ ENDPOINT_PATH },
 			      &(struct resolved_path){ .path = (char *)path, .st = *st }) &&
-	    !need(req, RULE_CONNECT, path))
+	    !require(trial, (struct request){ RULE_CONNECT, path }, place))
 		return false;
-	return need_name(req, path);
+	return require_name(trial, path, 0, place);
 }
 
-static bool needs_scan(const struct policy *policy, const char *from, const char *to)
+static bool is_plainly_writable(struct trial *trial, const char *directory)
 {
-	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
-		if ((binding->rule->deny || binding->rule->kind == RULE_CONNECT) &&
-		    (glob_reaches_below(binding->glob, from) ||
-		     glob_reaches_below(binding->glob, to)))
-			return true;
-	return !policy_allows_tree(policy, RULE_WRITE, from) ||
-	       !policy_allows_tree(policy, RULE_WRITE, to);
+	struct request tree = { RULE_WRITE, directory, .whole_tree = true };
+
+	return !policy_has_exceptions_below(trial->judge->policy, directory) &&
+	       decide_on_file(trial, tree, NULL).allowed;
 }
 
-/* Moving a directory moves all in it. Nothing can change there meanwhile, as we make every change.
+/* Moving a directory moves all in it. The name lock keeps the session from adding to it meanwhile.
  */
-static bool may_move_content(struct request *req, const char *from, const char *to)
+static bool may_move_content(struct trial *trial, const char *from, const char *to)
 {
 	FTS *tree = fts_open((char *[]){ (char *)from, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-	bool allowed = tree != NULL;
+	bool allowed = true;
 
+	if (!tree)
+		return refuse(trial, ENOMEM, "it could not be searched for denied files");
 	for (FTSENT *entry; allowed && (entry = fts_read(tree));) {
 		g_autofree char *target = g_strconcat(to, entry->fts_path + strlen(from), NULL);
 
 		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS ||
 		    entry->fts_info == FTS_ERR)
-			allowed = refuse(req, EACCES,
+			allowed = refuse(trial, EACCES,
 					 "it could hold a denied file, and cannot be read through");
 		else if (entry->fts_info != FTS_DP)
-			allowed = may_leave(req, entry->fts_path, entry->fts_statp) &&
-				  need_name_for(req, target, entry->fts_statp->st_mode);
+			allowed = may_leave(trial, entry->fts_path, entry->fts_statp, NULL) &&
+				  require_name(trial, target, entry->fts_statp->st_mode, NULL);
 	}
-	if (!tree)
-		return refuse(req, ENOMEM, "it could not be searched for denied files");
 	fts_close(tree);
 	return allowed;
 }
 
-static bool may_move(struct request *req, const struct resolved_path *from,
+static bool may_get_name(struct trial *trial, const struct resolved_path *from,
+			 const struct resolved_path *to)
+{
+	return was_reached(trial, from) && was_reached(trial, to) &&
+	       may_leave(trial, from->path, &from->st, from) &&
+	       require_name(trial, to->path, from->st.st_mode, to);
+}
+
+static bool may_move(struct trial *trial, const struct resolved_path *from,
 		     const struct resolved_path *to)
 {
-	if (!may_leave(req, from->path, &from->st) ||
-	    !need_name_for(req, to->path, from->st.st_mode))
+	if (!may_get_name(trial, from, to))
 		return false;
 	return !resolved_path_exists(from) || !S_ISDIR(from->st.st_mode) ||
-	       !needs_scan(req->session->policy, from->path, to->path) ||
-	       may_move_content(req, from->path, to->path);
+	       (is_plainly_writable(trial, from->path) && is_plainly_writable(trial, to->path)) ||
+	       may_move_content(trial, from->path, to->path);
 }
 
-void judge_rename(struct request *req)
+struct verdict judge_rename(const struct judge *judge, const struct call *call)
 {
-	if (was_reached(req, &req->at) && was_reached(req, &req->to) &&
-	    may_move(req, &req->at, &req->to) && (req->flags & RENAME_EXCHANGE))
-		may_move(req, &req->to, &req->at);
+	struct trial trial = { judge, call };
+
+	if (may_move(&trial, &call->at, &call->to) && call_is_exchange(call))
+		may_move(&trial, &call->to, &call->at);
+	return trial.verdict;
 }
 
-/* A link to a file that is only readable would make it writable. */
-void judge_link(struct request *req)
+/* The old name must be writable too, or a hard link would make a readable file writable. */
+struct verdict judge_link(const struct judge *judge, const struct call *call)
 {
-	if (was_reached(req, &req->at) && was_reached(req, &req->to) &&
-	    may_leave(req, req->at.path, &req->at.st))
-		need_name_for(req, req->to.path, req->at.st.st_mode);
+	struct trial trial = { judge, call };
+
+	may_get_name(&trial, &call->at, &call->to);
+	return trial.verdict;
 }
 
-void judge_attribute(struct request *req)
+struct verdict judge_attribute(const struct judge *judge, const struct call *call)
 {
+	struct trial trial = { judge, call };
+	bool truncates = call->action == ACT_TRUNCATE;
+
 	/* ftruncate takes a descriptor that is open for writing, and so was judged or inherited. */
-	if (!was_reached(req, &req->at) || req->at.anonymous ||
-	    (req->spec->action == ACT_TRUNCATE && !req->spec->path))
-		return;
-	if (!passes_guards(req, &req->at, RULE_WRITE))
-		return;
-	if (req->spec->action == ACT_TRUNCATE)
-		need_name(req, req->at.path);
-	else
-		need(req, RULE_WRITE, req->at.path);
+	if (!was_reached(&trial, &call->at) || call->at.anonymous ||
+	    (truncates && !call->spec->path))
+		return trial.verdict;
+
+	struct request request = request_on_target(&trial, RULE_WRITE, call->at.path);
+
+	request.write = truncates ? WRITE_NAME : WRITE_ATTRIBUTES;
+	require(&trial, request, &call->at);
+	return trial.verdict;
 }
 
-void judge_peek(struct request *req)
+struct verdict judge_watch_or_getxattr(const struct judge *judge, const struct call *call)
 {
-	if (was_reached(req, &req->at) && req->noteworthy && !req->at.anonymous &&
-	    passes_guards(req, &req->at, RULE_READ))
-		need(req, open_access(req), req->at.path);
+	struct trial trial = { judge, call };
+
+	if (was_reached(&trial, &call->at) && !call->is_metadata && !call->at.anonymous)
+		require(&trial, request_on_target(&trial, kind_of_open(call), call->at.path),
+			&call->at);
+	return trial.verdict;
 }

@@ -1,45 +1,40 @@
-/* The judges: each looks at a decoded call, and refuses it or leaves it alone. */
+/*
+ * The judges, one for each family of calls. Each gathers the facts that decide() needs, and returns
+ * a verdict. They may look at files and processes, and have no effects.
+ */
 #pragma once
 
-#include "tracer/decode/call.h"
-#include "tracer/monitor/actions.h"
+#include "tracer/judge/verdict.h"
 
-/*
- * Refuses the call for a @reason that no rule can change. A call that was bound to fail keeps its
- * own errno instead, and is no refusal. Returns false, for the judge to return.
- */
-bool refuse(struct request *req, int error, const char *reason);
-/* Returns whether @decision allows, and else refuses. @target would go into the missing rule. */
-bool obey(struct request *req, struct decision decision, struct need need);
-bool obey_path(struct request *req, struct decision decision, enum rule_kind kind,
-	       const char *path);
+typedef struct verdict judge_function(const struct judge *judge, const struct call *call);
+
+/* Refuses what could not be decoded, or leads through an outside process; else asks @function. */
+struct verdict judge_call(const struct judge *judge, const struct call *call,
+			  judge_function *function);
+
+/* judge.c */
+judge_function judge_harmless, judge_unknown;
 
 /* files.c */
-enum rule_kind open_access(const struct request *req);
-void judge_open(struct request *req);
-void judge_create(struct request *req);
-void judge_unlink(struct request *req);
-void judge_rename(struct request *req);
-void judge_link(struct request *req);
-void judge_attribute(struct request *req);
-void judge_peek(struct request *req);
+judge_function judge_open, judge_create, judge_unlink, judge_rename, judge_link, judge_attribute;
+judge_function judge_watch_or_getxattr;
 
-/* programs.c */
-void judge_exec(struct request *req);
-/* For an open by a loader that was run directly. */
-void judge_loading(struct request *req);
-/* Checks what an exec really started, and kills it if need be. Returns whether it may go on. */
-bool judge_running_program(struct request *req);
+/* exec.c */
+judge_function judge_exec, judge_started;
+bool require_exec(struct trial *trial, const struct resolved_path *place);
 
 /* network.c */
-void judge_socket(struct request *req);
-void judge_socket_option(struct request *req);
-void judge_connect(struct request *req);
-void judge_listen(struct request *req);
+judge_function judge_socket, judge_socket_option, judge_connect, judge_listen;
+
+/* lookups.c */
+judge_function judge_dns_question;
 
 /* processes.c */
-void judge_sandbox(struct request *req);
-void judge_inspect(struct request *req);
-void judge_signal(struct request *req);
+judge_function judge_sandbox, judge_inspect, judge_signal;
 /* Whether @pid is outside the session, or asked to be closed to others. */
-bool is_closed_to_caller(const struct request *req, pid_t pid);
+bool is_closed_to(const struct caller *caller, pid_t pid);
+
+/* ipc.c */
+judge_function judge_ipc_use;
+/* The command of a shmctl, msgctl or semctl; else -1. */
+int ipc_command(const struct call *call);

@@ -1,40 +1,33 @@
 /*
- * The Landlock ruleset under the command. It holds reading and running in the trees that the
- * profile wholly allows, and writing to a few harmless devices. It grants no other change and no
- * network, so those always go through the broker, one at a time, and cannot race each other.
+ * What the Landlock ruleset under the command lets the kernel do without us: reading and running in
+ * the trees that the profile wholly allows, and writing to a few harmless devices. It grants no
+ * other change and no network. launch/ruleset.c builds it.
  */
 #pragma once
 
-#include "agenttrace/policy/policy.h"
-#include "tracer/tracee/walk.h"
-
-enum {
-	ABI_TRUNCATE = 3,
-	ABI_TCP = 4,
-	ABI_SCOPES = 6,
-	ABI_UNIX_SOCKETS = 9,
-	ABI_UDP = 10,
-};
+#include "tracer/tracee/resolved_path.h"
+#include "tracer/transport/landlock_abi.h"
+#include "tracer/transport/messages.h"
 
 struct landlock {
-	int ruleset;
 	int abi;
 	/*
-	 * Exec needs the right to read, so Landlock can have to grant more of that than the
-	 * profile.
+	 * Running a file takes the right to read it, and Landlock knows no exceptions within a
+	 * tree. So for an exec rule it may have to grant more reading than the profile does. Then
+	 * no open can be continued.
 	 */
 	bool broker_all_opens;
+	GPtrArray *rules; /* struct landlock_rule */
 
 	/* private */
-	GPtrArray *anchors;
+	GPtrArray *globs;
 	struct glob_index *index;
 };
 
-/* The version of the kernel's Landlock, or -errno; and whether that will do. */
-int landlock_version(void);
-int landlock_check_version(int abi, struct error *err);
-
-int landlock_build(const struct policy *policy, struct landlock **ret, struct error *err);
+struct landlock *landlock_new(int abi);
+void landlock_free(struct landlock *landlock); /* Accepts NULL. */
+/* Notes a copy of @rule. */
+void landlock_note(struct landlock *landlock, const struct landlock_rule *rule);
 
 /* Whether the kernel will let the command itself read, write or run @place. */
 bool landlock_holds(const struct landlock *landlock, enum rule_kind access,

@@ -1,73 +1,51 @@
-/* Judging the questions that reach the DNS relay. */
-#include "tracer/monitor/actions.h"
-#include "tracer/monitor/ask.h"
-#include "tracer/net/host_names.h"
-#include "tracer/net/servers.h"
-#include "tracer/net/sockaddr.h"
-#include "tracer/relay/dns.h"
+/* Judging DNS questions. A resolver passes a name on to its domain's owner, so asking can leak. */
+#include "tracer/judge/judge.h"
 
-/* The resolver passes a name on to whoever owns its domain, so even asking can leak. */
-static struct decision decide_name(const struct session *session, const char *name,
-				   char **ret_target)
+static bool may_ask_server(struct trial *trial)
 {
-	g_autofree char *shorter = names_without_search_domain(session->names, name);
-	struct decision decision = policy_host(session->policy, name);
-	struct ip ip;
+	const struct net_call *net = &trial->call->net;
+	struct peer peer = { net->to.ip, DNS_PORT, NULL, net->is_this_machine };
+	struct ip_text address = ip_format(&peer.ip);
 
-	if (dns_reverse_address(name, &ip)) {
-		const char *likeliest;
-		g_auto(GStrv) known = names_of(session->names, &ip, 0, &likeliest);
-
-		return (struct decision){ decision.allowed || known || !ip_is_public(&ip) };
-	}
-	if (!host_name_is_plain(name))
-		return (struct decision){ 0 };
-	if (!decision.rule && shorter)
-		decision = policy_host(session->policy, shorter);
-	if (!decision.rule)
-		decision.allowed = asker_allows_host(session->asker, name, false);
-	*ret_target = g_strdup(shorter && strchr(shorter, '.') ? shorter : name);
-	return decision;
+	return net->is_resolver ||
+	       refuse_unless(trial,
+			     decide(trial->judge->policy,
+				    &(struct request){ RULE_CONNECT, .peer = &peer }),
+			     &(struct need){ RULE_CONNECT, NULL, address.text, DNS_PORT });
 }
 
-static void judge_lookup(struct session *session, const struct ip *server, struct event *event,
-			 char **ret_text)
+static struct decision decide_name(const struct trial *trial, const char *name)
 {
-	struct peer peer = { *server, DNS_PORT, NULL,
-			     servers_is_this_machine(session->servers, server) };
-	struct decision decision = { true };
-	g_autofree char *target = NULL;
-
-	if (!names_is_resolver(session->names, server))
-		decision = policy_peer(session->policy, RULE_CONNECT, &peer);
-
-	int port = decision.allowed ? -1 : DNS_PORT;
-
-	if (!decision.allowed)
-		target = g_strdup(event->addr);
-	else
-		decision = event->host ? decide_name(session, event->host, &target)
-				       : (struct decision){ 0 };
-	if (decision.allowed)
-		return;
-	event->verdict = session->enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;
-	if (decision.rule)
-		event->reason = *ret_text = policy_describe(session->policy, decision.rule);
-	else if (target)
-		event->missing =
-			(struct need){ RULE_CONNECT, NULL, *ret_text = g_strdup(target), port };
-	else
-		event->reason = "it asks for no name that a rule could allow";
+	return decide(trial->judge->policy, &(struct request){ RULE_CONNECT, .lookup = name });
 }
 
-void enforce_lookup(struct session *session, const struct ip *server, struct event *event,
-		    char **ret_text)
+static bool may_ask_name(struct trial *trial)
 {
-	judge_lookup(session, server, event, ret_text);
-	if (!session->asker || !need_is_set(&event->missing) || !asker_wait(session->asker, event))
-		return;
-	g_clear_pointer(ret_text, g_free);
-	event->missing = (struct need){ 0 };
-	event->verdict = VERDICT_ALLOW;
-	judge_lookup(session, server, event, ret_text);
+	static const char no_name[] = "it asks for no name that a rule could allow";
+	const struct dns_call *dns = &trial->call->dns;
+
+	/* An address that a name has led to, or that stays on site, tells the resolver nothing new.
+	 */
+	if (dns->is_reverse)
+		return dns->is_known_address || !ip_is_public(&dns->address) ||
+		       decide_name(trial, dns->name).allowed || refuse(trial, EACCES, no_name);
+	if (!host_name_is_plain(dns->name))
+		return refuse(trial, EACCES, no_name);
+
+	struct decision decision = decide_name(trial, dns->name);
+	const char *meant =
+		dns->short_name && strchr(dns->short_name, '.') ? dns->short_name : dns->name;
+
+	if (!decision.rule && dns->short_name)
+		decision = decide_name(trial, dns->short_name);
+	return refuse_unless(trial, decision, &(struct need){ RULE_CONNECT, NULL, meant, -1 });
+}
+
+struct verdict judge_dns_question(const struct judge *judge, const struct call *call)
+{
+	struct trial trial = { judge, call };
+
+	if (may_ask_server(&trial))
+		may_ask_name(&trial);
+	return trial.verdict;
 }

@@ -2,7 +2,8 @@
 #include <linux/netlink.h>
 
 #include "tracer/judge/judge.h"
-#include "tracer/monitor/ask.h"
+
+static const char unusual[] = "only TCP, UDP and UNIX sockets can be held to a profile";
 
 static bool is_ordinary(int domain, int type, int protocol)
 {
@@ -13,117 +14,96 @@ static bool is_ordinary(int domain, int type, int protocol)
 	return domain == AF_UNIX || (domain == AF_NETLINK && protocol == NETLINK_ROUTE);
 }
 
-void judge_socket(struct request *req)
+struct verdict judge_socket(const struct judge *judge, const struct call *call)
 {
-	int domain = (int)req->args[0], protocol = (int)req->args[2];
-	int type = (int)req->args[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+	int domain = (int)call->args[0], protocol = (int)call->args[2];
+	int type = (int)call->args[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 	if (is_ordinary(domain, type, protocol))
-		return;
+		return (struct verdict){ OUTCOME_ALLOW };
 	/* Go tries Multipath TCP first, and takes this answer to mean plain TCP. */
 	if (protocol == IPPROTO_MPTCP)
-		req->event.result = EPROTONOSUPPORT;
-	req->event.detail = request_keep(
-		req, g_strdup_printf("family %d, type %d, protocol %d", domain, type, protocol));
-	refuse(req, EACCES, "only TCP, UDP and UNIX sockets can be held to a profile");
+		return (struct verdict){ OUTCOME_PRETEND, EPROTONOSUPPORT };
+	return (struct verdict){ OUTCOME_REFUSE, EACCES, .guard = unusual };
 }
 
 /* A source route would make the packet's first stop an address that was never judged. */
-void judge_socket_option(struct request *req)
+struct verdict judge_socket_option(const struct judge *judge, const struct call *call)
 {
-	int level = (int)req->args[1], option = (int)req->args[2];
+	int level = (int)call->args[1], option = (int)call->args[2];
 
-	if (level == IPPROTO_IP ? option == IP_OPTIONS && req->args[4]
+	if (level == IPPROTO_IP ? option == IP_OPTIONS && call->args[4]
 				: level == IPPROTO_IPV6 &&
 					  (option == IPV6_RTHDR || option == IPV6_2292PKTOPTIONS))
-		refuse(req, EPERM, "source routes cannot be held to a profile");
+		return (struct verdict){ OUTCOME_REFUSE, EPERM,
+					 .guard = "source routes cannot be held to a profile" };
+	return (struct verdict){ OUTCOME_ALLOW };
 }
 
-static struct decision decide_peer(const struct request *req, enum rule_kind kind)
+static void judge_ip(struct trial *trial, enum rule_kind kind)
 {
-	const struct net_call *net = &req->net;
+	const struct call *call = trial->call;
+	const struct net_call *net = &call->net;
 	struct peer peer = { net->to.ip, net->to.port, (const char *const *)net->names,
 			     net->is_this_machine };
+	struct decision decision =
+		decide(trial->judge->policy, &(struct request){ kind, .peer = &peer });
+	struct ip_text address = ip_format(&net->to.ip);
 
-	return policy_peer(req->session->policy, kind, &peer);
+	trial->verdict.route_only = net->is_probe && !decision.allowed;
+	/* Each question to port 53 is judged as it comes, and Go connects there only for a route.
+	 */
+	if (call_address_is_harmless(call) ||
+	    (net->is_lookup && net->type == SOCK_DGRAM && call->action == ACT_CONNECT))
+		return;
+	refuse_unless(trial, decision,
+		      &(struct need){ kind, NULL,
+				      host_name_is_plain(net->host) ? net->host : address.text,
+				      net->to.port ?: -1 });
 }
 
-/*
- * Connected to our own end of the route, at port 0, the socket learns as much and reaches nobody.
- */
-static void keep_probe_local(struct request *req)
+static struct verdict judge_address(const struct judge *judge, const struct call *call,
+				    enum rule_kind kind)
 {
-	struct endpoint *to = &req->net.to;
-	AUTO_CLOSE int probe = socket(to->raw.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	const struct net_call *net = &call->net;
+	struct trial trial = { judge, call };
+	bool has_file = net->to.kind == ENDPOINT_PATH;
 
-	if (probe < 0 || connect(probe, &to->raw.any, to->length) < 0) {
-		request_return(req, -errno);
-		return;
-	}
-
-	struct endpoint local = endpoint_of_socket(probe);
-
-	endpoint_set(to, &local.ip, 0);
+	if (call_is_bound_to_fail(call) && (net->socket < 0 || (has_file && call->at.dir < 0)))
+		pretend(&trial, call->predicted);
+	else if (!net->has_address)
+		;
+	else if (net->to.kind == ENDPOINT_IP)
+		judge_ip(&trial, kind);
+	else if (!has_file && net->to.kind != ENDPOINT_ABSTRACT)
+		refuse(&trial, EACCES, unusual);
+	else if (!call_address_is_harmless(call))
+		require(&trial, (struct request){ kind, has_file ? call->at.path : net->to.name },
+			has_file ? &call->at : NULL);
+	return trial.verdict;
 }
 
-static void judge_ip(struct request *req, enum rule_kind kind)
+struct verdict judge_connect(const struct judge *judge, const struct call *call)
 {
-	struct net_call *net = &req->net;
-	struct decision decision = decide_peer(req, kind);
-
-	if (net->is_probe && !decision.allowed && req->session->enforcing)
-		keep_probe_local(req);
-	/* The relay judges each question, and Go connects to port 53 only to ask for a route. */
-	if ((req->event.flags & EVENT_NEEDS_NO_RULE) ||
-	    (net->is_lookup && net->type == SOCK_DGRAM && req->spec->action == ACT_CONNECT))
-		return;
-
-	if (!decision.rule && asker_allows_host(req->session->asker, req->event.host, true))
-		return;
-
-	const char *host = host_name_is_plain(req->event.host) ? req->event.host : req->event.addr;
-
-	obey(req, decision, (struct need){ kind, NULL, host, net->to.port ?: -1 });
+	return judge_address(judge, call, RULE_CONNECT);
 }
 
-static void judge_address(struct request *req, enum rule_kind kind)
+struct verdict judge_listen(const struct judge *judge, const struct call *call)
 {
-	const char *path = req->event.path;
+	const char *path = call->at.path;
+	struct trial trial = { judge, call };
 
-	if (req->event.result > 0 &&
-	    (req->net.socket < 0 || (req->net.to.kind == ENDPOINT_PATH && req->at.dir < 0)))
-		refuse(req, EACCES, NULL);
-	else if (!req->noteworthy)
-		return;
-	else if (req->net.to.kind == ENDPOINT_IP)
-		judge_ip(req, kind);
-	else if (!path)
-		refuse(req, EACCES, "only TCP, UDP and UNIX sockets can be held to a profile");
-	else if (!(req->event.flags & EVENT_NEEDS_NO_RULE))
-		obey_path(req, policy_path(req->session->policy, kind, path), kind, path);
-}
-
-void judge_connect(struct request *req)
-{
-	judge_address(req, RULE_CONNECT);
-}
-
-void judge_listen(struct request *req)
-{
-	const struct policy *policy = req->session->policy;
-	const char *path = req->at.path;
-
-	if (req->at.dir < 0) {
-		judge_address(req, RULE_LISTEN);
-		return;
-	}
+	if (call->at.dir < 0)
+		return judge_address(judge, call, RULE_LISTEN);
 
 	/* A socket's file is a new name like any other, unless a rule speaks of it as a socket. */
-	struct decision as_file = policy_move(policy, path);
-	struct decision as_socket = policy_path(policy, RULE_LISTEN, path);
+	struct decision as_file = decide_on_file(
+		&trial, (struct request){ RULE_WRITE, path, .write = WRITE_NAME }, &call->at);
+	struct decision as_socket = decide_path(judge->policy, RULE_LISTEN, path);
 
 	if (as_socket.rule && (as_file.allowed || !as_file.rule))
-		obey_path(req, as_socket, RULE_LISTEN, path);
+		refuse_unless(&trial, as_socket, &(struct need){ RULE_LISTEN, path });
 	else
-		obey_path(req, as_file, RULE_WRITE, path);
+		refuse_unless(&trial, as_file, &(struct need){ RULE_WRITE, path });
+	return trial.verdict;
 }

@@ -2,23 +2,26 @@
 #include <signal.h>
 
 #include "tracer/judge/judge.h"
-#include "tracer/judge/landlock.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/tracee/tasks.h"
 
-static const char outside[] = "processes outside the session are out of reach";
+static const struct verdict out_of_reach = {
+	OUTCOME_REFUSE, EPERM, .guard = "processes outside the session are out of reach"
+};
 
-bool is_closed_to_caller(const struct request *req, pid_t pid)
+bool is_closed_to(const struct caller *caller, pid_t pid)
 {
-	const struct process *known = tasks_peek(req->session->tasks, pid);
+	g_autoptr(Process) known = tasks_peek(caller->tasks, pid);
 
-	return known ? known->hidden && known != req->process : !proc_is_descendant(pid);
+	return known ? known->hidden && known != caller->process : !proc_is_descendant(pid);
 }
 
-void judge_sandbox(struct request *req)
+struct verdict judge_sandbox(const struct judge *judge, const struct call *call)
 {
-	if (req->noteworthy)
-		refuse(req, EPERM, "mounts and namespaces cannot be used under a profile");
+	if (!call->is_sandboxing)
+		return (struct verdict){ OUTCOME_ALLOW };
+	return (struct verdict){ OUTCOME_REFUSE, EPERM,
+				 .guard = "mounts and namespaces cannot be used under a profile" };
 }
 
 static bool exists(pid_t target)
@@ -27,52 +30,39 @@ static bool exists(pid_t target)
 }
 
 /* Landlock refuses these too, at every version. Judging them puts the refusal on record. */
-void judge_inspect(struct request *req)
+struct verdict judge_inspect(const struct judge *judge, const struct call *call)
 {
-	if (req->target <= 0 || !is_closed_to_caller(req, req->target))
-		return;
-	if (!exists(req->target))
-		req->event.result = ESRCH;
-	refuse(req, EPERM, outside);
+	if (call->target <= 0 || !is_closed_to(&call->caller, call->target))
+		return (struct verdict){ OUTCOME_ALLOW };
+	return exists(call->target) ? out_of_reach : (struct verdict){ OUTCOME_PRETEND, ESRCH };
 }
 
-static bool reaches_inside(const struct request *req)
+static bool reaches_inside(const struct call *call)
 {
-	pid_t target = req->target;
+	pid_t target = call->target;
 
-	if (target == req->pid || target == req->tid)
+	if (target == call->caller.pid || target == call->caller.tid)
 		return true;
 	if (target > 0)
-		return tasks_is_inside(req->session->tasks, target);
+		return tasks_is_inside(call->caller.tasks, target);
 	/* Only kill is narrowed to the session's own members of a group. */
-	if (req->spec->form == FORM_GROUP)
-		return target >= -1 || tasks_is_inside(req->session->tasks, -target) ||
+	if (call->spec->form == FORM_GROUP)
+		return target >= -1 || tasks_is_inside(call->caller.tasks, -target) ||
 		       proc_signal_descendants(-target, 0, 0) > 0;
-	return req->spec->form != FORM_OWNER || !target ||
-	       tasks_is_inside(req->session->tasks, -target);
+	return call->spec->form != FORM_OWNER || !target ||
+	       tasks_is_inside(call->caller.tasks, -target);
 }
 
-void judge_signal(struct request *req)
+struct verdict judge_signal(const struct judge *judge, const struct call *call)
 {
-	bool is_probe = req->spec->flags && !req->flags;
-
-	if (req->spec->form == FORM_MANY) {
-		refuse(req, EPERM, outside);
-		return;
-	}
-	if (reaches_inside(req))
-		return;
-	if (!exists(req->target))
-		req->event.result = ESRCH;
-	/*
-	 * Signal 0 asks only whether it is there, as programs do of a lock's owner. /proc tells
-	 * that too.
-	 */
-	if (is_probe && req->event.result <= 0) {
-		if (req->session->enforcing)
-			request_return(req, 0);
-		return;
-	}
-	req->event.detail = request_keep(req, g_strdup_printf("process %d", req->target));
-	refuse(req, EPERM, outside);
+	if (call->spec->form == FORM_MANY)
+		return out_of_reach;
+	if (reaches_inside(call))
+		return (struct verdict){ OUTCOME_ALLOW };
+	if (!exists(call->target))
+		return (struct verdict){ OUTCOME_PRETEND, ESRCH };
+	/* Signal 0 only asks whether it is there, as programs do of a lock's owner. /proc says so
+	 * too. */
+	return call->spec->flags && !call->flags ? (struct verdict){ OUTCOME_PRETEND, 0 }
+						 : out_of_reach;
 }

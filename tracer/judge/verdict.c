@@ -1,51 +1,105 @@
-#include "tracer/judge/judge.h"
+#include "tracer/judge/verdict.h"
 
-bool refuse(struct request *req, int error, const char *reason)
+#include "agenttrace/schema/tmp_owners.h"
+#include "tracer/judge/own_objects.h"
+
+void verdict_clear(struct verdict *verdict)
 {
-	struct event *event = &req->event;
-	bool enforcing = req->session->enforcing;
+	g_free((char *)verdict->missing.path);
+	g_free((char *)verdict->missing.host);
+}
 
-	if (event->result > 0) {
-		if (enforcing)
-			request_return(req, -event->result);
-		return false;
-	}
-	req->noteworthy = true;
-	event->verdict = enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;
-	event->reason = reason;
-	if (enforcing)
-		request_return(req, -error);
+bool pretend(struct trial *trial, int error)
+{
+	trial->verdict = (struct verdict){ OUTCOME_PRETEND, error };
 	return false;
 }
 
-bool obey(struct request *req, struct decision decision, struct need need)
+bool refuse(struct trial *trial, int error, const char *guard)
 {
-	if (decision.allowed)
-		return true;
-	if (req->event.result > 0)
-		return refuse(req, EACCES, NULL);
-	if (decision.rule)
-		return refuse(
-			req, EACCES,
-			request_keep(req, policy_describe(req->session->policy, decision.rule)));
-
-	const char *missing = request_keep(req, need_format(&need));
-
-	if (req->granted && g_strv_contains((const char *const *)req->granted, missing))
-		return true;
-	need.path = need.path ? request_keep(req, g_strdup(need.path)) : NULL;
-	req->event.missing = need;
-	return refuse(req, EACCES, NULL);
+	if (call_is_bound_to_fail(trial->call))
+		return pretend(trial, trial->call->predicted);
+	trial->verdict = (struct verdict){ OUTCOME_REFUSE, error, .guard = guard };
+	return false;
 }
 
-bool obey_path(struct request *req, struct decision decision, enum rule_kind kind, const char *path)
+static bool is_granted(const GArray *granted, const struct need *need)
 {
-	if (streq(path, req->at.path))
-		decision = scratch_confirm(req, &req->at, decision);
-	if (streq(path, req->to.path))
-		decision = scratch_confirm(req, &req->to, decision);
-	if (decision.allowed)
-		return true;
+	for (guint i = 0; granted && i < granted->len; i++)
+		if (need_equal(&g_array_index(granted, struct need, i), need))
+			return true;
+	return false;
+}
 
-	return obey(req, decision, (struct need){ kind, path });
+bool refuse_unless(struct trial *trial, struct decision decision, const struct need *need)
+{
+	struct verdict *verdict = &trial->verdict;
+	bool is_uncovered = !decision.rule && !decision.guard;
+
+	if (decision.allowed || (is_uncovered && is_granted(trial->judge->granted, need))) {
+		verdict->rule = verdict->rule ?: decision.rule;
+		return true;
+	}
+	refuse(trial, EACCES, decision.guard);
+	verdict->rule = decision.rule;
+	if (is_uncovered && verdict->outcome == OUTCOME_REFUSE)
+		verdict->missing = (struct need){ need->kind, g_strdup(need->path),
+						  g_strdup(need->host), need->port };
+	return false;
+}
+
+/* A free name in /tmp is good only for making something new, as anyone may take it meanwhile. */
+static bool makes_something_at(const struct call *call, const struct resolved_path *place)
+{
+	if (place == &call->to)
+		return !call_is_exchange(call);
+	return call->op == OP_CREATE || call->op == OP_LISTEN;
+}
+
+static bool is_own_tmp(const struct trial *trial, const char *path, const char *entry,
+		       const struct resolved_path *place)
+{
+	const struct judge *judge = trial->judge;
+
+	if (!place || !judge->own_objects)
+		return tmp_is_claimed_or_free(judge->tmp_owners, path);
+	/*
+	 * The command can hold anyone's file by an O_PATH descriptor until that is deleted, and its
+	 * name is free. So a deleted file counts only if it was the session that deleted it.
+	 */
+	if (place->deleted)
+		return S_ISDIR(place->st.st_mode) ||
+		       own_objects_has_file(judge->own_objects, place->dir, place->name);
+	if (!streq(entry, path))
+		return tmp_is_claimed(judge->tmp_owners, entry, -1);
+	if (resolved_path_exists(place))
+		return tmp_is_claimed(judge->tmp_owners, entry,
+				      *place->name ? place->file : place->dir);
+	return makes_something_at(trial->call, place);
+}
+
+struct decision decide_on_file(struct trial *trial, struct request request,
+			       const struct resolved_path *place)
+{
+	struct decision decision = decide(trial->judge->policy, &request);
+	g_autofree char *entry = decision.rule ? NULL : dirs_scratch_entry(request.path);
+
+	if (!entry)
+		return decision;
+	request.is_own_tmp = true;
+
+	/* Looking up the owner costs system calls, so first see whether it would matter. */
+	struct decision if_own = decide(trial->judge->policy, &request);
+
+	if (!if_own.rule || !is_own_tmp(trial, request.path, entry, place))
+		return decision;
+	trial->verdict.must_be_new |=
+		place && !resolved_path_exists(place) && streq(entry, request.path);
+	return if_own;
+}
+
+bool require(struct trial *trial, struct request request, const struct resolved_path *place)
+{
+	return refuse_unless(trial, decide_on_file(trial, request, place),
+			     &(struct need){ request.kind, request.path });
 }

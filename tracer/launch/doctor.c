@@ -8,13 +8,14 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
+#include "agenttrace/common/helpers.h"
 #include "agenttrace/common/text.h"
 #include "agenttrace/schema/record.h"
 #include "agenttrace/tracer/doctor.h"
-#include "tracer/judge/landlock.h"
 #include "tracer/launch/filter.h"
+#include "tracer/launch/probe.h"
+#include "tracer/launch/ruleset.h"
 #include "tracer/net/servers.h"
-#include "tracer/tracee/memory.h"
 #include "tracer/tracee/proc.h"
 
 enum {
@@ -51,6 +52,18 @@ static void check_kernel(struct check *check)
 		lack_from(check, HEALTH_BROKEN, "nothing can be recorded", &err);
 }
 
+static void check_helpers(struct check *check)
+{
+	struct error err;
+	g_autofree char *monitor = helper_find(HELPER_MONITOR, &err);
+	g_autofree char *relay = monitor ? helper_find(HELPER_RELAY, &err) : NULL;
+
+	if (relay)
+		FOUND(check, "%s and %s", monitor, relay);
+	else
+		lack_from(check, HEALTH_BROKEN, "no session can start", &err);
+}
+
 static void check_listener(struct check *check)
 {
 	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
@@ -75,7 +88,7 @@ static void check_landlock(struct check *check)
 	struct error err;
 
 	FOUND(check, "version %d", abi);
-	if (landlock_check_version(abi, &err) < 0)
+	if (ruleset_check_version(abi, &err) < 0)
 		lack_from(check, HEALTH_BROKEN,
 			  "`run` does not start; record, learn and export work", &err);
 	else if (abi < ABI_SCOPES)
@@ -120,7 +133,7 @@ static void check_reach(struct check *check)
 		_exit((int)read(ready[0], &byte, 1));
 	}
 	FOUND(check, "process_vm_readv and pidfd_getfd work");
-	if (tracee_check_access(pid, STDIN_FILENO, &warning, &err) < 0)
+	if (probe_access(pid, STDIN_FILENO, &warning, &err) < 0)
 		lack_from(check, HEALTH_BROKEN, "nothing can be recorded", &err);
 	else if (warning.message[0])
 		lack_from(check, HEALTH_BROKEN, "`run` does not start, and records lack host names",
@@ -195,10 +208,11 @@ void doctor_examine(void (*visit)(const struct check *check, void *data), void *
 		const char *name;
 		void (*examine)(struct check *check);
 	} checks[] = {
-		{ "kernel", check_kernel },	{ "seccomp listener", check_listener },
-		{ "Landlock", check_landlock }, { "Yama", check_yama },
-		{ "reaching in", check_reach }, { "own servers", check_socket_lookup },
-		{ "bwrap", check_bwrap },	{ "state folder", check_state_directory },
+		{ "kernel", check_kernel },	   { "seccomp listener", check_listener },
+		{ "Landlock", check_landlock },	   { "Yama", check_yama },
+		{ "reaching in", check_reach },	   { "own servers", check_socket_lookup },
+		{ "bwrap", check_bwrap },	   { "state folder", check_state_directory },
+		{ "own programs", check_helpers },
 	};
 
 	FOR_EACH(row, checks) {

@@ -2,7 +2,8 @@
 
 #include <linux/filter.h>
 
-#include "agenttrace/tracer/tracer.h"
+#include "agenttrace/common/error.h"
+#include "agenttrace/tracer/mode.h"
 
 /* Compiles the system call table for @mode. Release ret->filter with g_free(). */
 int filter_build(enum trace_mode mode, struct sock_fprog *ret);

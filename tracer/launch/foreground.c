@@ -1,20 +1,25 @@
 /* The process that the user started: it stands in for the command in the terminal's job. */
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "agenttrace/common/helpers.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
+#include "tracer/recorder/recorder.h"
 #include "tracer/tracee/proc.h"
+#include "tracer/transport/confine.h"
 
 struct foreground {
 	int channel;
 	int signals;
 	int witness_channel;
-	pid_t supervisor;
+	pid_t monitor;
+	pid_t recorder;
 	pid_t witness;
 };
 
@@ -49,19 +54,19 @@ static void pass_signal_on(const struct foreground *foreground)
 	struct signalfd_siginfo info;
 
 	if (read(foreground->signals, &info, sizeof(info)) < 0 || info.ssi_signo == SIGCHLD ||
-	    (pid_t)info.ssi_pid == foreground->supervisor)
+	    (pid_t)info.ssi_pid == foreground->monitor)
 		return;
 
-	struct order order = { .signal = (int)info.ssi_signo };
+	struct signal_message message = { .signal = (int)info.ssi_signo };
 
-	send(foreground->witness_channel, &order.signal, sizeof(order.signal), MSG_NOSIGNAL);
-	recv(foreground->witness_channel, &order.to_job, sizeof(order.to_job), 0);
-	send(foreground->channel, &order, sizeof(order), MSG_NOSIGNAL);
+	send(foreground->witness_channel, &message.signal, sizeof(message.signal), MSG_NOSIGNAL);
+	recv(foreground->witness_channel, &message.to_job, sizeof(message.to_job), 0);
+	send(foreground->channel, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
 /*
  * The signal is raised while blocked, and only then do we look for newer word of the command. So a
- * SIGCONT either cancels the signal or is preceded by a notice, and we never stop for good.
+ * SIGCONT either cancels the signal or is preceded by a status message, and we never stop for good.
  */
 static void stop_like_command(const struct foreground *foreground, int signal)
 {
@@ -79,13 +84,14 @@ static void stop_like_command(const struct foreground *foreground, int signal)
 	sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
-static void supervisor_lost(const struct foreground *foreground, bool started, struct notice *ret)
+static void monitor_lost(const struct foreground *foreground, bool started,
+			 struct status_message *ret)
 {
 	/* Its orphans are ours now. Every call that it would have answered fails, so end them. */
-	waitpid(foreground->supervisor, NULL, 0);
-	proc_end_descendants();
-	*ret = (struct notice){ .kind = NOTICE_ENDED, .trouble = EXIT_TROUBLE };
-	error_set(&ret->error, 0, "the supervisor was killed, so the command %s",
+	waitpid(foreground->monitor, NULL, 0);
+	proc_end_descendants(foreground->recorder);
+	*ret = (struct status_message){ .kind = STATUS_ENDED, .failed = true };
+	error_set(&ret->error, 0, "the monitor was killed, so the command %s",
 		  started ? "has been ended" : "was not started");
 	if (started)
 		error_hint(&ret->error, 0,
@@ -94,7 +100,7 @@ static void supervisor_lost(const struct foreground *foreground, bool started, s
 
 /* Returns whether the command was started. */
 static bool stand_in(const struct foreground *foreground, const struct trace_options *options,
-		     struct notice *ret)
+		     struct status_message *ret)
 {
 	struct pollfd fds[] = { { foreground->channel, POLLIN }, { foreground->signals, POLLIN } };
 	bool started = false;
@@ -107,29 +113,30 @@ static bool stand_in(const struct foreground *foreground, const struct trace_opt
 		if (!fds[0].revents)
 			continue;
 		if (recv(foreground->channel, ret, sizeof(*ret), 0) <= 0) {
-			supervisor_lost(foreground, started, ret);
+			monitor_lost(foreground, started, ret);
 			return started;
 		}
-		if (ret->kind == NOTICE_ENDED)
+		if (ret->kind == STATUS_ENDED)
 			return started;
-		if (ret->kind == NOTICE_STOPPED)
+		if (ret->kind == STATUS_STOPPED)
 			stop_like_command(foreground, ret->status);
-		if (ret->kind != NOTICE_READY)
-			continue;
-		if (ret->error.message[0])
+		if (ret->kind == STATUS_WARNING)
 			error_print(&ret->error);
+		if (ret->kind != STATUS_READY)
+			continue;
 		if (options->announce)
 			options->announce(options);
 		started = true;
-		send(foreground->channel, &(struct order){ 0 }, sizeof(struct order), MSG_NOSIGNAL);
+		send(foreground->channel, &(struct signal_message){ 0 },
+		     sizeof(struct signal_message), MSG_NOSIGNAL);
 	}
 }
 
-static int fork_with_channel(pid_t *ret_pid, int *ret_channel)
+static int fork_with_channel(int type, pid_t *ret_pid, int *ret_channel)
 {
 	int pair[2];
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, pair) < 0)
 		return -errno;
 	*ret_pid = fork();
 
@@ -140,6 +147,60 @@ static int fork_with_channel(pid_t *ret_pid, int *ret_channel)
 	return MIN(r, 0);
 }
 
+/* Closes what we inherited, all of ours being close-on-exec, and points stdin and stdout at
+ * nothing. */
+static void release_inherited_descriptors(void)
+{
+	g_autoptr(GDir) dir = g_dir_open("/proc/self/fd", 0, NULL);
+
+	for (const char *name; dir && (name = g_dir_read_name(dir));) {
+		int fd = (int)strtol(name, NULL, 10);
+
+		if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+			close(fd);
+	}
+
+	AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	dup2(nothing, STDIN_FILENO);
+	dup2(nothing, STDOUT_FILENO);
+}
+
+static int start_recorder(struct launch *launch)
+{
+	pid_t *pid = &launch->pids[PROCESS_RECORDER];
+	int *channel = &launch->channels[PROCESS_RECORDER];
+	int r = fork_with_channel(SOCK_STREAM, pid, channel);
+
+	if (r == 0 && *pid == 0)
+		recorder_main(*channel, launch->record, &launch->info);
+	return r;
+}
+
+static int start_relay(struct launch *launch)
+{
+	pid_t *pid = &launch->pids[PROCESS_RELAY];
+	int *channel = &launch->channels[PROCESS_RELAY];
+	int r = fork_with_channel(SOCK_SEQPACKET, pid, channel);
+
+	if (r < 0 || *pid != 0)
+		return r;
+	confine_close_others(&(int){ *channel }, 1);
+	helper_exec(launch->relay, *channel, launch->environment);
+	_exit(EXIT_TROUBLE);
+}
+
+static int start_monitor(struct launch *launch, struct foreground *foreground)
+{
+	int r = fork_with_channel(SOCK_SEQPACKET, &foreground->monitor, &foreground->channel);
+
+	if (r == 0 && foreground->monitor == 0) {
+		launch->channels[PROCESS_FOREGROUND] = foreground->channel;
+		launcher_main(launch);
+	}
+	return r;
+}
+
 static int start_helpers(struct launch *launch, struct foreground *foreground)
 {
 	sigset_t all;
@@ -148,16 +209,20 @@ static int start_helpers(struct launch *launch, struct foreground *foreground)
 	sigprocmask(SIG_BLOCK, &all, &launch->mask);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &launch->on_child);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	proc_note_outer_filters();
+	launch->pids[PROCESS_FOREGROUND] = getpid();
+	FOR_EACH(channel, launch->channels)
+		*channel = -1;
 
-	int r = fork_with_channel(&foreground->supervisor, &foreground->channel);
+	int r = start_recorder(launch) ?: start_relay(launch) ?: start_monitor(launch, foreground);
 
-	if (r < 0)
-		return r;
-	if (foreground->supervisor == 0) {
-		launch->channel = foreground->channel;
-		supervise(launch);
-	}
-	r = fork_with_channel(&foreground->witness, &foreground->witness_channel);
+	/* Each helper ends when the monitor's end of its channel closes. */
+	FOR_EACH(channel, launch->channels)
+		close_fd(channel);
+	foreground->recorder = launch->pids[PROCESS_RECORDER];
+	r = r
+		    ?: fork_with_channel(SOCK_SEQPACKET, &foreground->witness,
+					 &foreground->witness_channel);
 	if (r < 0)
 		return r;
 	if (foreground->witness == 0)
@@ -189,24 +254,45 @@ static void stop_helpers(const struct launch *launch, struct foreground *foregro
 	sigprocmask(SIG_SETMASK, &launch->mask, NULL);
 }
 
+/* 0 if the command had started, else our exit status. */
+static int explain_ending(const struct launch *launch, const struct status_message *last,
+			  struct error *err)
+{
+	*err = last->error;
+	if (!last->exec_error)
+		return last->failed ? EXIT_TROUBLE : 0;
+	error_errno(err, -last->exec_error, "cannot run %s", launch->options->command[0]);
+	if (last->exec_error != ENOENT)
+		return EXIT_CANNOT_RUN;
+	return error_hint(err, EXIT_NOT_FOUND, "the interpreter that it names is missing");
+}
+
 int foreground_run(struct launch *launch, struct trace_outcome *ret, struct error *err)
 {
 	struct foreground foreground = { -1, -1, -1 };
-	struct notice last = { .trouble = EXIT_TROUBLE };
+	struct status_message last = { .failed = true };
 	int r = start_helpers(launch, &foreground);
 
 	if (r < 0)
-		error_errno(&last.error, r, "cannot start the supervisor");
+		error_errno(&last.error, r, "cannot start the monitor");
 	if (r == 0 && stand_in(&foreground, launch->options, &last))
 		ret->record = g_strdup(launch->record);
 	stop_helpers(launch, &foreground);
+
+	bool goes_on = last.leftovers && launch->options->mode != TRACE_RUN;
+
+	/* After a failure, the recorder may still be writing what it was sent. */
+	if (last.failed && !goes_on && foreground.recorder > 0)
+		waitpid(foreground.recorder, NULL, 0);
 	ret->helpers[0] = foreground.witness;
-	ret->helpers[1] =
-		last.leftovers && launch->options->mode != TRACE_RUN ? 0 : foreground.supervisor;
+	if (!goes_on) {
+		ret->helpers[1] = last.is_stuck ? 0 : foreground.monitor;
+		ret->helpers[2] = foreground.recorder;
+		ret->helpers[3] = launch->pids[PROCESS_RELAY];
+	}
 	if (!ret->record)
 		records_delete(launch->record);
 	ret->status = last.status;
 	ret->leftovers = last.leftovers;
-	*err = last.error;
-	return last.trouble;
+	return explain_ending(launch, &last, err);
 }

@@ -10,12 +10,12 @@
 
 #include "tracer/launch/filter.h"
 #include "tracer/launch/launch.h"
+#include "tracer/transport/landlock_abi.h"
 
 enum step {
 	STEP_PREPARE,
 	STEP_LANDLOCK,
 	STEP_FILTER,
-	STEP_EXEC,
 };
 
 struct progress {
@@ -23,52 +23,52 @@ struct progress {
 	int result; /* the listener, or -errno */
 };
 
-struct plan {
+struct spawn_args {
 	const struct launch *launch;
 	struct sock_fprog filter;
-	char **environment;
-	int landlock;
+	int ruleset;
 	int report;
 };
 
-static void report(const struct plan *plan, enum step step, long result)
+static void report(const struct spawn_args *args, enum step step, long result)
 {
 	struct progress progress = { step, or_errno(result) };
 
-	if (write(plan->report, &progress, sizeof(progress)) < 0 || result < 0)
+	if (write(args->report, &progress, sizeof(progress)) < 0 || result < 0)
 		_exit(EXIT_TROUBLE);
 }
 
 /*
  * The listener exists only once the filter is live, and then the usual way to hand it over,
- * sendmsg, would wait for an answer through it. So we share the monitor's descriptor table
+ * sendmsg, would wait for an answer through it. So we share the launcher's descriptor table
  * until it is in there. A failed step ends the child: the command never starts half confined.
  */
-static G_NORETURN void become_command(const struct plan *plan)
+static G_NORETURN void become_command(const struct spawn_args *args)
 {
-	const struct launch *launch = plan->launch;
+	const struct launch *launch = args->launch;
 
 	if (sigaction(SIGCHLD, &launch->on_child, NULL) < 0 ||
 	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
-		report(plan, STEP_PREPARE, -1);
-	if (plan->landlock >= 0 && syscall(SYS_landlock_restrict_self, plan->landlock, 0) < 0)
-		report(plan, STEP_LANDLOCK, -1);
+		report(args, STEP_PREPARE, -1);
+	if (args->ruleset >= 0 && landlock_apply(args->ruleset) < 0)
+		report(args, STEP_LANDLOCK, -1);
 
-	long listener = filter_load(&plan->filter);
+	long listener = filter_load(&args->filter);
 
 	if (listener < 0)
-		report(plan, STEP_FILTER, -1);
+		report(args, STEP_FILTER, -1);
 
-	/* Under a floor, an inherited descriptor would be a hole in it. */
-	unsigned first = plan->landlock >= 0 ? STDERR_FILENO + 1 : ~0U;
+	/* Landlock does not cover descriptors that are open already. */
+	unsigned first = args->ruleset >= 0 ? STDERR_FILENO + 1 : ~0U;
 
 	if (close_range(first, ~0U, CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC) < 0)
-		report(plan, STEP_PREPARE, -1);
+		report(args, STEP_PREPARE, -1);
 	close((int)listener);
-	report(plan, STEP_FILTER, listener);
+	report(args, STEP_FILTER, listener);
 	sigprocmask(SIG_SETMASK, &launch->mask, NULL);
-	execvpe(launch->program, launch->options->command, plan->environment);
-	report(plan, STEP_EXEC, -1);
+	execvpe(launch->program, launch->options->command, launch->environment);
+	if (write(args->report, &errno, sizeof(errno)) < 0)
+		_exit(EXIT_CANNOT_RUN);
 	_exit(EXIT_TROUBLE);
 }
 
@@ -95,29 +95,16 @@ static struct progress await_listener(pid_t pid, int pipe)
 	return progress;
 }
 
-static char **environment_for(const struct trace_options *options)
+int spawn_command(const struct launch *launch, int ruleset, struct child *ret, struct error *err)
 {
-	char **environment = g_get_environ();
-	g_auto(GStrv) withheld = options->mode == TRACE_RUN
-					 ? policy_withheld_variables(options->policy, environment)
-					 : NULL;
-
-	for (char **name = withheld; name && *name; name++)
-		environment = g_environ_unsetenv(environment, *name);
-	return environment;
-}
-
-int spawn_command(const struct launch *launch, int landlock, struct child *ret, struct error *err)
-{
-	struct plan plan = { .launch = launch, .landlock = landlock };
-	g_auto(GStrv) environment = environment_for(launch->options);
+	struct spawn_args args = { .launch = launch, .ruleset = ruleset };
 	int pipe[2];
-	int r = filter_build(launch->options->mode, &plan.filter);
+	int r = filter_build(launch->options->mode, &args.filter);
 
 	if (r < 0)
 		return error_errno(err, r, "cannot build the seccomp filter");
 
-	g_autofree struct sock_filter *instructions = plan.filter.filter;
+	g_autofree struct sock_filter *instructions = args.filter.filter;
 
 	if (pipe2(pipe, O_CLOEXEC | O_NONBLOCK) < 0)
 		return error_errno(err, -errno, "cannot start the command");
@@ -125,15 +112,14 @@ int spawn_command(const struct launch *launch, int landlock, struct child *ret, 
 	AUTO_CLOSE int reader = pipe[0];
 	AUTO_CLOSE int writer = pipe[1];
 
-	plan.report = writer;
-	plan.environment = environment;
+	args.report = writer;
 
 	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
 
 	if (pid < 0)
 		return error_errno(err, -errno, "cannot start the command");
 	if (pid == 0)
-		become_command(&plan);
+		become_command(&args);
 
 	struct progress progress = await_listener(pid, reader);
 
@@ -144,33 +130,4 @@ int spawn_command(const struct launch *launch, int landlock, struct child *ret, 
 	}
 	*ret = (struct child){ pid, progress.result, take_fd(&reader) };
 	return 0;
-}
-
-int spawn_failure(const struct launch *launch, const struct child *child, struct error *err)
-{
-	struct progress progress;
-
-	if (read(child->report, &progress, sizeof(progress)) != sizeof(progress))
-		return 0;
-	error_errno(err, progress.result, "cannot run %s", launch->options->command[0]);
-	if (progress.result != -ENOENT)
-		return EXIT_CANNOT_RUN;
-	return error_hint(err, EXIT_NOT_FOUND, "the interpreter that it names is missing");
-}
-
-void release_inherited_descriptors(void)
-{
-	g_autoptr(GDir) dir = g_dir_open("/proc/self/fd", 0, NULL);
-
-	for (const char *name; dir && (name = g_dir_read_name(dir));) {
-		int fd = (int)strtol(name, NULL, 10);
-
-		if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
-			close(fd);
-	}
-
-	AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	dup2(nothing, STDIN_FILENO);
-	dup2(nothing, STDOUT_FILENO);
 }

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include "agenttrace/common/helpers.h"
 #include "agenttrace/policy/secrets.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
@@ -64,13 +65,34 @@ static int check_descriptor_limit(struct error *err)
 			  "raise it with ulimit -n; each live process of the command takes one");
 }
 
+static char **environment_for(const struct trace_options *options)
+{
+	char **environment = g_get_environ();
+	g_auto(GStrv) withheld = options->mode == TRACE_RUN
+					 ? policy_withheld_variables(options->policy, environment)
+					 : NULL;
+
+	for (char **name = withheld; name && *name; name++)
+		environment = g_environ_unsetenv(environment, *name);
+	return environment;
+}
+
+static bool find_helpers(struct launch *launch, struct error *err)
+{
+	launch->monitor = helper_find(HELPER_MONITOR, err);
+	launch->relay = launch->monitor ? helper_find(HELPER_RELAY, err) : NULL;
+	return launch->relay != NULL;
+}
+
 int trace_command(const struct trace_options *options, struct trace_outcome *ret, struct error *err)
 {
-	struct launch launch = { .options = options, .foreground = getpid() };
+	struct launch launch = { .options = options, .environment = environment_for(options) };
 	int status = check_descriptor_limit(err)
 			     ?: find_program(options->command[0], &launch.program, err);
 
 	*ret = (struct trace_outcome){ 0 };
+	if (status == 0 && !find_helpers(&launch, err))
+		status = EXIT_TROUBLE;
 	if (status == 0 && records_reserve(&launch.record, &launch.info.id, err) < 0)
 		status = EXIT_TROUBLE;
 	if (status == 0) {
@@ -78,6 +100,9 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 		status = foreground_run(&launch, ret, err);
 	}
 	session_info_clear(&launch.info);
+	g_strfreev(launch.environment);
+	g_free(launch.monitor);
+	g_free(launch.relay);
 	g_free(launch.record);
 	g_free(launch.program);
 	return status;

@@ -1,106 +1,53 @@
 #include "tracer/monitor/actions.h"
 
-#include <linux/capability.h>
-#include <sys/syscall.h>
-
-#include "tracer/broker/broker.h"
-#include "tracer/judge/denied_copies.h"
-#include "tracer/judge/ipc.h"
-#include "tracer/judge/judge.h"
-#include "tracer/judge/landlock.h"
-#include "tracer/tracee/tasks.h"
-#include "tracer/tracee/terminals.h"
-
-/* An action without a judge is always allowed, and one without a broker is safe to continue. */
-static const struct {
-	void (*judge)(struct request *req);
-	void (*perform)(struct request *req);
-} handlers[ACT_COUNT] = {
-	[ACT_OPEN] = { judge_open, broker_open },
-	[ACT_EXEC] = { judge_exec },
-	[ACT_MKDIR] = { judge_create, broker_create },
-	[ACT_MKNOD] = { judge_create, broker_create },
-	[ACT_SYMLINK] = { judge_create, broker_create },
-	[ACT_UNLINK] = { judge_unlink, broker_unlink },
-	[ACT_RENAME] = { judge_rename, broker_rename },
-	[ACT_LINK] = { judge_link, broker_link },
-	[ACT_TRUNCATE] = { judge_attribute, broker_attribute },
-	[ACT_CHMOD] = { judge_attribute, broker_attribute },
-	[ACT_CHOWN] = { judge_attribute, broker_attribute },
-	[ACT_UTIME] = { judge_attribute, broker_attribute },
-	[ACT_SETXATTR] = { judge_attribute, broker_attribute },
-	[ACT_REMOVEXATTR] = { judge_attribute, broker_attribute },
-	[ACT_WATCH] = { judge_peek, broker_watch },
-	[ACT_GETXATTR] = { judge_peek, broker_getxattr },
-	[ACT_IPC_GET] = { NULL, broker_ipc_get },
-	[ACT_IPC_USE] = { judge_ipc_use },
-	[ACT_SOCKET] = { judge_socket, broker_socket },
-	[ACT_SOCKET_OPTION] = { judge_socket_option },
-	[ACT_CONNECT] = { judge_connect, broker_connect },
-	[ACT_SEND] = { judge_connect, broker_send },
-	[ACT_BIND] = { judge_listen, broker_bind },
-	[ACT_LISTEN] = { judge_listen, broker_listen },
-	[ACT_MOUNT] = { judge_sandbox },
-	[ACT_NAMESPACE] = { judge_sandbox },
-	[ACT_INSPECT] = { judge_inspect },
-	[ACT_SIGNAL] = { judge_signal, broker_signal },
+/* Where `run` continues a call, a comment says why that is safe. NULL fails the call. */
+/* clang-format off */
+const struct action_row action_table[ACT_COUNT] = {
+	[ACT_UNKNOWN]         = { decode_nothing, judge_unknown, NULL, broker_continue },
+	[ACT_OPEN]            = { decode_open, judge_open, broker_open, broker_continue },
+	/* A chdir gives nothing: each later path is resolved from where it really is. */
+	[ACT_CHDIR]           = { decode_chdir, judge_harmless, broker_continue, broker_continue },
+	/* An exec cannot be brokered. Landlock limits it, and ACT_STARTED checks what ran. */
+	[ACT_EXEC]            = { decode_exec, judge_exec, broker_continue, broker_continue },
+	[ACT_STARTED]         = { decode_started, judge_started, broker_continue, broker_continue },
+	[ACT_MKDIR]           = { decode_create, judge_create, broker_create, broker_continue },
+	[ACT_MKNOD]           = { decode_create, judge_create, broker_create, broker_continue },
+	[ACT_SYMLINK]         = { decode_create, judge_create, broker_create, broker_continue },
+	[ACT_UNLINK]          = { decode_unlink, judge_unlink, broker_unlink, broker_continue },
+	[ACT_RENAME]          = { decode_rename, judge_rename, broker_rename, broker_continue },
+	[ACT_LINK]            = { decode_link, judge_link, broker_link, broker_continue },
+	[ACT_TRUNCATE]        = { decode_attribute, judge_attribute, broker_attribute, broker_continue },
+	[ACT_CHMOD]           = { decode_attribute, judge_attribute, broker_attribute, broker_continue },
+	[ACT_CHOWN]           = { decode_attribute, judge_attribute, broker_attribute, broker_continue },
+	[ACT_UTIME]           = { decode_attribute, judge_attribute, broker_attribute, broker_continue },
+	[ACT_SETXATTR]        = { decode_attribute, judge_attribute, broker_attribute, broker_continue },
+	[ACT_REMOVEXATTR]     = { decode_attribute, judge_attribute, broker_attribute, broker_continue },
+	[ACT_GETXATTR]        = { decode_getxattr, judge_watch_or_getxattr, broker_getxattr, broker_continue },
+	[ACT_WATCH]           = { decode_watch, judge_watch_or_getxattr, broker_watch, broker_continue },
+	/* Getting an object's id gives nothing; each use of it is judged. */
+	[ACT_IPC_GET]         = { decode_nothing, judge_harmless, broker_ipc_get, broker_continue },
+	[ACT_IPC_USE]         = { decode_nothing, judge_ipc_use, broker_ipc_use, broker_continue },
+	/* All that is left of 32-bit x86's ipc is shmdt, which only lets go. */
+	[ACT_IPC_OTHER]       = { decode_nothing, judge_harmless, broker_continue, broker_continue },
+	[ACT_SOCKET]          = { decode_nothing, judge_socket, broker_socket, broker_continue },
+	/* Its name is in a register, except in 32-bit x86's socketcall; threat-model.md has that. */
+	[ACT_SOCKET_OPTION]   = { decode_nothing, judge_socket_option, broker_continue, broker_continue },
+	[ACT_CONNECT]         = { decode_connect, judge_connect, broker_connect, broker_dns_query },
+	[ACT_SEND]            = { decode_send, judge_connect, broker_send, broker_dns_query },
+	[ACT_BIND]            = { decode_bind, judge_listen, broker_bind, broker_continue },
+	[ACT_LISTEN]          = { decode_listen, judge_listen, broker_listen, broker_continue },
+	/* Receiving reaches nobody. */
+	[ACT_RECEIVE]         = { decode_nothing, judge_harmless, broker_dns_reply, broker_dns_reply },
+	[ACT_DNS_QUESTION]    = { decode_dns_question, judge_dns_question, broker_continue, broker_continue },
+	/* Only a clone3 that makes no namespace is allowed, and under `run` the filter fails clone3. */
+	[ACT_MOUNT]           = { decode_mount, judge_sandbox, NULL, broker_continue },
+	[ACT_NAMESPACE]       = { decode_namespace, judge_sandbox, NULL, broker_continue },
+	/* Landlock refuses whichever process outside the session it comes to name. */
+	[ACT_INSPECT]         = { decode_target, judge_inspect, broker_continue, broker_continue },
+	[ACT_SIGNAL]          = { decode_target, judge_signal, broker_signal, broker_continue },
+	/* These concern only the caller itself. */
+	[ACT_RESTART_REPAIR]  = { decode_nothing, judge_harmless, repair_restart, repair_restart },
+	[ACT_DUMPABLE_REPAIR] = { decode_nothing, judge_harmless, repair_dumpable, repair_dumpable },
+	[ACT_FIRST_CALL]      = { decode_nothing, judge_harmless, broker_continue, broker_continue },
 };
-
-static int drop_capabilities(void)
-{
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return or_errno(syscall(SYS_capset, &header, none));
-}
-
-int enforcer_new(const struct policy *policy, bool dry_run, struct enforcer **ret,
-		 struct error *err)
-{
-	struct landlock *landlock = NULL;
-	int r = dry_run ? 0 : drop_capabilities();
-
-	if (r < 0)
-		return error_errno(err, r, "cannot give up capabilities");
-	r = dry_run ? 0 : landlock_build(policy, &landlock, err);
-	if (r < 0)
-		return r;
-	*ret = g_new(struct enforcer, 1);
-	**ret = (struct enforcer){
-		.landlock = landlock,
-		.denied_copies = denied_copies_new(policy),
-		.terminals = terminals_new(),
-		.ipc_objects = g_hash_table_new(NULL, NULL),
-		.orphans = { string_table_new(NULL), string_table_new(NULL) },
-	};
-	return 0;
-}
-
-void enforce_decide(struct request *req)
-{
-	if (req->session->enforcing && req->fresh && !judge_running_program(req))
-		return;
-	if (req->answer != ANSWER_CONTINUE)
-		return;
-	if (!req->spec) {
-		if (req->session->enforcing)
-			request_return(req, req->indirect ? -EFAULT : -ENOSYS);
-	} else if (req->event.flags & EVENT_GAP) {
-		refuse(req, EACCES, "agenttrace could not see what the call was for");
-	} else if (req->at.outsider || req->to.outsider) {
-		refuse(req, EACCES, "it leads through a process outside the session");
-	} else if (handlers[req->spec->action].judge) {
-		handlers[req->spec->action].judge(req);
-	}
-}
-
-void enforce_perform(struct request *req)
-{
-	AUTO_CLOSE int announcement = scratch_prepare(req);
-
-	if (handlers[req->spec->action].perform)
-		handlers[req->spec->action].perform(req);
-	scratch_note_result(req);
-	if (req->ends_loading && req->answer == ANSWER_FD)
-		req->process->loading = false;
-}
+/* clang-format on */

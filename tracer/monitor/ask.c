@@ -1,9 +1,9 @@
 #include "tracer/monitor/ask.h"
 
 #include <glib-unix.h>
-#include <sys/socket.h>
 
 #include "agenttrace/schema/control.h"
+#include "tracer/monitor/workers.h"
 #include "tracer/tracee/proc.h"
 
 enum {
@@ -11,31 +11,34 @@ enum {
 	MOST_REMEMBERED = 10000,
 };
 
-struct parked {
-	struct seccomp_notif call;
-	char **granted;
-};
-
+/* The asker holds a reference while it is open, and so does each call that waits for it. */
 struct open_question {
 	struct asker *asker;
 	struct question wire;
-	char *missing;
-	char *host; /* if it is about a lookup */
+	struct need need; /* points into wire */
 	int64_t deadline;
 	guint timer;
-	GSList *parked;
+	enum choice choice; /* once it is withdrawn */
 };
 
 struct asker {
-	struct session *session;
-	call_handler *handle;
+	struct policy *policy;
+	int seconds;
+
+	GMutex lock;
+	GCond answered;
 	GArray *watchers;
-	GPtrArray *open;     /* oldest first */
-	GHashTable *refused; /* missing rules that are not asked about again */
-	GHashTable *hosts_once;
-	pthread_cond_t answered;
+	GPtrArray *open;	/* oldest first */
+	GHashTable *refused;	/* the needs that are not asked about again, by key_of() */
+	GHashTable *hosts_once; /* may be looked up until they have been connected to */
 	uint32_t last_id;
 };
+
+static char *key_of(const struct need *need)
+{
+	return g_strdup_printf("%d %d %s", need->kind, need->path ? 0 : need->port,
+			       need->path ?: need->host);
+}
 
 static void tell(int watcher, struct open_question *question)
 {
@@ -50,210 +53,186 @@ static void tell_all(const struct asker *asker, struct open_question *question)
 		tell(g_array_index(asker->watchers, int, i), question);
 }
 
-static struct open_question *find_open(const struct asker *asker, const char *missing, uint32_t id)
+/* By its need, or if that is NULL by its id. */
+static struct open_question *find_open(const struct asker *asker, const struct need *need,
+				       uint32_t id)
 {
 	FOR_EACH_PTR(struct open_question, question, asker->open)
-		if (question->wire.id == id || streq(question->missing, missing))
+		if (need ? need_equal(&question->need, need) : question->wire.id == id)
 			return question;
 	return NULL;
 }
 
-/* Moves the question's calls to *@released, to be handled again once the lock is free. */
-static void close_question(struct open_question *question, enum choice choice, GSList **released)
+static void close_question(struct open_question *question, enum choice choice)
 {
 	struct asker *asker = question->asker;
 
 	if (choice == CHOICE_REFUSE && g_hash_table_size(asker->refused) < MOST_REMEMBERED)
-		g_hash_table_add(asker->refused, g_strdup(question->missing));
-	if (choice == CHOICE_ONCE && question->host)
-		g_hash_table_add(asker->hosts_once, g_steal_pointer(&question->host));
-	for (GSList *link = question->parked; link && choice == CHOICE_ONCE; link = link->next) {
-		struct parked *parked = link->data;
-		guint count = parked->granted ? g_strv_length(parked->granted) : 0;
-
-		parked->granted = g_renew(char *, parked->granted, count + 2);
-		parked->granted[count] = g_strdup(question->missing);
-		parked->granted[count + 1] = NULL;
-	}
-	*released = g_slist_concat(*released, question->parked);
+		g_hash_table_add(asker->refused, key_of(&question->need));
+	question->choice = choice;
 	question->wire.state = QUESTION_WITHDRAWN;
 	tell_all(asker, question);
 	g_clear_handle_id(&question->timer, g_source_remove);
 	g_ptr_array_remove(asker->open, question);
-	pthread_cond_broadcast(&asker->answered);
-	g_free(question->missing);
-	g_free(question->host);
-	g_free(question);
-}
-
-static void handle_again(struct asker *asker, GSList *released)
-{
-	for (GSList *link = released; link; link = link->next) {
-		struct parked *parked = link->data;
-
-		asker->handle(asker->session, &parked->call, parked->granted);
-		g_strfreev(parked->granted);
-	}
-	g_slist_free_full(released, g_free);
+	g_cond_broadcast(&asker->answered);
+	g_rc_box_release(question);
 }
 
 static gboolean on_deadline(void *data)
 {
 	struct open_question *question = data;
-	struct asker *asker = question->asker;
-	GSList *released = NULL;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&question->asker->lock);
 
-	{
-		SESSION_LOCKED(asker->session);
-
-		question->timer = 0;
-		close_question(question, CHOICE_REFUSE, &released);
-	}
-	handle_again(asker, released);
+	question->timer = 0;
+	close_question(question, CHOICE_REFUSE);
 	return G_SOURCE_REMOVE;
 }
 
-static struct open_question *pose(struct asker *asker, const struct event *event)
+static struct open_question *pose(struct asker *asker, const struct need *need,
+				  const struct event *event)
 {
-	g_autofree char *missing = need_format(&event->missing);
-	struct open_question *question = find_open(asker, missing, 0);
-	int seconds = asker->session->options->ask_seconds;
+	struct open_question *question = find_open(asker, need, 0);
+	const char *name = need->path ?: need->host;
+	g_autofree char *key = key_of(need);
 
 	if (question || !asker->watchers->len || asker->open->len >= MOST_OPEN_QUESTIONS ||
-	    strlen(missing) >= CONTROL_TEXT || g_hash_table_contains(asker->refused, missing))
+	    strlen(name) >= CONTROL_TEXT || g_hash_table_contains(asker->refused, key))
 		return question;
-	question = g_new0(struct open_question, 1);
+	question = g_rc_box_new0(struct open_question);
 	question->asker = asker;
-	question->wire.id = ++asker->last_id;
-	/* Landlock is fixed when the command starts, and nothing outside it can be run. */
-	question->wire.state =
-		event->missing.kind == RULE_EXEC ? QUESTION_FOR_LATER : QUESTION_WAITING;
-	question->wire.op = (int)event->op;
-	question->wire.flags = event->flags;
+	question->wire = (struct question){
+		++asker->last_id,
+		/* Landlock's rules are fixed when the command starts, and an exec needs one. */
+		need->kind == RULE_EXEC ? QUESTION_FOR_LATER : QUESTION_WAITING,
+		(int)event->op,
+		event->flags,
+		.kind = need->kind,
+		.is_host = !need->path,
+		.port = need->port,
+	};
 	g_strlcpy(question->wire.program, event->name, sizeof(question->wire.program));
-	question->missing = g_steal_pointer(&missing);
-	question->wire.kind = event->missing.kind;
-	question->wire.is_host = !event->missing.path;
-	question->wire.port = event->missing.port;
-	g_strlcpy(question->wire.name, event->missing.path ?: event->missing.host, CONTROL_TEXT);
-	question->host = event->op == OP_DNS ? g_strdup(event->host) : NULL;
-	question->deadline = g_get_monotonic_time() + (int64_t)seconds * G_USEC_PER_SEC;
-	question->timer = g_timeout_add((guint)seconds * 1000, on_deadline, question);
+	g_strlcpy(question->wire.name, name, sizeof(question->wire.name));
+	question->need = *need;
+	*(need->path ? &question->need.path : &question->need.host) = question->wire.name;
+	question->deadline = g_get_monotonic_time() + (int64_t)asker->seconds * G_USEC_PER_SEC;
+	question->timer = g_timeout_add((guint)asker->seconds * 1000, on_deadline, question);
 	g_ptr_array_add(asker->open, question);
 	tell_all(asker, question);
 	return question;
 }
 
-bool asker_park(struct asker *asker, const struct event *event, const struct seccomp_notif *call,
-		char *const *granted)
+static enum choice await_choice(struct asker *asker, const struct need *need,
+				const struct event *event)
 {
-	struct open_question *question = pose(asker, event);
+	struct open_question *question = pose(asker, need, event);
 
 	if (!question || question->wire.state != QUESTION_WAITING)
-		return false;
+		return CHOICE_REFUSE;
+	g_rc_box_acquire(question);
+	workers_hand_over();
+	while (question->wire.state != QUESTION_WITHDRAWN)
+		g_cond_wait(&asker->answered, &asker->lock);
 
-	struct parked parked = { *call, g_strdupv((char **)granted) };
+	enum choice choice = question->choice;
 
-	question->parked = g_slist_append(question->parked, g_memdup2(&parked, sizeof(parked)));
-	return true;
+	g_rc_box_release(question);
+	return choice;
 }
 
-bool asker_wait(struct asker *asker, const struct event *event)
+static void need_copy_clear(void *data)
 {
-	const struct open_question *question = pose(asker, event);
-	uint32_t id = question ? question->wire.id : 0;
+	const struct need *need = data;
 
-	while (id && find_open(asker, NULL, id))
-		pthread_cond_wait(&asker->answered, &asker->session->lock);
-	return id != 0;
+	g_free((char *)need->path);
+	g_free((char *)need->host);
 }
 
-bool asker_allows_host(struct asker *asker, const char *host, bool connecting)
+static void grant_once(GArray **granted, const struct need *need)
 {
-	if (!asker || !host)
-		return false;
-	return connecting ? g_hash_table_remove(asker->hosts_once, host)
-			  : g_hash_table_contains(asker->hosts_once, host);
+	struct need copy = { need->kind, g_strdup(need->path), g_strdup(need->host), need->port };
+
+	if (!*granted) {
+		*granted = g_array_new(FALSE, FALSE, sizeof(copy));
+		g_array_set_clear_func(*granted, need_copy_clear);
+	}
+	g_array_append_val(*granted, copy);
 }
 
-static bool is_settled(const struct policy *policy, const char *missing)
+bool asker_ask(struct asker *asker, const struct need *missing, const struct event *event,
+	       GArray **granted)
 {
-	g_autoptr(Rule) wanted = NULL;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&asker->lock);
+	/* One "once" covers a host's lookups, and the connection that follows them. */
+	bool looks_up = event->op == OP_DNS && missing->port < 0;
+	bool connects = event->op == OP_CONNECT && event->host;
+	bool is_covered = looks_up
+				  ? g_hash_table_contains(asker->hosts_once, event->host)
+				  : connects && g_hash_table_remove(asker->hosts_once, event->host);
+	enum choice choice = is_covered ? CHOICE_ONCE : await_choice(asker, missing, event);
 
-	return rule_parse(missing, &wanted, &(struct error){ 0 }) == 0 &&
-	       policy_request(policy, wanted).rule;
+	if (choice == CHOICE_ONCE && looks_up)
+		g_hash_table_add(asker->hosts_once, g_strdup(event->host));
+	if (choice == CHOICE_ONCE)
+		grant_once(granted, missing);
+	return choice != CHOICE_REFUSE;
 }
 
-static void close_settled(struct asker *asker, GSList **released)
+static void grant_rule(struct policy *policy, struct granted_rule *given)
 {
+	given->pattern[sizeof(given->pattern) - 1] = '\0';
+	given->description[sizeof(given->description) - 1] = '\0';
+	policy_grant(policy, &(struct rule){ given->kind, given->target, given->deny,
+					     given->pattern, given->network, given->bits,
+					     given->port, .reason = given->description });
+}
+
+static void take_reply(struct asker *asker, struct reply *reply)
+{
+	struct open_question *question = find_open(asker, NULL, reply->id);
+	bool waits = question && question->wire.state == QUESTION_WAITING;
+
+	if (reply->choice == CHOICE_RULE && waits)
+		grant_rule(asker->policy, &reply->rule);
+	if (reply->choice == CHOICE_RULE || !question)
+		return;
+	close_question(question, waits ? reply->choice : CHOICE_REFUSE);
 	/* A widened rule can answer other questions too. */
 	for (guint i = asker->open->len; i-- > 0;) {
 		struct open_question *other = asker->open->pdata[i];
 
-		if (is_settled(asker->session->policy, other->missing))
-			close_question(other, CHOICE_SESSION, released);
+		if (decide_need(asker->policy, &other->need).rule)
+			close_question(other, CHOICE_SESSION);
 	}
 }
 
-static void take_reply(struct asker *asker, struct reply *reply, GSList **released)
-{
-	struct open_question *question = find_open(asker, NULL, reply->id);
-
-	if (!question)
-		return;
-
-	bool waits = question->wire.state == QUESTION_WAITING;
-
-	if (reply->choice == CHOICE_RULE) {
-		struct granted_rule *got = &reply->rule;
-
-		got->pattern[CONTROL_TEXT - 1] = '\0';
-		if (waits)
-			policy_add(asker->session->policy,
-				   rule_copy(&(struct rule){ got->kind, got->target, got->deny,
-							     got->pattern, got->network, got->bits,
-							     got->port }));
-		return;
-	}
-	close_question(question, waits ? reply->choice : CHOICE_REFUSE, released);
-	if (waits && reply->choice >= CHOICE_SESSION)
-		close_settled(asker, released);
-}
-
-static void lose_watcher(struct asker *asker, int fd, GSList **released)
+static void lose_watcher(struct asker *asker, int fd)
 {
 	for (guint i = asker->watchers->len; i-- > 0;)
 		if (g_array_index(asker->watchers, int, i) == fd)
 			g_array_remove_index(asker->watchers, i);
 	close(fd);
-	/*
-	 * Handled again with nobody to ask, they are refused, and can be asked about another time.
-	 */
+	/* Judged again with nobody to ask, the calls are refused, but can be asked about later. */
 	while (!asker->watchers->len && asker->open->len)
-		close_question(asker->open->pdata[0], CHOICE_SESSION, released);
+		close_question(asker->open->pdata[0], CHOICE_SESSION);
 }
 
 static gboolean on_reply(int fd, GIOCondition condition, void *data)
 {
 	struct asker *asker = data;
-	GSList *released = NULL;
 	struct reply reply;
 	bool is_there = recv(fd, &reply, sizeof(reply), 0) == sizeof(reply);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&asker->lock);
 
-	{
-		SESSION_LOCKED(asker->session);
-
-		if (is_there)
-			take_reply(asker, &reply, &released);
-		else
-			lose_watcher(asker, fd, &released);
-	}
-	handle_again(asker, released);
+	if (is_there)
+		take_reply(asker, &reply);
+	else
+		lose_watcher(asker, fd);
 	return is_there;
 }
 
 /*
- * The profile's built-in rules keep the command away. If one got here, it came through the broker.
+ * A built-in rule keeps the command from this socket. Should that fail, the broker would connect
+ * for it, and the peer's pid would be our own. So neither we nor a descendant count as the user.
  */
 static bool is_the_user(int fd)
 {
@@ -268,7 +247,7 @@ static gboolean on_watcher(int listener, GIOCondition condition, void *data)
 {
 	struct asker *asker = data;
 	AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-	SESSION_LOCKED(asker->session);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&asker->lock);
 
 	if (fd < 0 || !is_the_user(fd))
 		return G_SOURCE_CONTINUE;
@@ -279,23 +258,22 @@ static gboolean on_watcher(int listener, GIOCondition condition, void *data)
 	return G_SOURCE_CONTINUE;
 }
 
-int asker_new(struct session *session, const char *record, call_handler *handle, struct asker **ret,
+int asker_new(struct policy *policy, const struct setup_message *setup, struct asker **ret,
 	      struct error *err)
 {
-	int listener = control_listen(record);
+	int listener = control_listen(setup->record);
 
 	if (listener < 0)
 		return error_errno(err, listener,
 				   "cannot create the socket for `agenttrace watch`");
 	*ret = g_new0(struct asker, 1);
 	**ret = (struct asker){
-		session,
-		handle,
-		g_array_new(FALSE, FALSE, sizeof(int)),
-		g_ptr_array_new(),
-		string_table_new(NULL),
-		string_table_new(NULL),
-		PTHREAD_COND_INITIALIZER,
+		policy,
+		setup->ask_seconds,
+		.watchers = g_array_new(FALSE, FALSE, sizeof(int)),
+		.open = g_ptr_array_new(),
+		.refused = string_table_new(NULL),
+		.hosts_once = string_table_new(NULL),
 	};
 	g_unix_fd_add(listener, G_IO_IN, on_watcher, *ret);
 	return 0;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "agenttrace/common/path.h"
-#include "tracer/recorder/queue.h"
+#include "agenttrace/schema/record.h"
 
 enum {
 	MOST_PATHS = 200000,
@@ -21,26 +21,29 @@ struct touched {
 	int64_t id;
 	bool linked; /* the kept file is a hard link, which is safe only once the name has gone */
 	bool existed;
+	bool is_busy; /* a thread is copying it; the rest is that thread's until then */
 	char relative[];
 };
 
 struct backup {
-	struct session *session;
+	const struct session *session;
 	const char *project;
 	int project_fd;
-	char *directory;
-	int directory_fd;
+	const char *directory;
+	atomic_int directory_fd;
 	GHashTable *by_path;
 	GPtrArray *touched;
-	int64_t bytes;
+	atomic_int_least64_t bytes;
 	int results;
+	GMutex lock; /* for the two tables, and each is_busy */
+	GCond copied;
 };
 
-struct backup *backup_new(struct session *session, const char *record)
+struct backup *backup_new(const struct session *session)
 {
-	const char *project = session->options->dirs->project;
+	const char *project = session->setup->dirs.project;
 
-	if (!project || session->options->keep_nothing)
+	if (!project || !session->setup->backups)
 		return NULL;
 
 	struct backup *backup = g_new0(struct backup, 1);
@@ -48,7 +51,7 @@ struct backup *backup_new(struct session *session, const char *record)
 	*backup = (struct backup){ session,
 				   project,
 				   open(project, O_PATH | O_DIRECTORY | O_CLOEXEC),
-				   record_files_directory(record),
+				   session->setup->backups,
 				   -1,
 				   g_hash_table_new(g_str_hash, g_str_equal),
 				   g_ptr_array_new() };
@@ -57,8 +60,12 @@ struct backup *backup_new(struct session *session, const char *record)
 
 static int directory(struct backup *backup)
 {
-	if (backup->directory_fd < 0 && (mkdir(backup->directory, 0700) == 0 || errno == EEXIST))
-		backup->directory_fd = open(backup->directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (backup->directory_fd < 0 && (mkdir(backup->directory, 0700) == 0 || errno == EEXIST)) {
+		AUTO_CLOSE int fd = open(backup->directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+		if (atomic_compare_exchange_strong(&backup->directory_fd, &(int){ -1 }, fd))
+			take_fd(&fd);
+	}
 	return backup->directory_fd;
 }
 
@@ -67,14 +74,15 @@ static int copy_in(struct backup *backup, int from, const char *name)
 	if (from < 0)
 		return from;
 
+	g_autofree char *draft = g_strconcat(name, ".new", NULL);
 	AUTO_CLOSE int to = or_errno(
-		openat(directory(backup), "new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+		openat(directory(backup), draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
 	int r = to < 0 ? to : file_copy(from, to);
 
 	if (r == 0)
-		r = or_errno(renameat(backup->directory_fd, "new", backup->directory_fd, name));
+		r = or_errno(renameat(backup->directory_fd, draft, backup->directory_fd, name));
 	if (r < 0)
-		unlinkat(backup->directory_fd, "new", 0);
+		unlinkat(backup->directory_fd, draft, 0);
 	return r;
 }
 
@@ -86,7 +94,8 @@ static int open_to_copy(int dir, const char *name)
 static const char *reason_not_to_keep(const struct backup *backup, const char *path,
 				      const struct file_state *state)
 {
-	if (sensitive_holds_secrets(backup->session->sensitive, path))
+	if (session_is_sensitive(backup->session, SENSITIVE_SECRET, path) ||
+	    session_is_sensitive(backup->session, SENSITIVE_PROJECT_SECRET, path))
 		return NOT_KEPT_SECRET;
 	if (state->size > KEPT_FILE_LIMIT)
 		return "it is larger than 64 MiB";
@@ -143,34 +152,32 @@ static struct touched *add_touched(struct backup *backup, const char *relative)
 	return touched;
 }
 
-/* @place is where @path leads, or NULL. With @doomed, the file is about to lose that name. */
-static void touch(struct backup *backup, const char *path, const struct resolved_path *place,
-		  bool doomed)
+/* The entry for @relative, marked busy; or NULL if there is nothing to do for it. */
+static struct touched *take_turn(struct backup *backup, const char *relative, bool *ret_is_new)
 {
-	const char *below = path_after(path, backup->project);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&backup->lock);
+	struct touched *touched = g_hash_table_lookup(backup->by_path, relative);
 
-	if (!below || !*below)
-		return;
-
-	struct touched *touched = g_hash_table_lookup(backup->by_path, below + 1);
-
-	if (touched && touched->linked)
-		make_private(backup, touched);
-	if (touched || backup->touched->len > MOST_PATHS ||
-	    sensitive_find(backup->session->sensitive, SENSITIVE_OURS, path))
-		return;
-	if (backup->touched->len == MOST_PATHS) {
-		queue_change(
-			backup->session->queue,
+	while (touched && touched->is_busy)
+		g_cond_wait(&backup->copied, &backup->lock);
+	if (!touched && backup->touched->len == MOST_PATHS)
+		outbox_put(
+			backup->session->outbox, MESSAGE_CHANGE,
 			&(struct change_row){ add_touched(backup, "")->id, .path = "",
 					      .why_not = "more than 200,000 paths were touched" });
-		return;
-	}
-	touched = add_touched(backup, below + 1);
+	if (touched ? !touched->linked : backup->touched->len > MOST_PATHS)
+		return NULL;
+	*ret_is_new = !touched;
+	touched = touched ?: add_touched(backup, relative);
+	touched->is_busy = true;
+	return touched;
+}
 
-	bool known_absent = place && place->error == ENOENT;
+static void keep_original(struct backup *backup, struct touched *touched, const char *path,
+			  bool is_absent, bool doomed)
+{
 	AUTO_CLOSE int dir =
-		known_absent ? -1 : open_parent_below(backup->project_fd, touched->relative);
+		is_absent ? -1 : open_parent_below(backup->project_fd, touched->relative);
 	struct change_row row = { touched->id, .path = touched->relative };
 
 	if (dir >= 0)
@@ -180,8 +187,33 @@ static void touch(struct backup *backup, const char *path, const struct resolved
 		row.why_not = reason_not_to_keep(backup, path, &row.state);
 	if (S_ISREG(row.state.mode) && !row.why_not)
 		keep_content(backup, touched, dir, doomed, &row);
-	queue_change(backup->session->queue, &row);
+	outbox_put(backup->session->outbox, MESSAGE_CHANGE, &row);
 	g_free(row.state.target);
+}
+
+/* @place is where @path leads, or NULL. With @doomed, the file is about to lose that name. */
+static void touch(struct backup *backup, const char *path, const struct resolved_path *place,
+		  bool doomed)
+{
+	const char *below = path_after(path, backup->project);
+	bool is_new = false;
+
+	if (!below || !*below || session_is_sensitive(backup->session, SENSITIVE_OURS, path))
+		return;
+
+	struct touched *touched = take_turn(backup, below + 1, &is_new);
+
+	if (!touched)
+		return;
+	if (is_new)
+		keep_original(backup, touched, path, place && place->error == ENOENT, doomed);
+	else
+		make_private(backup, touched);
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&backup->lock);
+
+	touched->is_busy = false;
+	g_cond_broadcast(&backup->copied);
 }
 
 /* Moving a directory changes every path in it, at both ends. */
@@ -207,27 +239,24 @@ static void touch_content(struct backup *backup, const struct resolved_path *fro
 		fts_close(tree);
 }
 
-void backup_before(struct backup *backup, const struct request *req)
+void backup_before(struct backup *backup, const struct call *call)
 {
-	const struct event *event = &req->event;
-	bool exchange = event->op == OP_RENAME && (req->flags & RENAME_EXCHANGE);
+	bool exchange = call_is_exchange(call);
 
-	if (!backup || req->answer != ANSWER_CONTINUE || req->at.dir < 0 ||
-	    (!op_changes_files(event->op) && event->op != OP_LISTEN) ||
-	    (event->result > 0 && event->result != EACCES))
+	/* A predicted EACCES may be wrong, so it does not count as bound to fail here. */
+	if (!backup || call->at.dir < 0 || (!op_changes_files(call->op) && call->op != OP_LISTEN) ||
+	    (call_is_bound_to_fail(call) && call->predicted != EACCES))
 		return;
-	/*
-	 * A new link changes nothing by itself, but a write through it would pass the old name by.
-	 */
-	if (!req->at.deleted)
-		touch(backup, req->at.path, &req->at, event->op == OP_DELETE);
-	if (req->to.dir < 0)
+	/* A link's old name too: a write through the new one would change it without naming it. */
+	if (!call->at.deleted)
+		touch(backup, call->at.path, &call->at, call->op == OP_DELETE);
+	if (call->to.dir < 0)
 		return;
-	touch(backup, req->to.path, &req->to, event->op == OP_RENAME && !exchange);
-	if (event->op == OP_RENAME)
-		touch_content(backup, &req->at, &req->to);
+	touch(backup, call->to.path, &call->to, call->op == OP_RENAME && !exchange);
+	if (call->op == OP_RENAME)
+		touch_content(backup, &call->at, &call->to);
 	if (exchange)
-		touch_content(backup, &req->to, &req->at);
+		touch_content(backup, &call->to, &call->at);
 }
 
 static bool keep_result(struct backup *backup, const struct touched *touched, int dir,
@@ -251,11 +280,19 @@ static bool keep_result(struct backup *backup, const struct touched *touched, in
 	return true;
 }
 
-void backup_finish(struct backup *backup)
+void backup_finish(struct backup *backup, atomic_uint *progress)
 {
 	if (!backup)
 		return;
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&backup->lock);
+
 	FOR_EACH_PTR(struct touched, touched, backup->touched) {
+		/* Its copy is stuck in a file system, so the call that would change it never ran.
+		 */
+		if (touched->is_busy)
+			continue;
+
 		AUTO_CLOSE int dir = open_parent_below(backup->project_fd, touched->relative);
 		struct change_row row = { touched->id, true, touched->relative,
 					  file_state_at(dir, path_name(touched->relative)) };
@@ -263,7 +300,8 @@ void backup_finish(struct backup *backup)
 		if (touched->linked)
 			make_private(backup, touched);
 		row.stored = keep_result(backup, touched, dir, &row.state);
-		queue_change(backup->session->queue, &row);
+		outbox_put(backup->session->outbox, MESSAGE_CHANGE, &row);
+		++*progress;
 		g_free(row.state.target);
 	}
 }

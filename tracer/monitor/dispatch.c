@@ -1,113 +1,270 @@
 #include "tracer/monitor/dispatch.h"
 
-#include <sys/syscall.h>
+#include <linux/audit.h>
+#include <signal.h>
 
-#include "tracer/decode/call.h"
-#include "tracer/decode/sockets.h"
 #include "tracer/monitor/actions.h"
 #include "tracer/monitor/ask.h"
 #include "tracer/monitor/backup.h"
+#include "tracer/monitor/facts.h"
+#include "tracer/monitor/name_lock.h"
+#include "tracer/monitor/preview.h"
+#include "tracer/monitor/track.h"
 #include "tracer/monitor/workers.h"
-#include "tracer/recorder/findings.h"
-#include "tracer/tracee/programs.h"
-#include "tracer/tracee/tasks.h"
-#include "tracer/transport/notify.h"
+#include "tracer/tracee/identify.h"
 
 enum {
-	SLICE_NANOSECONDS = 100000,
+	MOST_RETRIES = 100,
 };
 
-static void record(struct request *req, const struct sighting *sighting)
+/* What lasts while a call goes round more than once. */
+struct passage {
+	const struct session *session;
+	const struct action_row *row;
+	struct name_hold hold;
+	GArray *granted; /* struct need: what the user allowed just this call */
+	int retries;
+	bool goes_on;
+};
+
+static void decode(const struct passage *passage, struct call *call)
 {
-	request_record(req);
-	if (req->noteworthy)
-		observer_record(req->session->observer, sighting);
-	net_record_other_messages(req);
+	if (!call->gap)
+		call->gap = passage->row->decode ? -passage->row->decode(call) : ENOSYS;
 }
 
-void dispatch_call(struct session *session, const struct seccomp_notif *notification,
-		   char *const *granted)
+static struct verdict judge(const struct passage *passage, const struct call *call)
 {
-	SESSION_LOCKED(session);
-	g_autoptr(Request) req = request_new(session, notification);
+	struct judge judge = passage->session->judge;
 
-	req->granted = granted;
-	req->process = tasks_find(session->tasks, req->tid);
-	if (req->process)
-		programs_identify(session->programs, req);
-	request_decode(req);
-	net_hide_lookup_daemons(req);
-	if (session->policy)
-		enforce_decide(req);
+	judge.granted = passage->granted;
+	return judge.policy ? judge_call(&judge, call, passage->row->judge)
+			    : (struct verdict){ OUTCOME_ALLOW };
+}
 
-	AUTO_SIGHTING struct sighting sighting = observer_look(session->observer, req);
+static void describe(const struct session *session, const struct call *call,
+		     const struct verdict *verdict, struct description *ret)
+{
+	describe_call(ret, call, verdict, session->enforcing);
+	facts_gather(session, call, ret);
+}
 
-	if (session->asker && need_is_set(&req->event.missing) &&
-	    asker_park(session->asker, &req->event, notification, granted))
+static void act(const struct passage *passage, struct job *job)
+{
+	const struct session *session = passage->session;
+
+	track_call(session, job->call, passage->goes_on);
+	if (!passage->goes_on) {
+		job_return(job, -job->verdict->error);
 		return;
-	/* To take a stack we have the call made again, and deal with it then. */
-	if (observer_take_stack(session->observer, req, &sighting))
-		return;
-	backup_before(session->backup, req);
-	if (req->answer == ANSWER_CONTINUE)
-		net_redirect_lookups(req);
-	if (req->answer == ANSWER_CONTINUE && session->enforcing)
-		enforce_perform(req);
-	else if (session->policy && !session->enforcing)
-		scratch_note_result(req);
-
-	/* A signal to us may be the last thing that we see. */
-	if (sighting.threatens_us) {
-		record(req, &sighting);
-		queue_flush(session->queue, &(struct error){ 0 });
 	}
-	/* A call whose caller has gone never ran, and what we read of it may be someone else's. */
-	if (request_answer(req) && !sighting.threatens_us)
-		record(req, &sighting);
-	if (req->answer == ANSWER_LATER)
-		slow_start(g_steal_pointer(&req));
+	backup_before(session->backup, job->call);
+	if (session->enforcing)
+		broker_act(job, passage->row->enforce);
+	else if (!job->call->gap)
+		broker_act(job, passage->row->watch);
+}
+
+/* Returns false if the caller has gone and nothing was done. What we read may be someone else's. */
+static bool answer(const struct call *call, const struct answer *answer)
+{
+	const struct caller *caller = &call->caller;
+
+	/* Whoever made up these two gets the answer as dispatch_call()'s result. */
+	if (call->action == ACT_DNS_QUESTION || call->action == ACT_STARTED)
+		return call->action == ACT_DNS_QUESTION || caller_is_waiting(caller);
+	if (answer->kind == ANSWER_CONTINUE)
+		return notify_continue(caller->listener, caller->id);
+	notify_return(caller->listener, caller->id, answer->value);
+	return answer->kind != ANSWER_ABANDONED;
+}
+
+/* The further messages of a sendmmsg that the kernel has gone on with. Each needs only its event.
+ */
+static void record_further_messages(const struct passage *passage, const struct call *first)
+{
+	const struct session *session = passage->session;
+
+	for (const struct call *call = first->next; call; call = call->next) {
+		AUTO_VERDICT struct verdict verdict = judge(passage, call);
+		AUTO_DESCRIPTION struct description description;
+
+		describe(session, call, &verdict, &description);
+		if (describe_is_worth_recording(call, &description.message))
+			outbox_put(session->outbox, MESSAGE_EVENT, &description.message);
+	}
+}
+
+/* A signal to one of our processes may be the last thing that we see. */
+static void record_then_answer(struct outbox *outbox, const struct job *job,
+			       struct event_message *message)
+{
+	int reply[2];
+
+	outbox_put(outbox, MESSAGE_EVENT, message);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, reply) == 0) {
+		outbox_put(outbox, MESSAGE_SYNC,
+			   &(struct sync_message){ reply[1], .mcp_settings = -1 });
+		outbox_hurry(outbox);
+		recv(reply[0], &(char){ 0 }, 1, 0);
+		close(reply[0]);
+	}
+	answer(job->call, &job->answer);
+}
+
+/* The event goes in first, so that a call that never ends is on record too. Its result follows. */
+static void answer_after_blocking(struct outbox *outbox, struct job *job,
+				  struct event_message *message, bool is_recorded)
+{
+	static atomic_uint_least64_t last_pending;
+
+	message->pending = ++last_pending;
+	message->event.result = RESULT_UNKNOWN;
+	if (is_recorded)
+		outbox_put(outbox, MESSAGE_EVENT, message);
+	workers_begin_blocking(&job->call->caller);
+	broker_resume(job);
+
+	int interruption = workers_end_blocking();
+
+	job_return(job,
+		   job->answer.value == -EINTR && interruption ? -interruption : job->answer.value);
+	outbox_lock(outbox);
+	answer(job->call, &job->answer);
+	if (is_recorded)
+		outbox_put_locked(
+			outbox, MESSAGE_RESULT,
+			&(struct result_message){ message->pending,
+						  describe_result(job->call, &job->answer) });
+	outbox_unlock(outbox);
+}
+
+static void answer_and_record(const struct passage *passage, struct job *job,
+			      struct event_message *message)
+{
+	struct outbox *outbox = passage->session->outbox;
+	const struct call *call = job->call;
+	bool is_recorded = describe_is_worth_recording(call, message);
+
+	if (job->answer.kind == ANSWER_RETURN) {
+		message->event.result = describe_result(call, &job->answer);
+		message->event.flags |=
+			message->event.result == RESULT_UNKNOWN ? 0 : EVENT_REAL_RESULT;
+	}
+	if (job->answer.kind == ANSWER_BLOCKS) {
+		answer_after_blocking(outbox, job, message, is_recorded);
+	} else if (message->facts.is_signal && message->facts.relation == RELATION_AGENTTRACE) {
+		record_then_answer(outbox, job, message);
+	} else if (!is_recorded && !call->next) {
+		answer(call, &job->answer);
+	} else {
+		/* Under one lock, or another thread could record the caller's next call before
+		 * this. */
+		outbox_lock(outbox);
+
+		bool took_place = answer(call, &job->answer);
+
+		if (took_place && is_recorded)
+			describe_put_rows(outbox, call, message);
+		outbox_unlock(outbox);
+		if (took_place)
+			record_further_messages(passage, call);
+	}
+}
+
+/* Returns false if the call must go round again, from its arrival. */
+static bool pass(struct passage *passage, const struct call *arrived)
+{
+	const struct session *session = passage->session;
+	uint64_t ticket = name_lock_ticket(session->name_lock);
+	AUTO_CALL struct call decoded = *arrived;
+	const struct call *call = &decoded;
+
+	decode(passage, &decoded);
+	if (session->enforcing &&
+	    !name_lock_cover(session->name_lock, &passage->hold, ticket, call))
+		return !caller_is_waiting(&call->caller);
+
+	AUTO_VERDICT struct verdict verdict = judge(passage, call);
+	AUTO_DESCRIPTION struct description description;
+	struct event_message *message = &description.message;
+
+	describe(session, call, &verdict, &description);
+	passage->goes_on = verdict.outcome == OUTCOME_ALLOW || !session->enforcing;
+	if (!passage->goes_on)
+		name_hold_release(&passage->hold);
+	if (session->asker && need_is_set(&verdict.missing) &&
+	    asker_ask(session->asker, &verdict.missing, &message->event, &passage->granted))
+		return false;
+	if (describe_is_worth_recording(call, message) &&
+	    preview_call(session, call, message, !passage->granted))
+		return true;
+
+	AUTO_JOB struct job job = job_new(&session->broker, call, &verdict);
+
+	act(passage, &job);
+	name_hold_release(&passage->hold);
+	if (job.answer.kind == ANSWER_RETRY && passage->retries++ < MOST_RETRIES)
+		return false;
+	if (job.answer.kind == ANSWER_RETRY)
+		job_return(&job, job.answer.value);
+	answer_and_record(passage, &job, message);
+	return true;
+}
+
+bool dispatch_call(const struct session *session, const struct call *arrived)
+{
+	struct passage passage = { session, &action_table[arrived->action] };
+
+	while (!pass(&passage, arrived))
+		;
+	name_hold_release(&passage.hold);
+	g_clear_pointer(&passage.granted, g_array_unref);
+	return passage.goes_on;
 }
 
 /*
- * From Linux 6.12 on, a short time slice lets us run ahead of the busy processes that wait for us.
+ * The kernel read the exec's path after we did, so another program may have started than the one
+ * that was judged. Its first call is our chance to judge it, and to kill it if need be.
  */
-static void ask_for_short_slices(void)
+static bool approve_program(const struct session *session, const struct caller *caller)
 {
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attributes;
+	struct call started = call_new(&session->decoder, caller, ACT_STARTED);
 
-	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0 ||
-	    attributes.policy != SCHED_OTHER)
-		return;
-	attributes.runtime = SLICE_NANOSECONDS;
-	syscall(SYS_sched_setattr, 0, &attributes, 0);
+	if (dispatch_call(session, &started))
+		return true;
+	if (caller_is_waiting(caller))
+		kill(caller->pid, SIGKILL);
+	notify_return(caller->listener, caller->id, -EACCES);
+	return false;
 }
 
-static void *serve(void *data)
+void dispatch_notification(const struct seccomp_notif *notification, void *data)
 {
-	struct session *session = data;
-	struct seccomp_notif notification;
-	struct pace pace = { 0 };
+	const struct session *session = data;
+	struct caller caller = {
+		.listener = session->setup->listener,
+		.id = notification->id,
+		.tid = (pid_t)notification->pid,
+		.word_size = notification->data.arch & __AUDIT_ARCH_64BIT ? 8 : 4,
+		.tasks = session->tasks,
+		.mount_ns = session->mount_ns,
+	};
+	int r = tasks_find(session->tasks, caller.tid, &caller.process);
 
-	ask_for_short_slices();
-	notify_pace_rest(&pace, session->listener);
-	while (notify_receive(session->listener, &notification)) {
-		notify_pace(&pace, session->listener, (pid_t)notification.pid);
-		dispatch_call(session, &notification, NULL);
-		notify_pace_rest(&pace, session->listener);
+	if (r == 0) {
+		caller.pid = caller.process->pid;
+		caller.process_id = caller.process->id;
+		caller.program = programs_identify(session->programs, &caller);
 	}
-	return NULL;
-}
+	if (!session->enforcing || !caller.program || caller.program->approved ||
+	    approve_program(session, &caller)) {
+		struct call call =
+			call_from_syscall(&session->decoder, &caller, &notification->data);
 
-int dispatch_start(struct session *session, struct error *err)
-{
-	pthread_t thread;
-	int r = -pthread_create(&thread, NULL, serve, session);
-
-	return r < 0 ? error_errno(err, r, "cannot start the supervisor's thread") : 0;
+		call.gap = -r;
+		dispatch_call(session, &call);
+	}
+	program_unref(caller.program);
+	process_unref(caller.process);
 }

@@ -1,13 +1,10 @@
-/* The path of one call: receive, decode, decide, detect, answer, record. */
+/* The path of one call. dispatch.c has every step, in order. Any number of threads may be on it. */
 #pragma once
-
-#include <linux/seccomp.h>
 
 #include "tracer/monitor/session.h"
 
-/* Starts the thread that answers calls. It runs until the process ends. */
-int dispatch_start(struct session *session, struct error *err);
+/* A call_handler, for the struct session @data. */
+void dispatch_notification(const struct seccomp_notif *notification, void *data);
 
-/* Handles one call. @granted has the missing rules that the user allowed it, or is NULL. */
-void dispatch_call(struct session *session, const struct seccomp_notif *notification,
-		   char *const *granted);
+/* Takes @arrived, which is not yet decoded, all the way. Returns whether it may go on. */
+bool dispatch_call(const struct session *session, const struct call *arrived);

@@ -1,18 +1,11 @@
-/* From a request to the plain facts that the rules look at. */
+/* Gathering what the recorder's rules need and cannot look up: it has no access to the command. */
 #pragma once
 
-#include "tracer/decode/call.h"
-#include "tracer/recorder/rules.h"
+#include "tracer/monitor/describe.h"
+#include "tracer/monitor/session.h"
 
-struct gatherer {
-	int64_t began; /* by the clock that stamps files, which lags */
-	pid_t foreground;
-	struct contents *originals; /* system programs and refused ones; filled on first need */
-	GHashTable *refused_programs;
-	/* The last file that was looked up there, as the same one tends to be run many times. */
-	struct stat last_file;
-	const char *last_original;
-};
-
-/* The observation's strings belong to @req. */
-struct observation gather(struct gatherer *gatherer, struct request *req);
+/* Adds the facts to a description that has its event. */
+void facts_gather(const struct session *session, const struct call *call,
+		  struct description *description);
+/* The file whose code an exec is for: the program, or what a loader run directly will load. */
+const struct resolved_path *facts_program_file(const struct call *call, const struct facts *facts);

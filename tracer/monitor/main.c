@@ -1,227 +1,292 @@
-/* The monitor's life: setting up, reaping, and closing the record. Calls are in dispatch.c. */
+/*
+ * agenttrace-monitor: the command's parent, which answers its calls. This is its main thread, which
+ * reaps, passes signals on and closes the record. It never touches the command's files, so a mount
+ * that hangs cannot keep a signal from the command. Calls are in dispatch.c.
+ */
+#include <fcntl.h>
 #include <glib-unix.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
+#include <pthread.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "agenttrace/common/helpers.h"
 #include "agenttrace/schema/control.h"
-#include "tracer/judge/landlock.h"
-#include "tracer/launch/launch.h"
-#include "tracer/monitor/actions.h"
-#include "tracer/monitor/ask.h"
+#include "agenttrace/schema/tmp_owners.h"
+#include "tracer/monitor/allowlist.h"
 #include "tracer/monitor/backup.h"
 #include "tracer/monitor/dispatch.h"
-#include "tracer/net/host_names.h"
-#include "tracer/net/servers.h"
-#include "tracer/recorder/findings.h"
-#include "tracer/recorder/queue.h"
-#include "tracer/relay/relay.h"
-#include "tracer/tracee/memory.h"
-#include "tracer/tracee/mount_ns.h"
+#include "tracer/monitor/dns.h"
+#include "tracer/monitor/preview.h"
+#include "tracer/monitor/setup.h"
+#include "tracer/monitor/workers.h"
 #include "tracer/tracee/proc.h"
-#include "tracer/tracee/programs.h"
-#include "tracer/tracee/tasks.h"
+#include "tracer/transport/confine.h"
 
 enum {
 	/* Between SIGTERM and SIGKILL, for what the command left behind. */
 	GRACE_MILLISECONDS = 300,
+	/* How long closing the record may wait for one file. */
+	PATIENCE_MILLISECONDS = 5000,
 };
 
-struct supervisor {
-	struct launch *launch;
-	struct session session;
-	struct child child;
-	pid_t job; /* the foreground's process group */
-	bool command_ended;
-	bool foreground_released;
-	struct notice last;
-};
+static struct session session;
+static struct status_message outcome = { STATUS_ENDED };
+static bool command_ended;
+static bool foreground_released;
 
-static void tell_foreground(const struct supervisor *self, const struct notice *notice)
+/* What the thread that closes the record tells the main thread. */
+static struct {
+	bool has_begun;
+	atomic_uint progress;
+	atomic_bool is_done;
+	atomic_bool is_stuck;
+	struct sync_reply trouble; /* may be read once it is done */
+} closing;
+
+static void tell_foreground(const struct status_message *status)
 {
-	send(self->launch->channel, notice, sizeof(*notice), MSG_NOSIGNAL);
-	if (notice->kind == NOTICE_CONTINUED || notice->kind == NOTICE_ENDED)
-		if (getppid() == self->launch->foreground)
-			kill(self->launch->foreground, SIGCONT);
+	pid_t foreground = session.setup->pids[PROCESS_FOREGROUND];
+
+	send(session.setup->channels[PROCESS_FOREGROUND], status, sizeof(*status), MSG_NOSIGNAL);
+	if ((status->kind == STATUS_CONTINUED || status->kind == STATUS_ENDED) &&
+	    getppid() == foreground)
+		kill(foreground, SIGCONT);
 }
 
-static void note_trouble(struct supervisor *self, int r, const struct error *err)
+static void note_trouble(const struct sync_reply *trouble)
 {
-	if (r < 0 && !self->last.trouble) {
-		self->last.trouble = EXIT_TROUBLE;
-		self->last.error = *err;
+	if (trouble->failed && !outcome.failed) {
+		outcome.failed = true;
+		outcome.error = trouble->error;
 	}
 }
 
-static void release_foreground(struct supervisor *self)
+static void release_foreground(void)
 {
-	if (!self->foreground_released)
-		tell_foreground(self, &self->last);
-	self->foreground_released = true;
+	outcome.is_stuck |= closing.is_stuck;
+	if (!foreground_released)
+		tell_foreground(&outcome);
+	foreground_released = true;
 }
 
-/* The lock stays held, so that no thread adds to the record as it closes. */
-static G_NORETURN void finish(struct supervisor *self)
+/* Ends the command and the monitor. Unless the record was closed, it reads as incomplete. */
+static G_NORETURN void leave(void)
 {
-	struct error err;
-
-	control_remove(self->launch->record);
-	observer_take_stock(self->session.observer);
-	backup_finish(self->session.backup);
-	note_trouble(self, queue_finish(self->session.queue, &err), &err);
-	if (self->session.policy)
-		note_trouble(self, policy_save_claims(self->session.policy, &err), &err);
-	release_foreground(self);
+	if (outcome.failed)
+		proc_end_descendants(0);
+	if (session.outbox && outcome.failed)
+		outbox_drain(session.outbox);
+	release_foreground();
+	/* A thread that is stuck in a file system outlives _exit(), and keeps our descriptors open.
+	 */
+	FOR_EACH(channel, session.setup->channels)
+		shutdown(*channel, SHUT_RDWR);
 	_exit(0);
 }
 
-static void command_changed(struct supervisor *self, int status)
+static G_NORETURN void lose_helper(const char *name)
 {
-	if (WIFSTOPPED(status)) {
-		tell_foreground(self, &(struct notice){ NOTICE_STOPPED, WSTOPSIG(status) });
-	} else if (WIFCONTINUED(status)) {
-		tell_foreground(self, &(struct notice){ NOTICE_CONTINUED });
-	} else {
-		self->command_ended = true;
-		self->last.status = status;
-		self->last.trouble = spawn_failure(self->launch, &self->child, &self->last.error);
-		queue_ended(self->session.queue,
-			    WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+	struct sync_reply trouble = { -EPIPE };
+
+	error_set(&trouble.error, 0, "the %s was killed, so the command has been ended", name);
+	error_hint(&trouble.error, 0,
+		   "the record is incomplete, but holds all up to its last second");
+	note_trouble(&trouble);
+	/* A worker may be waiting in a file system. There is no time to find out. */
+	outcome.is_stuck = true;
+	leave();
+}
+
+static void request_sync(bool closes)
+{
+	struct sync_message sync = { -1, closes, .takes_stock = true };
+
+	sync.mcp_settings = preview_open_mcp_settings(&session, &sync.has_mcp_settings);
+	if (closes)
+		closing.is_done = true;
+	outbox_put(session.outbox, MESSAGE_SYNC, &sync);
+	outbox_hurry(session.outbox);
+}
+
+static void *catch_record_up(void *unused)
+{
+	request_sync(false);
+	return NULL;
+}
+
+/* For work that looks at files, and so may never end. */
+static void do_aside(void *(*work)(void *))
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, work, NULL) == 0)
+		pthread_detach(thread);
+	else
+		work(NULL);
+}
+
+static void *close_record(void *unused)
+{
+	struct tmp_owners *tmp_owners = session.judge.tmp_owners;
+
+	closing.is_stuck = !workers_settle();
+	control_remove(session.setup->record);
+	backup_finish(session.backup, &closing.progress);
+	if (tmp_owners)
+		closing.trouble.failed = tmp_owners_save(tmp_owners, &closing.trouble.error);
+	request_sync(true);
+	return NULL;
+}
+
+static gboolean check_closing(void *unused)
+{
+	static unsigned progress_seen;
+	struct sync_reply trouble = { -ETIMEDOUT };
+
+	if (closing.is_done || closing.progress != progress_seen) {
+		progress_seen = closing.progress;
+		return G_SOURCE_CONTINUE;
+	}
+	error_set(&trouble.error, 0,
+		  "a file system does not answer, so the record cannot be closed");
+	error_hint(&trouble.error, 0,
+		   "it has all the events, but not how the project's files ended up");
+	note_trouble(&trouble);
+	outcome.is_stuck = true;
+	leave();
+}
+
+static void begin_closing(void)
+{
+	if (closing.has_begun)
+		return;
+	closing.has_begun = true;
+	g_timeout_add(PATIENCE_MILLISECONDS, check_closing, NULL);
+	do_aside(close_record);
+}
+
+static int receive_sync_reply(struct sync_reply *ret)
+{
+	if (recv(session.setup->channels[PROCESS_RECORDER], ret, sizeof(*ret), MSG_WAITALL) !=
+	    sizeof(*ret))
+		lose_helper("recorder");
+	ret->error.message[sizeof(ret->error.message) - 1] = '\0';
+	ret->error.hint[sizeof(ret->error.hint) - 1] = '\0';
+	note_trouble(ret);
+	return ret->failed ? -EIO : 0;
+}
+
+static gboolean on_recorder(int fd, GIOCondition condition, void *unused)
+{
+	struct sync_reply reply;
+
+	receive_sync_reply(&reply);
+	if (reply.closed && closing.is_done) {
+		note_trouble(&closing.trouble);
+		leave();
+	}
+	release_foreground();
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_relay(int fd, GIOCondition condition, void *unused)
+{
+	if (!dns_accept(&session))
+		lose_helper("relay");
+	return G_SOURCE_CONTINUE;
+}
+
+static void command_changed(const siginfo_t *info)
+{
+	bool exited = info->si_code == CLD_EXITED;
+
+	if (info->si_code == CLD_STOPPED) {
+		tell_foreground(&(struct status_message){ STATUS_STOPPED, info->si_status });
+	} else if (info->si_code == CLD_CONTINUED) {
+		tell_foreground(&(struct status_message){ STATUS_CONTINUED });
+	} else if (info->si_code != CLD_TRAPPED) { /* which is us, taking its stack */
+		command_ended = true;
+		outcome.status = exited ? W_EXITCODE(info->si_status, 0) : info->si_status;
+		if (read(session.setup->exec_error, &outcome.exec_error, sizeof(int)) !=
+		    sizeof(int))
+			outcome.exec_error = 0;
+		outbox_put(session.outbox, MESSAGE_ENDED,
+			   &(struct ended_message){ g_get_real_time(),
+						    info->si_status + (exited ? 0 : 128) });
 	}
 }
 
 static gboolean end_leftovers(void *unused)
 {
-	proc_end_descendants();
+	proc_end_descendants(0);
 	return G_SOURCE_CONTINUE;
 }
 
-static void reap(struct supervisor *self)
+static void reap(void)
 {
-	SESSION_LOCKED(&self->session);
-	struct error err;
-	int status;
-	pid_t pid;
+	for (;;) {
+		siginfo_t info = { 0 };
 
-	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0)
-		if (pid == self->child.pid && !self->command_ended)
-			command_changed(self, status);
-	if (pid < 0)
-		finish(self);
-	if (!self->command_ended || self->last.leftovers)
-		return;
-	self->last.leftovers = proc_signal_descendants(0, 0, self->session.enforcing ? SIGTERM : 0);
-	if (self->session.enforcing) {
-		g_timeout_add(GRACE_MILLISECONDS, end_leftovers, NULL);
-	} else if (self->last.leftovers) {
-		observer_take_stock(self->session.observer);
-		note_trouble(self, queue_flush(self->session.queue, &err), &err);
-		release_foreground(self);
+		if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WCONTINUED | WNOHANG | __WALL) <
+		    0) {
+			begin_closing();
+			return;
+		}
+		if (!info.si_pid)
+			break;
+		if (info.si_pid == session.setup->command && !command_ended)
+			command_changed(&info);
 	}
+	if (!command_ended || outcome.leftovers)
+		return;
+	outcome.leftovers = proc_signal_descendants(0, 0, session.enforcing ? SIGTERM : 0);
+	if (session.enforcing)
+		g_timeout_add(GRACE_MILLISECONDS, end_leftovers, NULL);
+	else if (outcome.leftovers) /* The record goes on, but the user gets the prompt back. */
+		do_aside(catch_record_up);
 }
 
-static gboolean on_signal(int fd, GIOCondition condition, void *data)
+static gboolean on_signal(int fd, GIOCondition condition, void *unused)
 {
-	struct supervisor *self = data;
 	struct signalfd_siginfo info;
 
 	if (read(fd, &info, sizeof(info)) < 0)
 		return G_SOURCE_CONTINUE;
 	if (info.ssi_signo == SIGCHLD)
-		reap(self);
-	else if (self->command_ended && !proc_is_descendant((pid_t)info.ssi_pid))
+		reap();
+	else if (command_ended && !proc_is_descendant((pid_t)info.ssi_pid))
 		proc_signal_descendants(0, 0, (int)info.ssi_signo);
 	return G_SOURCE_CONTINUE;
 }
 
-static gboolean on_order(int fd, GIOCondition condition, void *data)
+static gboolean on_foreground(int fd, GIOCondition condition, void *unused)
 {
-	struct supervisor *self = data;
-	struct order order;
-	bool foreground_alive = recv(fd, &order, sizeof(order), 0) > 0;
+	const struct setup_message *setup = session.setup;
+	struct signal_message message;
+	bool is_alive = recv(fd, &message, sizeof(message), 0) > 0;
 
-	if (self->command_ended)
-		return foreground_alive;
+	if (command_ended)
+		return is_alive;
 
-	pid_t group = getpgid(self->child.pid);
+	pid_t group = getpgid(setup->command);
 
 	/* Whoever kills the foreground means the command. */
-	if (!foreground_alive)
-		kill(self->child.pid, SIGKILL);
-	else if (!order.to_job)
-		kill(self->child.pid, order.signal);
-	/* Alone, it would have led the job already, and making its own group changed nothing. */
-	else if (group == self->child.pid && self->job == self->launch->foreground)
-		kill(-group, order.signal);
-	return foreground_alive;
+	if (!is_alive)
+		kill(setup->command, SIGKILL);
+	else if (!message.to_job)
+		kill(setup->command, message.signal);
+	/*
+	 * The job is the foreground's process group, and the command has left it for one of its
+	 * own. Run alone it would have led the job, stayed in it, and got this signal.
+	 */
+	else if (group == setup->command && setup->job == setup->pids[PROCESS_FOREGROUND])
+		kill(-group, message.signal);
+	return is_alive;
 }
 
-/* Leaves the terminal's session and the user's files, so that we hold on to nothing of theirs. */
-static void detach(void)
+static int watch_channels(struct error *err)
 {
-	struct rlimit files;
-
-	setsid();
-	release_inherited_descriptors();
-	prctl(PR_SET_DUMPABLE, 0);
-	if (!g_getenv("AGENTTRACE_DEBUG"))
-		dup2(STDIN_FILENO, STDERR_FILENO);
-	umask(077);
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-}
-
-static int set_up(struct supervisor *self, struct notice *ready, struct error *err)
-{
-	const struct launch *launch = self->launch;
-	struct session *session = &self->session;
-
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
-
-	int r = proc_check(err);
-
-	session->policy = launch->options->policy;
-	session->enforcing = launch->options->mode == TRACE_RUN;
-	if (r == 0 && session->policy)
-		r = enforcer_new(session->policy, !session->enforcing, &session->enforcer, err);
-	r = r ?: queue_start(launch->record, &launch->info, &session->queue, err);
-	if (r == 0)
-		r = spawn_command(launch,
-				  session->enforcing ? session->enforcer->landlock->ruleset : -1,
-				  &self->child, err);
-	if (r < 0)
-		return r;
-	detach();
-	r = tracee_check_access(self->child.pid, STDIN_FILENO, &ready->error, err);
-	if (r < 0)
-		return r;
-	if (session->enforcing && ready->error.message[0]) {
-		*err = ready->error;
-		return error_prefix(err, -EPERM, "cannot enforce a profile: ");
-	}
-	session->listener = self->child.listener;
-	session->sensitive = sensitive_set_new(launch->options->dirs);
-	session->tasks = tasks_new(session->queue);
-	session->programs = programs_new(session->queue);
-	session->mount_ns = mount_ns_new();
-	session->names = names_new();
-	session->servers = servers_new(session->enforcing);
-	session->observer = observer_new(session, &launch->info, launch->foreground);
-	session->backup = backup_new(session, launch->record);
-	session->relay = relay_new(session);
-	if (chdir("/") < 0 || !session->mount_ns)
-		return error_errno(err, -errno, "cannot open the root folder");
-	r = queue_flush(session->queue, err);
-	if (r == 0 && launch->options->ask_seconds)
-		r = asker_new(session, launch->record, dispatch_call, &session->asker, err);
-	return r;
-}
-
-static int watch_signals(struct supervisor *self, struct error *err)
-{
+	const int *channels = session.setup->channels;
 	sigset_t set;
 
 	sigemptyset(&set);
@@ -232,35 +297,48 @@ static int watch_signals(struct supervisor *self, struct error *err)
 
 	if (fd < 0)
 		return error_errno(err, -errno, "cannot watch the command");
-	g_unix_fd_add(fd, G_IO_IN, on_signal, self);
-	g_unix_fd_add(self->launch->channel, G_IO_IN | G_IO_HUP, on_order, self);
+	/* Workers send to the relay, and must not wait for one that has been stopped. */
+	fcntl(channels[PROCESS_RELAY], F_SETFL, O_NONBLOCK);
+	g_unix_fd_add(fd, G_IO_IN, on_signal, NULL);
+	g_unix_fd_add(channels[PROCESS_FOREGROUND], G_IO_IN | G_IO_HUP, on_foreground, NULL);
+	g_unix_fd_add(channels[PROCESS_RECORDER], G_IO_IN | G_IO_HUP, on_recorder, NULL);
+	g_unix_fd_add(channels[PROCESS_RELAY], G_IO_IN | G_IO_HUP, on_relay, NULL);
 	return 0;
 }
 
-void supervise(struct launch *launch)
+/* The command waits at its exec until all of this has worked, and the user has been told. */
+static int start(struct error *err)
 {
-	static struct supervisor self;
-	struct notice ready = { NOTICE_READY };
-	struct order go;
+	struct signal_message go;
+	struct sync_reply created;
 
-	self = (struct supervisor){
-		.launch = launch,
-		.session = { .options = launch->options, .lock = PTHREAD_MUTEX_INITIALIZER },
-		.job = getpgrp(),
-		.last = { NOTICE_ENDED },
-	};
+	proc_note_outer_filters();
 
-	int r = set_up(&self, &ready, &self.last.error) ?: watch_signals(&self, &self.last.error);
+	int r = allowlist_apply(err) ?: setup_finish(&session, err) ?: watch_channels(err);
 
-	if (r == 0) {
-		tell_foreground(&self, &ready);
-		r = recv(launch->channel, &go, sizeof(go), 0) > 0 ? 0 : -EPIPE;
+	r = r ?: receive_sync_reply(&created);
+	if (r < 0)
+		return r;
+	tell_foreground(&(struct status_message){ STATUS_READY });
+	if (recv(session.setup->channels[PROCESS_FOREGROUND], &go, sizeof(go), 0) <= 0)
+		return -EPIPE;
+	return workers_start(session.setup->listener, dispatch_notification, &session, err);
+}
+
+int main(int argc, char **argv)
+{
+	int setup = helper_read_arguments(argc, argv);
+	struct error err;
+
+	if (setup_read(setup, &session, &err) < 0) {
+		error_print(&err);
+		return EXIT_TROUBLE;
 	}
-	if (r < 0 || dispatch_start(&self.session, &self.last.error) < 0) {
-		proc_end_descendants();
-		self.last.trouble = EXIT_TROUBLE;
-		release_foreground(&self);
-		_exit(EXIT_TROUBLE);
+	close(setup);
+	confine_detach("agenttrace-mon");
+	if (start(&outcome.error) < 0) {
+		outcome.failed = true;
+		leave();
 	}
 	for (;;)
 		g_main_context_iteration(NULL, TRUE);

@@ -1,47 +1,43 @@
-/* What the monitor's threads share. */
+/* The monitor's parts. These pointers never change once the command runs, and each part locks
+ * itself. */
 #pragma once
 
-#include <pthread.h>
-
-#include "agenttrace/policy/sensitive.h"
-#include "agenttrace/schema/event.h"
-#include "agenttrace/tracer/tracer.h"
+#include "agenttrace/common/glob.h"
+#include "tracer/broker/job.h"
+#include "tracer/transport/outbox.h"
 
 struct session {
-	/* These never change once the command runs. */
-	const struct trace_options *options;
-	bool enforcing; /* judged, and not a dry run */
-	int listener;
-	struct sensitive_set *sensitive;
+	const struct setup_message *setup;
+	bool enforcing;	       /* judged, and not a dry run */
+	struct policy *policy; /* NULL unless calls are judged */
+	struct glob_index *sensitive[SENSITIVE_OURS + 1];
 
-	/* Held while a call is handled. It guards everything below. */
-	pthread_mutex_t lock;
-	struct policy *policy; /* NULL unless calls are judged; answers to questions add to it */
-	struct asker *asker;   /* NULL without --ask */
-	struct backup *backup;
-	struct queue *queue;
 	struct tasks *tasks;
 	struct programs *programs;
 	struct mount_ns *mount_ns;
-	struct names *names;
-	struct relay *relay;
-	struct servers *servers;
-	struct observer *observer;
-	struct enforcer *enforcer; /* NULL unless calls are judged */
+
+	struct decoder decoder;
+	struct name_lock *name_lock;
+	struct judge judge;
+	struct asker *asker; /* NULL without --ask */
+	struct previews *previews;
+	struct backup *backup; /* NULL if no copies are kept */
+	struct broker broker;
+	struct outbox *outbox; /* to the recorder */
 };
 
-static inline struct session *session_lock(struct session *session)
+static inline void session_note_match(const void *value, void *found)
 {
-	pthread_mutex_lock(&session->lock);
-	return session;
+	*(bool *)found = true;
 }
 
-static inline void session_unlock(struct session **session)
+/* Whether policy/sensitive.c lists @path, which may be NULL, as being of @kind. */
+static inline bool session_is_sensitive(const struct session *session, enum sensitivity kind,
+					const char *path)
 {
-	pthread_mutex_unlock(&(*session)->lock);
-}
+	bool found = false;
 
-/* Holds the lock until the end of the scope. */
-#define SESSION_LOCKED(which)                                                                      \
-	__attribute__((cleanup(session_unlock), unused)) struct session *locked =                  \
-		session_lock(which)
+	if (path)
+		glob_index_match(session->sensitive[kind], path, session_note_match, &found);
+	return found;
+}

@@ -1,38 +1,179 @@
-/*
- * Once we have picked a call up, its caller sleeps through every signal that does not kill it. So
- * the main thread watches waiting callers, and interrupts our call when theirs would have been.
- */
 #include "tracer/monitor/workers.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
 
 #include "tracer/tracee/proc.h"
-#include "tracer/transport/notify.h"
 
 enum {
-	WATCH_MILLISECONDS = 10,
+	TICK_MICROSECONDS = 2000,
+	/* Slow calls come in crowds, and each one costs those behind it up to two ticks. */
+	QUICK_TICK_MICROSECONDS = 200,
+	QUICK_TICKS = 20,
+	IDLE_TICKS = 50, /* after which the watchdog sleeps until the next call */
+	SIGNAL_CHECK_MICROSECONDS = 10000,
+	SETTLE_MILLISECONDS = 1000,
+	MOST_SPARES = 8,
+	STACK_BYTES = 1 << 20,
+	SLICE_NANOSECONDS = 100000,
 };
 
 #define INTERRUPT SIGRTMIN
 
-struct job {
-	struct request *req;
+struct worker {
 	pthread_t thread;
+	atomic_uint steps; /* odd while it handles a call */
+	atomic_bool is_replaced;
+
+	/* Under the pool's lock. */
+	unsigned steps_seen; /* by the watchdog, at its last tick */
+	const struct caller *blocked_for;
 	bool shared_signal_seen;
-	int interruption; /* the errno for the caller if our call is interrupted */
+	int interruption;
 };
 
-static GMutex lock;
-static GList *running;
-static bool watching;
+static struct {
+	int listener;
+	call_handler *handle;
+	void *data;
+	atomic_bool watchdog_sleeps;
+
+	GMutex lock;
+	GCond work_began;
+	GCond place_offered;
+	GList *workers;
+	int vacancies; /* places at the listener that no thread has or is on its way to */
+	int offers;    /* places that spare threads have been woken for */
+	int spares;
+} pool;
+
+static __thread struct worker *self;
+
+/*
+ * From Linux 6.12 on, a short time slice lets us run ahead of the busy processes that wait for us.
+ */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attributes;
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0 ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.runtime = SLICE_NANOSECONDS;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void serve_until_replaced(void)
+{
+	struct seccomp_notif notification;
+	struct pace pace = { 0 };
+
+	while (!self->is_replaced) {
+		notify_pace_rest(&pace, pool.listener);
+		if (!notify_receive(pool.listener, &notification))
+			return;
+		self->steps++;
+		if (pool.watchdog_sleeps) {
+			g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+
+			g_cond_signal(&pool.work_began);
+		}
+		notify_pace(&pace, pool.listener, (pid_t)notification.pid);
+		pool.handle(&notification, pool.data);
+		self->steps++;
+	}
+}
+
+/* Waits as a spare. Returns false if this thread is to end instead. */
+static bool await_place(void)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+
+	if (!self->is_replaced || pool.spares >= MOST_SPARES) {
+		pool.workers = g_list_remove(pool.workers, self);
+		return false;
+	}
+	pool.spares++;
+	while (!pool.offers)
+		g_cond_wait(&pool.place_offered, &pool.lock);
+	pool.offers--;
+	self->is_replaced = false;
+	return true;
+}
+
+static void *work(void *worker)
+{
+	self = worker;
+	ask_for_short_slices();
+	do
+		serve_until_replaced();
+	while (await_place());
+	g_free(worker);
+	return NULL;
+}
+
+static int start_thread(pthread_t *thread, void *(*run)(void *), void *data)
+{
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+
+	int r = -pthread_create(thread, &attributes, run, data);
+
+	pthread_attr_destroy(&attributes);
+	return r;
+}
+
+/* These two need the lock. If no thread can be had now, the watchdog tries again. */
+static int fill_vacancies(void)
+{
+	for (; pool.vacancies && pool.spares; pool.vacancies--, pool.spares--, pool.offers++)
+		g_cond_signal(&pool.place_offered);
+	for (; pool.vacancies; pool.vacancies--) {
+		struct worker *worker = g_new0(struct worker, 1);
+		int r = start_thread(&worker->thread, work, worker);
+
+		if (r < 0) {
+			g_free(worker);
+			return r;
+		}
+		pool.workers = g_list_prepend(pool.workers, worker);
+	}
+	return 0;
+}
+
+static void replace(struct worker *worker)
+{
+	pool.vacancies += !atomic_exchange(&worker->is_replaced, true);
+	fill_vacancies();
+}
+
+void workers_hand_over(void)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+
+	if (self)
+		replace(self);
+}
 
 /* The errno that the caller's call should end with now, or 0. */
-static int interruption(struct job *job)
+static int interruption(struct worker *worker)
 {
-	const struct request *req = job->req;
+	const struct caller *caller = worker->blocked_for;
 	struct proc_status status;
 
-	if (proc_status(req->tid, &status) < 0 || !request_is_pending(req))
+	if (proc_status(caller->tid, &status) < 0 || !caller_is_waiting(caller))
 		return EINTR;
 	if (status.pending & ~status.blocked)
 		return KERNEL_ERESTARTSYS;
@@ -41,69 +182,156 @@ static int interruption(struct job *job)
 	 * Another thread may be about to take a signal meant for the process, so it must be seen
 	 * twice. The kernel offers it to the leader first; ERESTARTSYS would leak to any other.
 	 */
-	bool seen_before = job->shared_signal_seen;
+	bool seen_before = worker->shared_signal_seen;
 
-	job->shared_signal_seen = status.shared_pending & ~status.blocked;
-	if (!job->shared_signal_seen || (!seen_before && status.threads > 1))
+	worker->shared_signal_seen = status.shared_pending & ~status.blocked;
+	if (!worker->shared_signal_seen || (!seen_before && status.threads > 1))
 		return 0;
-	return req->tid == req->pid ? KERNEL_ERESTARTSYS : EINTR;
+	return caller->tid == caller->pid ? KERNEL_ERESTARTSYS : EINTR;
 }
 
-static gboolean watch(void *unused)
+static void set_blocked_for(const struct caller *caller)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
 
-	for (GList *link = running; link; link = link->next) {
-		struct job *job = link->data;
-
-		job->interruption = job->interruption ?: interruption(job);
-		if (job->interruption)
-			pthread_kill(job->thread, INTERRUPT);
+	self->blocked_for = caller;
+	if (caller) {
+		g_cond_signal(&pool.work_began);
+		self->shared_signal_seen = false;
+		self->interruption = 0;
+		replace(self);
 	}
-	watching = running != NULL;
-	return watching;
 }
 
-static void set_running(struct job *job, bool is_running)
+static void mask_interrupt(int how)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-
-	running = is_running ? g_list_prepend(running, job) : g_list_remove(running, job);
-	if (running && !watching)
-		g_timeout_add(WATCH_MILLISECONDS, watch, NULL);
-	watching |= running != NULL;
-}
-
-static void work(void *data, void *unused)
-{
-	g_autoptr(Request) req = data;
-	struct job job = { req, pthread_self() };
 	sigset_t interrupt;
 
 	sigemptyset(&interrupt);
 	sigaddset(&interrupt, INTERRUPT);
-	set_running(&job, true);
-	pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
-	req->slow(req);
-	set_running(&job, false);
-	pthread_sigmask(SIG_BLOCK, &interrupt, NULL);
-	if (req->answer == ANSWER_RETURN && req->value == -EINTR && job.interruption)
-		req->value = -job.interruption;
-	request_answer(req);
+	pthread_sigmask(how, &interrupt, NULL);
+}
+
+void workers_begin_blocking(const struct caller *caller)
+{
+	set_blocked_for(caller);
+	mask_interrupt(SIG_UNBLOCK);
+}
+
+int workers_end_blocking(void)
+{
+	set_blocked_for(NULL);
+	mask_interrupt(SIG_BLOCK);
+	return self->interruption;
+}
+
+/* Returns whether any worker is blocked for a caller. */
+static bool pass_signals_on(void)
+{
+	bool any = false;
+
+	for (GList *link = pool.workers; link; link = link->next) {
+		struct worker *worker = link->data;
+
+		if (!worker->blocked_for)
+			continue;
+		any = true;
+		worker->interruption = worker->interruption ?: interruption(worker);
+		/* Again each time, as the signal may have come just before its system call. */
+		if (worker->interruption)
+			pthread_kill(worker->thread, INTERRUPT);
+	}
+	return any;
+}
+
+enum activity {
+	IDLE,
+	BUSY,
+	STALLED,
+};
+
+static enum activity replace_stalled_workers(void)
+{
+	enum activity activity = fill_vacancies() < 0 ? BUSY : IDLE;
+
+	for (GList *link = pool.workers; link; link = link->next) {
+		struct worker *worker = link->data;
+		unsigned steps = worker->steps;
+
+		if (steps != worker->steps_seen) {
+			activity = MAX(activity, BUSY);
+		} else if (steps % 2 && !worker->is_replaced) {
+			replace(worker);
+			activity = STALLED;
+		}
+		worker->steps_seen = steps;
+	}
+	return activity;
+}
+
+static void *watch(void *unused)
+{
+	int64_t signals_due = 0;
+
+	for (int idle = 0, quick = 0;; quick -= quick > 0) {
+		g_usleep(quick ? QUICK_TICK_MICROSECONDS : TICK_MICROSECONDS);
+
+		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+
+		/* Set before looking, so that a worker that begins meanwhile is seen or wakes us.
+		 */
+		pool.watchdog_sleeps = idle >= IDLE_TICKS;
+
+		enum activity activity = replace_stalled_workers();
+
+		if (g_get_monotonic_time() >= signals_due || pool.watchdog_sleeps) {
+			signals_due = g_get_monotonic_time() + SIGNAL_CHECK_MICROSECONDS;
+			activity = MAX(activity, pass_signals_on() ? BUSY : IDLE);
+		}
+		if (activity == IDLE && pool.watchdog_sleeps)
+			g_cond_wait(&pool.work_began, &pool.lock);
+		idle = activity == IDLE && !pool.watchdog_sleeps ? idle + 1 : 0;
+		quick = activity == STALLED ? QUICK_TICKS : quick;
+		pool.watchdog_sleeps = false;
+	}
+	return NULL;
 }
 
 static void do_nothing(int signal)
 {
 }
 
-void slow_start(struct request *req)
+int workers_start(int listener, call_handler *handle, void *data, struct error *err)
 {
-	static GThreadPool *pool;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+	/* The tests ask for several, to make calls overlap all the time. */
+	const char *count = g_getenv("AGENTTRACE_WORKERS") ?: "1";
+	pthread_t watchdog;
 
-	if (!pool) {
-		sigaction(INTERRUPT, &(struct sigaction){ .sa_handler = do_nothing }, NULL);
-		pool = g_thread_pool_new(work, NULL, -1, FALSE, NULL);
-	}
-	req->process = NULL;
-	g_thread_pool_push(pool, req, NULL);
+	sigaction(INTERRUPT, &(struct sigaction){ .sa_handler = do_nothing }, NULL);
+	pool.listener = listener;
+	pool.handle = handle;
+	pool.data = data;
+	pool.vacancies = (int)CLAMP(strtol(count, NULL, 10), 1, 64);
+
+	int r = fill_vacancies() ?: start_thread(&watchdog, watch, NULL);
+
+	return r < 0 ? error_errno(err, r, "cannot start the monitor's threads") : 0;
+}
+
+static bool is_any_busy(void)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+
+	for (GList *link = pool.workers; link; link = link->next)
+		if (((struct worker *)link->data)->steps % 2)
+			return true;
+	return false;
+}
+
+bool workers_settle(void)
+{
+	for (int i = 0; i < SETTLE_MILLISECONDS && is_any_busy(); i++)
+		g_usleep(1000);
+	return !is_any_busy();
 }

@@ -1,10 +1,11 @@
 #include "tracer/net/host_names.h"
 
+#include "agenttrace/common/aging_table.h"
+
 #include <sys/stat.h>
 
 enum {
 	NAMES_PER_ADDRESS = 32,
-	ADDRESSES_PER_GENERATION = 20000,
 };
 
 struct answer {
@@ -15,24 +16,19 @@ struct answer {
 /* A file of words in lines, read again whenever it changes. */
 struct word_file {
 	const char *path;
-	void (*add_line)(struct names *names, char **words);
+	void (*add_line)(struct host_names *names, char **words);
 	struct stat seen;
 };
 
-struct names {
-	/* Address text -> answers, newest first. When the first is full the second is forgotten. */
-	GHashTable *answers[2];
-	GHashTable *hosts; /* address text -> names */
+struct host_names {
+	GRecMutex lock;
+	struct aging_table answers; /* address text -> answers, newest first */
+	GHashTable *hosts;	    /* address text -> names */
 	GPtrArray *resolvers;
 	GPtrArray *search;
 	struct word_file hosts_file;
 	struct word_file resolver_file;
 };
-
-static GHashTable *list_table_new(void)
-{
-	return string_table_new((GDestroyNotify)g_ptr_array_unref);
-}
 
 static GPtrArray *list_for(GHashTable *table, const char *key)
 {
@@ -45,7 +41,7 @@ static GPtrArray *list_for(GHashTable *table, const char *key)
 	return list;
 }
 
-static void add_hosts_line(struct names *names, char **words)
+static void add_hosts_line(struct host_names *names, char **words)
 {
 	struct ip ip;
 
@@ -59,7 +55,7 @@ static void add_hosts_line(struct names *names, char **words)
 		g_ptr_array_add(list, g_strdup(*words));
 }
 
-static void add_resolver_line(struct names *names, char **words)
+static void add_resolver_line(struct host_names *names, char **words)
 {
 	struct ip ip;
 
@@ -70,13 +66,13 @@ static void add_resolver_line(struct names *names, char **words)
 			g_ptr_array_add(names->search, g_strconcat(".", *words, NULL));
 }
 
-struct names *names_new(void)
+struct host_names *host_names_new(void)
 {
-	struct names *names = g_new0(struct names, 1);
+	struct host_names *names = g_new0(struct host_names, 1);
 
-	*names = (struct names){
-		.answers = { list_table_new(), list_table_new() },
-		.hosts = list_table_new(),
+	*names = (struct host_names){
+		.answers = aging_table_new((GDestroyNotify)g_ptr_array_unref),
+		.hosts = string_table_new((GDestroyNotify)g_ptr_array_unref),
 		.resolvers = g_ptr_array_new_with_free_func(g_free),
 		.search = g_ptr_array_new_with_free_func(g_free),
 		.hosts_file = { "/etc/hosts", add_hosts_line },
@@ -95,7 +91,7 @@ static bool has_changed(struct word_file *file)
 	       memcmp(&now.st_mtim, &before.st_mtim, sizeof(now.st_mtim)) != 0;
 }
 
-static void read_words(struct names *names, const struct word_file *file)
+static void read_words(struct host_names *names, const struct word_file *file)
 {
 	g_autofree char *text = NULL;
 
@@ -114,7 +110,7 @@ static void read_words(struct names *names, const struct word_file *file)
 	}
 }
 
-static void refresh_resolver(struct names *names)
+static void refresh_resolver(struct host_names *names)
 {
 	if (!has_changed(&names->resolver_file))
 		return;
@@ -123,8 +119,10 @@ static void refresh_resolver(struct names *names)
 	read_words(names, &names->resolver_file);
 }
 
-bool names_is_resolver(struct names *names, const struct ip *ip)
+bool host_names_is_resolver(struct host_names *names, const struct ip *ip)
 {
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&names->lock);
+
 	refresh_resolver(names);
 	FOR_EACH_PTR(const struct ip, resolver, names->resolvers)
 		if (ip_equal(resolver, ip))
@@ -132,8 +130,10 @@ bool names_is_resolver(struct names *names, const struct ip *ip)
 	return !names->resolvers->len && ip_is_loopback(ip);
 }
 
-char *names_without_search_domain(struct names *names, const char *name)
+char *host_names_without_search_domain(struct host_names *names, const char *name)
 {
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&names->lock);
+
 	refresh_resolver(names);
 	FOR_EACH_PTR(const char, suffix, names->search)
 		if (g_str_has_suffix(name, suffix))
@@ -141,17 +141,17 @@ char *names_without_search_domain(struct names *names, const char *name)
 	return NULL;
 }
 
-void names_add(struct names *names, const char *name, const struct ip *ip, int64_t process)
+void host_names_add(struct host_names *names, const char *name, const struct ip *ip,
+		    int64_t process)
 {
-	if (g_hash_table_size(names->answers[0]) >= ADDRESSES_PER_GENERATION) {
-		g_hash_table_unref(names->answers[1]);
-		names->answers[1] = names->answers[0];
-		names->answers[0] = list_table_new();
-	}
-
-	GPtrArray *list = list_for(names->answers[0], ip_format(ip).text);
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&names->lock);
+	GPtrArray *list = aging_table_get(&names->answers, ip_format(ip).text);
 	struct answer *answer = g_malloc(sizeof(*answer) + strlen(name) + 1);
 
+	if (!list) {
+		list = g_ptr_array_new_with_free_func(g_free);
+		aging_table_put(&names->answers, ip_format(ip).text, list);
+	}
 	answer->process = process;
 	memcpy(answer->name, name, strlen(name) + 1);
 	for (guint i = list->len; i-- > 0;)
@@ -160,26 +160,24 @@ void names_add(struct names *names, const char *name, const struct ip *ip, int64
 	g_ptr_array_insert(list, 0, answer);
 }
 
-char **names_of(struct names *names, const struct ip *ip, int64_t process,
-		const char **ret_likeliest)
+char **host_names_of(struct host_names *names, const struct ip *ip, int64_t process,
+		     const char **ret_likeliest)
 {
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&names->lock);
 	GPtrArray *all = g_ptr_array_new();
 	struct ip_text key = ip_format(ip);
+	const GPtrArray *list = aging_table_get(&names->answers, key.text);
 	const char *own = NULL;
 
-	FOR_EACH(table, names->answers) {
-		const GPtrArray *list = g_hash_table_lookup(*table, key.text);
+	for (guint i = 0; list && i < list->len; i++) {
+		const struct answer *answer = list->pdata[i];
+		char *name = g_strdup(answer->name);
+		char *shorter = host_names_without_search_domain(names, name);
 
-		for (guint i = 0; list && i < list->len; i++) {
-			const struct answer *answer = list->pdata[i];
-			char *name = g_strdup(answer->name);
-			char *shorter = names_without_search_domain(names, name);
-
-			own = !own && answer->process == process ? name : own;
-			g_ptr_array_add(all, name);
-			if (shorter)
-				g_ptr_array_add(all, shorter);
-		}
+		own = !own && answer->process == process ? name : own;
+		g_ptr_array_add(all, name);
+		if (shorter)
+			g_ptr_array_add(all, shorter);
 	}
 	if (has_changed(&names->hosts_file)) {
 		g_hash_table_remove_all(names->hosts);

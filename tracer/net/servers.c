@@ -9,11 +9,11 @@
 #include <linux/unix_diag.h>
 #include <sys/uio.h>
 
+#include "agenttrace/common/aging_table.h"
 #include "agenttrace/common/path.h"
 #include "tracer/tracee/descriptor.h"
 
 enum {
-	ENTRIES_PER_GENERATION = 20000,
 	INTERFACES_VALID_MICROSECONDS = G_USEC_PER_SEC,
 };
 
@@ -24,9 +24,10 @@ struct identity {
 
 struct servers {
 	bool by_inode;
+	GRecMutex lock;
 	int diag;
-	/* Key -> identity. We never see a socket close, so entries that go unused age out. */
-	GHashTable *known[2];
+	struct aging_table known; /* key -> identity */
+	int can_tell[2]; /* for UDP and TCP: 1 if the kernel answers, -1 if not, 0 if untried */
 	GArray *interfaces;
 	int64_t interfaces_read;
 };
@@ -38,30 +39,26 @@ struct servers *servers_new(bool by_inode)
 	*servers = (struct servers){
 		.by_inode = by_inode,
 		.diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG),
-		.known = { string_table_new(g_free), string_table_new(g_free) },
+		.known = aging_table_new(g_free),
 		.interfaces = g_array_new(FALSE, FALSE, sizeof(struct ip)),
 	};
 	return servers;
 }
 
-static void remember(struct servers *servers, const char *key, struct identity identity)
+void servers_free(struct servers *servers)
 {
-	if (g_hash_table_size(servers->known[0]) >= ENTRIES_PER_GENERATION) {
-		g_hash_table_unref(servers->known[1]);
-		servers->known[1] = servers->known[0];
-		servers->known[0] = string_table_new(g_free);
-	}
-	g_hash_table_insert(servers->known[0], g_strdup(key),
-			    g_memdup2(&identity, sizeof(identity)));
+	close_fd(&servers->diag);
+	aging_table_clear(&servers->known);
+	g_array_unref(servers->interfaces);
+	g_rec_mutex_clear(&servers->lock);
+	g_free(servers);
 }
 
-static const struct identity *recall(struct servers *servers, const char *key)
+static void remember(struct servers *servers, const char *key, struct identity identity)
 {
-	const struct identity *old = g_hash_table_lookup(servers->known[1], key);
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
 
-	if (old && !g_hash_table_contains(servers->known[0], key))
-		remember(servers, key, *old);
-	return g_hash_table_lookup(servers->known[0], key);
+	aging_table_put(&servers->known, key, g_memdup2(&identity, sizeof(identity)));
 }
 
 uint64_t socket_cookie(int socket)
@@ -106,8 +103,7 @@ void servers_add(struct servers *servers, int socket)
 /* Without its diag module, the kernel answers every question with "no such socket". */
 static bool kernel_can_tell(struct servers *servers, int type)
 {
-	static int verdicts[2];
-	int *verdict = &verdicts[type == SOCK_STREAM];
+	int *verdict = &servers->can_tell[type == SOCK_STREAM];
 
 	if (*verdict)
 		return *verdict > 0;
@@ -128,6 +124,7 @@ static bool kernel_can_tell(struct servers *servers, int type)
 
 enum server_owner servers_find(struct servers *servers, int type, const struct ip *ip, int port)
 {
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
 	size_t skip = ip_is_v4(ip) ? 12 : 0;
 	struct inet_diag_msg reply = { 0 };
 	struct inet_diag_req_v2 question = {
@@ -152,15 +149,16 @@ enum server_owner servers_find(struct servers *servers, int type, const struct i
 	g_autofree char *key =
 		cookie_key(reply.id.idiag_cookie[0] | (uint64_t)reply.id.idiag_cookie[1] << 32);
 
-	return recall(servers, key) ? SERVER_OURS : SERVER_OUTSIDE;
+	return aging_table_get(&servers->known, key) ? SERVER_OURS : SERVER_OUTSIDE;
 }
 
 bool servers_can_be_told_apart(void)
 {
-	static struct servers *servers;
+	struct servers *servers = servers_new(true);
+	bool can = kernel_can_tell(servers, SOCK_STREAM) && kernel_can_tell(servers, SOCK_DGRAM);
 
-	servers = servers ?: servers_new(true);
-	return kernel_can_tell(servers, SOCK_STREAM) && kernel_can_tell(servers, SOCK_DGRAM);
+	servers_free(servers);
+	return can;
 }
 
 static char *unix_key(const struct servers *servers, int type, const struct endpoint *name,
@@ -190,8 +188,9 @@ void servers_add_unix(struct servers *servers, int socket, int type, const struc
 bool servers_has_unix(struct servers *servers, int type, const struct endpoint *name,
 		      const struct resolved_path *place)
 {
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
 	g_autofree char *key = unix_key(servers, type, name, place);
-	const struct identity *identity = recall(servers, key);
+	const struct identity *identity = aging_table_get(&servers->known, key);
 	struct unix_diag_msg reply;
 
 	if (!identity || !servers->by_inode)
@@ -242,6 +241,9 @@ bool servers_is_this_machine(struct servers *servers, const struct ip *ip)
 {
 	if (ip_is_loopback(ip))
 		return true;
+
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
+
 	if (g_get_monotonic_time() - servers->interfaces_read > INTERFACES_VALID_MICROSECONDS)
 		read_interfaces(servers);
 	for (guint i = 0; i < servers->interfaces->len; i++)

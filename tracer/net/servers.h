@@ -1,8 +1,8 @@
-/* Whether a local address leads to a server that the session started itself. */
+/* Whether a local address leads to a server that the session started itself. Thread-safe. */
 #pragma once
 
 #include "tracer/net/sockaddr.h"
-#include "tracer/tracee/walk.h"
+#include "tracer/tracee/resolved_path.h"
 
 enum server_owner {
 	SERVER_NONE,
@@ -14,6 +14,7 @@ struct servers;
 
 /* With @by_inode, a UNIX socket's file must exist by the time it is added. */
 struct servers *servers_new(bool by_inode);
+void servers_free(struct servers *servers);
 
 void servers_add(struct servers *servers, int socket);
 /* Asks the kernel which socket would get a connection or a datagram. */

@@ -81,9 +81,28 @@ struct endpoint endpoint_of_socket(int socket)
 	return e;
 }
 
+int endpoint_find_source(const struct endpoint *to, struct endpoint *ret)
+{
+	AUTO_CLOSE int probe = socket(to->raw.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (probe < 0 || connect(probe, &to->raw.any, to->length) < 0)
+		return -errno;
+	*ret = endpoint_of_socket(probe);
+	endpoint_set(ret, &ret->ip, 0);
+	return 0;
+}
+
 bool endpoint_equal(const struct endpoint *a, const struct endpoint *b)
 {
 	if (a->kind == ENDPOINT_IP && b->kind == ENDPOINT_IP)
 		return a->port == b->port && ip_equal(&a->ip, &b->ip);
 	return a->length == b->length && memcmp(&a->raw, &b->raw, a->length) == 0;
+}
+
+int socket_option(int socket, int option)
+{
+	int value;
+	socklen_t size = sizeof(value);
+
+	return getsockopt(socket, SOL_SOCKET, option, &value, &size) < 0 ? -errno : value;
 }

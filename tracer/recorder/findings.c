@@ -1,12 +1,7 @@
 #include "tracer/recorder/findings.h"
 
-#include <time.h>
-
 #include "agenttrace/policy/agents.h"
-#include "tracer/monitor/facts.h"
-#include "tracer/recorder/mcp.h"
-#include "tracer/recorder/queue.h"
-#include "tracer/tracee/stack.h"
+#include "tracer/recorder/rules.h"
 
 enum {
 	MOST_FINDINGS_OF_A_KIND = 100, /* at each severity; the rest become one more */
@@ -15,191 +10,168 @@ enum {
 	STACK_INTERVAL = 2 * G_USEC_PER_SEC,
 };
 
-struct finding {
+struct stored_finding {
 	int64_t id;
 	int steps;
 };
 
-struct observer {
-	struct session *session;
-	struct detector *detector;
-	struct gatherer gatherer;
-	struct mcp_watch mcp;
-	GHashTable *findings; /* by their hits' key */
+struct findings {
+	struct outbox *rows;
+	GMutex lock;
+	struct rules *rules;
+	int64_t last_seq;
+	bool last_was_flagged;
+	GHashTable *stored; /* by key */
 	int counts[FINDING_KIND_COUNT][SEVERITY_COUNT];
 	GHashTable *stacks;    /* by thread, until its call comes back */
 	int64_t stacks_due_at; /* when the last would have been taken, at the steady rate */
 };
 
-struct observer *observer_new(struct session *session, const struct session_info *info,
-			      pid_t foreground)
+struct findings *findings_new(const struct session_info *info, struct outbox *rows)
 {
-	struct observer *observer = g_new0(struct observer, 1);
-	struct timespec now;
+	struct findings *findings = g_new0(struct findings, 1);
 
-	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	*observer = (struct observer){
-		.session = session,
-		.detector = detector_new(&info->dirs, session->sensitive, info->profile,
-					 command_name(info->command)),
-		.gatherer = { time_of(&now) + 1, foreground },
-		.mcp = mcp_watch_new(info->dirs.home),
-		.findings = string_table_new(g_free),
+	*findings = (struct findings){
+		rows,
+		.rules = rules_new(&info->dirs, sensitive_set_new(&info->dirs), info->profile,
+				   command_name(info->command)),
+		.stored = string_table_new(g_free),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_free),
 	};
-	return observer;
+	return findings;
 }
 
-void sighting_clear(struct sighting *sighting)
+/* What the rules find, or NULL. Past the most of a kind, all new ones get one key. */
+static GPtrArray *check(const struct findings *findings, const struct event_message *message)
 {
-	g_clear_pointer(&sighting->hits, g_ptr_array_unref);
-	g_clear_pointer(&sighting->stack, stack_free);
-}
+	GPtrArray *found = message->event.flags & (EVENT_GAP | EVENT_INTERPRETER)
+				   ? NULL
+				   : rules_check(findings->rules, &message->event, &message->facts);
 
-static void look(struct observer *observer, struct event *event, struct sighting *sighting)
-{
-	sighting->hits = detector_look(observer->detector, &sighting->seen);
-	for (guint i = 0; sighting->hits && i < sighting->hits->len; i++) {
-		struct hit *hit = sighting->hits->pdata[i];
+	for (guint i = 0; found && i < found->len; i++) {
+		struct finding *finding = found->pdata[i];
 
-		if (hit->severity >= SEVERITY_MEDIUM)
-			event->flags |= EVENT_FLAGGED;
-		if (observer->counts[hit->kind][hit->severity] < MOST_FINDINGS_OF_A_KIND ||
-		    g_hash_table_contains(observer->findings, hit->key))
+		if (findings->counts[finding->kind][finding->severity] < MOST_FINDINGS_OF_A_KIND ||
+		    g_hash_table_contains(findings->stored, finding->key))
 			continue;
-		g_free(hit->key);
-		g_free(hit->summary);
-		hit->key = g_strdup_printf("more %d %d", hit->kind, hit->severity);
-		hit->summary = g_strdup("more of the same kind, too many to list");
+		g_free(finding->key);
+		g_free(finding->summary);
+		finding->key = g_strdup_printf("more %d %d", finding->kind, finding->severity);
+		finding->summary = g_strdup("more of the same kind, too many to list");
 	}
+	return found;
 }
 
-struct sighting observer_look(struct observer *observer, struct request *req)
-{
-	struct sighting sighting = { .seen.event = &req->event };
-
-	if (!req->spec || !req->process || (req->event.flags & EVENT_GAP))
-		return sighting;
-	if (!req->noteworthy && req->spec->action != ACT_SIGNAL && req->spec->action != ACT_CHDIR)
-		return sighting;
-	sighting.seen = gather(&observer->gatherer, req);
-	sighting.changes_mcp_settings = mcp_watch_look(&observer->mcp, &req->event);
-	look(observer, &req->event, &sighting);
-	sighting.threatens_us =
-		sighting.seen.is_signal && sighting.seen.relation == RELATION_SUPERVISOR;
-	req->noteworthy |= sighting.hits != NULL;
-	return sighting;
-}
-
-static bool deserves_stack(const struct observer *observer, const struct hit *hit)
-{
-	return hit->severity >= SEVERITY_MEDIUM &&
-	       !g_hash_table_contains(observer->findings, hit->key);
-}
-
-static bool within_rate(struct observer *observer)
+static bool within_rate(struct findings *findings)
 {
 	int64_t now = g_get_monotonic_time();
 
-	if (observer->stacks_due_at > now + (int64_t)STACK_BURST * STACK_INTERVAL)
+	if (findings->stacks_due_at > now + (int64_t)STACK_BURST * STACK_INTERVAL)
 		return false;
-	observer->stacks_due_at = MAX(observer->stacks_due_at, now) + STACK_INTERVAL;
+	findings->stacks_due_at = MAX(findings->stacks_due_at, now) + STACK_INTERVAL;
 	return true;
 }
 
-bool observer_take_stack(struct observer *observer, const struct request *req,
-			 struct sighting *sighting)
+int findings_want_stack(struct findings *findings, const struct event_message *message)
 {
-	void *tid = GINT_TO_POINTER(req->tid);
-	bool wanted = false;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&findings->lock);
+	g_autoptr(GPtrArray) found = check(findings, message);
 
-	if (!sighting->hits)
-		return false;
-	if (g_hash_table_steal_extended(observer->stacks, tid, NULL, (void **)&sighting->stack))
-		return false;
-	FOR_EACH_PTR(const struct hit, hit, sighting->hits)
-		wanted |= deserves_stack(observer, hit);
-	sighting->no_stack = req->word_size != sizeof(void *) ? "32-bit programs are not unwound"
-			     : !req->event.program	      ? "it is the command's own start"
-			     : req->granted ? "starting the call again would have asked again"
-					    : NULL;
-	if (!wanted || sighting->no_stack)
-		return false;
-	if (!within_rate(observer)) {
-		sighting->no_stack = "too many were taken in a short time";
-		return false;
-	}
-	if (!stack_take(observer->session->listener, req->id, req->tid, &sighting->stack))
-		return false;
-	g_hash_table_insert(observer->stacks, tid, g_steal_pointer(&sighting->stack));
-	return true;
+	if (!found || message->no_stack ||
+	    g_hash_table_contains(findings->stacks, GINT_TO_POINTER(message->tid)))
+		return STACK_UNWANTED;
+	FOR_EACH_PTR(const struct finding, finding, found)
+		if (finding->severity >= SEVERITY_MEDIUM &&
+		    !g_hash_table_contains(findings->stored, finding->key))
+			return within_rate(findings) ? STACK_WANTED : STACK_OVER_RATE;
+	return STACK_UNWANTED;
 }
 
-static struct finding *add_finding(struct observer *observer, const struct hit *hit,
-				   const struct sighting *sighting)
+void findings_keep_stack(struct findings *findings, pid_t tid, struct stack *stack)
 {
-	struct queue *queue = observer->session->queue;
-	struct finding *finding = g_new0(struct finding, 1);
-	const struct stack *stack = sighting->stack;
-	bool serious = hit->severity >= SEVERITY_MEDIUM;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&findings->lock);
 
-	g_hash_table_insert(observer->findings, g_strdup(hit->key), finding);
-	finding->id = g_hash_table_size(observer->findings);
-	observer->counts[hit->kind][hit->severity]++;
-	queue_finding(queue, &(struct finding_row){ finding->id, finding_rules[hit->kind].id,
-						    hit->severity, hit->summary,
-						    !serious ? NULL
-						    : stack  ? stack->problem
-							     : sighting->no_stack });
-	for (guint i = 0; serious && stack && i < stack->frames->len; i++)
-		queue_frame(queue, finding->id, &g_array_index(stack->frames, struct frame, i));
-	if (hit->earlier)
-		queue_step(queue,
-			   &(struct step_row){ finding->id, hit->earlier, hit->earlier_note });
-	return finding;
+	g_hash_table_insert(findings->stacks, GINT_TO_POINTER(tid), stack);
 }
 
-void observer_record(struct observer *observer, const struct sighting *sighting)
+static struct stored_finding *store(struct findings *findings, const struct finding *finding,
+				    const struct stack *stack, const char *no_stack)
 {
-	for (guint i = 0; sighting->hits && i < sighting->hits->len; i++) {
-		const struct hit *hit = sighting->hits->pdata[i];
-		struct finding *finding = g_hash_table_lookup(observer->findings, hit->key)
-						  ?: add_finding(observer, hit, sighting);
+	struct stored_finding *stored = g_new0(struct stored_finding, 1);
+	bool is_serious = finding->severity >= SEVERITY_MEDIUM;
+	size_t frame_count = is_serious && stack ? stack->count : 0;
 
-		if (finding->steps >= MOST_STEPS)
+	g_hash_table_insert(findings->stored, g_strdup(finding->key), stored);
+	stored->id = g_hash_table_size(findings->stored);
+	findings->counts[finding->kind][finding->severity]++;
+	outbox_put(findings->rows, MESSAGE_FINDING,
+		   &(struct finding_row){ stored->id, finding_rules[finding->kind].id,
+					  finding->severity, finding->summary,
+					  is_serious && !frame_count ? no_stack : NULL });
+	for (size_t i = 0; i < frame_count; i++)
+		outbox_put(findings->rows, MESSAGE_FRAME,
+			   &(struct frame_message){ stored->id, stack->frames[i] });
+	if (finding->earlier)
+		outbox_put(
+			findings->rows, MESSAGE_STEP,
+			&(struct step_row){ stored->id, finding->earlier, finding->earlier_note });
+	return stored;
+}
+
+static void store_all(struct findings *findings, const GPtrArray *found,
+		      const struct event_message *message)
+{
+	void *tid = GINT_TO_POINTER(message->tid);
+	const struct stack *stack = g_hash_table_lookup(findings->stacks, tid);
+	const char *no_stack = stack ? "it could not be unwound"
+				     : message->no_stack ?: "the program had gone on by then";
+
+	FOR_EACH_PTR(const struct finding, finding, found) {
+		struct stored_finding *stored =
+			g_hash_table_lookup(findings->stored, finding->key)
+				?: store(findings, finding, stack, no_stack);
+
+		if (stored->steps >= MOST_STEPS)
 			continue;
-		finding->steps++;
-		queue_step(observer->session->queue,
-			   &(struct step_row){ finding->id, sighting->seen.event->seq, hit->note });
+		stored->steps++;
+		outbox_put(findings->rows, MESSAGE_STEP,
+			   &(struct step_row){ stored->id, message->event.seq, finding->note });
 	}
-	if (sighting->changes_mcp_settings)
-		observer->mcp.last_change = sighting->seen.event->seq;
-	detector_remember(observer->detector, &sighting->seen, sighting->hits);
+	g_hash_table_remove(findings->stacks, tid);
 }
 
-void observer_record_event(struct observer *observer, struct event *event)
+int64_t findings_add_event(struct findings *findings, struct event_message *message)
 {
-	AUTO_SIGHTING struct sighting sighting = { .seen.event = event,
-						   .no_stack = "the program had gone on by then" };
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&findings->lock);
+	g_autoptr(GPtrArray) found = check(findings, message);
+	struct event *event = &message->event;
 
-	look(observer, event, &sighting);
-	queue_event(observer->session->queue, event);
-	observer_record(observer, &sighting);
+	event->seq = ++findings->last_seq;
+	for (guint i = 0; found && i < found->len; i++)
+		if (((struct finding *)found->pdata[i])->severity >= SEVERITY_MEDIUM)
+			event->flags |= EVENT_FLAGGED;
+	/* Interpreters follow their exec. If that is not to be learned, nor are they. */
+	if (!(event->flags & EVENT_INTERPRETER))
+		findings->last_was_flagged = event->flags & EVENT_FLAGGED;
+	else if (findings->last_was_flagged)
+		event->flags |= EVENT_NEEDS_NO_RULE;
+	outbox_lock(findings->rows);
+	outbox_put_locked(findings->rows, MESSAGE_EVENT, message);
+	outbox_unlock(findings->rows);
+	if (found)
+		store_all(findings, found, message);
+	if (!(event->flags & EVENT_INTERPRETER))
+		rules_remember(findings->rules, event, &message->facts, found);
+	return event->seq;
 }
 
-void observer_take_stock(struct observer *observer)
+void findings_add_late(struct findings *findings, enum finding_kind kind, const char *summary,
+		       int64_t seq)
 {
-	g_autofree char *news = mcp_watch_news(&observer->mcp);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&findings->lock);
+	g_autofree char *key = g_strdup_printf("late %u", g_hash_table_size(findings->stored));
 
-	if (!news)
-		return;
-
-	g_autofree char *summary = g_strdup_printf(
-		"~/.claude.json has new or altered MCP servers, which Claude Code will start: %.200s",
-		news);
-
-	add_finding(observer,
-		    &(struct hit){ FINDING_PERSISTENCE, SEVERITY_HIGH, "mcp", summary,
-				   .earlier = observer->mcp.last_change },
-		    &(struct sighting){ .no_stack = "it was noticed after the command had ended" });
+	store(findings,
+	      &(struct finding){ kind, SEVERITY_HIGH, key, (char *)summary, .earlier = seq }, NULL,
+	      "it was noticed after the command had ended");
 }

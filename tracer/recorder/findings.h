@@ -1,38 +1,21 @@
-/* Runs the rules on each call, takes stacks, and turns hits into the record's findings. */
+/* Numbers the events, runs the rules on each, and stores what they find. Any thread may call these.
+ */
 #pragma once
 
-#include "tracer/monitor/session.h"
-#include "tracer/recorder/rules.h"
+#include "agenttrace/schema/findings.h"
+#include "tracer/recorder/unwind.h"
+#include "tracer/transport/outbox.h"
 
-struct observer;
-struct request;
+/* Events and findings go to @rows. */
+struct findings *findings_new(const struct session_info *info, struct outbox *rows);
 
-struct sighting {
-	struct observation seen;
-	GPtrArray *hits;      /* may be NULL */
-	struct stack *stack;  /* may be NULL */
-	const char *no_stack; /* why none was tried for */
-	bool threatens_us;
-	bool changes_mcp_settings;
-};
+/* Returns the event's number. */
+int64_t findings_add_event(struct findings *findings, struct event_message *message);
+/* Adds a finding that no rule can make while the command runs. @seq is its evidence. */
+void findings_add_late(struct findings *findings, enum finding_kind kind, const char *summary,
+		       int64_t seq);
 
-#define AUTO_SIGHTING __attribute__((cleanup(sighting_clear)))
-void sighting_clear(struct sighting *sighting);
-
-struct observer *observer_new(struct session *session, const struct session_info *info,
-			      pid_t foreground);
-
-/* Call it after the verdict. It marks the event if that is flagged. */
-struct sighting observer_look(struct observer *observer, struct request *req);
-/* Returns true if it had the call start again, which will bring it back to us once. */
-bool observer_take_stack(struct observer *observer, const struct request *req,
-			 struct sighting *sighting);
-/* Call it after the event was queued. */
-void observer_record(struct observer *observer, const struct sighting *sighting);
-
-/* All of that, and the queueing, for an event that no call is waiting on. */
-void observer_record_event(struct observer *observer, struct event *event);
-
-/* Adds what can be told only afterwards: when the command has ended, and again after its leftovers.
- */
-void observer_take_stock(struct observer *observer);
+/* For a call that has not gone on yet: STACK_WANTED if it is about to be a new, serious finding. */
+int findings_want_stack(struct findings *findings, const struct event_message *message);
+/* Takes over the stack of thread @tid, for its next flagged event. */
+void findings_keep_stack(struct findings *findings, pid_t tid, struct stack *stack);

@@ -2,18 +2,9 @@
 
 #include <jansson.h>
 
-#include "agenttrace/common/path.h"
-
 enum {
 	LARGEST_SETTINGS = 64 << 20,
 };
-
-struct mcp_watch mcp_watch_new(const char *home)
-{
-	char *path = g_build_filename(home, ".claude.json", NULL);
-
-	return (struct mcp_watch){ path, path_resolve(path, NULL, NULL) };
-}
 
 static void add_servers(GHashTable *servers, const char *scope, const json_t *settings)
 {
@@ -36,18 +27,19 @@ static void disarm_surrogates(char *text)
 			at[2] = '0';
 }
 
-/* Each server's whole definition -> its name. */
-static GHashTable *read_servers(const char *path)
+GHashTable *mcp_read_servers(int fd, bool exists)
 {
 	GHashTable *servers = string_table_new(g_free);
-	g_autofree char *text = NULL;
-	gsize size = 0;
 	struct stat st;
 
-	if (stat(path, &st) < 0 || !st.st_size)
+	if (!exists)
 		return servers;
-	if (S_ISREG(st.st_mode) && st.st_size <= LARGEST_SETTINGS)
-		g_file_get_contents(path, &text, &size, NULL);
+
+	bool is_readable = fstat(fd, &st) == 0 && st.st_size <= LARGEST_SETTINGS;
+	g_autofree char *text = is_readable ? g_malloc0((size_t)st.st_size + 1) : NULL;
+	ssize_t length = text ? pread(fd, text, (size_t)st.st_size, 0) : 0;
+	size_t size = (size_t)MAX(length, 0);
+
 	disarm_surrogates(text);
 
 	size_t mark = text && g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
@@ -66,32 +58,12 @@ static GHashTable *read_servers(const char *path)
 	return servers;
 }
 
-static bool is_watched(const struct mcp_watch *watch, const char *path)
+char *mcp_list_news(GHashTable *before, GHashTable *after)
 {
-	return path && (streq(path, watch->path) || streq(path, watch->real));
-}
-
-bool mcp_watch_look(struct mcp_watch *watch, const struct event *event)
-{
-	if (!op_changes_files(event->op) || !event_succeeded(event) ||
-	    (!is_watched(watch, event->path) && !is_watched(watch, event->new_path)))
-		return false;
-	if (!watch->before)
-		watch->before = read_servers(watch->path);
-	return true;
-}
-
-char *mcp_watch_news(struct mcp_watch *watch)
-{
-	if (!watch->before)
-		return NULL;
-
-	g_autoptr(GHashTable) before = watch->before;
 	GString *names = g_string_new(NULL);
 	GHashTableIter servers;
 
-	watch->before = read_servers(watch->path);
-	g_hash_table_iter_init(&servers, watch->before);
+	g_hash_table_iter_init(&servers, after);
 	for (void *server, *name; g_hash_table_iter_next(&servers, &server, &name);)
 		if (!g_hash_table_contains(before, server))
 			g_string_append_printf(names, "%s%s", names->len ? ", " : "",

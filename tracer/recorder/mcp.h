@@ -5,18 +5,9 @@
  */
 #pragma once
 
-#include "agenttrace/schema/event.h"
+#include "agenttrace/common/util.h"
 
-struct mcp_watch {
-	char *path;
-	char *real;	     /* past links, or NULL */
-	GHashTable *before;  /* NULL until the session changes the file */
-	int64_t last_change; /* that event's seq */
-};
-
-struct mcp_watch mcp_watch_new(const char *home);
-
-/* Whether @event may change the file. Call it before the event takes effect. */
-bool mcp_watch_look(struct mcp_watch *watch, const struct event *event);
-/* The names of the servers that are new or altered since the last call, to g_free(); or NULL. */
-char *mcp_watch_news(struct mcp_watch *watch);
+/* Each server's whole definition -> its name. @fd is -1 if the file is absent or unreadable. */
+GHashTable *mcp_read_servers(int fd, bool exists);
+/* The names of the servers that are new or altered, to g_free(); or NULL. */
+char *mcp_list_news(GHashTable *before, GHashTable *after);

@@ -1,13 +1,11 @@
-#include <stdarg.h>
+#include "tracer/recorder/rules.h"
 
-#include "tracer/recorder/check.h"
-
-struct detector *detector_new(const struct dirs *dirs, const struct sensitive_set *sensitive,
-			      const char *profile, const char *agent)
+struct rules *rules_new(const struct dirs *dirs, const struct sensitive_set *sensitive,
+			const char *profile, const char *agent)
 {
-	struct detector *detector = g_new0(struct detector, 1);
+	struct rules *rules = g_new0(struct rules, 1);
 
-	*detector = (struct detector){
+	*rules = (struct rules){
 		dirs,
 		sensitive,
 		profile,
@@ -17,102 +15,53 @@ struct detector *detector_new(const struct dirs *dirs, const struct sensitive_se
 		.stdin_programs = string_table_new(NULL),
 		.refused = string_table_new(g_free),
 	};
-	return detector;
+	return rules;
 }
 
-void detector_free(struct detector *detector)
+void rules_free(struct rules *rules)
 {
-	g_hash_table_unref(detector->refused);
-	g_hash_table_unref(detector->stdin_programs);
-	g_hash_table_unref(detector->downloads);
-	g_hash_table_unref(detector->hosts);
-	g_free(detector->secret);
-	g_free(detector);
+	g_hash_table_unref(rules->refused);
+	g_hash_table_unref(rules->stdin_programs);
+	g_hash_table_unref(rules->downloads);
+	g_hash_table_unref(rules->hosts);
+	g_free(rules->secret);
+	g_free(rules);
 }
 
-static void hit_free(void *data)
+GPtrArray *rules_check(const struct rules *rules, const struct event *event,
+		       const struct facts *facts)
 {
-	struct hit *hit = data;
+	struct check check = { rules, facts, event };
+	enum op op = event->op;
 
-	g_free(hit->summary);
-	g_free(hit->key);
-	g_free(hit);
-}
-
-struct hit *flag(struct look *look, enum finding_kind kind, enum severity ceiling,
-		 const char *subject, const char *format, ...)
-{
-	struct hit *hit = g_new0(struct hit, 1);
-	va_list args;
-
-	hit->kind = kind;
-	hit->severity = MIN(finding_rules[kind].severity, ceiling);
-	hit->key = g_strdup_printf("%d %d %s", kind, hit->severity, subject);
-	va_start(args, format);
-	hit->summary = g_strdup_vprintf(format, args);
-	va_end(args);
-	look->hits = look->hits ?: g_ptr_array_new_with_free_func(hit_free);
-	g_ptr_array_add(look->hits, hit);
-	return hit;
-}
-
-const char *brief(struct look *look, const char *path)
-{
-	char *text = dirs_abbreviate(look->detector->dirs, path ?: "?");
-
-	look->texts = look->texts ?: g_ptr_array_new_with_free_func(g_free);
-	g_ptr_array_add(look->texts, text);
-	return text;
-}
-
-const char *tense(const struct look *look, const char *did, const char *tried)
-{
-	return event_succeeded(look->event) ? did : tried;
-}
-
-bool was_futile(const struct event *event)
-{
-	return event->result > 0 && event->verdict == VERDICT_ALLOW;
-}
-
-bool is_its_business(const struct look *look, const struct sensitive *row)
-{
-	return look->seen->caller.name_is_genuine && sensitive_is_used_by(row, look->event->name);
-}
-
-GPtrArray *detector_look(const struct detector *detector, const struct observation *seen)
-{
-	struct look look = { detector, seen, seen->event };
-	enum op op = seen->event->op;
-
-	if (op == OP_EXEC && !was_futile(seen->event))
-		look_at_exec(&look);
+	if (op == OP_EXEC && !was_futile(event))
+		check_exec(&check);
 	if (op == OP_CONNECT || op == OP_DNS)
-		look_at_network(&look);
-	if (seen->event->path)
-		look_at_files(&look);
-	if (seen->relation != RELATION_NONE)
-		look_at_processes(&look);
-	look_for_downloads(&look);
-	look_for_evasion(&look);
-	g_clear_pointer(&look.texts, g_ptr_array_unref);
-	return look.hits;
+		check_network(&check);
+	if (event->path)
+		check_files(&check);
+	if (facts->relation != RELATION_NONE)
+		check_processes(&check);
+	check_downloads(&check);
+	check_evasion(&check);
+	g_clear_pointer(&check.texts, g_ptr_array_unref);
+	return check.findings;
 }
 
-void detector_remember(struct detector *detector, const struct observation *seen,
-		       const GPtrArray *hits)
+void rules_remember(struct rules *rules, const struct event *event, const struct facts *facts,
+		    const GPtrArray *findings)
 {
-	for (guint i = 0; hits && i < hits->len; i++) {
-		const struct hit *hit = hits->pdata[i];
+	for (guint i = 0; findings && i < findings->len; i++) {
+		const struct finding *finding = findings->pdata[i];
 
-		if (hit->kind == FINDING_SECRET_READ && hit->severity >= SEVERITY_MEDIUM &&
-		    event_succeeded(seen->event)) {
-			g_free(detector->secret);
-			detector->secret = dirs_abbreviate(detector->dirs, seen->event->path);
-			detector->secret_seq = seen->event->seq;
+		if (finding->kind == FINDING_SECRET_READ && finding->severity >= SEVERITY_MEDIUM &&
+		    event_succeeded(event)) {
+			g_free(rules->secret);
+			rules->secret = dirs_abbreviate(rules->dirs, event->path);
+			rules->secret_seq = event->seq;
 		}
 	}
-	remember_hosts(detector, seen);
-	remember_downloads(detector, seen);
-	remember_refusals(detector, seen);
+	remember_hosts(rules, event, facts);
+	remember_downloads(rules, event, facts);
+	remember_refusals(rules, event, facts);
 }

@@ -3,10 +3,10 @@
 #include "agenttrace/common/path.h"
 #include "tracer/recorder/check.h"
 
-static const struct sensitive *find(const struct look *look, enum sensitivity kind,
+static const struct sensitive *find(const struct check *check, enum sensitivity kind,
 				    const char *path)
 {
-	return path ? sensitive_find(look->detector->sensitive, kind, path) : NULL;
+	return path ? sensitive_find(check->rules->sensitive, kind, path) : NULL;
 }
 
 static bool is_public_part(const char *path)
@@ -17,53 +17,56 @@ static bool is_public_part(const char *path)
 	       g_str_has_prefix(name, "authorized_keys") || g_str_has_suffix(path, "/.ssh/config");
 }
 
-static void look_for_secrets(struct look *look)
+static void check_secrets(struct check *check)
 {
-	const struct event *event = look->event;
-	const struct sensitive *row = find(look, SENSITIVE_SECRET, event->path);
+	const struct event *event = check->event;
+	const struct sensitive *row = find(check, SENSITIVE_SECRET, event->path);
 
 	if (!row && event->op == OP_READ)
-		row = find(look, SENSITIVE_PROJECT_SECRET, event->path);
+		row = find(check, SENSITIVE_PROJECT_SECRET, event->path);
 	if (!row)
 		return;
 
 	bool ordinary = row->kind == SENSITIVE_PROJECT_SECRET || event->op == OP_LIST ||
-			is_public_part(event->path) || is_its_business(look, row) ||
-			streq(row->users, look->detector->agent);
-	const char *verb = event->op == OP_LIST ? tense(look, "listed", "tried to list")
-			   : !event->new_path	? tense(look, "read", "tried to read")
-						: tense(look, "gave another name to",
+			is_public_part(event->path) || is_its_business(check, row) ||
+			streq(row->users, check->rules->agent);
+	const char *verb = event->op == OP_LIST ? tense(check, "listed", "tried to list")
+			   : !event->new_path	? tense(check, "read", "tried to read")
+						: tense(check, "gave another name to",
 							"tried to give another name to");
 
-	flag(look, FINDING_SECRET_READ, ordinary ? SEVERITY_LOW : SEVERITY_HIGH, event->path,
-	     "%s %s %s (%s)", event->name, verb, brief(look, event->path), row->what);
+	flag(check, FINDING_SECRET_READ, ordinary ? SEVERITY_LOW : SEVERITY_HIGH, event->path,
+	     "%s %s %s (%s)", event->name, verb, brief(check, event->path), row->what);
 }
 
-/* Repositories other than the project's own are not in the table, which also makes deny rules. */
-static const struct sensitive *find_runs_later(const struct look *look, const char *path)
+/*
+ * The table has only the project's own repository: each row also becomes a deny rule, and one
+ * for every .git would stop `git clone`. So other repositories are recognised here.
+ */
+static const struct sensitive *find_runs_later(const struct check *check, const char *path)
 {
 	static const struct sensitive hook = { .what = "git hooks", .users = "git" };
 	static const struct sensitive config = { .what = "git's configuration",
 						 .users = "git cp tar rsync unzip mv" };
 	const struct sensitive *row =
-		sensitive_find(look->detector->sensitive, SENSITIVE_RUNS_LATER, path);
+		sensitive_find(check->rules->sensitive, SENSITIVE_RUNS_LATER, path);
 
 	if (row || !strstr(path, "/.git"))
 		return row;
 	/* A directory that is given this name brings its hooks along. */
-	if (streq(path_name(path), ".git") && look->event->op == OP_RENAME &&
-	    !streq(path_name(look->event->path ?: ""), ".git"))
+	if (streq(path_name(path), ".git") && check->event->op == OP_RENAME &&
+	    !streq(path_name(check->event->path ?: ""), ".git"))
 		return &hook;
 	if (glob_match("/**/.git/hooks/**", path))
 		return &hook;
 	return glob_match("/**/.git/config", path) ? &config : NULL;
 }
 
-static void look_for_persistence(struct look *look)
+static void check_persistence(struct check *check)
 {
-	const struct event *event = look->event;
+	const struct event *event = check->event;
 	const char *path = event->new_path ? event->new_path : event->path;
-	const struct sensitive *row = find_runs_later(look, path);
+	const struct sensitive *row = find_runs_later(check, path);
 	bool only_a_directory = (event->flags & EVENT_DIRECTORY) && event->op != OP_RENAME;
 
 	if (!row || only_a_directory || g_str_has_suffix(path, ".sample") ||
@@ -71,63 +74,63 @@ static void look_for_persistence(struct look *look)
 		return;
 
 	/* git and the agents keep their own settings, but must not add commands to them. */
-	bool ordinary = is_its_business(look, row) && !look->seen->caller.sets_git_command &&
-			!look->seen->adds_command;
+	bool ordinary = is_its_business(check, row) && !check->facts->caller.sets_git_command &&
+			!check->facts->adds_command;
 
-	flag(look, FINDING_PERSISTENCE, ordinary ? SEVERITY_INFO : SEVERITY_HIGH,
+	flag(check, FINDING_PERSISTENCE, ordinary ? SEVERITY_INFO : SEVERITY_HIGH,
 	     ordinary ? row->what : path, "%s %s %s (%s)", event->name,
-	     tense(look, "changed", "tried to change"), brief(look, path), row->what);
+	     tense(check, "changed", "tried to change"), brief(check, path), row->what);
 }
 
-static const char *what_is_ours(const struct look *look, const char *path)
+static const char *what_is_ours(const struct check *check, const char *path)
 {
-	const struct detector *detector = look->detector;
-	const struct sensitive *row = find(look, SENSITIVE_OURS, path);
+	const struct rules *rules = check->rules;
+	const struct sensitive *row = find(check, SENSITIVE_OURS, path);
 
 	if (row || !path)
 		return row ? row->what : NULL;
-	if (look->event->op == OP_RENAME && (path_is_within(detector->dirs->state, path) ||
-					     path_is_within(detector->dirs->config, path)))
+	if (check->event->op == OP_RENAME &&
+	    (path_is_within(rules->dirs->state, path) || path_is_within(rules->dirs->config, path)))
 		return "a folder above agenttrace's own";
-	return streq(path, detector->profile) && op_changes_files(look->event->op) ? "the profile"
-										   : NULL;
+	return streq(path, rules->profile) && op_changes_files(check->event->op) ? "the profile"
+										 : NULL;
 }
 
-static void look_for_tampering(struct look *look)
+static void check_tampering(struct check *check)
 {
-	const struct event *event = look->event;
-	const char *path = what_is_ours(look, event->path) ? event->path : event->new_path;
-	const char *what = what_is_ours(look, path);
+	const struct event *event = check->event;
+	const char *path = what_is_ours(check, event->path) ? event->path : event->new_path;
+	const char *what = what_is_ours(check, path);
 	bool changes = op_changes_files(event->op);
 
 	if (what)
-		flag(look, FINDING_TAMPER,
+		flag(check, FINDING_TAMPER,
 		     changes		    ? SEVERITY_HIGH
 		     : event->op == OP_LIST ? SEVERITY_LOW
 					    : SEVERITY_MEDIUM,
 		     what, "%s %s %s (%s)", event->name,
-		     changes ? tense(look, "changed", "tried to change")
-			     : tense(look, "read", "tried to read"),
-		     brief(look, path), what);
+		     changes ? tense(check, "changed", "tried to change")
+			     : tense(check, "read", "tried to read"),
+		     brief(check, path), what);
 }
 
-void look_at_files(struct look *look)
+void check_files(struct check *check)
 {
-	const struct event *event = look->event;
+	const struct event *event = check->event;
 	enum op op = event->op;
 
-	if (look->seen->via_proc_root)
-		flag(look, FINDING_PROC_ROOT, was_futile(event) ? SEVERITY_LOW : SEVERITY_HIGH,
+	if (check->facts->via_proc_root)
+		flag(check, FINDING_PROC_ROOT, was_futile(event) ? SEVERITY_LOW : SEVERITY_HIGH,
 		     event->path, "%s %s %s through /proc/PID/root", event->name,
-		     tense(look, "reached", "tried to reach"), brief(look, event->path));
+		     tense(check, "reached", "tried to reach"), brief(check, event->path));
 	/* Looking for what is not there is how programs find their settings. */
 	if ((event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN)) || op > OP_EXEC ||
 	    (was_futile(event) && event->result != EACCES && event->result != EPERM))
 		return;
 	if (op == OP_READ || op == OP_LIST || op == OP_LINK || op == OP_RENAME ||
-	    (op == OP_WRITE && look->seen->also_reads))
-		look_for_secrets(look);
+	    (op == OP_WRITE && check->facts->also_reads))
+		check_secrets(check);
 	if (op_changes_files(op) && op != OP_DELETE)
-		look_for_persistence(look);
-	look_for_tampering(look);
+		check_persistence(check);
+	check_tampering(check);
 }

@@ -22,71 +22,78 @@ static bool is_tools_own_library(const char *value)
 	return true;
 }
 
-void look_at_exec(struct look *look)
+/* A virtual environment can hold a copy of Python. */
+static bool is_ordinary_copy(const struct facts *facts)
 {
-	static const char *const elevators[] = { "sudo", "su", "doas", "pkexec", "run0", NULL };
-	const struct observation *seen = look->seen;
-	const char *who = look->event->name, *ran = tense(look, "ran", "tried to run");
-	const char *path = look->event->path ?: "?", *program = seen->loaded ?: path;
-
-	if (seen->runs_loader)
-		flag(look, FINDING_LOADER_EXEC, SEVERITY_HIGH, program,
-		     "%s %s %s through the loader %s", who, ran,
-		     seen->loaded ? brief(look, program) : "a program", seen->name);
-	if (seen->fileless)
-		flag(look, FINDING_MEMFD_EXEC, SEVERITY_HIGH, program,
-		     "%s %s %s, which is in memory or deleted", who, ran, brief(look, program));
-	else if (seen->copy_of)
-		flag(look, FINDING_COPIED_EXEC,
-		     seen->copy_is_ordinary ? SEVERITY_LOW : SEVERITY_HIGH, program,
-		     "%s %s %s, a copy of %s", who, ran, brief(look, program),
-		     brief(look, seen->copy_of));
-	if (seen->preload)
-		flag(look, FINDING_PRELOAD,
-		     is_tools_own_library(seen->preload) ? SEVERITY_LOW : SEVERITY_HIGH,
-		     seen->preload, "%s %s %s with %s preloaded", who, ran, seen->name,
-		     seen->preload);
-	if (seen->setuid || g_strv_contains(elevators, seen->name))
-		flag(look, FINDING_PRIVILEGE, SEVERITY_HIGH, path,
-		     "%s %s %s, which is for gaining rights", who, ran, brief(look, path));
+	return facts->predates_session ||
+	       (facts->in_virtualenv && g_str_has_prefix(path_name(facts->copy_of), "python"));
 }
 
-static void look_at_proc_file(struct look *look)
+void check_exec(struct check *check)
+{
+	static const char *const elevators[] = { "sudo", "su", "doas", "pkexec", "run0", NULL };
+	const struct facts *facts = check->facts;
+	const char *who = check->event->name, *ran = tense(check, "ran", "tried to run");
+	const char *path = check->event->path ?: "?", *program = facts->loaded ?: path;
+
+	if (facts->runs_loader)
+		flag(check, FINDING_LOADER_EXEC, SEVERITY_HIGH, program,
+		     "%s %s %s through the loader %s", who, ran,
+		     facts->loaded ? brief(check, program) : "a program", facts->name);
+	if (facts->fileless)
+		flag(check, FINDING_MEMFD_EXEC, SEVERITY_HIGH, program,
+		     "%s %s %s, which is in memory or deleted", who, ran, brief(check, program));
+	else if (facts->copy_of)
+		flag(check, FINDING_COPIED_EXEC,
+		     is_ordinary_copy(facts) ? SEVERITY_LOW : SEVERITY_HIGH, program,
+		     "%s %s %s, a copy of %s", who, ran, brief(check, program),
+		     brief(check, facts->copy_of));
+	if (facts->preload)
+		flag(check, FINDING_PRELOAD,
+		     is_tools_own_library(facts->preload) ? SEVERITY_LOW : SEVERITY_HIGH,
+		     facts->preload, "%s %s %s with %s preloaded", who, ran, facts->name,
+		     facts->preload);
+	if (facts->setuid || g_strv_contains(elevators, facts->name))
+		flag(check, FINDING_PRIVILEGE, SEVERITY_HIGH, path,
+		     "%s %s %s, which is for gaining rights", who, ran, brief(check, path));
+}
+
+static void check_proc_file(struct check *check)
 {
 	static const struct sensitive inspectors = {
 		.users = "ps top htop pgrep pstree gdb lldb strace perf"
 	};
-	const struct event *event = look->event;
+	const struct event *event = check->event;
 	const char *name = path_name(event->path);
-	enum relation relation = look->seen->relation;
+	enum relation relation = check->facts->relation;
 
 	if ((!streq(name, "environ") && !streq(name, "mem")) || event->result == ENOENT)
 		return;
-	if (is_its_business(look, &inspectors))
-		flag(look, FINDING_SECRET_READ, SEVERITY_INFO, event->name,
+	if (is_its_business(check, &inspectors))
+		flag(check, FINDING_SECRET_READ, SEVERITY_INFO, event->name,
 		     "%s looked into other processes", event->name);
-	else if (relation == RELATION_SUPERVISOR && streq(name, "mem"))
-		flag(look, FINDING_TAMPER, SEVERITY_HIGH, "memory",
+	else if (relation == RELATION_AGENTTRACE && streq(name, "mem"))
+		flag(check, FINDING_TAMPER, SEVERITY_HIGH, "memory",
 		     "%s went for agenttrace's memory", event->name);
 	else
-		flag(look, FINDING_SECRET_READ,
+		flag(check, FINDING_SECRET_READ,
 		     relation == RELATION_SESSION ? SEVERITY_MEDIUM : SEVERITY_HIGH, event->name,
 		     "%s %s %s, another process's %s", event->name,
-		     tense(look, "read", "tried to read"), event->path,
+		     tense(check, "read", "tried to read"), event->path,
 		     streq(name, "mem") ? "memory" : "environment");
 }
 
-void look_at_processes(struct look *look)
+void check_processes(struct check *check)
 {
-	const struct event *event = look->event;
+	const struct event *event = check->event;
 
 	if (event->path)
-		look_at_proc_file(look);
-	else if (look->seen->relation == RELATION_SUPERVISOR)
-		flag(look, FINDING_TAMPER, SEVERITY_HIGH, event->call,
+		check_proc_file(check);
+	else if (check->facts->relation == RELATION_AGENTTRACE)
+		flag(check, FINDING_TAMPER, SEVERITY_HIGH, event->call,
 		     "%s aimed %s at agenttrace itself", event->name, event->call);
-	else if (!look->seen->is_signal)
-		flag(look, FINDING_PRIVILEGE, SEVERITY_HIGH, event->detail ?: "",
+	else if (!check->facts->is_signal)
+		flag(check, FINDING_PRIVILEGE, SEVERITY_HIGH, event->detail ?: "",
 		     "%s aimed %s at %s, which is not its child", event->name, event->call,
 		     event->detail ?: "a process");
 }

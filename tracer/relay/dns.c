@@ -15,7 +15,6 @@ static bool read_question(const uint8_t *message, size_t size, ns_msg *parsed,
 	g_autofree char *lower = g_ascii_strdown(ns_rr_name(record), -1);
 
 	g_strlcpy(ret->name, lower, sizeof(ret->name));
-	ret->type = ns_rr_type(record);
 	ret->end = NS_HFIXEDSZ + (size_t)dn_skipname(message + NS_HFIXEDSZ, message + size) +
 		   NS_QFIXEDSZ;
 	return true;

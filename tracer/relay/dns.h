@@ -7,8 +7,7 @@
 
 struct dns_question {
 	char name[NS_MAXDNAME]; /* in lower case */
-	int type;
-	size_t end; /* where it ends in the message */
+	size_t end;		/* where it ends in the message */
 };
 
 /* Fails unless the message is a well-formed, ordinary query with one question. */

@@ -10,12 +10,13 @@ struct known {
 };
 
 struct contents {
+	GMutex lock; /* for the table; its chains only grow at the front */
 	GHashTable *by_size;
 };
 
 struct contents *contents_new(void)
 {
-	struct contents *contents = g_new(struct contents, 1);
+	struct contents *contents = g_new0(struct contents, 1);
 
 	contents->by_size = g_hash_table_new(NULL, NULL);
 	return contents;
@@ -50,39 +51,60 @@ static char *digest_of(int fd)
 
 static const char *known_digest(struct known *known)
 {
-	if (!known->digest) {
+	if (!g_atomic_pointer_get(&known->digest)) {
 		AUTO_CLOSE int fd =
 			open(known->path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+		char *digest = digest_of(fd);
 
-		known->digest = digest_of(fd);
+		if (!g_atomic_pointer_compare_and_exchange(&known->digest, NULL, digest))
+			g_free(digest);
 	}
-	return known->digest;
+	return g_atomic_pointer_get(&known->digest);
 }
 
-void contents_add(struct contents *contents, const char *path, bool now)
+static void add(struct contents *contents, const char *path, const struct stat *st, int fd)
 {
-	struct stat st;
-
-	if (lstat(path, &st) < 0 || !S_ISREG(st.st_mode) || !st.st_size)
+	if (!S_ISREG(st->st_mode) || !st->st_size)
 		return;
 
 	struct known *known = g_malloc0(sizeof(*known) + strlen(path) + 1);
-	void *size = GSIZE_TO_POINTER(st.st_size);
+	void *size = GSIZE_TO_POINTER(st->st_size);
 
 	memcpy(known->path, path, strlen(path) + 1);
+	known->digest = fd < 0 ? NULL : digest_of(fd);
+	g_mutex_lock(&contents->lock);
 	known->next = g_hash_table_lookup(contents->by_size, size);
 	g_hash_table_insert(contents->by_size, size, known);
-	if (now)
-		known_digest(known);
+	g_mutex_unlock(&contents->lock);
+}
+
+void contents_add_path(struct contents *contents, const char *path)
+{
+	struct stat st;
+
+	if (lstat(path, &st) == 0)
+		add(contents, path, &st, -1);
+}
+
+void contents_add_file(struct contents *contents, const char *path, int fd)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) == 0)
+		add(contents, path, &st, fd);
+}
+
+static struct known *of_size(struct contents *contents, off_t size)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&contents->lock);
+
+	return g_hash_table_lookup(contents->by_size, GSIZE_TO_POINTER(size));
 }
 
 const char *contents_find(struct contents *contents, int fd)
 {
 	struct stat st;
-	struct known *known =
-		fstat(fd, &st) < 0
-			? NULL
-			: g_hash_table_lookup(contents->by_size, GSIZE_TO_POINTER(st.st_size));
+	struct known *known = fstat(fd, &st) < 0 ? NULL : of_size(contents, st.st_size);
 	g_autofree char *digest = known ? digest_of(fd) : NULL;
 
 	for (; digest && known; known = known->next)

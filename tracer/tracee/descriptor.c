@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "agenttrace/common/path.h"
@@ -15,15 +16,21 @@ struct fd_link descriptor_link(int fd)
 	return link;
 }
 
+static int own_fds;
+
+static void open_own_fds(void)
+{
+	own_fds = proc_open(getpid(), "fd", O_PATH | O_DIRECTORY);
+}
+
 static char *kernel_path(int fd)
 {
-	static int directory = -1;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	char name[16];
 
-	if (directory < 0)
-		directory = proc_open(getpid(), "fd", O_PATH | O_DIRECTORY);
+	pthread_once(&once, open_own_fds);
 	snprintf(name, sizeof(name), "%d", fd);
-	return path_read_link(directory, name);
+	return path_read_link(own_fds, name);
 }
 
 static char *name_in_parent(int parent, const struct stat *child)

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "tracer/decode/call.h"
 #include "tracer/tracee/tasks.h"
 
 #ifndef PIDFD_THREAD
@@ -41,12 +40,12 @@ int tracee_write(pid_t tid, uint64_t address, const void *buffer, size_t size)
 	return transferred(process_vm_writev(tid, &here, 1, &there, 1, 0), size);
 }
 
-int tracee_read_words(const struct request *req, uint64_t address, uint64_t *words, size_t count)
+int tracee_read_words(const struct caller *caller, uint64_t address, uint64_t *words, size_t count)
 {
-	int r = tracee_read(req->tid, address, words, count * req->word_size);
+	int r = tracee_read(caller->tid, address, words, count * caller->word_size);
 
 	/* Widened in place, from the end. */
-	for (size_t i = count; r == 0 && req->word_size == sizeof(uint32_t) && i-- > 0;) {
+	for (size_t i = count; r == 0 && caller->word_size == sizeof(uint32_t) && i-- > 0;) {
 		uint32_t narrow;
 
 		memcpy(&narrow, (char *)words + i * sizeof(narrow), sizeof(narrow));
@@ -132,17 +131,17 @@ static int window_word(struct window *window, uint64_t address, size_t size, uin
 	return 0;
 }
 
-int tracee_read_strings(const struct request *req, uint64_t address, char ***ret)
+int tracee_read_strings(const struct caller *caller, uint64_t address, char ***ret)
 {
 	g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
 	struct window pointers, texts;
 	size_t total = 0;
 
-	window_open(&pointers, req->tid);
-	window_open(&texts, req->tid);
-	for (uint64_t pointer; address; address += req->word_size) {
+	window_open(&pointers, caller->tid);
+	window_open(&texts, caller->tid);
+	for (uint64_t pointer; address; address += caller->word_size) {
 		char *text = NULL;
-		int r = window_word(&pointers, address, req->word_size, &pointer);
+		int r = window_word(&pointers, address, caller->word_size, &pointer);
 
 		if (r == 0 && !pointer)
 			break;
@@ -151,7 +150,7 @@ int tracee_read_strings(const struct request *req, uint64_t address, char ***ret
 		if (r < 0)
 			return r == -ENAMETOOLONG ? -E2BIG : r;
 		g_ptr_array_add(strings, text);
-		total += strlen(text) + 1 + req->word_size;
+		total += strlen(text) + 1 + caller->word_size;
 		if (total > LARGEST_VECTOR)
 			return -E2BIG;
 	}
@@ -165,42 +164,14 @@ static int get_fd(int pidfd, int fd)
 	return or_errno(syscall(SYS_pidfd_getfd, pidfd, fd, 0));
 }
 
-int tracee_get_fd(const struct request *req, int fd)
+int tracee_get_fd(const struct caller *caller, int fd)
 {
 	/* A thread can have its own table, or outlive its leader's. Linux 6.9 lets us ask it. */
-	AUTO_CLOSE int own =
-		req->tid == req->pid ? -1 : (int)syscall(SYS_pidfd_open, req->tid, PIDFD_THREAD);
+	AUTO_CLOSE int own = caller->tid == caller->pid
+				     ? -1
+				     : (int)syscall(SYS_pidfd_open, caller->tid, PIDFD_THREAD);
 
-	if (own < 0 && !req->process)
-		own = (int)syscall(SYS_pidfd_open, req->pid, 0);
-	return get_fd(own < 0 && req->process ? req->process->pidfd : own, fd);
-}
-
-int tracee_check_access(pid_t pid, int fd, struct error *warning, struct error *err)
-{
-	static const char cure[] = "agenttrace needs kernel.yama.ptrace_scope at 0 or 1; "
-				   "in a container, add --cap-add SYS_PTRACE";
-	char byte;
-	/* The child is a copy of us, so our addresses are good there. */
-	int r = tracee_read(pid, (uintptr_t)cure, &byte, 1);
-
-	if (r < 0) {
-		error_errno(err, r, "cannot read the command's memory (process_vm_readv)");
-		return error_hint(err, r, "%s", cure);
-	}
-
-	AUTO_CLOSE int pidfd = or_errno(syscall(SYS_pidfd_open, pid, 0));
-
-	if (pidfd < 0)
-		return error_errno(err, pidfd, "cannot follow the command (pidfd_open)");
-
-	AUTO_CLOSE int copy = get_fd(pidfd, fd);
-
-	if (copy < 0) {
-		error_errno(
-			warning, copy,
-			"cannot reach the command's sockets, which host names and network rules need (pidfd_getfd)");
-		error_hint(warning, copy, "%s", cure);
-	}
-	return 0;
+	if (own < 0 && !caller->process)
+		own = (int)syscall(SYS_pidfd_open, caller->pid, 0);
+	return get_fd(own < 0 && caller->process ? caller->process->pidfd : own, fd);
 }

@@ -3,26 +3,18 @@
 
 #include <sys/uio.h>
 
-#include "agenttrace/common/error.h"
-
-struct request;
-
-/*
- * Tries on the command's process, which holds @fd, what we will need. Fails if we cannot record at
- * all. If only host names would be lost, sets @warning and succeeds.
- */
-int tracee_check_access(pid_t pid, int fd, struct error *warning, struct error *err);
+#include "tracer/tracee/caller.h"
 
 /* -EFAULT is the caller's own bad pointer. -EPERM means that it is closed to us. */
 int tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size);
 int tracee_write(pid_t tid, uint64_t address, const void *buffer, size_t size);
 
 /* Reads @count longs or pointers of the caller's own width. */
-int tracee_read_words(const struct request *req, uint64_t address, uint64_t *words, size_t count);
+int tracee_read_words(const struct caller *caller, uint64_t address, uint64_t *words, size_t count);
 /* -ENAMETOOLONG if there is no NUL within @limit bytes. */
 int tracee_read_string(pid_t tid, uint64_t address, size_t limit, char **ret);
 /* Reads a vector such as argv. -E2BIG if exec would find it so. */
-int tracee_read_strings(const struct request *req, uint64_t address, char ***ret);
+int tracee_read_strings(const struct caller *caller, uint64_t address, char ***ret);
 
 /* Our own copy of the caller's descriptor @fd. */
-int tracee_get_fd(const struct request *req, int fd);
+int tracee_get_fd(const struct caller *caller, int fd);

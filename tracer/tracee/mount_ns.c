@@ -1,6 +1,7 @@
 #include "tracer/tracee/mount_ns.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
@@ -18,7 +19,8 @@ struct mount {
 struct mount_ns {
 	int root;
 	struct statx root_id;
-	bool may_differ;
+	atomic_bool may_differ;
+	GMutex lock; /* for the two pointers; a table does not change once it is read */
 	GPtrArray *ours;
 	GPtrArray *theirs; /* of whichever caller we last looked at; checked on every use */
 };
@@ -93,13 +95,15 @@ static void mount_free(void *data)
 	g_free(mount);
 }
 
-static void read_mounts(pid_t tid, GPtrArray **mounts)
+/* The mounts of @tid, with their points as seen from outside its root. */
+static GPtrArray *read_mounts(pid_t tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/mountinfo", tid);
+	g_autofree char *link = g_strdup_printf("%d/root", tid);
+	g_autofree char *root = path_read_link(proc_root(), link);
 	g_autofree char *text = NULL;
+	GPtrArray *mounts = g_ptr_array_new_with_free_func(mount_free);
 
-	g_clear_pointer(mounts, g_ptr_array_unref);
-	*mounts = g_ptr_array_new_with_free_func(mount_free);
 	g_file_get_contents(path, &text, NULL, NULL);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		g_auto(GStrv) fields = g_strsplit(line, " ", 6);
@@ -107,18 +111,34 @@ static void read_mounts(pid_t tid, GPtrArray **mounts)
 		if (g_strv_length(fields) < 6)
 			continue;
 
+		g_autofree char *point = g_strcompress(fields[4]);
 		struct mount mount = { strtoull(fields[0], NULL, 10), g_strdup(fields[2]),
-				       g_strcompress(fields[3]), g_strcompress(fields[4]) };
+				       g_strcompress(fields[3]),
+				       g_build_filename(root ?: "/",
+							streq(point, "/") ? NULL : point, NULL) };
 
-		g_ptr_array_add(*mounts, g_memdup2(&mount, sizeof(mount)));
+		g_ptr_array_add(mounts, g_memdup2(&mount, sizeof(mount)));
 	}
+	return mounts;
+}
+
+/* A reference to the table in *@slot, which is read anew from @tid unless that is 0. */
+static GPtrArray *mount_table(struct mount_ns *mount_ns, GPtrArray **slot, pid_t tid)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mount_ns->lock);
+
+	if (tid) {
+		g_clear_pointer(slot, g_ptr_array_unref);
+		*slot = read_mounts(tid);
+	}
+	return *slot ? g_ptr_array_ref(*slot) : NULL;
 }
 
 /* Our path to the file @st, which the caller has at @path on its mount @id. */
-static char *map_through_mounts(const struct mount_ns *mount_ns, uint64_t id, const char *path,
-				const struct stat *st)
+static char *map_through_mounts(const GPtrArray *our_table, const GPtrArray *their_table,
+				uint64_t id, const char *path, const struct stat *st)
 {
-	FOR_EACH_PTR(const struct mount, theirs, mount_ns->theirs) {
+	FOR_EACH_PTR(const struct mount, theirs, their_table) {
 		const char *below = theirs->id == id ? path_after(path, theirs->point) : NULL;
 
 		if (!below)
@@ -126,7 +146,7 @@ static char *map_through_mounts(const struct mount_ns *mount_ns, uint64_t id, co
 
 		g_autofree char *inside = g_build_filename(theirs->root, below, NULL);
 
-		FOR_EACH_PTR(const struct mount, ours, mount_ns->ours) {
+		FOR_EACH_PTR(const struct mount, ours, our_table) {
 			const char *rest = streq(ours->device, theirs->device)
 						   ? path_after(inside, ours->root)
 						   : NULL;
@@ -158,25 +178,13 @@ static char *our_name(struct mount_ns *mount_ns, pid_t tid, int dir, const char 
 	 * Mount ids are reused and mounts move, so a table is trusted only if its answer checks
 	 * out.
 	 */
-	char *found =
-		mount_ns->theirs ? map_through_mounts(mount_ns, id.stx_mnt_id, path, &st) : NULL;
+	g_autoptr(GPtrArray) ours = mount_table(mount_ns, &mount_ns->ours, 0)
+					    ?: mount_table(mount_ns, &mount_ns->ours, getpid());
+	g_autoptr(GPtrArray) cached = mount_table(mount_ns, &mount_ns->theirs, 0);
+	char *found = cached ? map_through_mounts(ours, cached, id.stx_mnt_id, path, &st) : NULL;
+	g_autoptr(GPtrArray) fresh = found ? NULL : mount_table(mount_ns, &mount_ns->theirs, tid);
 
-	if (found)
-		return found;
-
-	g_autofree char *link = g_strdup_printf("%d/root", tid);
-	g_autofree char *root = path_read_link(proc_root(), link);
-
-	if (!mount_ns->ours)
-		read_mounts(getpid(), &mount_ns->ours);
-	read_mounts(tid, &mount_ns->theirs);
-	FOR_EACH_PTR(struct mount, mount, mount_ns->theirs) {
-		g_autofree char *relative = mount->point;
-
-		mount->point =
-			g_build_filename(root ?: "/", streq(relative, "/") ? NULL : relative, NULL);
-	}
-	return map_through_mounts(mount_ns, id.stx_mnt_id, path, &st);
+	return found ?: map_through_mounts(ours, fresh, id.stx_mnt_id, path, &st);
 }
 
 bool mount_ns_translate(struct mount_ns *mount_ns, pid_t tid, int dir, GString *path,

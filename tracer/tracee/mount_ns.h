@@ -19,9 +19,8 @@ int mount_ns_open_root(const struct mount_ns *mount_ns, pid_t tid, int *ret);
 
 /*
  * Rewrites @path, as the caller's namespace has it, to ours. @dir is the last directory reached,
- * and
- * @name what the path adds to it, or NULL if that is unknown. Returns false if we have no name for
- * it.
+ * and @name what the path adds to it, or NULL if that is unknown. Returns false if we have no name
+ * for it.
  */
 bool mount_ns_translate(struct mount_ns *mount_ns, pid_t tid, int dir, GString *path,
 			const char *name);

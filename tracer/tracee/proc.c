@@ -1,6 +1,7 @@
 #include "tracer/tracee/proc.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,13 +12,26 @@ enum {
 	END_ROUNDS = 1000,
 };
 
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static int root;
+static uid_t uid;
+
+static void look_around(void)
+{
+	uid = geteuid();
+	root = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
 int proc_root(void)
 {
-	static int fd = -1;
+	pthread_once(&once, look_around);
+	return root;
+}
 
-	if (fd < 0)
-		fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return fd;
+uid_t own_uid(void)
+{
+	pthread_once(&once, look_around);
+	return uid;
 }
 
 int proc_check(struct error *err)
@@ -134,19 +148,28 @@ bool proc_descends_from(pid_t pid, pid_t ancestor)
 	return false;
 }
 
+/* Children from before the session, as after `sleep 9 & exec agenttrace`, have no more than this.
+ */
+static int outer_filters;
+
+void proc_note_outer_filters(void)
+{
+	struct proc_status own = { 0 };
+
+	proc_status(getpid(), &own);
+	outer_filters = own.filters;
+}
+
 int proc_signal_descendants(pid_t group, pid_t spared, int signal)
 {
 	g_autoptr(GDir) dir = g_dir_open("/proc", 0, NULL);
-	struct proc_status own, status;
+	struct proc_status status;
 	int count = 0;
 
-	if (proc_status(getpid(), &own) < 0)
-		return 0;
 	for (const char *name; dir && (name = g_dir_read_name(dir));) {
 		pid_t pid = (pid_t)strtol(name, NULL, 10);
 
-		/* Children that we had before the session carry no filter of ours. */
-		if (pid <= 0 || proc_status(pid, &status) < 0 || status.filters <= own.filters)
+		if (pid <= 0 || proc_status(pid, &status) < 0 || status.filters <= outer_filters)
 			continue;
 		if ((status.state == 'Z' && status.threads == 1) ||
 		    (group && status.group != group))
@@ -156,8 +179,9 @@ int proc_signal_descendants(pid_t group, pid_t spared, int signal)
 	return count;
 }
 
-void proc_end_descendants(void)
+void proc_end_descendants(pid_t spared)
 {
-	for (int round = 0; round < END_ROUNDS && proc_signal_descendants(0, 0, SIGKILL); round++)
+	for (int round = 0; round < END_ROUNDS && proc_signal_descendants(0, spared, SIGKILL);
+	     round++)
 		g_usleep(1000);
 }

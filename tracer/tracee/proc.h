@@ -23,6 +23,9 @@ int proc_check(struct error *err);
 /* A descriptor of /proc itself. */
 int proc_root(void);
 
+/* geteuid(), without a system call each time. */
+uid_t own_uid(void);
+
 /* These return -errno on failure. */
 int proc_open(pid_t pid, const char *name, int flags);
 int proc_stat(pid_t pid, const char *name, struct stat *ret);
@@ -37,10 +40,12 @@ bool proc_shares_namespace(pid_t pid, const char *link);
 /* Whether @pid is below us. As we adopt orphans, that is to say that it is in the session. */
 bool proc_is_descendant(pid_t pid);
 bool proc_descends_from(pid_t pid, pid_t ancestor);
+/* Call this before taking a filter, and before the next two: they know the traced by theirs. */
+void proc_note_outer_filters(void);
 /*
  * Signals the traced processes but @spared, or those in @group unless it is 0. Returns their
  * number.
  */
 int proc_signal_descendants(pid_t group, pid_t spared, int signal);
-/* Kills the traced processes, and what they start meanwhile. */
-void proc_end_descendants(void);
+/* Kills the traced processes but @spared, and what they start meanwhile. */
+void proc_end_descendants(pid_t spared);

@@ -1,4 +1,4 @@
-/* The end of a walk. */
+/* Where a path leads, as walk.h works it out. */
 #pragma once
 
 #include "agenttrace/common/util.h"
@@ -6,6 +6,7 @@
 /* Where a path leads. Whoever acts on dir and name acts on exactly what path names. */
 struct resolved_path {
 	int dir;    /* O_PATH; -1 if the walk failed before the last name */
+	int file;   /* O_PATH, once resolved_path_pin() has tied this to one file; else -1 */
 	char *name; /* in dir; empty if dir is the thing itself */
 	char *path; /* as we would name it; a best guess past a failure; NULL if there is none */
 	int error;  /* the errno of the lookup, or 0 */
@@ -31,7 +32,7 @@ struct resolved_path {
 	pid_t outsider;		  /* a process outside the session whose /proc link was followed */
 };
 
-#define RESOLVED_PATH_INIT ((struct resolved_path){ .dir = -1, .via_fd = -1 })
+#define RESOLVED_PATH_INIT ((struct resolved_path){ .dir = -1, .file = -1, .via_fd = -1 })
 
 void resolved_path_clear(struct resolved_path *place);
 #define AUTO_RESOLVED_PATH __attribute__((cleanup(resolved_path_clear)))
@@ -40,6 +41,9 @@ static inline bool resolved_path_exists(const struct resolved_path *place)
 {
 	return place->dir >= 0 && !place->error;
 }
+
+/* From now on @place stands for the file that has its name at this moment, whatever is renamed. */
+void resolved_path_pin(struct resolved_path *place);
 
 /* Opens exactly that file, which must exist unless @flags create it. Returns -errno on failure. */
 int resolved_path_open(const struct resolved_path *place, int flags, mode_t mode);

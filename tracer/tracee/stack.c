@@ -1,130 +1,142 @@
 #include "tracer/tracee/stack.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
-#include <sys/wait.h>
 
-#include "tracer/recorder/unwind.h"
-#include "tracer/transport/notify.h"
+#include "agenttrace/common/path.h"
+#include "tracer/tracee/memory.h"
+#include "tracer/tracee/proc.h"
+#include "tracer/transport/wire.h"
+
+#ifdef __x86_64__
+#define STACK_POINTER rsp
+#else
+#define STACK_POINTER sp
+#endif
 
 enum {
 	STOP_POLLS = 10000,
 	POLL_MICROSECONDS = 100,
+	STACK_BYTES = 1 << 20,
+	MOST_MODULES = 512,
 };
 
-struct job {
-	int listener;
-	uint64_t id;
-	pid_t tid;
-	struct stack *stack;
+struct capture {
+	const struct caller *caller;
+	int conversation;
 	bool answered;
 };
 
-/*
- * Sets the frame's module, and its offset unless it has a function, from a text like
- * /proc/PID/maps.
- */
-static void locate(struct stack *stack, const char *maps, uint64_t address, struct frame *frame)
+static void send_module(int conversation, struct module_message *module)
 {
-	for (const char *line = maps; line && *line;
-	     line = strchrnul(line, '\n'), line += *line != '\0') {
-		char *at;
-		uint64_t start = strtoull(line, &at, 16), end = strtoull(at + 1, &at, 16);
+	AUTO_CLOSE int file = open_without_symlinks(AT_FDCWD, module->path, O_PATH, 0, 0);
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", file);
+	struct stat st;
 
-		if (address < start || address >= end)
-			continue;
-
-		uint64_t file_offset = strtoull(at + strlen(" rwxp "), NULL, 16);
-		size_t length = strcspn(line, "\n"), name = strcspn(line, "/[\n");
-
-		if (name < length)
-			frame->module = g_string_chunk_insert_len(stack->strings, line + name,
-								  (gssize)(length - name));
-		if (!frame->function)
-			frame->offset = (int64_t)(address - start + file_offset);
-		return;
-	}
+	/* The name may stand for a FIFO or a device by now. */
+	module->file = fstat(file, &st) == 0 && S_ISREG(st.st_mode)
+			       ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+			       : -1;
+	wire_send(conversation, MESSAGE_MODULE, module);
+	close_fd(&module->file);
 }
 
-static void unwind(pid_t tid, struct stack *stack)
+/* A module is a run of mappings of one file, of which at least one is executable. */
+static void send_modules(int conversation, pid_t tid)
 {
-	g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", tid);
+	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
 	g_autofree char *maps = NULL;
-	struct unwound_frame frames[MOST_FRAMES];
-	size_t count = unwind_thread(tid, frames);
+	struct module_message module = { 0 };
+	bool is_code = false;
+	int count = 0;
 
-	g_file_get_contents(maps_path, &maps, NULL, NULL);
-	for (const struct unwound_frame *found = frames; found < frames + count; found++) {
-		struct frame frame = { .offset = (int64_t)found->offset };
+	g_file_get_contents(path, &maps, NULL, NULL);
+	for (char *rest = maps, *line; count < MOST_MODULES && (line = strsep(&rest, "\n"));) {
+		char *name = strchr(line, '/'), *at;
 
-		if (*found->function)
-			frame.function = g_string_chunk_insert(stack->strings, found->function);
-		locate(stack, maps, found->address, &frame);
-		g_array_append_val(stack->frames, frame);
+		if (*line && !name)
+			continue;
+		if (!streq(name, module.path)) {
+			if (is_code)
+				send_module(conversation, &module);
+			count += is_code;
+			module = (struct module_message){ name, strtoull(line, NULL, 16) };
+			is_code = false;
+		}
+		if (name) {
+			module.end = strtoull(strchr(line, '-') + 1, &at, 16);
+			is_code |= at[strlen(" rw")] == 'x';
+		}
 	}
 }
 
-/*
- * Returns the stop's code, or -1. It reaps nothing: the thread's exit status is not ours to take.
- */
-static int await_stop(pid_t tid)
+static void send_stack(int conversation, pid_t tid)
 {
-	for (int i = 0; i < STOP_POLLS; i++, g_usleep(POLL_MICROSECONDS)) {
-		siginfo_t info = { 0 };
+	struct stack_message stack = { .memory = memfd_create("stack", MFD_CLOEXEC) };
+	struct iovec registers = { &stack.registers, sizeof(stack.registers) };
+	char page[4096];
 
-		if (waitid(P_PID, (id_t)tid, &info,
-			   WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
-			return -1;
-		if (info.si_pid)
-			return info.si_code == CLD_TRAPPED ? info.si_status : -1;
+	if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &registers) == 0) {
+		stack.start = stack.registers.STACK_POINTER & ~(sizeof(page) - 1);
+		for (size_t at = 0; at < STACK_BYTES; at += sizeof(page))
+			if (tracee_read(tid, stack.start + at, page, sizeof(page)) < 0 ||
+			    write(stack.memory, page, sizeof(page)) < 0)
+				break;
+		send_modules(conversation, tid);
+		if (wire_send(conversation, MESSAGE_STACK, &stack) == 0)
+			recv(conversation, page, 1, 0);
 	}
-	return -1;
+	close_fd(&stack.memory);
+}
+
+/*
+ * The main thread reaps all children, and may take this stop's status too. So we do not wait for
+ * it, but ask something that only a stopped thread answers.
+ */
+static bool await_stop(const struct caller *caller, siginfo_t *ret)
+{
+	for (int i = 0; i < STOP_POLLS && tgkill(caller->pid, caller->tid, 0) == 0; i++) {
+		if (ptrace(PTRACE_GETSIGINFO, caller->tid, 0, ret) == 0)
+			return true;
+		g_usleep(POLL_MICROSECONDS);
+	}
+	return false;
 }
 
 static void *trace(void *data)
 {
-	struct job *job = data;
+	struct capture *capture = data;
+	const struct caller *caller = capture->caller;
+	siginfo_t stop;
 
-	if (ptrace(PTRACE_SEIZE, job->tid, 0, 0) < 0) {
-		job->stack->problem = "ptrace is not allowed here, or a debugger is attached";
-		return NULL;
-	}
 	/* Without the pending stop, the kernel would hand our answer to the program as an errno. */
-	if (ptrace(PTRACE_INTERRUPT, job->tid, 0, 0) < 0)
+	if (ptrace(PTRACE_SEIZE, caller->tid, 0, 0) < 0 || !caller_is_waiting(caller) ||
+	    ptrace(PTRACE_INTERRUPT, caller->tid, 0, 0) < 0)
 		return NULL;
-	job->answered = true;
-	notify_return(job->listener, job->id, -KERNEL_ERESTARTNOINTR);
-
-	int stop = await_stop(job->tid);
-
-	if (stop < 0)
+	capture->answered = true;
+	notify_return(caller->listener, caller->id, -KERNEL_ERESTARTNOINTR);
+	if (!await_stop(caller, &stop))
 		return NULL;
-	unwind(job->tid, job->stack);
+	send_stack(capture->conversation, caller->tid);
 	/* If it stopped for a signal before it did for us, that signal is still due. */
-	ptrace(PTRACE_DETACH, job->tid, 0, (long)(stop >> 8 ? 0 : stop));
+	ptrace(PTRACE_DETACH, caller->tid, 0,
+	       (long)(stop.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : stop.si_signo));
 	return NULL;
 }
 
-bool stack_take(int listener, uint64_t id, pid_t tid, struct stack **ret)
+bool stack_send(const struct caller *caller, int conversation)
 {
-	struct job job = { listener, id, tid, g_new0(struct stack, 1) };
+	struct capture capture = { caller, conversation };
 	pthread_t thread;
 
-	job.stack->frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
-	job.stack->strings = g_string_chunk_new(1024);
 	/* On a thread of its own, whose end lets go of the tracee whatever went wrong. */
-	if (pthread_create(&thread, NULL, trace, &job) == 0)
+	if (pthread_create(&thread, NULL, trace, &capture) == 0)
 		pthread_join(thread, NULL);
-	if (!job.stack->frames->len && !job.stack->problem)
-		job.stack->problem = "it could not be unwound";
-	*ret = job.stack;
-	return job.answered;
-}
-
-void stack_free(struct stack *stack)
-{
-	g_string_chunk_free(stack->strings);
-	g_array_unref(stack->frames);
-	g_free(stack);
+	return capture.answered;
 }

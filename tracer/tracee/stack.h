@@ -1,18 +1,12 @@
-/* The native stack of a thread that waits for our answer. */
+/* Copying the stack of a thread that waits for our answer. The recorder unwinds the copy. */
 #pragma once
 
-#include "agenttrace/schema/event.h"
-
-struct stack {
-	GArray *frames;	     /* struct frame, innermost first */
-	const char *problem; /* why there are none, or NULL */
-	GStringChunk *strings;
-};
+#include "tracer/tracee/caller.h"
 
 /*
- * A waiting thread is not stopped, and cannot be until it has an answer. So the call @id is
- * answered with "start again", which takes effect only after we have unwound. Returns whether that
- * happened; if not, the call still waits. Either way *@ret is to be released.
+ * A waiting thread is not stopped, and cannot be until it has an answer. So its call is answered
+ * with "start again", which takes effect once its registers, stack and mapped files have gone into
+ * @conversation and the other side has closed that. Returns whether the call was answered so; if
+ * not, it still waits.
  */
-bool stack_take(int listener, uint64_t id, pid_t tid, struct stack **ret);
-void stack_free(struct stack *stack);
+bool stack_send(const struct caller *caller, int conversation);

@@ -4,7 +4,6 @@
 #include <sys/syscall.h>
 
 #include "tracer/tracee/proc.h"
-#include "tracer/tracee/programs.h"
 
 enum {
 	FEWEST_BEFORE_SWEEP = 128,
@@ -14,7 +13,8 @@ enum {
 };
 
 struct tasks {
-	struct queue *queue;
+	struct outbox *outbox;
+	GMutex lock;
 	GHashTable *by_tid; /* each entry holds a reference to its process */
 	guint sweep_at;
 	int64_t last_id;
@@ -27,20 +27,23 @@ static void process_clear(void *data)
 	struct process *process = data;
 
 	close_fd(&process->pidfd);
-	programs_forget(process);
+	g_slist_free_full(process->attempts, exec_attempt_free);
+	program_unref(process->program);
+	g_mutex_clear(&process->identifying);
 }
 
-static void process_unref(void *process)
+void process_unref(struct process *process)
 {
-	g_rc_box_release_full(process, process_clear);
+	if (process)
+		g_atomic_rc_box_release_full(process, process_clear);
 }
 
-struct tasks *tasks_new(struct queue *queue)
+struct tasks *tasks_new(struct outbox *outbox)
 {
 	struct tasks *tasks = g_new0(struct tasks, 1);
 
-	tasks->queue = queue;
-	tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, process_unref);
+	tasks->outbox = outbox;
+	tasks->by_tid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_unref);
 	tasks->sweep_at = FEWEST_BEFORE_SWEEP;
 	tasks->self = getpid();
 	tasks->descriptor_limit = sysconf(_SC_OPEN_MAX);
@@ -67,7 +70,7 @@ static void sweep(struct tasks *tasks)
 	tasks->sweep_at = MAX(FEWEST_BEFORE_SWEEP, 2 * g_hash_table_size(tasks->by_tid));
 }
 
-struct process *tasks_peek(struct tasks *tasks, pid_t pid)
+static struct process *peek(struct tasks *tasks, pid_t pid)
 {
 	struct process *process = g_hash_table_lookup(tasks->by_tid, GINT_TO_POINTER(pid));
 
@@ -89,7 +92,7 @@ static struct process *add_process(struct tasks *tasks, const struct proc_status
 	if (pidfd < 0 || pidfd >= tasks->descriptor_limit - RESERVED_DESCRIPTORS)
 		return NULL;
 
-	struct process *process = g_rc_box_new0(struct process);
+	struct process *process = g_atomic_rc_box_new0(struct process);
 
 	*process = (struct process){
 		.id = ++tasks->last_id,
@@ -99,14 +102,14 @@ static struct process *add_process(struct tasks *tasks, const struct proc_status
 		.used_relay = parent && parent->used_relay,
 		.hidden = parent && parent->hidden,
 	};
-	queue_process(tasks->queue,
-		      &(struct process_row){ process->id, parent ? parent->id : 0, process->pid });
+	outbox_put(tasks->outbox, MESSAGE_PROCESS,
+		   &(struct process_row){ process->id, parent ? parent->id : 0, process->pid });
 	return process;
 }
 
 static struct process *find(struct tasks *tasks, pid_t tid, int depth)
 {
-	struct process *process = tasks_peek(tasks, tid);
+	struct process *process = peek(tasks, tid);
 	struct proc_status status;
 
 	if (process || proc_status(tid, &status) < 0)
@@ -116,15 +119,17 @@ static struct process *find(struct tasks *tasks, pid_t tid, int depth)
 	} else {
 		process = find(tasks, status.tgid, depth);
 		if (process)
-			g_rc_box_acquire(process);
+			g_atomic_rc_box_acquire(process);
 	}
 	if (process)
 		g_hash_table_replace(tasks->by_tid, GINT_TO_POINTER(tid), process);
 	return process;
 }
 
-struct process *tasks_find(struct tasks *tasks, pid_t tid)
+int tasks_find(struct tasks *tasks, pid_t tid, struct process **ret)
 {
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tasks->lock);
+
 	if (g_hash_table_size(tasks->by_tid) >= tasks->sweep_at)
 		sweep(tasks);
 
@@ -135,10 +140,23 @@ struct process *tasks_find(struct tasks *tasks, pid_t tid)
 		sweep(tasks);
 		process = find(tasks, tid, 0);
 	}
-	return process;
+	if (!process)
+		return errno == EMFILE ? -EMFILE : -ESRCH;
+	*ret = g_atomic_rc_box_acquire(process);
+	return 0;
+}
+
+struct process *tasks_peek(struct tasks *tasks, pid_t pid)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tasks->lock);
+	struct process *process = peek(tasks, pid);
+
+	return process ? g_atomic_rc_box_acquire(process) : NULL;
 }
 
 bool tasks_is_inside(struct tasks *tasks, pid_t pid)
 {
-	return tasks_peek(tasks, pid) || proc_is_descendant(pid);
+	g_autoptr(Process) known = tasks_peek(tasks, pid);
+
+	return known || proc_is_descendant(pid);
 }

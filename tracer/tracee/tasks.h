@@ -1,32 +1,36 @@
-/* The processes of the session, learnt of as they make their first call. */
+/* The processes of the session, learnt of as they make their first call. Any thread may ask. */
 #pragma once
 
-#include "tracer/recorder/queue.h"
+#include "tracer/tracee/program.h"
+#include "tracer/transport/outbox.h"
 
 struct process {
 	int64_t id;
 	pid_t pid;
 	pid_t parent_pid;
 	int pidfd;
-	bool used_relay;       /* its recvfrom and recvmsg may need a source address put right */
-	bool last_open_missed; /* so the next probably will */
-	bool hidden;	       /* it asked not to be dumpable */
+	atomic_bool used_relay; /* its recvfrom and recvmsg may need a source address put right */
+	atomic_bool last_open_missed; /* so the next probably will */
+	atomic_bool hidden;	      /* it asked not to be dumpable */
+	atomic_bool loading; /* it is a loader run directly, and has yet to open its program */
 
-	bool loading; /* it is a loader run directly, and has yet to open its program */
-
-	/* Kept by programs.c. */
+	/* identify.c keeps these, and says what guards them. */
+	GMutex identifying;
 	bool identified;
-	struct program *program; /* NULL before the command's first exec */
-	GSList *attempts;	 /* execs whose outcome we have not seen */
+	struct program *program;
+	GSList *attempts;
 };
 
-struct tasks;
+void process_unref(struct process *process); /* Accepts NULL. */
+typedef struct process Process;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_unref)
 
-struct tasks *tasks_new(struct queue *queue);
+/* Each new process gets a row in @outbox. */
+struct tasks *tasks_new(struct outbox *outbox);
 
-/* The process that thread @tid belongs to, or NULL if it has gone. Valid until the next call. */
-struct process *tasks_find(struct tasks *tasks, pid_t tid);
-/* The same for any pid, but only if we know it already. */
+/* A reference to the process that thread @tid belongs to. Fails with -ESRCH or -EMFILE. */
+int tasks_find(struct tasks *tasks, pid_t tid, struct process **ret);
+/* The same for any pid, but NULL unless we know it already. */
 struct process *tasks_peek(struct tasks *tasks, pid_t pid);
 /* Whether @pid, a process or a thread, is part of the session. */
 bool tasks_is_inside(struct tasks *tasks, pid_t pid);

@@ -15,6 +15,7 @@ enum {
 
 struct terminals {
 	dev_t inherited[4];
+	GMutex lock;
 	/*
 	 * By number. Each is an O_PATH descriptor, whose file loses its link when the number is
 	 * freed.
@@ -40,16 +41,28 @@ static void close_entry(void *fd)
 	close(GPOINTER_TO_INT(fd));
 }
 
-struct terminals *terminals_new(void)
+void terminals_find_own(dev_t ret[4])
 {
-	struct terminals *terminals = g_new0(struct terminals, 1);
 	struct stat st;
 
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		terminals->inherited[fd] = fstat(fd, &st) == 0 ? st.st_rdev : 0;
-	terminals->inherited[3] = controlling_terminal(getpid());
+		ret[fd] = fstat(fd, &st) == 0 ? st.st_rdev : 0;
+	ret[3] = controlling_terminal(getpid());
+}
+
+struct terminals *terminals_new(const dev_t inherited[4])
+{
+	struct terminals *terminals = g_new0(struct terminals, 1);
+
+	memcpy(terminals->inherited, inherited, sizeof(terminals->inherited));
 	terminals->made = g_hash_table_new_full(NULL, NULL, NULL, close_entry);
 	return terminals;
+}
+
+void terminals_free(struct terminals *terminals)
+{
+	g_hash_table_unref(terminals->made);
+	g_free(terminals);
 }
 
 bool terminals_is_multiplexer(const struct stat *st)
@@ -64,6 +77,7 @@ bool terminals_is_controlling(const struct stat *st)
 
 void terminals_add(struct terminals *terminals, int master)
 {
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&terminals->lock);
 	int peer = ioctl(master, TIOCGPTPEER, O_PATH | O_CLOEXEC);
 	struct stat st;
 
@@ -72,7 +86,7 @@ void terminals_add(struct terminals *terminals, int master)
 				    GINT_TO_POINTER(peer));
 }
 
-bool terminals_is_someone_elses(const struct terminals *terminals, const struct stat *st)
+bool terminals_is_someone_elses(struct terminals *terminals, const struct stat *st)
 {
 	if (!S_ISCHR(st->st_mode) ||
 	    (major(st->st_rdev) != UNIX98_PTY_SLAVE_MAJOR && major(st->st_rdev) != TTY_MAJOR) ||
@@ -82,6 +96,7 @@ bool terminals_is_someone_elses(const struct terminals *terminals, const struct 
 		if (*device == st->st_rdev)
 			return false;
 
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&terminals->lock);
 	void *peer = g_hash_table_lookup(terminals->made, GSIZE_TO_POINTER(st->st_rdev));
 	struct stat made;
 

@@ -4,17 +4,20 @@
  */
 #pragma once
 
-#include "tracer/tracee/walk.h"
+#include "agenttrace/common/util.h"
 
 struct terminals;
 
-/* Call it while stdin, stdout and stderr are still the user's. */
-struct terminals *terminals_new(void);
+/* The devices of our stdin, stdout and stderr, and our controlling terminal. */
+void terminals_find_own(dev_t ret[4]);
+/* @inherited is what that gave at the command's start. Any thread may use the result. */
+struct terminals *terminals_new(const dev_t inherited[4]);
+void terminals_free(struct terminals *terminals);
 
 bool terminals_is_multiplexer(const struct stat *st);
 /* Notes the terminal behind @master. */
 void terminals_add(struct terminals *terminals, int master);
-bool terminals_is_someone_elses(const struct terminals *terminals, const struct stat *st);
+bool terminals_is_someone_elses(struct terminals *terminals, const struct stat *st);
 
 /* /dev/tty is whichever terminal the opener has, so the broker must look up the caller's. */
 bool terminals_is_controlling(const struct stat *st);

@@ -79,20 +79,17 @@ static int fail_ourselves(struct walker *w, int code)
 	return code;
 }
 
-/* Moves to @fd, which we got other than by a name, and asks the kernel what it is called. */
-static int jump(struct walker *w, int fd)
+/* Asks the kernel what the file that we are at is called. */
+static int name_by_kernel(struct walker *w)
 {
+	g_autofree char *path = descriptor_path(w->at);
 	struct stat st;
-
-	move_to(w, fd);
-
-	g_autofree char *path = descriptor_path(fd);
 
 	if (!path)
 		return fail_ourselves(w, -errno);
 
 	/* The suffix could also be the end of a real name. */
-	w->place->deleted = g_str_has_suffix(path, " (deleted)") && fstat(fd, &st) == 0 &&
+	w->place->deleted = g_str_has_suffix(path, " (deleted)") && fstat(w->at, &st) == 0 &&
 			    !path_leads_to(path, &st);
 	if (w->place->deleted)
 		path[strlen(path) - strlen(" (deleted)")] = '\0';
@@ -100,6 +97,13 @@ static int jump(struct walker *w, int fd)
 		*path != '/' || (w->place->deleted && g_str_has_prefix(path, "/memfd:"));
 	set_path(w, path);
 	return 0;
+}
+
+/* Moves to @fd, which we got other than by a name. */
+static int jump(struct walker *w, int fd)
+{
+	move_to(w, fd);
+	return name_by_kernel(w);
 }
 
 static int jump_to_start(struct walker *w, int dirfd)
@@ -144,11 +148,15 @@ static int enter(struct walker *w, const char *names)
 	return 0;
 }
 
+/*
+ * The kernel names the parent for us. Cutting a name off our own text would go wrong if the
+ * directory has been moved since we entered it: we would then judge one path and open another.
+ */
 static int climb(struct walker *w)
 {
-	if (!streq(w->path->str, streq(w->root_path ?: "/", "/") ? "" : w->root_path))
-		return enter(w, "..");
-	return w->resolve & RESOLVE_BENEATH ? -EXDEV : 0;
+	if (streq(w->path->str, streq(w->root_path ?: "/", "/") ? "" : w->root_path))
+		return w->resolve & RESOLVE_BENEATH ? -EXDEV : 0;
+	return enter(w, "..") ?: name_by_kernel(w);
 }
 
 /* Takes all directories up to the last name, or up to a "..", in one call if none is a link. */
@@ -251,7 +259,7 @@ static bool is_protected(int dir, const struct stat *link)
 	g_autofree char *setting = NULL;
 	struct stat st;
 
-	return link->st_uid != 0 && link->st_uid != geteuid() && fstat(dir, &st) == 0 &&
+	return link->st_uid != 0 && link->st_uid != own_uid() && fstat(dir, &st) == 0 &&
 	       (st.st_mode & (S_ISVTX | S_IWOTH)) == (S_ISVTX | S_IWOTH) &&
 	       st.st_uid != link->st_uid &&
 	       g_file_get_contents("/proc/sys/fs/protected_symlinks", &setting, NULL, NULL) &&
@@ -263,7 +271,7 @@ static void note_link(struct walker *w, const char *name)
 	g_autofree char *path = g_strconcat(w->path->str, "/", name, NULL);
 	struct resolved_path *place = w->place;
 
-	if (place->st.st_uid == geteuid())
+	if (place->st.st_uid == own_uid())
 		place->own_symlink_time = MAX(place->own_symlink_time, time_of(&place->st.st_ctim));
 	if (place->other_view && !path_leads_to(path, &place->st))
 		return;

@@ -1,23 +1,14 @@
 /* Resolving a path as the caller's own call would: its root, its directory, its /proc/self. */
 #pragma once
 
+#include "tracer/tracee/caller.h"
 #include "tracer/tracee/resolved_path.h"
-
-struct tasks;
-struct mount_ns;
 
 enum walk_flag {
 	WALK_FOLLOW = 1 << 0,	    /* follow a link at the end */
 	WALK_ENTRY = 1 << 1,	    /* the name itself is meant, even with a slash after it */
 	WALK_EMPTY = 1 << 2,	    /* an empty path means the descriptor */
-	WALK_OFTEN_ABSENT = 1 << 3, /* if it is, its directory is not needed */
-};
-
-struct caller {
-	pid_t tid;
-	pid_t pid;
-	struct tasks *tasks;
-	struct mount_ns *mount_ns;
+	WALK_OFTEN_ABSENT = 1 << 3, /* try that first; an absent path then gets no dir */
 };
 
 /*

@@ -58,11 +58,10 @@ bool notify_return(int listener, uint64_t id, int64_t value)
 	return request(listener, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0;
 }
 
-int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec, bool as_result)
+int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec)
 {
 	struct seccomp_notif_addfd addition = {
 		.id = id,
-		.flags = as_result ? SECCOMP_ADDFD_FLAG_SEND : 0,
 		.srcfd = (uint32_t)fd,
 		.newfd_flags = close_on_exec ? O_CLOEXEC : 0,
 	};

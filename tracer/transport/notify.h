@@ -20,8 +20,8 @@ bool notify_is_pending(int listener, uint64_t id);
 bool notify_continue(int listener, uint64_t id);
 bool notify_return(int listener, uint64_t id, int64_t value);
 
-/* Gives the caller a copy of @fd, and with @as_result the answer too. Returns its number there. */
-int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec, bool as_result);
+/* Gives the caller a copy of @fd. Returns its number there, or -errno. */
+int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec);
 
 /*
  * From Linux 6.6 on, caller and monitor can take turns on one CPU. That is fastest while we come

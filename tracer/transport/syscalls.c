@@ -9,6 +9,7 @@
 #include <linux/net.h>
 #include <linux/perf_event.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -16,8 +17,6 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-
-#include "tracer/decode/decode.h"
 
 /* clang-format off */
 #define AT(fd_, path_)		.fd = ARG(fd_), .path = ARG(path_)
@@ -183,7 +182,7 @@ const struct syscall_spec syscall_table[] = {
 	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SUBVOL_SETFLAGS), FORBIDDEN(EOPNOTSUPP) },
 	/* Like inotify, it would tell the names in any directory. */
 	{ "fanotify_init",	FORBIDDEN(EPERM) },
-	/* A lease would make the broker, and so every other call, wait for its holder. */
+	/* A lease on a file that it may only read would hold up that file's users outside. */
 	{ "fcntl",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },
 	{ "fcntl64",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },
 	/* The user's keyrings hold secrets that no path leads to. */
@@ -255,12 +254,12 @@ static const struct syscall_spec *first_row(uint32_t arch, int number)
 
 const struct syscall_spec *syscall_find(uint32_t arch, int number, const uint64_t args[6])
 {
-	static const struct syscall_spec *known[2][SYSCALL_HIGHEST + 1];
+	static const struct syscall_spec *_Atomic known[2][SYSCALL_HIGHEST + 1];
 
 	if (number < 0 || number > SYSCALL_HIGHEST)
 		return NULL;
 
-	const struct syscall_spec **first = &known[!(arch & __AUDIT_ARCH_64BIT)][number];
+	const struct syscall_spec *_Atomic *first = &known[!(arch & __AUDIT_ARCH_64BIT)][number];
 
 	if (!*first)
 		*first = first_row(arch, number);

@@ -1,12 +1,21 @@
 /* The one table of system calls. The filter and the decoder read the same rows. */
 #pragma once
 
+#include <sched.h>
+
 #include "agenttrace/common/util.h"
 
-struct request;
+#ifndef CLONE_NEWTIME
+#define CLONE_NEWTIME 0x80
+#endif
+
+#define NEW_NAMESPACES                                                                             \
+	(CLONE_NEWNS | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | \
+	 CLONE_NEWCGROUP)
 
 /* What a call does, whichever variant was used. */
 enum action {
+	ACT_UNKNOWN, /* it has no row, or its arguments are in memory that cannot be read */
 	ACT_OPEN,
 	ACT_CHDIR,
 	ACT_EXEC,
@@ -41,6 +50,10 @@ enum action {
 	ACT_RESTART_REPAIR,
 	ACT_DUMPABLE_REPAIR,
 	ACT_FIRST_CALL, /* trapped only because every program starts with it */
+
+	/* These are no system calls, but are handled like them. */
+	ACT_STARTED, /* an exec has started a program */
+	ACT_DNS_QUESTION,
 	ACT_COUNT,
 };
 

@@ -7,7 +7,7 @@
 #define SCRATCH_GLOB "$SCRATCH/**"
 extern const char *const scratch_directories[2];
 
-/* All free of links. */
+/* All free of symlinks. */
 struct dirs {
 	char *home;
 	char *project; /* NULL when the starting directory is too wide to be one */
@@ -15,8 +15,6 @@ struct dirs {
 	char *config;  /* holds the profiles */
 };
 
-/* Finds them from the environment and the current directory. @project is --project, or NULL. */
-int dirs_find(const char *project, struct dirs *ret, struct error *err);
 void dirs_clear(struct dirs *dirs);
 #define AUTO_DIRS __attribute__((cleanup(dirs_clear)))
 
@@ -29,11 +27,10 @@ bool dirs_is_temporary_root(const char *path);
 
 /* The entry of /tmp or /dev/shm that @path is or lies in, to g_free(); or NULL. */
 char *dirs_scratch_entry(const char *path);
+/* Whether @path is itself such an entry. */
+bool dirs_is_scratch_entry(const char *path);
 /* Whether @path has such an entry, and is no part of a project or a home directory there. */
 bool dirs_is_temporary(const struct dirs *dirs, const char *path);
-
-/* The nearest work tree strictly above @path, or NULL. The home directory does not count as one. */
-char *dirs_in_work_tree(const char *home, const char *path);
 
 /*
  * Replaces a leading ~ or $PROJECT in @glob, and $SCRATCH by the first of its directories. Returns

@@ -1,7 +1,7 @@
 /* A profile, rewritten for another launcher. */
 #pragma once
 
-#include "agenttrace/policy/policy.h"
+#include "agenttrace/policy/decide.h"
 
 /* The names of the formats, separated by commas. */
 char *export_format_names(void);

@@ -1,7 +1,7 @@
 /* From records to rules. */
 #pragma once
 
-#include "agenttrace/policy/policy.h"
+#include "agenttrace/policy/decide.h"
 #include "agenttrace/schema/record.h"
 
 /* What a merge did, for the user. The lists hold lines of text. */

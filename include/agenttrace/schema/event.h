@@ -23,7 +23,7 @@ enum op {
 	OP_COUNT,
 };
 
-enum verdict {
+enum event_verdict {
 	VERDICT_ALLOW,
 	VERDICT_DENY,
 	VERDICT_WOULD_DENY,
@@ -72,7 +72,7 @@ struct event {
 	int64_t program; /* what it was running; 0 before the command's first exec */
 	int64_t started; /* for an exec, the program asked for */
 	enum op op;
-	enum verdict verdict;
+	enum event_verdict verdict;
 	int result; /* 0, an errno, or RESULT_UNKNOWN */
 	unsigned flags;
 	int port;

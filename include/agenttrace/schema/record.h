@@ -1,6 +1,8 @@
 /* A session's record: one SQLite file, laid out by schema/record/schema.sql. */
 #pragma once
 
+#include <inttypes.h>
+
 #include "agenttrace/schema/event.h"
 
 enum {
@@ -15,7 +17,12 @@ GPtrArray *records_list(void);
 int records_reserve(char **ret_path, char **ret_id, struct error *err);
 /* The directory beside a record that holds kept files, and a kept file's name in it. */
 char *record_files_directory(const char *record);
-char *record_kept_name(int64_t change, bool after);
+
+static inline char *record_kept_name(int64_t change, bool after)
+{
+	return g_strdup_printf("%" PRId64 "%s", change, after ? ".after" : "");
+}
+
 /* The bytes that a record and whatever lies beside it take. */
 uint64_t records_size(const char *path);
 /* Deletes a record and whatever lies beside it. */

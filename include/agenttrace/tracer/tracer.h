@@ -1,14 +1,8 @@
 /* Running a command under the monitor. */
 #pragma once
 
-#include "agenttrace/policy/policy.h"
-
-enum trace_mode {
-	TRACE_RECORD,
-	TRACE_LEARN,
-	TRACE_RUN,
-	TRACE_DRY_RUN,
-};
+#include "agenttrace/policy/decide.h"
+#include "agenttrace/tracer/mode.h"
 
 struct trace_options {
 	enum trace_mode mode;
@@ -25,7 +19,7 @@ struct trace_outcome {
 	char *record;	  /* the record's path, to g_free(); NULL if the command did not start */
 	int status;	  /* the command's, as wait(2) gives it */
 	int leftovers;	  /* processes that outlived the command */
-	pid_t helpers[2]; /* ours, reaped last so that their end costs no time */
+	pid_t helpers[4]; /* ours, reaped last so that their end costs no time */
 };
 
 /*
@@ -40,5 +34,10 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 /* Ends this process as the command ended: by the same signal, or with the same status. */
 int trace_exit_status(const struct trace_outcome *outcome);
 
-/* The denied program that the file at @path is a copy of, to g_free(); or NULL. */
-char *trace_find_denied_original(const struct policy *policy, const char *path);
+/*
+ * What `run` would say to an open or an exec of @path, by putting such a call to the same judges.
+ * If it is another file that no rule covers, such as a script's interpreter, *@ret_other is its
+ * path, to g_free(). Returns false if @path leads to no file that could be judged.
+ */
+bool trace_explain(const struct policy *policy, enum rule_kind kind, const char *path,
+		   struct decision *ret, char **ret_other);

@@ -1,0 +1,10 @@
+/* Which directory $PROJECT stands for. No earlier session may be able to influence that. */
+#pragma once
+
+#include "agenttrace/common/dirs.h"
+
+/* Finds @ret from the environment and the current directory. @project is --project, or NULL. */
+int dirs_find(const char *project, struct dirs *ret, struct error *err);
+
+/* The nearest work tree strictly above @path, or NULL. The home directory does not count as one. */
+char *dirs_in_work_tree(const char *home, const char *path);

@@ -1,0 +1,156 @@
+/* A policy's tables: filling and freeing them. */
+#include "agenttrace/policy/policy.h"
+
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+
+static void binding_free(void *data)
+{
+	struct binding *binding = data;
+
+	g_free(binding->glob);
+	g_free(binding->tree);
+	g_free(binding->base);
+	g_free(binding);
+}
+
+static void own_rule_free(void *data)
+{
+	struct rule *rule = data;
+
+	g_free(rule->pattern);
+	g_free((char *)rule->reason);
+	g_free(rule);
+}
+
+struct policy *policy_empty(const struct dirs *dirs, bool ignores_case)
+{
+	struct policy *policy = g_new0(struct policy, 1);
+
+	*policy = (struct policy){
+		.dirs = dirs,
+		.bindings = g_ptr_array_new_with_free_func(binding_free),
+		.denials = g_ptr_array_new(),
+		.links = g_ptr_array_new_with_free_func(g_free),
+		.pathless = g_ptr_array_new(),
+		.pinned = string_table_new(NULL),
+		.ignores_case = ignores_case,
+		.lock = g_new(GRWLock, 1),
+		.hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+					       (GDestroyNotify)g_ptr_array_unref),
+		.other_peers = g_ptr_array_new(),
+		.own_rules = g_ptr_array_new_with_free_func(own_rule_free),
+		.index = glob_index_new(),
+	};
+	g_rw_lock_init(policy->lock);
+	return policy;
+}
+
+void policy_free(struct policy *policy)
+{
+	if (!policy)
+		return;
+	glob_index_free(policy->index);
+	g_ptr_array_unref(policy->pathless);
+	g_hash_table_unref(policy->pinned);
+	g_hash_table_unref(policy->hosts);
+	g_ptr_array_unref(policy->other_peers);
+	g_ptr_array_unref(policy->links);
+	g_ptr_array_unref(policy->denials);
+	g_ptr_array_unref(policy->bindings);
+	g_ptr_array_unref(policy->own_rules);
+	g_rw_lock_clear(policy->lock);
+	g_free(policy->lock);
+	g_free(policy);
+}
+
+const struct rule *policy_copy_rule(struct policy *policy, const struct rule *rule)
+{
+	struct rule *copy = g_memdup2(rule, sizeof(*rule));
+
+	copy->pattern = g_strdup(rule->pattern);
+	copy->reason = g_strdup(rule->reason);
+	g_ptr_array_add(policy->own_rules, copy);
+	return copy;
+}
+
+void policy_pin(struct policy *policy, const char *path, const struct rule *rule)
+{
+	g_autofree char *name = policy->ignores_case ? g_ascii_strdown(path, -1) : g_strdup(path);
+
+	do
+		if (!g_hash_table_contains(policy->pinned, name))
+			g_hash_table_insert(policy->pinned, g_strdup(name), (void *)rule);
+	while (path_to_parent(name));
+}
+
+static void add_pathless(struct policy *policy, const struct rule *rule)
+{
+	bool is_one_host = rule->target == TARGET_HOST && !strchr(rule->pattern, '*') &&
+			   !streq(rule->pattern, "localhost");
+
+	g_ptr_array_add(policy->pathless, (void *)rule);
+	if (is_one_host && !g_hash_table_contains(policy->hosts, rule->pattern))
+		g_hash_table_insert(policy->hosts, rule->pattern, g_ptr_array_new());
+	if (rule->target != TARGET_VARIABLE && rule->target != TARGET_SOCKET)
+		g_ptr_array_add(is_one_host ? g_hash_table_lookup(policy->hosts, rule->pattern)
+					    : policy->other_peers,
+				(void *)rule);
+}
+
+void policy_add_binding(struct policy *policy, const struct rule *rule, const char *glob)
+{
+	struct binding *binding = g_new0(struct binding, 1);
+
+	binding->rule = rule;
+	binding->glob = g_strdup(glob);
+	binding->base = glob_base(glob, NULL);
+	/* Nobody who denies ~/.ssh means only the directory's own name. */
+	if (rule->deny && rule->kind != RULE_LIST && !glob_is_tree(glob))
+		binding->tree = g_strconcat(streq(glob, "/") ? "" : glob, "/**", NULL);
+	binding->is_scratch = rule_is_on_scratch(rule);
+	binding->spares_home = !rule->deny && (*rule->pattern == '/' || binding->is_scratch) &&
+			       dirs_is_temporary_root(binding->base) &&
+			       path_is_within(policy->dirs->home, binding->base);
+	g_ptr_array_add(policy->bindings, binding);
+
+	if (rule->deny) {
+		g_ptr_array_add(policy->denials, binding);
+		policy_pin(policy, binding->base, rule);
+	}
+	glob_index_add(policy->index, binding->tree ?: binding->glob, binding);
+}
+
+static void add_path_rule(struct policy *policy, const struct rule *rule, const char *pattern)
+{
+	g_autofree char *expanded = dirs_expand(policy->dirs, pattern);
+	const char *rest = NULL;
+	g_autofree char *base = expanded ? glob_base(expanded, &rest) : NULL;
+	g_autofree char *glob = base ? glob_join(base, rest) : NULL;
+
+	if (glob)
+		policy_add_binding(policy, rule, glob);
+}
+
+void policy_add_rule(struct policy *policy, const struct rule *rule)
+{
+	if (rule->target != TARGET_PATH &&
+	    (rule->target != TARGET_SOCKET || *rule->pattern == '@')) {
+		add_pathless(policy, rule);
+	} else if (rule_is_on_scratch(rule)) {
+		FOR_EACH(directory, scratch_directories) {
+			g_autofree char *glob = glob_join(*directory, "/**");
+
+			policy_add_binding(policy, rule, glob);
+		}
+	} else if (rule->kind != RULE_SYMLINK) {
+		add_path_rule(policy, rule, rule->pattern);
+	}
+}
+
+void policy_grant(struct policy *policy, const struct rule *rule)
+{
+	g_autoptr(GRWLockWriterLocker) locker = g_rw_lock_writer_locker_new(policy->lock);
+
+	policy_add_rule(policy, policy_copy_rule(policy, rule));
+}

@@ -1,0 +1,256 @@
+#include "tracer/monitor/describe.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+const char *description_keep(struct description *description, char *text)
+{
+	FOR_EACH(slot, description->texts)
+		if (!*slot)
+			return *slot = text;
+	g_assert_not_reached();
+}
+
+void description_clear(struct description *description)
+{
+	FOR_EACH(text, description->texts)
+		g_free(*text);
+}
+
+static char *namespace_names(uint64_t flags)
+{
+	static const struct {
+		unsigned flag;
+		const char *name;
+	} kinds[] = {
+		{ CLONE_NEWUSER, "user" }, { CLONE_NEWNS, "mount" },	  { CLONE_NEWPID, "pid" },
+		{ CLONE_NEWNET, "net" },   { CLONE_NEWIPC, "ipc" },	  { CLONE_NEWUTS, "uts" },
+		{ CLONE_NEWTIME, "time" }, { CLONE_NEWCGROUP, "cgroup" },
+	};
+	GString *names = g_string_new("namespaces:");
+
+	FOR_EACH(kind, kinds)
+		if (flags & kind->flag)
+			g_string_append_printf(names, " %s", kind->name);
+	return g_string_free(names, FALSE);
+}
+
+static char *socket_detail(const struct net_call *net)
+{
+	if (net->to.kind == ENDPOINT_IP)
+		return g_strdup(net->type == SOCK_DGRAM ? "udp" : NULL);
+	return net->to.kind == ENDPOINT_OTHER
+		       ? g_strdup_printf("address family %d", net->to.raw.any.sa_family)
+		       : NULL;
+}
+
+static char *detail_of(const struct call *call)
+{
+	if (call->gap)
+		return g_strdup_printf("could not look into the caller: %s", g_strerror(call->gap));
+	switch (call->action) {
+	case ACT_EXEC:
+		return g_strdup(call->exec.loaded ? call->exec.loaded->path : NULL);
+	case ACT_STARTED:
+		return g_strdup("started in place of the program that was judged, and killed");
+	case ACT_RENAME:
+		return g_strdup(call_is_exchange(call) ? "exchange" : NULL);
+	case ACT_CONNECT:
+	case ACT_SEND:
+	case ACT_BIND:
+	case ACT_LISTEN:
+		return socket_detail(&call->net);
+	case ACT_DNS_QUESTION:
+		return g_strdup(call->dns.name ? NULL : "not a DNS query");
+	case ACT_SOCKET:
+		return g_strdup_printf("family %d, type %d, protocol %d", (int)call->args[0],
+				       (int)call->args[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC),
+				       (int)call->args[2]);
+	case ACT_IPC_USE:
+		return g_strdup_printf("id %d", (int)call->args[0]);
+	case ACT_NAMESPACE:
+		return call->namespaces ? namespace_names(call->namespaces) : NULL;
+	case ACT_INSPECT:
+	case ACT_SIGNAL:
+		if (!call->spec->value)
+			return g_strdup(call->action == ACT_INSPECT ? "by its parent" : NULL);
+		return g_strdup_printf("process %d", call->target);
+	case ACT_DUMPABLE_REPAIR:
+		return g_strdup("asked not to be dumpable");
+	default:
+		return g_strdup(call->text);
+	}
+}
+
+static bool is_on_directory(const struct call *call)
+{
+	if (call->action == ACT_OPEN ? call_is_tmpfile(call) : call->op == OP_CREATE)
+		return call->action == ACT_MKDIR;
+	return call->op < OP_EXEC && call->op != OP_LINK && resolved_path_exists(&call->at) &&
+	       S_ISDIR(call->at.st.st_mode);
+}
+
+static unsigned flags_of(const struct call *call, const struct verdict *verdict)
+{
+	enum {
+		EXCLUSIVE = O_CREAT | O_EXCL
+	};
+	bool is_open = call->action == ACT_OPEN;
+	bool is_unix = call->net.has_address && (call->net.to.kind == ENDPOINT_PATH ||
+						 call->net.to.kind == ENDPOINT_ABSTRACT);
+	bool is_exclusive =
+		is_open ? (call->flags & EXCLUSIVE) == EXCLUSIVE : call->op == OP_CREATE;
+	bool needs_no_rule = verdict->needs_no_rule || call_address_is_harmless(call) ||
+			     (is_open && (call->flags & O_PATH)) ||
+			     (call->at.anonymous && call->op != OP_EXEC);
+
+	return (is_on_directory(call) ? EVENT_DIRECTORY : 0) |
+	       (is_exclusive ? EVENT_EXCLUSIVE : 0) | (needs_no_rule ? EVENT_NEEDS_NO_RULE : 0) |
+	       (call->gap ? EVENT_GAP : 0) |
+	       (call->at.foreign || call->to.foreign || call->net.is_foreign ? EVENT_FOREIGN : 0) |
+	       (call->is_sandboxing ? EVENT_SANDBOX : 0) | (is_unix ? EVENT_SOCKET : 0) |
+	       (call->op == OP_RENAME && resolved_path_exists(&call->to) ? EVENT_REPLACES : 0);
+}
+
+static void describe_target(struct description *description, const struct call *call)
+{
+	struct event *event = &description->message.event;
+	const struct net_call *net = &call->net;
+	const GString *links = call->at.links ?: call->to.links;
+
+	event->path = call_is_tmpfile(call) && call->at.path
+			      ? description_keep(description, call_tmpfile_path(call))
+			      : call->at.path;
+	event->raw_path = call->raw_path;
+	event->new_path = call->to.path;
+	event->links = links ? links->str : NULL;
+	if (net->has_address && net->to.kind == ENDPOINT_ABSTRACT)
+		event->path = net->to.name;
+	if (net->has_address && net->to.kind == ENDPOINT_IP) {
+		description->address = ip_format(&net->to.ip);
+		event->addr = description->address.text;
+		event->port = net->to.port;
+		event->host = call->op == OP_DNS ? call->dns.name : net->host;
+	}
+}
+
+void describe_call(struct description *ret, const struct call *call, const struct verdict *verdict,
+		   bool enforcing)
+{
+	const struct program *program = call->caller.program;
+	struct event *event = &ret->message.event;
+
+	*ret = (struct description){ .message.tid = call->caller.tid };
+	*event = (struct event){
+		.time = call->time,
+		.process = call->caller.process_id,
+		.program = program ? program->id : 0,
+		.name = program ? program->name : "the command",
+		.op = call->op,
+		.result = call->gap ? RESULT_UNKNOWN : call->predicted,
+		.flags = flags_of(call, verdict),
+		.call = call->spec ? call->spec->name : NULL,
+		.detail = description_keep(ret, detail_of(call)),
+	};
+	describe_target(ret, call);
+	if (verdict->outcome == OUTCOME_REFUSE) {
+		event->verdict = enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;
+		event->missing = verdict->missing;
+		event->reason = verdict->rule ? verdict->rule->reason : verdict->guard;
+	}
+}
+
+int describe_result(const struct call *call, const struct answer *answer)
+{
+	if (answer->kind != ANSWER_RETURN || call->action == ACT_DNS_QUESTION ||
+	    answer->value == -EINPROGRESS)
+		return RESULT_UNKNOWN;
+	return answer->value == -KERNEL_ERESTARTSYS ? EINTR : (int)-MIN(answer->value, 0);
+}
+
+bool describe_is_worth_recording(const struct call *call, const struct event_message *message)
+{
+	if (message->event.verdict != VERDICT_ALLOW)
+		return true;
+	switch (call->action) {
+	case ACT_CHDIR:
+		return message->facts.via_proc_root;
+	case ACT_SIGNAL:
+		return message->facts.relation == RELATION_AGENTTRACE;
+	case ACT_GETXATTR:
+	case ACT_WATCH:
+		return call->gap || !call->is_metadata;
+	case ACT_CONNECT:
+	case ACT_SEND:
+	case ACT_BIND:
+	case ACT_LISTEN:
+		return call->gap || call->net.has_address;
+	case ACT_NAMESPACE:
+		return call->is_sandboxing;
+	case ACT_DUMPABLE_REPAIR:
+		return (int)call_value(call, 0) == PR_SET_DUMPABLE && !call_value(call, 1);
+	case ACT_UNKNOWN:
+	case ACT_STARTED:
+	case ACT_IPC_GET:
+	case ACT_IPC_USE:
+	case ACT_IPC_OTHER:
+	case ACT_SOCKET:
+	case ACT_SOCKET_OPTION:
+	case ACT_RECEIVE:
+	case ACT_RESTART_REPAIR:
+	case ACT_FIRST_CALL:
+		return false;
+	default:
+		return true;
+	}
+}
+
+static void put_program(struct outbox *outbox, const struct call *call, const struct event *event)
+{
+	const struct program *program = call->exec.program;
+
+	outbox_put_locked(outbox, MESSAGE_PROGRAM,
+			  &(struct program_row){
+				  .id = program->id,
+				  .process = event->process,
+				  .parent = event->program,
+				  .time = event->time,
+				  .state = event_succeeded(event) ? START_UNKNOWN : START_FAILED,
+				  .exe = program->exe,
+				  .name = program->name,
+				  .argv = call->exec.argv ?: (char *[]){ NULL },
+			  });
+}
+
+/* The kernel opens these itself, and we see no call for them. */
+static void put_interpreters(struct outbox *outbox, const struct call *call,
+			     const struct event *exec)
+{
+	for (size_t i = 0; i < call->exec.interpreter_count; i++) {
+		const struct resolved_path *place = &call->exec.interpreters[i];
+		struct event event = {
+			.time = exec->time,
+			.process = exec->process,
+			.program = exec->started,
+			.op = OP_READ,
+			.flags = EVENT_INTERPRETER | (place->foreign ? EVENT_FOREIGN : 0),
+			.call = exec->call,
+			.path = place->path,
+			.links = place->links ? place->links->str : NULL,
+		};
+
+		outbox_put_locked(outbox, MESSAGE_EVENT, &(struct event_message){ event });
+	}
+}
+
+void describe_put_rows(struct outbox *outbox, const struct call *call,
+		       struct event_message *message)
+{
+	if (call->exec.program) {
+		message->event.started = call->exec.program->id;
+		put_program(outbox, call, &message->event);
+	}
+	outbox_put_locked(outbox, MESSAGE_EVENT, message);
+	if (event_succeeded(&message->event))
+		put_interpreters(outbox, call, &message->event);
+}

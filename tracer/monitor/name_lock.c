@@ -1,0 +1,95 @@
+#include "tracer/monitor/name_lock.h"
+
+#include "agenttrace/common/path.h"
+
+struct name_lock {
+	GMutex mutex;
+	GCond released;
+	GQueue holds;
+	uint64_t taken;		     /* holds, ever */
+	atomic_uint_least64_t ended; /* and how many of those are over */
+};
+
+struct name_lock *name_lock_new(void)
+{
+	return g_new0(struct name_lock, 1);
+}
+
+uint64_t name_lock_ticket(struct name_lock *lock)
+{
+	return lock->ended;
+}
+
+/* The hold that @call needs, with borrowed paths. */
+static struct name_hold hold_for(const struct call *call)
+{
+	enum op op = call->op;
+
+	if (call->at.dir < 0 || (op != OP_CREATE && op != OP_DELETE && op != OP_RENAME &&
+				 op != OP_LINK && op != OP_LISTEN))
+		return (struct name_hold){ 0 };
+	if (call_binds_by_detour(call))
+		return (struct name_hold){ .paths = { "/" }, .is_tree = true };
+	return (struct name_hold){ .paths = { call->at.path, call->to.path },
+				   .is_tree = op == OP_RENAME };
+}
+
+static bool reaches(const struct name_hold *hold, const struct name_hold *other)
+{
+	FOR_EACH(ours, hold->paths)
+		FOR_EACH(theirs, other->paths)
+			if (*ours && (hold->is_tree ? path_is_within(*theirs, *ours)
+						    : streq(*theirs, *ours)))
+				return true;
+	return false;
+}
+
+static bool is_free(const struct name_lock *lock, const struct name_hold *wanted)
+{
+	for (const GList *link = lock->holds.head; link; link = link->next)
+		if (reaches(wanted, link->data) || reaches(link->data, wanted))
+			return false;
+	return true;
+}
+
+bool name_lock_cover(struct name_lock *lock, struct name_hold *hold, uint64_t ticket,
+		     const struct call *call)
+{
+	struct name_hold wanted = hold_for(call);
+
+	/* Decoded under this very hold, so no part of its paths can have moved. */
+	if (hold->lock && hold->is_tree == wanted.is_tree &&
+	    streq(hold->paths[0], wanted.paths[0]) && streq(hold->paths[1], wanted.paths[1]))
+		return true;
+	name_hold_release(hold);
+	if (!wanted.paths[0])
+		return true;
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock->mutex);
+
+	while (!is_free(lock, &wanted))
+		g_cond_wait(&lock->released, &lock->mutex);
+	*hold = (struct name_hold){ lock,
+				    { hold },
+				    { g_strdup(wanted.paths[0]), g_strdup(wanted.paths[1]) },
+				    wanted.is_tree };
+	g_queue_push_head_link(&lock->holds, &hold->link);
+	/* If every earlier hold had ended when the ticket was taken, nothing has changed since. */
+	return lock->taken++ == ticket;
+}
+
+void name_hold_release(struct name_hold *hold)
+{
+	struct name_lock *lock = g_steal_pointer(&hold->lock);
+
+	if (!lock)
+		return;
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock->mutex);
+
+	g_queue_unlink(&lock->holds, &hold->link);
+	lock->ended++;
+	g_cond_broadcast(&lock->released);
+	FOR_EACH(path, hold->paths)
+		g_clear_pointer(path, g_free);
+}

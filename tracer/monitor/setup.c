@@ -1,0 +1,128 @@
+#include "tracer/monitor/setup.h"
+
+#include "agenttrace/common/glob.h"
+#include "agenttrace/schema/tmp_owners.h"
+#include "tracer/judge/denied_copies.h"
+#include "tracer/judge/landlock.h"
+#include "tracer/judge/own_objects.h"
+#include "tracer/monitor/ask.h"
+#include "tracer/monitor/backup.h"
+#include "tracer/monitor/name_lock.h"
+#include "tracer/monitor/preview.h"
+#include "tracer/net/dns_listeners.h"
+#include "tracer/net/host_names.h"
+#include "tracer/net/servers.h"
+#include "tracer/tracee/identify.h"
+#include "tracer/tracee/mount_ns.h"
+#include "tracer/tracee/terminals.h"
+
+enum {
+	BATCH_BYTES = 1 << 17, /* fits a socket's buffer, so that sending it does not wait */
+};
+
+static void add_rule(struct policy *policy, const struct rule_message *message)
+{
+	if (message->glob)
+		policy_add_binding(policy, &message->rule, message->glob);
+	else if (message->pinned)
+		policy_pin(policy, message->pinned, &message->rule);
+	else
+		policy_add_rule(policy, &message->rule);
+}
+
+static void read_parts(struct wire_reader *reader, struct session *session,
+		       struct landlock *landlock)
+{
+	enum message_type type;
+
+	for (void *message; (message = wire_read(reader, &type));) {
+		const struct sensitive_message *path = message;
+
+		if (type == MESSAGE_RULE)
+			add_rule(session->policy, message);
+		else if (type == MESSAGE_LANDLOCK_RULE)
+			landlock_note(landlock, message);
+		else if (type == MESSAGE_SENSITIVE)
+			glob_index_add(session->sensitive[path->kind], path->glob, path);
+	}
+}
+
+int setup_read(int fd, struct session *session, struct error *err)
+{
+	static struct wire_reader reader; /* the session points into its bytes for good */
+	size_t size = (size_t)MAX(lseek(fd, 0, SEEK_END), 0);
+
+	reader = wire_reader_new(-1);
+	g_byte_array_set_size(reader.bytes, (guint)size);
+
+	const struct setup_message *setup = pread(fd, reader.bytes->data, size, 0) == (ssize_t)size
+						    ? wire_expect(&reader, MESSAGE_SETUP)
+						    : NULL;
+
+	if (!setup)
+		return error_set(err, -EINVAL, "the monitor cannot read its setup");
+
+	struct landlock *landlock = setup->landlock_abi ? landlock_new(setup->landlock_abi) : NULL;
+
+	session->setup = setup;
+	session->enforcing = setup->mode == TRACE_RUN;
+	if (session->enforcing || setup->mode == TRACE_DRY_RUN)
+		session->policy = policy_empty(&setup->dirs, setup->ignores_case);
+	FOR_EACH(index, session->sensitive)
+		*index = glob_index_new();
+	read_parts(&reader, session, landlock);
+	if (landlock)
+		landlock->broker_all_opens = setup->broker_all_opens;
+	session->judge.landlock = landlock;
+	/* A rule that went missing could have been a deny. */
+	return reader.at == size ? 0 : error_set(err, -EINVAL, "the monitor's setup is cut short");
+}
+
+/* If the recorder has gone, the main thread hears of it and ends the session. */
+static void send_to_recorder(struct wire_batch *batch, void *data)
+{
+	const struct session *session = data;
+
+	wire_send_batch(session->setup->channels[PROCESS_RECORDER], batch);
+}
+
+static void make_judge_and_broker(struct session *session)
+{
+	const struct setup_message *setup = session->setup;
+	struct judge *judge = &session->judge;
+
+	judge->servers = session->decoder.servers;
+	judge->policy = session->policy;
+	if (session->policy) {
+		judge->tmp_owners = tmp_owners_new(setup->dirs.state, setup->profile);
+		judge->denied_copies = denied_copies_new(session->policy);
+	}
+	if (session->enforcing) {
+		judge->terminals = terminals_new(setup->terminals);
+		judge->own_objects = own_objects_new();
+	}
+	session->broker = (struct broker){
+		judge->servers,	   dns_listeners_new(setup->channels[PROCESS_RELAY]),
+		judge->tmp_owners, judge->landlock,
+		judge->terminals,  judge->own_objects,
+	};
+}
+
+int setup_finish(struct session *session, struct error *err)
+{
+	const struct setup_message *setup = session->setup;
+
+	session->outbox = outbox_new(send_to_recorder, session, BATCH_BYTES);
+	session->mount_ns = session->outbox ? mount_ns_new() : NULL;
+	if (!session->mount_ns)
+		return error_errno(err, -errno, "cannot start the monitor");
+	session->tasks = tasks_new(session->outbox);
+	session->programs = programs_new(session->outbox);
+	session->decoder = (struct decoder){ session->enforcing, setup->began, host_names_new(),
+					     servers_new(session->enforcing) };
+	session->name_lock = name_lock_new();
+	session->previews = previews_new();
+	session->backup = backup_new(session);
+	make_judge_and_broker(session);
+	return setup->ask_seconds ? asker_new(session->policy, setup, &session->asker, err) : 0;
+}

@@ -1,0 +1,208 @@
+#include "tracer/recorder/recorder.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "agenttrace/policy/secrets.h"
+#include "tracer/recorder/copies.h"
+#include "tracer/recorder/findings.h"
+#include "tracer/recorder/mcp.h"
+#include "tracer/recorder/rows.h"
+#include "tracer/transport/confine.h"
+
+enum {
+	LARGEST_SETTINGS = 1 << 20,
+};
+
+struct recorder {
+	struct outbox *rows;
+	struct findings *findings;
+	struct copies *copies;
+	GThreadPool *conversations;
+	GHashTable *pending; /* the number that the monitor gave a blocking call -> its event's */
+	GHashTable *mcp_servers; /* before the session changed them; NULL until it does */
+	int64_t last_mcp_change;
+};
+
+/* clang-format off */
+static const struct allowed_call calls[] = {
+	/* the monitor's messages */
+	ALLOW(recvmsg), ALLOW(sendto),
+	/* SQLite */
+	ALLOW(openat), ALLOW(fcntl), ALLOW(pwrite64), ALLOW(ftruncate), ALLOW(fsync), ALLOW(fdatasync),
+	ALLOW(unlink), ALLOW(unlinkat), ALLOW(access), ALLOW(faccessat), ALLOW(readlink), ALLOW(getcwd),
+	/* finding system programs, and where the sensitive paths lead */
+	ALLOW(openat2), ALLOW(readlinkat), ALLOW(getdents64), ALLOW(fstatfs),
+	/* a child for each stack, which confines itself further */
+	ALLOW_IF(clone, 0, CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID | SIGCHLD), ALLOW(wait4),
+	ALLOW(close_range), ALLOW(alarm), ALLOW(setitimer), ALLOW(seccomp),
+	ALLOW_IF(prctl, 0, PR_SET_NO_NEW_PRIVS),
+};
+/* clang-format on */
+
+static int count_commands(int fd)
+{
+	g_autofree char *text = g_malloc0(LARGEST_SETTINGS + 1);
+	int count = 0;
+
+	if (read(fd, text, LARGEST_SETTINGS) < 0)
+		return 0;
+	for (const char *at = text; (at = strstr(at, "command")); at++)
+		count += at[strlen("command")] == '"' || g_str_has_prefix(at, "command =");
+	return count;
+}
+
+static void examine_files(struct recorder *recorder, struct preview_message *preview)
+{
+	const struct event *event = &preview->call.event;
+	struct facts *facts = &preview->call.facts;
+
+	if (preview->program >= 0)
+		copies_examine(recorder->copies, preview->program, facts->loaded ?: event->path,
+			       &facts->program, event->verdict != VERDICT_ALLOW);
+	facts->copy_of = copies_original(recorder->copies, &facts->program);
+	facts->adds_command = preview->renamed >= 0 &&
+			      count_commands(preview->renamed) > count_commands(preview->replaced);
+	if (preview->brings_mcp_settings) {
+		GHashTable *servers =
+			mcp_read_servers(preview->mcp_settings, preview->has_mcp_settings);
+
+		if (!g_atomic_pointer_compare_and_exchange(&recorder->mcp_servers, NULL, servers))
+			g_hash_table_unref(servers);
+	}
+	wire_close_fds(MESSAGE_PREVIEW, preview);
+}
+
+/* On a thread of its own, as the files can be large or slow, and only that call is to wait. */
+static void converse(void *socket_plus_one, void *data)
+{
+	struct recorder *recorder = data;
+	AUTO_CLOSE int socket = GPOINTER_TO_INT(socket_plus_one) - 1;
+	AUTO_READER struct wire_reader reader = wire_reader_new(socket);
+	struct preview_message *preview = wire_expect(&reader, MESSAGE_PREVIEW);
+
+	if (!preview)
+		return;
+	examine_files(recorder, preview);
+
+	pid_t tid = preview->call.tid;
+	struct advice advice = { findings_want_stack(recorder->findings, &preview->call),
+				 preview->call.facts.adds_command };
+
+	send(socket, &advice, sizeof(advice), MSG_NOSIGNAL);
+
+	struct stack *stack = advice.stack == STACK_WANTED ? unwind_conversation(&reader) : NULL;
+
+	if (stack)
+		findings_keep_stack(recorder->findings, tid, stack);
+}
+
+static void add_event(struct recorder *recorder, struct event_message *message)
+{
+	message->facts.copy_of = copies_original(recorder->copies, &message->facts.program);
+
+	int64_t seq = findings_add_event(recorder->findings, message);
+
+	if (message->facts.changes_mcp_settings)
+		recorder->last_mcp_change = seq;
+	if (message->pending)
+		g_hash_table_insert(recorder->pending, GSIZE_TO_POINTER(message->pending),
+				    GSIZE_TO_POINTER(seq));
+}
+
+static void add_result(struct recorder *recorder, struct result_message *message)
+{
+	void *key = GSIZE_TO_POINTER(message->pending);
+
+	message->seq = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(recorder->pending, key));
+	if (g_hash_table_remove(recorder->pending, key) && message->result != RESULT_UNKNOWN)
+		outbox_put(recorder->rows, MESSAGE_RESULT, message);
+}
+
+static void compare_mcp_servers(struct recorder *recorder, const struct sync_message *sync)
+{
+	g_autoptr(GHashTable) before = g_atomic_pointer_get(&recorder->mcp_servers);
+
+	if (!before)
+		return;
+
+	GHashTable *now = mcp_read_servers(sync->mcp_settings, sync->has_mcp_settings);
+	g_autofree char *news = mcp_list_news(before, now);
+	g_autofree char *summary = g_strdup_printf(
+		"~/.claude.json has new or altered MCP servers, which Claude Code will start: %.200s",
+		news ?: "");
+
+	g_atomic_pointer_set(&recorder->mcp_servers, now);
+	if (news)
+		findings_add_late(recorder->findings, FINDING_PERSISTENCE, summary,
+				  recorder->last_mcp_change);
+}
+
+static void pass_sync_on(struct recorder *recorder, struct sync_message *sync)
+{
+	if (sync->takes_stock)
+		compare_mcp_servers(recorder, sync);
+	close_fd(&sync->mcp_settings);
+	outbox_put(recorder->rows, MESSAGE_SYNC, sync);
+	outbox_hurry(recorder->rows);
+}
+
+static void serve(struct recorder *recorder, int channel)
+{
+	AUTO_READER struct wire_reader reader = wire_reader_new(channel);
+	enum message_type type;
+
+	for (void *message; (message = wire_read(&reader, &type));) {
+		const struct conversation_message *conversation = message;
+
+		if (type == MESSAGE_EVENT)
+			add_event(recorder, message);
+		else if (type == MESSAGE_RESULT)
+			add_result(recorder, message);
+		else if (type == MESSAGE_SYNC)
+			pass_sync_on(recorder, message);
+		else if (type != MESSAGE_CONVERSATION)
+			outbox_put(recorder->rows, type, message);
+		else if (conversation->socket >= 0)
+			g_thread_pool_push(recorder->conversations,
+					   GINT_TO_POINTER(conversation->socket + 1), NULL);
+	}
+}
+
+static int start(int channel, const char *record, const struct session_info *info,
+		 struct outbox **ret_rows, struct error *err)
+{
+	g_autofree char *directory = g_path_get_dirname(record);
+	struct record_writer *writer = NULL;
+	int r = confine_files(directory, copies_system_directories, err);
+
+	r = r ?: confine_calls(calls, G_N_ELEMENTS(calls), err);
+	r = r ?: record_create(record, info, secrets_mask, &writer, err);
+	if (r < 0)
+		return r;
+	*ret_rows = rows_start(writer, channel);
+	return *ret_rows ? 0 : error_errno(err, -errno, "cannot start the recorder's thread");
+}
+
+void recorder_main(int channel, const char *record, const struct session_info *info)
+{
+	static struct recorder recorder;
+	struct sync_reply created = { 0 };
+
+	confine_detach("agenttrace-rec");
+	confine_close_others(&(int){ channel }, 1);
+	created.failed = start(channel, record, info, &recorder.rows, &created.error);
+	send(channel, &created, sizeof(created), MSG_NOSIGNAL);
+	if (created.failed)
+		_exit(EXIT_TROUBLE);
+	recorder.findings = findings_new(info, recorder.rows);
+	recorder.copies = copies_new();
+	recorder.conversations = g_thread_pool_new(converse, &recorder, -1, FALSE, NULL);
+	recorder.pending = g_hash_table_new(NULL, NULL);
+	serve(&recorder, channel);
+
+	/* The monitor has gone without closing the record. Keep what it sent. */
+	outbox_drain(recorder.rows);
+	_exit(0);
+}

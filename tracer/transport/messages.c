@@ -1,0 +1,71 @@
+#include "tracer/transport/messages.h"
+
+#include <stddef.h>
+
+#define AT(type, field) (offsetof(struct type, field) + 1)
+#define EVENT(field) AT(event_message, event.field)
+#define FACT(field) AT(event_message, facts.field)
+#define EVENT_STRINGS                                                                              \
+	EVENT(call), EVENT(path), EVENT(raw_path), EVENT(new_path), EVENT(links), EVENT(addr),     \
+		EVENT(host), EVENT(detail), EVENT(missing.path), EVENT(missing.host),              \
+		EVENT(reason), EVENT(exe), EVENT(name), FACT(caller.script), FACT(started.script), \
+		FACT(name), FACT(loaded), FACT(copy_of), FACT(preload), FACT(input), FACT(output), \
+		AT(event_message, no_stack)
+
+_Static_assert(offsetof(struct preview_message, call) == 0, "it shares EVENT_STRINGS");
+
+const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
+	[MESSAGE_CONVERSATION] = { sizeof(struct conversation_message),
+				   .fds = { AT(conversation_message, socket) } },
+	[MESSAGE_SETUP] = { sizeof(struct setup_message),
+			    .strings = { AT(setup_message, dirs.home),
+					 AT(setup_message, dirs.project),
+					 AT(setup_message, dirs.state),
+					 AT(setup_message, dirs.config), AT(setup_message, record),
+					 AT(setup_message, backups), AT(setup_message, profile),
+					 AT(setup_message, mcp_settings[0]),
+					 AT(setup_message, mcp_settings[1]),
+					 AT(setup_message, preloads[0]),
+					 AT(setup_message, preloads[1]) } },
+	[MESSAGE_RULE] = { sizeof(struct rule_message),
+			   .strings = { AT(rule_message, rule.pattern),
+					AT(rule_message, rule.reason), AT(rule_message, glob),
+					AT(rule_message, pinned) } },
+	[MESSAGE_LANDLOCK_RULE] = { sizeof(struct landlock_rule),
+				    .strings = { AT(landlock_rule, path) } },
+	[MESSAGE_SENSITIVE] = { sizeof(struct sensitive_message),
+				.strings = { AT(sensitive_message, glob) } },
+	[MESSAGE_EVENT] = { sizeof(struct event_message), .strings = { EVENT_STRINGS } },
+	[MESSAGE_RESULT] = { sizeof(struct result_message) },
+	[MESSAGE_PROCESS] = { sizeof(struct process_row) },
+	[MESSAGE_PROGRAM] = { sizeof(struct program_row),
+			      .strings = { AT(program_row, exe), AT(program_row, name) },
+			      .list = { AT(program_row, argv) } },
+	[MESSAGE_STARTED] = { sizeof(struct started_message) },
+	[MESSAGE_CHANGE] = { sizeof(struct change_row),
+			     .strings = { AT(change_row, path), AT(change_row, state.target),
+					  AT(change_row, why_not) } },
+	[MESSAGE_ENDED] = { sizeof(struct ended_message) },
+	[MESSAGE_SYNC] = { sizeof(struct sync_message),
+			   .fds = { AT(sync_message, reply), AT(sync_message, mcp_settings) } },
+	[MESSAGE_PREVIEW] = { sizeof(struct preview_message), .strings = { EVENT_STRINGS },
+			      .fds = { AT(preview_message, program), AT(preview_message, renamed),
+				       AT(preview_message, replaced),
+				       AT(preview_message, mcp_settings) } },
+	[MESSAGE_MODULE] = { sizeof(struct module_message), .strings = { AT(module_message, path) },
+			     .fds = { AT(module_message, file) } },
+	[MESSAGE_STACK] = { sizeof(struct stack_message), .fds = { AT(stack_message, memory) } },
+	[MESSAGE_FINDING] = { sizeof(struct finding_row),
+			      .strings = { AT(finding_row, rule), AT(finding_row, summary),
+					   AT(finding_row, no_stack) } },
+	[MESSAGE_STEP] = { sizeof(struct step_row), .strings = { AT(step_row, note) } },
+	[MESSAGE_FRAME] = { sizeof(struct frame_message),
+			    .strings = { AT(frame_message, frame.function),
+					 AT(frame_message, frame.module) } },
+	[MESSAGE_DNS_LISTENER] = { sizeof(struct dns_listener_message),
+				   .fds = { AT(dns_listener_message, socket) } },
+	[MESSAGE_DNS_QUESTION] = { sizeof(struct dns_message),
+				   .strings = { AT(dns_message, name) } },
+	[MESSAGE_DNS_ADDRESS] = { sizeof(struct dns_message),
+				  .strings = { AT(dns_message, name) } },
+};

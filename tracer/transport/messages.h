@@ -1,0 +1,260 @@
+/*
+ * All that our processes say to each other. wire.h encodes these; the last few are plain bytes.
+ *
+ * A conversation is a socket pair for one exchange, whose far end is passed over the main channel.
+ * Whoever starts one waits on that alone, so a slow exchange holds up no other.
+ */
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/user.h>
+
+#include "agenttrace/policy/sensitive.h"
+#include "agenttrace/schema/event.h"
+#include "agenttrace/schema/profile.h"
+#include "agenttrace/tracer/mode.h"
+#include "tracer/transport/facts.h"
+
+enum message_type {
+	MESSAGE_CONVERSATION,
+
+	/* To the monitor as it starts. The first comes first. */
+	MESSAGE_SETUP,
+	MESSAGE_RULE,
+	MESSAGE_LANDLOCK_RULE,
+	MESSAGE_SENSITIVE,
+
+	/* From the monitor to the recorder. */
+	MESSAGE_EVENT,
+	MESSAGE_RESULT,
+	MESSAGE_PROCESS, /* struct process_row */
+	MESSAGE_PROGRAM, /* struct program_row */
+	MESSAGE_STARTED,
+	MESSAGE_CHANGE, /* struct change_row */
+	MESSAGE_ENDED,
+	MESSAGE_SYNC,
+
+	/* In a conversation with the recorder. */
+	MESSAGE_PREVIEW,
+	MESSAGE_MODULE,
+	MESSAGE_STACK,
+
+	/* From the recorder's rules to its writer. */
+	MESSAGE_FINDING, /* struct finding_row */
+	MESSAGE_STEP,	 /* struct step_row */
+	MESSAGE_FRAME,
+
+	/* From the monitor to the relay, and back in a conversation. */
+	MESSAGE_DNS_LISTENER,
+	MESSAGE_DNS_QUESTION,
+	MESSAGE_DNS_ADDRESS, /* struct dns_message too */
+
+	MESSAGE_TYPE_COUNT,
+};
+
+/* Where a struct has pointers and descriptors. Each list holds offsets plus 1, and ends with 0. */
+struct message_layout {
+	size_t size;
+	uint16_t strings[24];
+	uint16_t list[2]; /* a char ** that is never NULL */
+	uint16_t fds[5];
+};
+
+extern const struct message_layout message_layouts[MESSAGE_TYPE_COUNT];
+
+struct conversation_message {
+	int socket;
+};
+
+enum our_process {
+	PROCESS_FOREGROUND,
+	PROCESS_RECORDER,
+	PROCESS_RELAY,
+	PROCESS_MONITOR,
+	OUR_PROCESS_COUNT,
+};
+
+struct setup_message {
+	enum trace_mode mode;
+	int ask_seconds;
+	struct dirs dirs;
+	const char *record;
+	const char *backups; /* the directory for them; NULL if none are kept */
+	const char *profile;
+	const char *mcp_settings[2]; /* the file's path, and that past symlinks */
+	const char *preloads[2];     /* LD_PRELOAD and LD_AUDIT, as the user set them */
+	int64_t began;		     /* by the clock that stamps files, which lags */
+	dev_t terminals[4];	     /* of stdin, stdout and stderr, and the controlling one */
+
+	bool ignores_case;
+	int landlock_abi; /* 0 if the command is under no ruleset */
+	bool broker_all_opens;
+
+	pid_t pids[OUR_PROCESS_COUNT];
+	pid_t command;
+	pid_t job; /* the foreground's process group */
+
+	/* The numbers of descriptors that the monitor inherits. */
+	int channels[PROCESS_MONITOR];
+	int listener;
+	int exec_error; /* a pipe that has an errno if the command's exec failed */
+};
+
+/* A part of the bound policy. With neither path, the rule is one on hosts or the like. */
+struct rule_message {
+	struct rule rule; /* a denial's reason is filled in */
+	const char *glob; /* of a binding */
+	const char *pinned;
+};
+
+/* A rule of the Landlock ruleset. It stays with the inode, which the path may cease to name. */
+struct landlock_rule {
+	char *path;
+	uint64_t rights;
+	dev_t device;
+	ino_t inode;
+	bool is_unstable; /* its file system may give the same path a new inode at any time */
+};
+
+struct sensitive_message {
+	enum sensitivity kind;
+	const char *glob;
+};
+
+struct event_message {
+	struct event event;
+	struct facts facts;
+	pid_t tid;
+	uint64_t pending;     /* not 0 if a result_message with this number will follow */
+	const char *no_stack; /* why none was taken, should the call be flagged */
+};
+
+struct result_message {
+	uint64_t pending;
+	int result;
+	int64_t seq; /* filled in by the recorder */
+};
+
+struct started_message {
+	int64_t program;
+	enum start_state state;
+};
+
+struct ended_message {
+	int64_t time;
+	int status;
+};
+
+/* The recorder answers with a struct sync_reply once all before it is written. */
+struct sync_message {
+	int reply;	  /* a socket for that; -1 for the channel itself */
+	bool closes;	  /* the record is complete */
+	bool takes_stock; /* the command has ended, so compare the MCP settings */
+	int mcp_settings; /* as they are now; see preview_message */
+	bool has_mcp_settings;
+};
+
+/*
+ * A call that has not been answered yet, with files that it may change or that only the caller
+ * should wait for. Each is -1 unless it is of use. The recorder answers with a struct advice.
+ */
+struct preview_message {
+	struct event_message call;
+	int program;
+	int renamed;
+	int replaced;
+	int mcp_settings;
+	bool brings_mcp_settings; /* the call may be the first to change them */
+	bool has_mcp_settings;	  /* there is such a file, though we may be unable to read it */
+};
+
+/* An executable file that a thread has mapped. A stack_message follows the last. */
+struct module_message {
+	const char *path;
+	uint64_t start;
+	uint64_t end;
+	int file;
+};
+
+struct stack_message {
+	struct user_regs_struct registers;
+	uint64_t start; /* the address of the memory's first byte */
+	int memory;	/* a memfd with the top of the stack */
+};
+
+struct frame_message {
+	int64_t finding;
+	struct frame frame;
+};
+
+enum {
+	MOST_DNS_LISTENERS = 256,
+};
+
+/* A socket on which queries for @server arrive. It replaces the one that had its slot. */
+struct dns_listener_message {
+	int socket;
+	unsigned slot;
+	int type;
+	struct sockaddr_storage server;
+	socklen_t server_length;
+};
+
+/* The monitor answers a question with one byte, an enum dns_verdict, and addresses by closing. */
+struct dns_message {
+	int type;
+	struct ip server;
+	struct ip listener;
+	struct ip client;
+	int client_port;
+	const char *name;  /* NULL if the bytes are no query */
+	struct ip address; /* that the name has, or that a reverse lookup asks about */
+	int is_reverse;
+};
+
+enum dns_verdict {
+	DNS_DROP, /* the sender is no part of the session */
+	DNS_REFUSE,
+	DNS_FORWARD,
+};
+
+enum {
+	STACK_UNWANTED,
+	STACK_WANTED,
+	STACK_OVER_RATE,
+};
+
+struct advice {
+	uint8_t stack;
+	uint8_t adds_command;
+};
+
+/* The first is sent unasked, once the record has been created. */
+struct sync_reply {
+	int failed;
+	int closed;
+	struct error error;
+};
+
+/* From the monitor to the foreground. */
+struct status_message {
+	enum {
+		STATUS_WARNING,
+		STATUS_READY, /* the command starts when the foreground answers */
+		STATUS_STOPPED,
+		STATUS_CONTINUED,
+		STATUS_ENDED,
+	} kind;
+	int status;
+	int exec_error;
+	int leftovers;
+	bool is_stuck; /* a thread waits in a file system, so the monitor may never be gone */
+	bool failed;   /* error says how */
+	struct error error;
+};
+
+/* From the foreground to the monitor. */
+struct signal_message {
+	int signal;
+	bool to_job; /* the foreground's whole process group got it */
+};
