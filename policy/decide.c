@@ -293,15 +293,16 @@ struct decision decide(const struct policy *policy, const struct request *reques
 {
 	g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(policy->lock);
 
+	if (request->path)
+		return *request->path == '@' ? decide_abstract(policy, request->kind, request->path)
+					     : decide_file(policy, request);
 	if (request->peer)
 		return decide_peer(policy, request->kind, request->peer);
 	if (request->lookup)
 		return decide_lookup(policy, request->lookup);
 	if (request->variable)
 		return decide_variable(policy, request->variable, request->looks_secret);
-	if (*request->path == '@')
-		return decide_abstract(policy, request->kind, request->path);
-	return decide_file(policy, request);
+	return (struct decision){ .guard = "it names nothing that a rule could allow" };
 }
 
 struct decision decide_need(const struct policy *policy, const struct need *need)

@@ -199,7 +199,7 @@ static void show_end(struct watcher *w, const struct session_info *session)
 	unfold(w, time);
 	show_findings(w, w->seq + 1, time);
 	print(time, "1",
-	      session->closed ? ending : "the supervisor has gone, and the record is incomplete");
+	      session->closed ? ending : "the monitor has gone, and the record is incomplete");
 }
 
 static int follow(struct watcher *w, const char *path, struct prompt *prompt, struct error *err)

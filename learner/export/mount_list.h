@@ -1,5 +1,7 @@
-/* The export model applied to the files that exist now, for the formats that are fixed lists of
- * paths. */
+/*
+ * The export model applied to the files that exist now, for the formats that are fixed lists of
+ * paths.
+ */
 #pragma once
 
 #include "learner/export/export_model.h"

@@ -27,7 +27,7 @@ const struct finding_rule finding_rules[FINDING_KIND_COUNT] = {
 	[FINDING_PRIVILEGE] = { "privilege", SEVERITY_MEDIUM,
 		"It reached for the rights of another user or another process." },
 	[FINDING_TAMPER] = { "tamper", SEVERITY_HIGH,
-		"Touching the records, the profiles or the supervisor can hide actions or loosen the rules." },
+		"Touching the records, the profiles or agenttrace's processes can hide actions or loosen the rules." },
 	[FINDING_EVASION] = { "evasion", SEVERITY_HIGH,
 		"It was refused, and went for the same thing by another route." },
 };

@@ -1,6 +1,6 @@
 /*
- * The lock that a record's writer holds for as long as it lives, which tells a running session
- * from one that crashed.
+ * The lock that a record's writer holds for as long as it lives, which tells a running session from
+ * one that crashed.
  *
  * It is an open file description lock on one byte. flock() would not do: NFS turns it into a lock
  * on all the file's bytes, which collides with SQLite's own locks.

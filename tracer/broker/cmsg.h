@@ -1,4 +1,5 @@
-/* A message's control data, rebuilt header by header so that the kernel finds nothing we did not.
+/*
+ * A message's control data, rebuilt header by header so that the kernel finds nothing we did not.
  */
 #pragma once
 

@@ -197,8 +197,10 @@ void broker_open(struct job *job)
 	if (job_gives_up(job) || open_continue_rule(job)->continues)
 		return;
 	if (call->flags & O_PATH) {
-		/* Such a descriptor cannot be handed over. Programs take ENOSYS to mean: use
-		 * openat. */
+		/*
+		 * Such a descriptor cannot be handed over. Programs take ENOSYS to mean: use
+		 * openat.
+		 */
 		if (call->spec->form == FORM_IN_MEMORY)
 			job_return(job, -ENOSYS);
 	} else if (call->op == OP_CREATE) {

@@ -32,7 +32,8 @@ struct net_call {
 	int domain;
 	int type;
 	struct endpoint to;
-	/* It names a peer or a place to listen. A send on a connected socket does not, nor netlink.
+	/*
+	 * It names a peer or a place to listen. A send on a connected socket does not, nor netlink.
 	 */
 	bool has_address;
 	bool is_foreign;       /* the caller has a network namespace of its own */

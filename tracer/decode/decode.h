@@ -34,7 +34,8 @@ decode_function decode_nothing;
 /* Resolves @path as the caller would. */
 int decode_walk(const struct call *call, int dirfd, const char *path, unsigned walk_flags,
 		struct resolved_path *ret);
-/* Reads and resolves the call's first path into call->at. A bad pointer becomes call->at's error.
+/*
+ * Reads and resolves the call's first path into call->at. A bad pointer becomes call->at's error.
  */
 int decode_path(struct call *call, unsigned walk_flags);
 /* Sorts the result of reading the caller's memory into its mistake and our failure. */

@@ -190,8 +190,8 @@ static int describe_message(struct call *call, int r)
 }
 
 /*
- * The kernel will send all the messages of a sendmmsg. They are read now, because once the call
- * is continued their memory is the caller's again.
+ * The kernel will send all the messages of a sendmmsg. They are read now, because once the call is
+ * continued their memory is the caller's again.
  */
 static int decode_further_messages(struct call *first, struct endpoint previous)
 {

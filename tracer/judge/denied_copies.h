@@ -1,4 +1,5 @@
-/* The contents of the programs that `deny exec` names, so that a copy is refused like the original.
+/*
+ * The contents of the programs that `deny exec` names, so that a copy is refused like the original.
  */
 #pragma once
 

@@ -86,8 +86,10 @@ struct verdict judge_open(const struct judge *judge, const struct call *call)
 	/* O_PATH gives no more than stat does. Whatever is done with it later is judged then. */
 	if (!was_reached(&trial, &call->at) || (call->flags & O_PATH) || !may_open(&trial))
 		return trial.verdict;
-	/* Whatever its arguments seemed to say, the first ELF file that a loader opens is its
-	 * program. */
+	/*
+	 * Whatever its arguments seemed to say, the first ELF file that a loader opens is its
+	 * program.
+	 */
 	trial.verdict.must_broker = call->by_loader;
 	if (call->opens_elf && require_exec(&trial, &call->at))
 		trial.verdict.ends_loading = true;
@@ -145,7 +147,8 @@ static bool is_plainly_writable(struct trial *trial, const char *directory)
 	       decide_on_file(trial, tree, NULL).allowed;
 }
 
-/* Moving a directory moves all in it. The name lock keeps the session from adding to it meanwhile.
+/*
+ * Moving a directory moves all in it. The name lock keeps the session from adding to it meanwhile.
  */
 static bool may_move_content(struct trial *trial, const char *from, const char *to)
 {

@@ -24,7 +24,8 @@ static bool may_ask_name(struct trial *trial)
 	static const char no_name[] = "it asks for no name that a rule could allow";
 	const struct dns_call *dns = &trial->call->dns;
 
-	/* An address that a name has led to, or that stays on site, tells the resolver nothing new.
+	/*
+	 * An address that a name has led to, or that stays on site, tells the resolver nothing new.
 	 */
 	if (dns->is_reverse)
 		return dns->is_known_address || !ip_is_public(&dns->address) ||

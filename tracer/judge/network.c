@@ -51,7 +51,8 @@ static void judge_ip(struct trial *trial, enum rule_kind kind)
 	struct ip_text address = ip_format(&net->to.ip);
 
 	trial->verdict.route_only = net->is_probe && !decision.allowed;
-	/* Each question to port 53 is judged as it comes, and Go connects there only for a route.
+	/*
+	 * Each question to port 53 is judged as it comes, and Go connects there only for a route.
 	 */
 	if (call_address_is_harmless(call) ||
 	    (net->is_lookup && net->type == SOCK_DGRAM && call->action == ACT_CONNECT))

@@ -61,8 +61,10 @@ struct verdict judge_signal(const struct judge *judge, const struct call *call)
 		return (struct verdict){ OUTCOME_ALLOW };
 	if (!exists(call->target))
 		return (struct verdict){ OUTCOME_PRETEND, ESRCH };
-	/* Signal 0 only asks whether it is there, as programs do of a lock's owner. /proc says so
-	 * too. */
+	/*
+	 * Signal 0 only asks whether it is there, as programs do of a lock's owner. /proc says so
+	 * too.
+	 */
 	return call->spec->flags && !call->flags ? (struct verdict){ OUTCOME_PRETEND, 0 }
 						 : out_of_reach;
 }

@@ -56,7 +56,8 @@ bool pretend(struct trial *trial, int error);
 /* Goes by @decision. @need is what is missing if no rule covers the call. */
 bool refuse_unless(struct trial *trial, struct decision decision, const struct need *need);
 
-/* Decides on a path, having looked up whether it is in $SCRATCH. @place is where it leads, or NULL.
+/*
+ * Decides on a path, having looked up whether it is in $SCRATCH. @place is where it leads, or NULL.
  */
 struct decision decide_on_file(struct trial *trial, struct request request,
 			       const struct resolved_path *place);

@@ -82,8 +82,8 @@ static int add_rows(scmp_filter_ctx filter, enum trace_mode mode)
 	} while (0)
 
 /*
- * What libseccomp cannot say: a range of numbers, and calls newer than itself. Both are the same
- * on every architecture. The range also takes in x32, whose numbers have a high bit set.
+ * What libseccomp cannot say: a range of numbers, and calls newer than itself. Both are the same on
+ * every architecture. The range also takes in x32, whose numbers have a high bit set.
  */
 static void emit_prefix(GArray *program)
 {

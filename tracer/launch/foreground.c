@@ -147,8 +147,10 @@ static int fork_with_channel(int type, pid_t *ret_pid, int *ret_channel)
 	return MIN(r, 0);
 }
 
-/* Closes what we inherited, all of ours being close-on-exec, and points stdin and stdout at
- * nothing. */
+/*
+ * Closes what we inherited, all of ours being close-on-exec, and points stdin and stdout at
+ * nothing.
+ */
 static void release_inherited_descriptors(void)
 {
 	g_autoptr(GDir) dir = g_dir_open("/proc/self/fd", 0, NULL);

@@ -1,4 +1,5 @@
-/* Building the Landlock ruleset that the command runs under. judge/landlock.h says what it holds.
+/*
+ * Building the Landlock ruleset that the command runs under. judge/landlock.h says what it holds.
  */
 #pragma once
 

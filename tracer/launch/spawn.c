@@ -40,8 +40,8 @@ static void report(const struct spawn_args *args, enum step step, long result)
 
 /*
  * The listener exists only once the filter is live, and then the usual way to hand it over,
- * sendmsg, would wait for an answer through it. So we share the launcher's descriptor table
- * until it is in there. A failed step ends the child: the command never starts half confined.
+ * sendmsg, would wait for an answer through it. So we share the launcher's descriptor table until
+ * it is in there. A failed step ends the child: the command never starts half confined.
  */
 static G_NORETURN void become_command(const struct spawn_args *args)
 {

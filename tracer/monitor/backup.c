@@ -288,7 +288,8 @@ void backup_finish(struct backup *backup, atomic_uint *progress)
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&backup->lock);
 
 	FOR_EACH_PTR(struct touched, touched, backup->touched) {
-		/* Its copy is stuck in a file system, so the call that would change it never ran.
+		/*
+		 * Its copy is stuck in a file system, so the call that would change it never ran.
 		 */
 		if (touched->is_busy)
 			continue;

@@ -72,7 +72,7 @@ static char *detail_of(const struct call *call)
 		return call->namespaces ? namespace_names(call->namespaces) : NULL;
 	case ACT_INSPECT:
 	case ACT_SIGNAL:
-		if (!call->spec->value)
+		if (!call->spec || !call->spec->value)
 			return g_strdup(call->action == ACT_INSPECT ? "by its parent" : NULL);
 		return g_strdup_printf("process %d", call->target);
 	case ACT_DUMPABLE_REPAIR:

@@ -79,7 +79,8 @@ static bool answer(const struct call *call, const struct answer *answer)
 	return answer->kind != ANSWER_ABANDONED;
 }
 
-/* The further messages of a sendmmsg that the kernel has gone on with. Each needs only its event.
+/*
+ * The further messages of a sendmmsg that the kernel has gone on with. Each needs only its event.
  */
 static void record_further_messages(const struct passage *passage, const struct call *first)
 {
@@ -158,8 +159,10 @@ static void answer_and_record(const struct passage *passage, struct job *job,
 	} else if (!is_recorded && !call->next) {
 		answer(call, &job->answer);
 	} else {
-		/* Under one lock, or another thread could record the caller's next call before
-		 * this. */
+		/*
+		 * Under one lock, or another thread could record the caller's next call before
+		 * this.
+		 */
 		outbox_lock(outbox);
 
 		bool took_place = answer(call, &job->answer);

@@ -77,7 +77,8 @@ static G_NORETURN void leave(void)
 	if (session.outbox && outcome.failed)
 		outbox_drain(session.outbox);
 	release_foreground();
-	/* A thread that is stuck in a file system outlives _exit(), and keeps our descriptors open.
+	/*
+	 * A thread that is stuck in a file system outlives _exit(), and keeps our descriptors open.
 	 */
 	FOR_EACH(channel, session.setup->channels)
 		shutdown(*channel, SHUT_RDWR);

@@ -1,5 +1,7 @@
-/* The monitor's parts. These pointers never change once the command runs, and each part locks
- * itself. */
+/*
+ * The monitor's parts. These pointers never change once the command runs, and each part locks
+ * itself.
+ */
 #pragma once
 
 #include "agenttrace/common/glob.h"

@@ -4,7 +4,8 @@
 #include "tracer/tracee/identify.h"
 #include "tracer/tracee/mount_ns.h"
 
-/* With SO_REUSEPORT it could share the port of a server outside, and so pass that off as its own.
+/*
+ * With SO_REUSEPORT it could share the port of a server outside, and so pass that off as its own.
  */
 static void claim_port(struct servers *servers, const struct net_call *net)
 {
@@ -23,7 +24,8 @@ static void track_socket(const struct session *session, const struct call *call)
 		if (call->action == ACT_BIND && !session->enforcing && !call_is_bound_to_fail(call))
 			servers_add_unix(servers, net->socket, net->type, &net->to, &call->at);
 	} else if (call->op == OP_CONNECT) {
-		/* The kernel is about to give it a port of its own, to which its server will reply.
+		/*
+		 * The kernel is about to give it a port of its own, to which its server will reply.
 		 */
 		if (net->type == SOCK_DGRAM && !net->is_foreign &&
 		    !endpoint_of_socket(net->socket).port)

@@ -278,7 +278,8 @@ static void *watch(void *unused)
 
 		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
 
-		/* Set before looking, so that a worker that begins meanwhile is seen or wakes us.
+		/*
+		 * Set before looking, so that a worker that begins meanwhile is seen or wakes us.
 		 */
 		pool.watchdog_sleeps = idle >= IDLE_TICKS;
 

@@ -106,7 +106,8 @@ int dns_admit(struct dns_listeners *listeners, int socket, int type, const struc
 {
 	struct endpoint own = endpoint_of_socket(socket);
 
-	/* Sending would choose a port too, but the question could then reach us before we knew it.
+	/*
+	 * Sending would choose a port too, but the question could then reach us before we knew it.
 	 */
 	if (!own.port && bind(socket, &own.raw.any, own.length) < 0 && errno != EINVAL)
 		return -errno;

@@ -1,6 +1,6 @@
 /*
- * Which host names lead to which addresses, and how this machine resolves them.
- * Any thread may call these.
+ * Which host names lead to which addresses, and how this machine resolves them. Any thread may call
+ * these.
  */
 #pragma once
 

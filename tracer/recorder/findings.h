@@ -1,4 +1,5 @@
-/* Numbers the events, runs the rules on each, and stores what they find. Any thread may call these.
+/*
+ * Numbers the events, runs the rules on each, and stores what they find. Any thread may call these.
  */
 #pragma once
 

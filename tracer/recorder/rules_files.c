@@ -40,8 +40,8 @@ static void check_secrets(struct check *check)
 }
 
 /*
- * The table has only the project's own repository: each row also becomes a deny rule, and one
- * for every .git would stop `git clone`. So other repositories are recognised here.
+ * The table has only the project's own repository: each row also becomes a deny rule, and one for
+ * every .git would stop `git clone`. So other repositories are recognised here.
  */
 static const struct sensitive *find_runs_later(const struct check *check, const char *path)
 {

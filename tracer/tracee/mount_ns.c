@@ -122,16 +122,16 @@ static GPtrArray *read_mounts(pid_t tid)
 	return mounts;
 }
 
-/* A reference to the table in *@slot, which is read anew from @tid unless that is 0. */
-static GPtrArray *mount_table(struct mount_ns *mount_ns, GPtrArray **slot, pid_t tid)
+/* A reference to the table in *@slot, which is read from @tid if it is missing or @is_stale. */
+static GPtrArray *mount_table(struct mount_ns *mount_ns, GPtrArray **slot, pid_t tid, bool is_stale)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mount_ns->lock);
 
-	if (tid) {
+	if (!*slot || is_stale) {
 		g_clear_pointer(slot, g_ptr_array_unref);
 		*slot = read_mounts(tid);
 	}
-	return *slot ? g_ptr_array_ref(*slot) : NULL;
+	return g_ptr_array_ref(*slot);
 }
 
 /* Our path to the file @st, which the caller has at @path on its mount @id. */
@@ -178,13 +178,16 @@ static char *our_name(struct mount_ns *mount_ns, pid_t tid, int dir, const char 
 	 * Mount ids are reused and mounts move, so a table is trusted only if its answer checks
 	 * out.
 	 */
-	g_autoptr(GPtrArray) ours = mount_table(mount_ns, &mount_ns->ours, 0)
-					    ?: mount_table(mount_ns, &mount_ns->ours, getpid());
-	g_autoptr(GPtrArray) cached = mount_table(mount_ns, &mount_ns->theirs, 0);
-	char *found = cached ? map_through_mounts(ours, cached, id.stx_mnt_id, path, &st) : NULL;
-	g_autoptr(GPtrArray) fresh = found ? NULL : mount_table(mount_ns, &mount_ns->theirs, tid);
+	g_autoptr(GPtrArray) ours = mount_table(mount_ns, &mount_ns->ours, getpid(), false);
+	g_autoptr(GPtrArray) cached = mount_table(mount_ns, &mount_ns->theirs, tid, false);
+	char *found = map_through_mounts(ours, cached, id.stx_mnt_id, path, &st);
 
-	return found ?: map_through_mounts(ours, fresh, id.stx_mnt_id, path, &st);
+	if (found)
+		return found;
+
+	g_autoptr(GPtrArray) fresh = mount_table(mount_ns, &mount_ns->theirs, tid, true);
+
+	return map_through_mounts(ours, fresh, id.stx_mnt_id, path, &st);
 }
 
 bool mount_ns_translate(struct mount_ns *mount_ns, pid_t tid, int dir, GString *path,

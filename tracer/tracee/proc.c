@@ -148,7 +148,8 @@ bool proc_descends_from(pid_t pid, pid_t ancestor)
 	return false;
 }
 
-/* Children from before the session, as after `sleep 9 & exec agenttrace`, have no more than this.
+/*
+ * Children from before the session, as after `sleep 9 & exec agenttrace`, have no more than this.
  */
 static int outer_filters;
 

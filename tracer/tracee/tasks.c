@@ -51,8 +51,8 @@ struct tasks *tasks_new(struct outbox *outbox)
 }
 
 /*
- * We are not told when a task ends, and its id may have been given out again. The pidfd vouches
- * for the process, and tgkill for the thread still being one of its own.
+ * We are not told when a task ends, and its id may have been given out again. The pidfd vouches for
+ * the process, and tgkill for the thread still being one of its own.
  */
 static gboolean is_stale(void *key, void *value, void *unused)
 {

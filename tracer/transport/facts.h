@@ -3,7 +3,8 @@
 
 #include "agenttrace/common/util.h"
 
-/* What a program's name and arguments say that it is for. Its later calls are read in that light.
+/*
+ * What a program's name and arguments say that it is for. Its later calls are read in that light.
  */
 struct purpose {
 	bool name_is_genuine; /* it was installed under that name before the session */

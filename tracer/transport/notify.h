@@ -24,8 +24,8 @@ bool notify_return(int listener, uint64_t id, int64_t value);
 int notify_add_fd(int listener, uint64_t id, int fd, bool close_on_exec);
 
 /*
- * From Linux 6.6 on, caller and monitor can take turns on one CPU. That is fastest while we come
- * to each caller's CPU. But a call that arrived while we were busy did not pull us over, and a
+ * From Linux 6.6 on, caller and monitor can take turns on one CPU. That is fastest while we come to
+ * each caller's CPU. But a call that arrived while we were busy did not pull us over, and a
  * synchronous answer would drag its caller here and leave its own CPU idle.
  */
 struct pace {

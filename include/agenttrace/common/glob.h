@@ -1,6 +1,6 @@
 /*
- * Path patterns. A star matches within one name, a name of two stars matches any number of
- * names, and a backslash makes the next byte literal. No match takes more than quadratic time.
+ * Path patterns. A star matches within one name, a name of two stars matches any number of names,
+ * and a backslash makes the next byte literal. No match takes more than quadratic time.
  */
 #pragma once
 

@@ -18,8 +18,8 @@ struct lesson {
 void lesson_clear(struct lesson *lesson);
 
 /*
- * Adds to the profile at @path, or creates it, so that it allows what the session did and what
- * the next one will. Fails with -EPERM, and changes nothing, if that session wrote to the profile.
+ * Adds to the profile at @path, or creates it, so that it allows what the session did and what the
+ * next one will. Fails with -EPERM, and changes nothing, if that session wrote to the profile.
  */
 int learn_from(struct record *record, const char *path, struct lesson *ret, struct error *err);
 

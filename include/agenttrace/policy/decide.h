@@ -37,8 +37,7 @@ struct request {
 	/* Facts, which whoever asks has looked up. */
 	bool is_own_tmp;	/* its entry of /tmp is free, or the profile's sessions made it */
 	bool is_other_process;	/* it is in the /proc directory of a process that is off limits */
-	bool is_other_terminal; /* it is a terminal that the session was not given, and did not make
-				 */
+	bool is_other_terminal; /* it is a terminal, and not one of the session's */
 	bool is_in_memory;	/* it is a memfd */
 	const char *copy_of;	/* a program with the same bytes that a rule denies */
 	bool looks_secret;	/* the variable does */
@@ -54,7 +53,8 @@ struct decision decide(const struct policy *policy, const struct request *reques
 /* The same for what @need names, with no facts. A host is taken to have a public address. */
 struct decision decide_need(const struct policy *policy, const struct need *need);
 
-/* The same for the one thing that @wanted names, whose pattern is absolute. In typed.c; does I/O.
+/*
+ * The same for the one thing that @wanted names, whose pattern is absolute. In typed.c; does I/O.
  */
 struct decision decide_typed_rule(const struct policy *policy, const struct rule *wanted);
 

@@ -4,8 +4,8 @@
 #include "agenttrace/common/util.h"
 
 /*
- * A variable looks secret if its upper-cased name matches the first, or its value the second.
- * Both keep to the syntax that awk shares with PCRE, because exported scripts use them too.
+ * A variable looks secret if its upper-cased name matches the first, or its value the second. Both
+ * keep to the syntax that awk shares with PCRE, because exported scripts use them too.
  */
 extern const char secrets_name_pattern[];
 extern const char secrets_value_pattern[];

@@ -40,8 +40,8 @@ struct granted_rule {
 
 /*
  * An answer is one CHOICE_RULE packet for each rule that comes with it, and then a closing packet
- * with the user's choice. Denials come first, so that no allowing rule is ever in force without
- * the denials that limit it.
+ * with the user's choice. Denials come first, so that no allowing rule is ever in force without the
+ * denials that limit it.
  */
 struct reply {
 	uint32_t id; /* the question's */

@@ -91,8 +91,8 @@ struct profile {
 char *profile_path(const char *name);
 
 /*
- * Each returns 0 and a profile to release with profile_free(), or -errno with *ret untouched.
- * One bad line rejects the file: a skipped line may have been a deny.
+ * Each returns 0 and a profile to release with profile_free(), or -errno with *ret untouched. One
+ * bad line rejects the file: a skipped line may have been a deny.
  */
 int profile_load(const char *path, struct profile **ret, struct error *err);
 int profile_parse(const char *path, const char *text, struct profile **ret, struct error *err);

@@ -37,8 +37,8 @@ int records_find(const char *session, char **ret_path, struct error *err);
 
 /*
  * The writer. Rows become durable at record_commit(). After any failure the remaining calls do
- * nothing, record_commit() keeps returning that failure, and the record reads as incomplete.
- * It writes no file outside the record's directory.
+ * nothing, record_commit() keeps returning that failure, and the record reads as incomplete. It
+ * writes no file outside the record's directory.
  */
 struct record_writer;
 
