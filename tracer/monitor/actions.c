@@ -39,7 +39,7 @@ const struct action_row action_table[ACT_COUNT] = {
 	/* Receiving reaches nobody. */
 	[ACT_RECEIVE]         = { decode_nothing, judge_harmless, broker_dns_reply, broker_dns_reply },
 	[ACT_DNS_QUESTION]    = { decode_dns_question, judge_dns_question, broker_continue, broker_continue },
-	/* Only a clone3 that makes no namespace is allowed, and under `run` the filter fails clone3. */
+	/* The judge allows only a plain clone3, and under `run` the filter fails that call. */
 	[ACT_MOUNT]           = { decode_mount, judge_sandbox, NULL, broker_continue },
 	[ACT_NAMESPACE]       = { decode_namespace, judge_sandbox, NULL, broker_continue },
 	/* Landlock refuses whichever process outside the session it comes to name. */

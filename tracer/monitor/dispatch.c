@@ -4,13 +4,13 @@
 #include <signal.h>
 
 #include "tracer/monitor/actions.h"
+#include "tracer/monitor/answer.h"
 #include "tracer/monitor/ask.h"
 #include "tracer/monitor/backup.h"
 #include "tracer/monitor/facts.h"
 #include "tracer/monitor/name_lock.h"
 #include "tracer/monitor/preview.h"
 #include "tracer/monitor/track.h"
-#include "tracer/monitor/workers.h"
 #include "tracer/tracee/identify.h"
 
 enum {
@@ -65,23 +65,7 @@ static void act(const struct passage *passage, struct job *job)
 		broker_act(job, passage->row->watch);
 }
 
-/* Returns false if the caller has gone and nothing was done. What we read may be someone else's. */
-static bool answer(const struct call *call, const struct answer *answer)
-{
-	const struct caller *caller = &call->caller;
-
-	/* Whoever made up these two gets the answer as dispatch_call()'s result. */
-	if (call->action == ACT_DNS_QUESTION || call->action == ACT_STARTED)
-		return call->action == ACT_DNS_QUESTION || caller_is_waiting(caller);
-	if (answer->kind == ANSWER_CONTINUE)
-		return notify_continue(caller->listener, caller->id);
-	notify_return(caller->listener, caller->id, answer->value);
-	return answer->kind != ANSWER_ABANDONED;
-}
-
-/*
- * The further messages of a sendmmsg that the kernel has gone on with. Each needs only its event.
- */
+/* The kernel has gone on with these messages of a sendmmsg, so each needs only its event. */
 static void record_further_messages(const struct passage *passage, const struct call *first)
 {
 	const struct session *session = passage->session;
@@ -93,85 +77,6 @@ static void record_further_messages(const struct passage *passage, const struct 
 		describe(session, call, &verdict, &description);
 		if (describe_is_worth_recording(call, &description.message))
 			outbox_put(session->outbox, MESSAGE_EVENT, &description.message);
-	}
-}
-
-/* A signal to one of our processes may be the last thing that we see. */
-static void record_then_answer(struct outbox *outbox, const struct job *job,
-			       struct event_message *message)
-{
-	int reply[2];
-
-	outbox_put(outbox, MESSAGE_EVENT, message);
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, reply) == 0) {
-		outbox_put(outbox, MESSAGE_SYNC,
-			   &(struct sync_message){ reply[1], .mcp_settings = -1 });
-		outbox_hurry(outbox);
-		recv(reply[0], &(char){ 0 }, 1, 0);
-		close(reply[0]);
-	}
-	answer(job->call, &job->answer);
-}
-
-/* The event goes in first, so that a call that never ends is on record too. Its result follows. */
-static void answer_after_blocking(struct outbox *outbox, struct job *job,
-				  struct event_message *message, bool is_recorded)
-{
-	static atomic_uint_least64_t last_pending;
-
-	message->pending = ++last_pending;
-	message->event.result = RESULT_UNKNOWN;
-	if (is_recorded)
-		outbox_put(outbox, MESSAGE_EVENT, message);
-	workers_begin_blocking(&job->call->caller);
-	broker_resume(job);
-
-	int interruption = workers_end_blocking();
-
-	job_return(job,
-		   job->answer.value == -EINTR && interruption ? -interruption : job->answer.value);
-	outbox_lock(outbox);
-	answer(job->call, &job->answer);
-	if (is_recorded)
-		outbox_put_locked(
-			outbox, MESSAGE_RESULT,
-			&(struct result_message){ message->pending,
-						  describe_result(job->call, &job->answer) });
-	outbox_unlock(outbox);
-}
-
-static void answer_and_record(const struct passage *passage, struct job *job,
-			      struct event_message *message)
-{
-	struct outbox *outbox = passage->session->outbox;
-	const struct call *call = job->call;
-	bool is_recorded = describe_is_worth_recording(call, message);
-
-	if (job->answer.kind == ANSWER_RETURN) {
-		message->event.result = describe_result(call, &job->answer);
-		message->event.flags |=
-			message->event.result == RESULT_UNKNOWN ? 0 : EVENT_REAL_RESULT;
-	}
-	if (job->answer.kind == ANSWER_BLOCKS) {
-		answer_after_blocking(outbox, job, message, is_recorded);
-	} else if (message->facts.is_signal && message->facts.relation == RELATION_AGENTTRACE) {
-		record_then_answer(outbox, job, message);
-	} else if (!is_recorded && !call->next) {
-		answer(call, &job->answer);
-	} else {
-		/*
-		 * Under one lock, or another thread could record the caller's next call before
-		 * this.
-		 */
-		outbox_lock(outbox);
-
-		bool took_place = answer(call, &job->answer);
-
-		if (took_place && is_recorded)
-			describe_put_rows(outbox, call, message);
-		outbox_unlock(outbox);
-		if (took_place)
-			record_further_messages(passage, call);
 	}
 }
 
@@ -211,7 +116,8 @@ static bool pass(struct passage *passage, const struct call *arrived)
 		return false;
 	if (job.answer.kind == ANSWER_RETRY)
 		job_return(&job, job.answer.value);
-	answer_and_record(passage, &job, message);
+	if (answer_and_record(session->outbox, &job, message))
+		record_further_messages(passage, call);
 	return true;
 }
 
