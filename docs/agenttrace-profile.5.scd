@@ -85,7 +85,7 @@ $SCRATCH/\*\* stands for what the profile's own sessions make in /tmp and
 /dev/shm, and is for *write* and *exec* rules. The command can list those two
 folders, create new names there, and use them in later sessions too. What
 another program puts there, even under the same name, needs a rule on its path.
-*exec* on $SCRATCH sends every open through the supervisor.
+*exec* on $SCRATCH sends every open through the monitor.
 
 A rule on /tmp, /var/tmp or /dev/shm does not reach a home folder that lies
 there.
@@ -116,7 +116,7 @@ A UNIX socket may also be bound wherever *write* allows a new file.
   replaced.
 - *deny exec* stops the program's exact bytes under any name: through a link, as
   a copy, from memory or through the loader.
-- *deny read* inside an *exec* tree sends every open through the supervisor,
+- *deny read* inside an *exec* tree sends every open through the monitor,
   which is slower.
 - *deny env* withholds a variable whether or not it looks secret.
 - A *deny* on $PROJECT also holds in the work trees around the project.
