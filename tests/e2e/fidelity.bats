@@ -99,3 +99,11 @@ for _ in range(3):
 		[[ $mode == alone ]] || (($(count op=dns host=healthy.test) >= 3))
 	done
 }
+
+@test "an open whose truncation is refused leaves no descriptor" {
+	profile
+	same "$(attempts 'm = os.memfd_create("m", os.MFD_ALLOW_SEALING); os.write(m, b"x"); path = f"/proc/self/fd/{m}"' \
+		'os.close(os.open(path, os.O_RDWR | os.O_TRUNC)); assert not os.fstat(m).st_size; os.write(m, b"x")' \
+		'fcntl.fcntl(m, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK); before = os.listdir("/proc/self/fd")' \
+		'os.open(path, os.O_RDWR | os.O_TRUNC)' 'assert os.listdir("/proc/self/fd") == before')" "ok ok ok EPERM ok"
+}

@@ -184,3 +184,26 @@ deny_hooks() { profile 'deny write $PROJECT/repo*/hooks/**'; }
 	same "$(stat -c %h secret)" 1
 	wins_alone exchange-follow thing other
 }
+
+overlap() { AGENTTRACE_WORKERS=4 confined python3 -Ic "$(<"$STAGE/support/overlap.py")" "$@"; }
+
+@test "a socket is never bound outside, though its directory is swapped for a symlink" {
+	profile
+	contains "$(overlap bind $((tries / 2)) ~/.ssh)" EACCES
+	[[ ! -e ~/.ssh/s ]]
+	for _ in 1 2; do
+		background agenttrace run -p t -- python3 -Ic "$(<"$STAGE/support/overlap.py")" flip 0 ~/.ssh
+	done
+	eventually test -L d
+	contains "$(overlap bind-only $((tries / 2)))" EACCES
+	[[ ! -e ~/.ssh/s ]]
+	mkdir steady
+	ln -s steady link
+	same "$(attempts 's = socket.socket(1); s.bind("link/s")' 'assert s.getsockname() == "link/s"')" "ok ok"
+}
+
+@test "an allowed open never fails because its name is replaced or removed meanwhile" {
+	profile 'write $SCRATCH/**'
+	same "$(overlap replaced $((tries / 5)))" ok
+	same "$(overlap temporary $((tries / 5)))" ok
+}

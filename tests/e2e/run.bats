@@ -324,3 +324,17 @@ open(f"made-{os.getpid()}", "w"); print(os.read(watcher, 99)[16:20].decode())'
 	same "$(attempts 'fcntl.ioctl(os.open(".", 0), 0x50009417, bytearray(4096))' 'fcntl.ioctl(os.open(".", 0), 0x500094ff, bytearray(4096))')" \
 		"ENOTSUP ENOTTY"
 }
+
+@test "a directory whose name ends like a deleted one's is not judged as its neighbour" {
+	mkdir -p box/{x,'x (deleted)'}/{bad,good} repos
+	touch 'box/x (deleted)/bad/config'
+	profile 'deny write $PROJECT/repos/**/config'
+	# When it is too long to look up, its path cannot show that it is alive.
+	same "$(attempts 'box = os.open("box", 0); fd = os.open("x (deleted)", 0, dir_fd=box)' \
+		'deep = ["a" * 200] * ((4080 - len(os.getcwd())) // 201); deep.append("b" * (4085 - len(os.getcwd()) - 201 * len(deep)))' \
+		'os.makedirs("/".join(deep[:-1])); os.rename("box", "/".join(deep))' \
+		'os.rename("bad", "repos/one", src_dir_fd=fd)' 'os.rename("/".join(deep), "box")' \
+		'os.rename("bad", "repos/one", src_dir_fd=fd)' 'os.rename("good", "repos/two", src_dir_fd=fd)')" \
+		"ok ok ok EACCES ok EACCES ok"
+	[[ ! -e repos/one ]]
+}

@@ -36,7 +36,10 @@ broker_function broker_attribute;
 broker_function broker_watch, broker_getxattr;
 
 /* sockets.c */
-broker_function broker_socket, broker_connect, broker_send, broker_bind, broker_listen;
+broker_function broker_socket, broker_connect, broker_send, broker_listen;
+
+/* bind.c */
+broker_function broker_bind;
 
 /* signals.c */
 broker_function broker_signal;

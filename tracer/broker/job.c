@@ -80,10 +80,18 @@ int job_open_target(struct job *job)
 		return -1;
 
 	AUTO_CLOSE int fd = resolved_path_open(&job->call->at, O_PATH | O_NOFOLLOW, 0);
+	struct stat st;
 
-	if (fd < 0)
+	if (fd < 0) {
 		job_return(job, fd);
-	return fd >= 0 && job_may_act(job) ? take_fd(&fd) : -1;
+		return -1;
+	}
+	/* A symlink has taken its name since the walk, and the call may be meant to follow that. */
+	if (!S_ISLNK(job->call->at.st.st_mode) && fstat(fd, &st) == 0 && S_ISLNK(st.st_mode)) {
+		job_retry(job, -ELOOP);
+		return -1;
+	}
+	return job_may_act(job) ? take_fd(&fd) : -1;
 }
 
 int job_take_socket(struct job *job)

@@ -144,6 +144,17 @@ static bool is_protected_from_creat(const struct resolved_path *place)
 	       *level != '0' && (dir.st_mode & (*level == '1' ? S_IWOTH : S_IWOTH | S_IWGRP));
 }
 
+/*
+ * A memfd that cannot shrink. The kernel is then to refuse the O_TRUNC, before there is a
+ * descriptor.
+ */
+static bool is_sealed(const struct resolved_path *place)
+{
+	AUTO_CLOSE int fd = place->anonymous ? resolved_path_open(place, O_RDONLY, 0) : -1;
+
+	return fd >= 0 && (MAX(fcntl(fd, F_GET_SEALS), 0) & F_SEAL_SHRINK);
+}
+
 static void truncate_opened(struct job *job)
 {
 	unsigned mode = job->call->flags & O_ACCMODE;
@@ -163,15 +174,16 @@ static void truncate_opened(struct job *job)
 static void open_existing(struct job *job)
 {
 	const struct call *call = job->call;
-	bool truncates =
-		(call->flags & O_TRUNC) && !call->predicted && S_ISREG(call->at.st.st_mode);
+	bool truncates = (call->flags & O_TRUNC) && !call->predicted &&
+			 S_ISREG(call->at.st.st_mode) && !is_sealed(&call->at);
 	int fd = resolved_path_open(&call->at,
 				    passed_flags(call) & ~(O_CREAT | (truncates ? O_TRUNC : 0)), 0);
 
 	if (fd >= 0 && terminals_is_multiplexer(&call->at.st))
 		terminals_add(job->broker->terminals, fd);
 	job_return_fd(job, fd, call->flags & O_CLOEXEC);
-	if (fd == -ENOENT && (call->flags & O_CREAT))
+	if ((fd == -ENOENT && (call->flags & O_CREAT)) ||
+	    (fd == -ELOOP && !(call->flags & O_NOFOLLOW)))
 		job_retry(job, fd);
 	if (job->answer.value >= 0 && truncates)
 		truncate_opened(job);

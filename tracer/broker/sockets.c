@@ -1,14 +1,10 @@
-/* Connecting, sending, binding and listening on our copy of the caller's socket. */
+/* Connecting, sending and listening on our copy of the caller's socket. */
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include "tracer/broker/broker.h"
 #include "tracer/broker/message.h"
 #include "tracer/judge/landlock.h"
-#include "tracer/net/servers.h"
 #include "tracer/tracee/descriptor.h"
-#include "tracer/tracee/proc.h"
 
 /* Arguments in registers cannot change. Those of a socketcall are in memory. */
 void broker_socket(struct job *job)
@@ -80,65 +76,6 @@ void broker_send(struct job *job)
 		job_return(job, r);
 	else if (prepare(job))
 		message_send(job);
-}
-
-static bool is_same_file(int a, int b)
-{
-	struct stat first, second;
-
-	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && is_same_inode(&first, &second);
-}
-
-/*
- * There is no bindat, and getsockname must give back the path as the caller spelled it. So if that
- * path leads us from the caller's directory to the place that was judged, we bind it. The kernel
- * walks it again, so no part of it may be swapped meanwhile. The name lock sees to that: for a
- * direct path by covering the directories above the socket, and for a detour by covering all.
- */
-static int bind_path(const struct job *job)
-{
-	const struct call *call = job->call;
-	const struct net_call *net = &call->net;
-	g_autofree char *directory = g_path_get_dirname(net->to.name);
-	AUTO_CLOSE int cwd = proc_open(call->caller.tid, "cwd", O_PATH);
-	struct open_how how = { O_PATH | O_DIRECTORY | O_CLOEXEC,
-				.resolve = call_binds_by_detour(call) ? RESOLVE_NO_MAGICLINKS
-								      : RESOLVE_NO_SYMLINKS };
-	AUTO_CLOSE int reached = (int)syscall(SYS_openat2, cwd, directory, &how, sizeof(how));
-	bool as_spelled = is_same_file(reached, call->at.dir);
-	struct endpoint name = as_spelled ? net->to : endpoint_make_unix(call->at.name);
-	int r = job_enter_fs(job) ?: or_errno(fchdir(as_spelled ? cwd : call->at.dir));
-
-	r = r ?: or_errno(bind(net->socket, &name.raw.any, name.length));
-	if (chdir("/") < 0)
-		r = r ?: -errno;
-	job_leave_fs();
-	return r;
-}
-
-void broker_bind(struct job *job)
-{
-	const struct call *call = job->call;
-	const struct net_call *net = &call->net;
-	bool has_file = net->to.kind == ENDPOINT_PATH;
-
-	if (call_is_bound_to_fail(call)) {
-		job_return(job, -call->predicted);
-		return;
-	}
-	if (!job_may_act(job))
-		return;
-	job_return(job, has_file ? bind_path(job)
-				 : or_errno(bind(net->socket, &net->to.raw.any, net->to.length)));
-	if (job->answer.value < 0 || net->domain != AF_UNIX)
-		return;
-
-	/* It may have asked the kernel to choose an abstract name. */
-	struct endpoint name = has_file ? net->to : endpoint_of_socket(net->socket);
-	struct resolved_path made = { .path = call->at.path };
-
-	if (!has_file || fstatat(call->at.dir, call->at.name, &made.st, AT_SYMLINK_NOFOLLOW) == 0)
-		servers_add_unix(job->broker->servers, net->socket, net->type, &name, &made);
 }
 
 void broker_listen(struct job *job)

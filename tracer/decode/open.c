@@ -89,9 +89,12 @@ int decode_open(struct call *call)
 	unsigned hint = call->caller.process->last_open_missed ? WALK_OFTEN_ABSENT : 0;
 
 	r = decode_path(call, follow | (call->flags & O_CREAT ? WALK_ENTRY : hint));
+	call->by_loader = call->caller.process->loading;
+	/* Its content is judged, so the broker must open that very file. */
+	if (call->by_loader && resolved_path_exists(&call->at) && call->at.file < 0)
+		resolved_path_pin(&call->at);
 	call->op = open_op(call);
 	call->predicted = predict_open(&call->at, call->flags);
-	call->by_loader = call->caller.process->loading;
 	call->opens_elf = call->by_loader && !call->predicted && is_elf(&call->at);
 	return r;
 }

@@ -14,6 +14,9 @@ static int check_access(const struct resolved_path *place, const char *name, int
 	if (faccessat(place->dir, name, mode, AT_EACCESS | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) ==
 	    0)
 		return 0;
+	/* It has gone since the walk, so what the call will find is not known. */
+	if (errno == ENOENT)
+		return 0;
 	/* In a user namespace of its own, the caller can override the modes of the user's files. */
 	if (errno == EACCES && place->other_view && place->st.st_uid == own_uid() && !place->error)
 		return 0;

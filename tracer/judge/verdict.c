@@ -72,10 +72,14 @@ static bool is_own_tmp(const struct trial *trial, const char *path, const char *
 		       own_objects_has_file(judge->own_objects, place->dir, place->name);
 	if (!streq(entry, path))
 		return tmp_is_claimed(judge->tmp_owners, entry, -1);
-	if (resolved_path_exists(place))
-		return tmp_is_claimed(judge->tmp_owners, entry,
-				      *place->name ? place->file : place->dir);
-	return makes_something_at(trial->call, place);
+	if (!resolved_path_exists(place))
+		return makes_something_at(trial->call, place);
+
+	int file = *place->name ? place->file : place->dir;
+
+	/* Another thread may have deleted it, and so ended its claim, since the walk. */
+	return tmp_is_claimed(judge->tmp_owners, entry, file) ||
+	       own_objects_has_file(judge->own_objects, file, "");
 }
 
 struct decision decide_on_file(struct trial *trial, struct request request,

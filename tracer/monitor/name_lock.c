@@ -3,6 +3,7 @@
 #include "agenttrace/common/path.h"
 
 struct name_lock {
+	bool ignores_case;
 	GMutex mutex;
 	GCond released;
 	GQueue holds;
@@ -10,9 +11,9 @@ struct name_lock {
 	atomic_uint_least64_t ended; /* and how many of those are over */
 };
 
-struct name_lock *name_lock_new(void)
+struct name_lock *name_lock_new(bool ignores_case)
 {
-	return g_new0(struct name_lock, 1);
+	return g_memdup2(&(struct name_lock){ ignores_case }, sizeof(struct name_lock));
 }
 
 uint64_t name_lock_ticket(struct name_lock *lock)
@@ -20,8 +21,25 @@ uint64_t name_lock_ticket(struct name_lock *lock)
 	return lock->ended;
 }
 
-/* The hold that @call needs, with borrowed paths. */
-static struct name_hold hold_for(const struct call *call)
+static char *key_of(const struct name_lock *lock, const char *path)
+{
+	if (!path || !lock->ignores_case)
+		return g_strdup(path);
+
+	g_autofree char *valid = g_utf8_make_valid(path, -1);
+	g_autofree char *folded = g_utf8_casefold(valid, -1);
+
+	return g_utf8_normalize(folded, -1, G_NORMALIZE_NFD);
+}
+
+static void free_paths(struct name_hold *hold)
+{
+	FOR_EACH(path, hold->paths)
+		g_clear_pointer(path, g_free);
+}
+
+/* The hold that @call needs. It has no paths if that is none. */
+static struct name_hold hold_for(const struct name_lock *lock, const struct call *call)
 {
 	enum op op = call->op;
 
@@ -29,9 +47,10 @@ static struct name_hold hold_for(const struct call *call)
 				 op != OP_LINK && op != OP_LISTEN))
 		return (struct name_hold){ 0 };
 	if (call_binds_by_detour(call))
-		return (struct name_hold){ .paths = { "/" }, .is_tree = true };
-	return (struct name_hold){ .paths = { call->at.path, call->to.path },
-				   .is_tree = op == OP_RENAME };
+		return (struct name_hold){ .paths = { g_strdup("/") }, .is_tree = true };
+	return (struct name_hold){ .paths = { key_of(lock, call->at.path),
+					      key_of(lock, call->to.path) },
+				   .is_tree = op == OP_RENAME || op == OP_DELETE };
 }
 
 static bool reaches(const struct name_hold *hold, const struct name_hold *other)
@@ -55,7 +74,7 @@ static bool is_free(const struct name_lock *lock, const struct name_hold *wanted
 bool name_lock_cover(struct name_lock *lock, struct name_hold *hold, uint64_t ticket,
 		     const struct call *call)
 {
-	struct name_hold wanted = hold_for(call);
+	__attribute__((cleanup(free_paths))) struct name_hold wanted = hold_for(lock, call);
 
 	/* Decoded under this very hold, so no part of its paths can have moved. */
 	if (hold->lock && hold->is_tree == wanted.is_tree &&
@@ -71,7 +90,8 @@ bool name_lock_cover(struct name_lock *lock, struct name_hold *hold, uint64_t ti
 		g_cond_wait(&lock->released, &lock->mutex);
 	*hold = (struct name_hold){ lock,
 				    { hold },
-				    { g_strdup(wanted.paths[0]), g_strdup(wanted.paths[1]) },
+				    { g_steal_pointer(&wanted.paths[0]),
+				      g_steal_pointer(&wanted.paths[1]) },
 				    wanted.is_tree };
 	g_queue_push_head_link(&lock->holds, &hold->link);
 	/* If every earlier hold had ended when the ticket was taken, nothing has changed since. */
@@ -90,6 +110,5 @@ void name_hold_release(struct name_hold *hold)
 	g_queue_unlink(&lock->holds, &hold->link);
 	lock->ended++;
 	g_cond_broadcast(&lock->released);
-	FOR_EACH(path, hold->paths)
-		g_clear_pointer(path, g_free);
+	free_paths(hold);
 }

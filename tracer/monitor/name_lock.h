@@ -4,9 +4,9 @@
  * directory with something denied in it, say. So under `run`, each call that makes, removes or
  * moves a name holds its paths from before it is judged until it is done.
  *
- * A hold keeps out only other changes to the same name, and moves of directories above it. A move
- * also keeps out every change below it. So a slow change delays no unrelated call. Reads take no
- * hold: whatever the session can move to a name, it was allowed to read where it was.
+ * A hold keeps out only other changes to the same name, and moves or removals of directories above
+ * it. Those in turn keep out every change below. So a slow change delays no unrelated call. Reads
+ * take no hold: whatever the session can move to a name, it was allowed to read where it was.
  */
 #pragma once
 
@@ -19,7 +19,8 @@ struct name_hold {
 	bool is_tree;
 };
 
-struct name_lock *name_lock_new(void);
+/* With @ignores_case, names that differ only in case are one. */
+struct name_lock *name_lock_new(bool ignores_case);
 
 /* Take one before decoding a call. */
 uint64_t name_lock_ticket(struct name_lock *lock);

@@ -120,7 +120,7 @@ int setup_finish(struct session *session, struct error *err)
 	session->programs = programs_new(session->outbox);
 	session->decoder = (struct decoder){ session->enforcing, setup->began, host_names_new(),
 					     servers_new(session->enforcing) };
-	session->name_lock = name_lock_new();
+	session->name_lock = name_lock_new(setup->ignores_case);
 	session->previews = previews_new();
 	session->backup = backup_new(session);
 	make_judge_and_broker(session);

@@ -79,18 +79,38 @@ static int fail_ourselves(struct walker *w, int code)
 	return code;
 }
 
+/*
+ * The kernel appends " (deleted)" to the @path of an unlinked file, but a real name can end so too.
+ * A wrong guess would judge one file as another. Returns 1, 0, or -errno if we cannot tell.
+ */
+static int is_deleted(int fd, const char *path)
+{
+	struct stat st, named;
+
+	if (!g_str_has_suffix(path, " (deleted)"))
+		return 0;
+	if (fstat(fd, &st) < 0)
+		return -errno;
+	if (!st.st_nlink || S_ISDIR(st.st_mode))
+		return !st.st_nlink;
+
+	/* It has a name, but that may be another hard link. */
+	AUTO_CLOSE int found = open_without_symlinks(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0, 0);
+
+	if (found < 0)
+		return found == -ENOENT ? 1 : found;
+	return fstat(found, &named) < 0 ? -errno : !is_same_inode(&st, &named);
+}
+
 /* Asks the kernel what the file that we are at is called. */
 static int name_by_kernel(struct walker *w)
 {
 	g_autofree char *path = descriptor_path(w->at);
-	struct stat st;
+	int deleted = path ? is_deleted(w->at, path) : -errno;
 
-	if (!path)
-		return fail_ourselves(w, -errno);
-
-	/* The suffix could also be the end of a real name. */
-	w->place->deleted = g_str_has_suffix(path, " (deleted)") && fstat(w->at, &st) == 0 &&
-			    !path_leads_to(path, &st);
+	if (!path || deleted < 0)
+		return fail_ourselves(w, deleted);
+	w->place->deleted = deleted;
 	if (w->place->deleted)
 		path[strlen(path) - strlen(" (deleted)")] = '\0';
 	w->place->anonymous =
@@ -303,7 +323,10 @@ static int follow(struct walker *w, const char *name, char *after)
 
 	g_autofree char *target = path_read_link(w->at, name);
 
-	return target ? substitute(w, target, after) : -errno;
+	/* If it has been replaced or removed since the stat, take the same step again. */
+	if (!target)
+		return errno == EINVAL || errno == ENOENT ? 0 : -errno;
+	return substitute(w, target, after);
 }
 
 static int end_at_directory(struct walker *w, enum last_name last)
@@ -357,6 +380,9 @@ static int step(struct walker *w)
 	if (last && (r == 0 || r == -ENOENT || r == -ENAMETOOLONG))
 		return end_at_name(w, name, -r);
 	r = r ?: enter(w, name);
+	/* A symlink has taken its place since the stat, so take the same step again. */
+	if (r == -ELOOP && ++w->links <= MOST_SYMLINKS)
+		return 0;
 	if (r == 0)
 		w->rest = next;
 	return r;
