@@ -1,4 +1,4 @@
-# make            build agenttrace and its two helper programs, in build/
+# make            build agenttrace and its three helper programs, in build/
 # make install    install it, under PREFIX and DESTDIR; make uninstall removes it
 # make deb        build a Debian package in build/
 # make test       run the tests (installs nothing; scripts/test installs what is missing)
@@ -31,7 +31,7 @@ LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
 SOURCES := $(sort $(shell find cli tracer forensics learner policy schema common -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-HELPERS := $(BUILD)/agenttrace-monitor $(BUILD)/agenttrace-relay
+HELPERS := $(addprefix $(BUILD)/agenttrace-,monitor recorder relay)
 MAINS   := $(BUILD)/cli/% $(BUILD)/tracer/%/main.o
 LIBRARY := $(BUILD)/libagenttrace.a
 
@@ -40,7 +40,7 @@ all: $(BUILD)/agenttrace $(HELPERS)
 $(BUILD)/agenttrace: $(filter $(BUILD)/cli/%,$(OBJECTS)) $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS)
 
-# A helper gets only the objects that it uses, and fails to link if one needs another library.
+# A program gets only the objects that it uses. The monitor fails to link if one needs another library.
 $(BUILD)/agenttrace-monitor: LIBS := $(shell $(PKG_CONFIG) --libs glib-2.0 libseccomp)
 $(HELPERS): $(BUILD)/agenttrace-%: $(BUILD)/tracer/%/main.o $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS) -Wl,-Map,$(BUILD)/$*.map

@@ -3,8 +3,15 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-char **helper_search_path(const char *name)
+static const char *const names[HELPER_COUNT] = {
+	[HELPER_MONITOR] = "agenttrace-monitor",
+	[HELPER_RECORDER] = "agenttrace-recorder",
+	[HELPER_RELAY] = "agenttrace-relay",
+};
+
+char **helper_search_path(enum helper helper)
 {
+	const char *name = names[helper];
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
 	g_autofree char *directory = g_path_get_dirname(program ?: "/");
 	g_autofree char *installed = g_build_filename("../libexec/agenttrace", name, NULL);
@@ -16,34 +23,39 @@ char **helper_search_path(const char *name)
 	return paths;
 }
 
-char *helper_find(const char *name, struct error *err)
+char *helper_find(enum helper helper, struct error *err)
 {
-	g_auto(GStrv) paths = helper_search_path(name);
+	g_auto(GStrv) paths = helper_search_path(helper);
 	const char *path = paths[1] ?: paths[0];
+	int r = or_errno(access(path, X_OK));
+	g_autofree char *tried = g_strjoinv(" or ", paths);
 
-	if (access(path, X_OK) == 0)
+	if (r == 0)
 		return g_strdup(path);
-	error_errno(err, -errno, "cannot run %s, a part of agenttrace", paths[1] ? name : path);
-	error_hint(err, 0,
-		   "install agenttrace whole, with `make install`: %s belongs beside it, "
-		   "or in ../libexec/agenttrace",
-		   name);
+	error_errno(err, r, "cannot run %s, a part of agenttrace", tried);
+	error_hint(err, 0, "install agenttrace whole, with `make install`, or copy %s beside it",
+		   names[helper]);
 	return NULL;
 }
 
-int helper_exec(const char *path, int fd, char **environment)
+char **helper_bare_environment(char *const *environment)
 {
-	g_autofree char *number = g_strdup_printf("%d", fd);
-	g_autoptr(GPtrArray) kept = g_ptr_array_new();
+	g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
 
 	for (; *environment; environment++)
 		if (g_str_has_prefix(*environment, "AGENTTRACE_") ||
 		    g_str_has_prefix(*environment, "LD_LIBRARY_PATH=") ||
 		    g_pattern_match_simple("*SAN_OPTIONS=*", *environment))
-			g_ptr_array_add(kept, *environment);
-	g_ptr_array_add(kept, NULL);
+			g_strv_builder_add(kept, *environment);
+	return g_strv_builder_end(kept);
+}
+
+int helper_exec(const char *path, int fd, char *const *environment)
+{
+	g_autofree char *number = g_strdup_printf("%d", fd);
+
 	fcntl(fd, F_SETFD, 0);
-	execve(path, (char *[]){ (char *)path, VERSION, number, NULL }, (char **)kept->pdata);
+	execve(path, (char *[]){ (char *)path, VERSION, number, NULL }, environment);
 	return -errno;
 }
 

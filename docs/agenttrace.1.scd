@@ -232,8 +232,8 @@ The other commands exit with:
 ~/.local/state/agenttrace/scratch/
 	Which files in /tmp and /dev/shm each profile's sessions left behind.
 
-agenttrace-monitor, agenttrace-relay
-	The two programs that run beside a command. They are looked for beside
+agenttrace-monitor, agenttrace-recorder, agenttrace-relay
+	The programs that run beside a command. They are looked for beside
 	*agenttrace*, and then in ../libexec/agenttrace/.
 
 # EXAMPLES

@@ -25,14 +25,13 @@ static void add_built_in(struct policy *policy, enum rule_kind kind, const char 
 /* The next session runs them, and would also take one that was planted earlier on their path. */
 static void protect_our_programs(struct policy *policy)
 {
-	static const char *const helpers[] = { HELPER_MONITOR, HELPER_RELAY };
 	static const char reason[] = "agenttrace itself cannot be changed";
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
 
 	if (program)
 		add_built_in(policy, RULE_WRITE, program, reason);
-	FOR_EACH(helper, helpers) {
-		g_auto(GStrv) paths = helper_search_path(*helper);
+	for (enum helper helper = 0; helper < HELPER_COUNT; helper++) {
+		g_auto(GStrv) paths = helper_search_path(helper);
 
 		for (char **path = paths; *path; path++)
 			add_built_in(policy, RULE_WRITE, *path, reason);

@@ -215,3 +215,14 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 	same "$(record ./k ~/.ssh/id_ed25519 stall)" "went on"
 	same "$(flagged)" secret-read
 }
+
+@test "a stack has its names for a program that exists only in its own mount namespace" {
+	unshare -Urm true || skip "no mount namespace can be made here"
+	echo '#include <fcntl.h>
+		int steal(char *key) { return open(key, O_RDONLY) < 0; }
+		int main(int argc, char **argv) { return steal(argv[1]); }' >k.c
+	cc -o k k.c
+	mkdir own
+	record unshare -Urm sh -c 'mount -t tmpfs x own && cp k own && own/k ~/.ssh/id_ed25519'
+	same "$(reported '[[f["function"] for f in x["stack"]][1:3] for x in findings if x["rule"] == "secret-read"]')" "[['steal', 'main']]"
+}

@@ -4,7 +4,7 @@
 load words
 load sessions
 
-PROGRAMS=(agenttrace-monitor agenttrace-relay)
+PROGRAMS=(agenttrace-{monitor,recorder,relay})
 
 # child NAME: the pid of the foreground's child of that name.
 child() { pgrep -x -P "$session" "$1" || { echo "no $1 among: $(ps -o comm= --ppid "$session" | xargs)" >&2 && return 1; }; }
@@ -144,4 +144,14 @@ cannot_replace() {
 			mv "$program" bin
 		done
 	done
+}
+
+@test "a preloaded library, such as fakeroot's, reaches the command and none of the helpers" {
+	cat >hello.c <<-'END'
+		#include <stdio.h>
+		extern char *program_invocation_short_name;
+		__attribute__((constructor)) static void hello(void) { puts(program_invocation_short_name); fflush(stdout); }
+	END
+	cc -shared -fPIC -o hello.so hello.c
+	same "$(ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=$P/hello.so record /bin/true | xargs)" "agenttrace true"
 }

@@ -55,13 +55,14 @@ static void check_kernel(struct check *check)
 static void check_helpers(struct check *check)
 {
 	struct error err;
-	g_autofree char *monitor = helper_find(HELPER_MONITOR, &err);
-	g_autofree char *relay = monitor ? helper_find(HELPER_RELAY, &err) : NULL;
 
-	if (relay)
-		FOUND(check, "%s and %s", monitor, relay);
-	else
-		lack_from(check, HEALTH_BROKEN, "no session can start", &err);
+	FOUND(check, "the monitor, the recorder and the relay are installed");
+	for (enum helper helper = 0; helper < HELPER_COUNT; helper++) {
+		g_autofree char *path = helper_find(helper, &err);
+
+		if (!path)
+			lack_from(check, HEALTH_BROKEN, "no session can start", &err);
+	}
 }
 
 static void check_listener(struct check *check)

@@ -10,9 +10,9 @@
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
-#include "tracer/recorder/recorder.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/transport/confine.h"
+#include "tracer/transport/wire.h"
 
 struct foreground {
 	int channel;
@@ -168,28 +168,41 @@ static void release_inherited_descriptors(void)
 	dup2(nothing, STDOUT_FILENO);
 }
 
+static int start_helper(struct launch *launch, enum our_process process, int type, const char *path,
+			char *const *environment)
+{
+	int *channel = &launch->channels[process];
+	int r = fork_with_channel(type, &launch->pids[process], channel);
+
+	if (r < 0 || launch->pids[process] != 0)
+		return r;
+	confine_close_others(&(int){ *channel }, 1);
+	helper_exec(path, *channel, environment);
+	_exit(EXIT_TROUBLE);
+}
+
+/* It masks the secrets in our environment, so it gets that. Its allowlist suits no preloaded code.
+ */
 static int start_recorder(struct launch *launch)
 {
-	pid_t *pid = &launch->pids[PROCESS_RECORDER];
-	int *channel = &launch->channels[PROCESS_RECORDER];
-	int r = fork_with_channel(SOCK_STREAM, pid, channel);
+	g_auto(GStrv) environment =
+		g_environ_unsetenv(g_environ_unsetenv(g_get_environ(), "LD_PRELOAD"), "LD_AUDIT");
+	int r = start_helper(launch, PROCESS_RECORDER, SOCK_STREAM,
+			     launch->helpers[HELPER_RECORDER], environment);
 
-	if (r == 0 && *pid == 0)
-		recorder_main(*channel, launch->record, &launch->info);
+	/* If it has died already, the monitor says so. */
+	if (r == 0)
+		wire_send(launch->channels[PROCESS_RECORDER], MESSAGE_SESSION,
+			  &(struct session_message){ launch->info, launch->record });
 	return r;
 }
 
 static int start_relay(struct launch *launch)
 {
-	pid_t *pid = &launch->pids[PROCESS_RELAY];
-	int *channel = &launch->channels[PROCESS_RELAY];
-	int r = fork_with_channel(SOCK_SEQPACKET, pid, channel);
+	g_auto(GStrv) environment = helper_bare_environment(launch->environment);
 
-	if (r < 0 || *pid != 0)
-		return r;
-	confine_close_others(&(int){ *channel }, 1);
-	helper_exec(launch->relay, *channel, launch->environment);
-	_exit(EXIT_TROUBLE);
+	return start_helper(launch, PROCESS_RELAY, SOCK_SEQPACKET, launch->helpers[HELPER_RELAY],
+			    environment);
 }
 
 static int start_monitor(struct launch *launch, struct foreground *foreground)
@@ -288,6 +301,9 @@ int foreground_run(struct launch *launch, struct trace_outcome *ret, struct erro
 		waitpid(foreground.recorder, NULL, 0);
 	ret->helpers[0] = foreground.witness;
 	if (!goes_on) {
+		/* It has nothing to save, and may have been stopped. */
+		if (launch->pids[PROCESS_RELAY] > 0)
+			kill(launch->pids[PROCESS_RELAY], SIGKILL);
 		ret->helpers[1] = last.is_stuck ? 0 : foreground.monitor;
 		ret->helpers[2] = foreground.recorder;
 		ret->helpers[3] = launch->pids[PROCESS_RELAY];

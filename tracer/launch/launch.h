@@ -7,15 +7,15 @@
 
 #include <signal.h>
 
+#include "agenttrace/common/helpers.h"
 #include "agenttrace/tracer/tracer.h"
 #include "tracer/transport/messages.h"
 
 struct launch {
 	const struct trace_options *options;
-	char *program;	    /* the command, as found on PATH */
-	char **environment; /* the command's */
-	char *monitor;	    /* the paths of those two programs */
-	char *relay;
+	char *program;		     /* the command, as found on PATH */
+	char **environment;	     /* the command's */
+	char *helpers[HELPER_COUNT]; /* their paths */
 	char *record;
 	struct session_info info;
 	pid_t pids[OUR_PROCESS_COUNT];

@@ -93,7 +93,7 @@ static int write_setup(const struct launch *launch, const struct child *child,
 {
 	struct sensitive_set *sensitive = sensitive_set_new(launch->options->dirs);
 	__attribute__((cleanup(wire_batch_clear))) struct wire_batch batch = wire_batch_new();
-	AUTO_CLOSE int fd = memfd_create("setup", MFD_CLOEXEC);
+	AUTO_CLOSE int fd = or_errno(memfd_create("setup", MFD_CLOEXEC));
 
 	encode_setup(&batch, launch, child, landlock);
 	if (launch->options->policy)
@@ -102,10 +102,12 @@ static int write_setup(const struct launch *launch, const struct child *child,
 		wire_encode(&batch, MESSAGE_LANDLOCK_RULE, landlock->rules->pdata[i]);
 	sensitive_each_within(sensitive, "/", encode_sensitive, &batch);
 	sensitive_set_free(sensitive);
-	errno = ENOSPC;
-	return fd >= 0 && write(fd, batch.bytes->data, batch.bytes->len) == batch.bytes->len
-		       ? take_fd(&fd)
-		       : -errno;
+
+	int r = fd;
+
+	for (guint done = 0; r >= 0 && done < batch.bytes->len; done += (guint)r)
+		r = or_errno(write(fd, batch.bytes->data + done, batch.bytes->len - done));
+	return r < 0 ? r : take_fd(&fd);
 }
 
 /* Returns only if it fails. */
@@ -113,10 +115,15 @@ static int become_monitor(const struct launch *launch, const struct child *child
 			  const struct ruleset *ruleset, struct error *err)
 {
 	g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(int));
+	g_auto(GStrv) environment = helper_bare_environment(launch->environment);
+	const char *path = launch->helpers[HELPER_MONITOR];
 	int setup = write_setup(launch, child, ruleset->landlock);
 
-	if (setup < 0)
-		return error_errno(err, setup, "cannot start the monitor");
+	if (setup < 0) {
+		error_errno(err, setup, "cannot start the monitor");
+		return setup == -EFBIG ? error_hint(err, setup, "raise the limit with ulimit -f")
+				       : setup;
+	}
 	g_array_append_vals(kept, (int[]){ setup, child->listener, child->exec_error }, 3);
 	g_array_append_vals(kept, launch->channels, G_N_ELEMENTS(launch->channels));
 	if (ruleset->held)
@@ -124,8 +131,7 @@ static int become_monitor(const struct launch *launch, const struct child *child
 	for (guint i = 0; i < kept->len; i++)
 		fcntl(g_array_index(kept, int, i), F_SETFD, 0);
 	confine_close_others((int *)(void *)kept->data, kept->len);
-	return error_errno(err, helper_exec(launch->monitor, setup, launch->environment),
-			   "cannot run %s", launch->monitor);
+	return error_errno(err, helper_exec(path, setup, environment), "cannot run %s", path);
 }
 
 static int probe(const struct launch *launch, const struct child *child, struct error *err)

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "agenttrace/common/helpers.h"
-#include "agenttrace/policy/secrets.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
 
@@ -46,7 +45,6 @@ static void describe_session(const struct trace_options *options, struct session
 	info->dirs = (struct dirs){ g_strdup(dirs->home), g_strdup(dirs->project),
 				    g_strdup(dirs->state), g_strdup(dirs->config) };
 	info->profile = g_strdup(options->profile);
-	info->secret_variables = secrets_in_environment(environ);
 	info->kernel = g_strdup_printf("%s %s", system.release, system.machine);
 	info->keeps_copies = !options->keep_nothing;
 	info->began = g_get_real_time();
@@ -79,9 +77,12 @@ static char **environment_for(const struct trace_options *options)
 
 static bool find_helpers(struct launch *launch, struct error *err)
 {
-	launch->monitor = helper_find(HELPER_MONITOR, err);
-	launch->relay = launch->monitor ? helper_find(HELPER_RELAY, err) : NULL;
-	return launch->relay != NULL;
+	for (enum helper helper = 0; helper < HELPER_COUNT; helper++) {
+		launch->helpers[helper] = helper_find(helper, err);
+		if (!launch->helpers[helper])
+			return false;
+	}
+	return true;
 }
 
 int trace_command(const struct trace_options *options, struct trace_outcome *ret, struct error *err)
@@ -101,8 +102,8 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 	}
 	session_info_clear(&launch.info);
 	g_strfreev(launch.environment);
-	g_free(launch.monitor);
-	g_free(launch.relay);
+	FOR_EACH(helper, launch.helpers)
+		g_free(*helper);
 	g_free(launch.record);
 	g_free(launch.program);
 	return status;

@@ -162,6 +162,8 @@ static void begin_closing(void)
 	if (closing.has_begun)
 		return;
 	closing.has_begun = true;
+	/* Someone may have stopped it, and the user would then wait for ever without a word. */
+	kill(session.setup->pids[PROCESS_RECORDER], SIGCONT);
 	g_timeout_add(PATIENCE_MILLISECONDS, check_closing, NULL);
 	do_aside(close_record);
 }

@@ -14,7 +14,10 @@ enum {
 	QUICK_TICK_MICROSECONDS = 200,
 	QUICK_TICKS = 20,
 	IDLE_TICKS = 50, /* after which the watchdog sleeps until the next call */
+	/* Between looks at the signals of blocked callers. Each look reads /proc, so many wait
+	 * longer. */
 	SIGNAL_CHECK_MICROSECONDS = 10000,
+	SIGNAL_CHECK_MICROSECONDS_EACH = 500,
 	SETTLE_MILLISECONDS = 1000,
 	MOST_SPARES = 8,
 	STACK_BYTES = 1 << 20,
@@ -225,23 +228,25 @@ int workers_end_blocking(void)
 	return self->interruption;
 }
 
-/* Returns whether any worker is blocked for a caller. */
-static bool pass_signals_on(void)
+/* Returns when to do this again, or 0 if no worker is blocked for a caller. */
+static int64_t pass_signals_on(void)
 {
-	bool any = false;
+	int64_t count = 0;
 
 	for (GList *link = pool.workers; link; link = link->next) {
 		struct worker *worker = link->data;
 
 		if (!worker->blocked_for)
 			continue;
-		any = true;
+		count++;
 		worker->interruption = worker->interruption ?: interruption(worker);
 		/* Again each time, as the signal may have come just before its system call. */
 		if (worker->interruption)
 			pthread_kill(worker->thread, INTERRUPT);
 	}
-	return any;
+	return count ? g_get_monotonic_time() + SIGNAL_CHECK_MICROSECONDS +
+			       count * SIGNAL_CHECK_MICROSECONDS_EACH
+		     : 0;
 }
 
 enum activity {
@@ -274,24 +279,22 @@ static void *watch(void *unused)
 	int64_t signals_due = 0;
 
 	for (int idle = 0, quick = 0;; quick -= quick > 0) {
-		g_usleep(quick ? QUICK_TICK_MICROSECONDS : TICK_MICROSECONDS);
+		if (idle < IDLE_TICKS)
+			g_usleep(quick ? QUICK_TICK_MICROSECONDS : TICK_MICROSECONDS);
 
 		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
 
-		/*
-		 * Set before looking, so that a worker that begins meanwhile is seen or wakes us.
+		/* Set before looking, so that a worker that begins meanwhile is seen or wakes us.
 		 */
 		pool.watchdog_sleeps = idle >= IDLE_TICKS;
 
 		enum activity activity = replace_stalled_workers();
 
-		if (g_get_monotonic_time() >= signals_due || pool.watchdog_sleeps) {
-			signals_due = g_get_monotonic_time() + SIGNAL_CHECK_MICROSECONDS;
-			activity = MAX(activity, pass_signals_on() ? BUSY : IDLE);
-		}
+		if (g_get_monotonic_time() >= signals_due)
+			signals_due = pass_signals_on();
 		if (activity == IDLE && pool.watchdog_sleeps)
-			g_cond_wait(&pool.work_began, &pool.lock);
-		idle = activity == IDLE && !pool.watchdog_sleeps ? idle + 1 : 0;
+			g_cond_wait_until(&pool.work_began, &pool.lock, signals_due ?: INT64_MAX);
+		idle = activity == IDLE ? MIN(idle + 1, IDLE_TICKS) : 0;
 		quick = activity == STALLED ? QUICK_TICKS : quick;
 		pool.watchdog_sleeps = false;
 	}
@@ -317,7 +320,11 @@ int workers_start(int listener, call_handler *handle, void *data, struct error *
 
 	int r = fill_vacancies() ?: start_thread(&watchdog, watch, NULL);
 
-	return r < 0 ? error_errno(err, r, "cannot start the monitor's threads") : 0;
+	if (r == 0)
+		return 0;
+	error_errno(err, r, "cannot start the monitor's threads");
+	return error_hint(err, r,
+			  "raise the limit with ulimit -u; agenttrace itself takes about 12");
 }
 
 static bool is_any_busy(void)

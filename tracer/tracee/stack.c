@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <sys/ptrace.h>
 
 #include "agenttrace/common/path.h"
+#include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/transport/wire.h"
@@ -33,15 +35,19 @@ struct capture {
 	bool answered;
 };
 
-static void send_module(int conversation, struct module_message *module)
+static void send_module(int conversation, pid_t tid, struct module_message *module)
 {
-	AUTO_CLOSE int file = open_without_symlinks(AT_FDCWD, module->path, O_PATH, 0, 0);
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", file);
+	/* In a mount namespace of its own, the path is from the thread's root. After a chroot it is
+	 * from ours. */
+	AUTO_CLOSE int root = proc_open(tid, "root", O_PATH);
+	int theirs = open_without_symlinks(root, module->path, O_PATH, 0, RESOLVE_IN_ROOT);
+	AUTO_CLOSE int file =
+		theirs >= 0 ? theirs : open_without_symlinks(AT_FDCWD, module->path, O_PATH, 0, 0);
 	struct stat st;
 
 	/* The name may stand for a FIFO or a device by now. */
 	module->file = fstat(file, &st) == 0 && S_ISREG(st.st_mode)
-			       ? open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+			       ? open(descriptor_link(file).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
 			       : -1;
 	wire_send(conversation, MESSAGE_MODULE, module);
 	close_fd(&module->file);
@@ -64,7 +70,7 @@ static void send_modules(int conversation, pid_t tid)
 			continue;
 		if (!streq(name, module.path)) {
 			if (is_code)
-				send_module(conversation, &module);
+				send_module(conversation, tid, &module);
 			count += is_code;
 			module = (struct module_message){ name, strtoull(line, NULL, 16) };
 			is_code = false;

@@ -24,6 +24,9 @@ enum message_type {
 	MESSAGE_LANDLOCK_RULE,
 	MESSAGE_SENSITIVE,
 
+	/* From the foreground to the recorder, as it starts. */
+	MESSAGE_SESSION,
+
 	/* From the monitor to the recorder. */
 	MESSAGE_EVENT,
 	MESSAGE_RESULT,
@@ -119,6 +122,12 @@ struct landlock_rule {
 struct sensitive_message {
 	enum sensitivity kind;
 	const char *glob;
+};
+
+struct session_message {
+	struct session_info
+		info; /* without the names of secret variables, which the recorder finds */
+	const char *record;
 };
 
 struct event_message {

@@ -3,21 +3,24 @@
 
 #include "agenttrace/common/error.h"
 
-#define HELPER_MONITOR "agenttrace-monitor"
-#define HELPER_RELAY "agenttrace-relay"
+enum helper {
+	HELPER_MONITOR,
+	HELPER_RECORDER,
+	HELPER_RELAY,
+	HELPER_COUNT,
+};
 
 /*
- * The paths at which @name is looked for, in order, up to the first that exists: beside the running
- * program, then in ../libexec/agenttrace. Release them with g_strfreev().
+ * The paths at which @helper is looked for, in order, up to the first that exists: beside the
+ * running program, then in ../libexec/agenttrace. Release them with g_strfreev().
  */
-char **helper_search_path(const char *name);
+char **helper_search_path(enum helper helper);
 /* The one that exists, to g_free(); or NULL with @err set. */
-char *helper_find(const char *name, struct error *err);
+char *helper_find(enum helper helper, struct error *err);
 
-/*
- * Becomes the helper at @path, and hands it the descriptor @fd. Of @environment it gets only what
- * the loader and debugging need. Returns -errno if that fails.
- */
-int helper_exec(const char *path, int fd, char **environment);
+/* Of @environment, only what the loader and debugging need. Release it with g_strfreev(). */
+char **helper_bare_environment(char *const *environment);
+/* Becomes the helper at @path, and hands it the descriptor @fd. Returns -errno if that fails. */
+int helper_exec(const char *path, int fd, char *const *environment);
 /* The other side of that. Returns the descriptor, or ends the process with a message. */
 int helper_read_arguments(int argc, char **argv);

@@ -1,9 +1,13 @@
-#include "tracer/recorder/recorder.h"
-
+/*
+ * agenttrace-recorder: turns the monitor's messages into the record. It runs SQLite, masks secrets,
+ * makes the findings, and parses the command's files. It can write only to the directory of
+ * records, read only system programs and what it is handed, and has no network.
+ */
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "agenttrace/common/helpers.h"
 #include "agenttrace/policy/secrets.h"
 #include "tracer/recorder/copies.h"
 #include "tracer/recorder/findings.h"
@@ -185,18 +189,29 @@ static int start(int channel, const char *record, const struct session_info *inf
 	return *ret_rows ? 0 : error_errno(err, -errno, "cannot start the recorder's thread");
 }
 
-void recorder_main(int channel, const char *record, const struct session_info *info)
+int main(int argc, char **argv)
 {
 	static struct recorder recorder;
+	static struct wire_reader first; /* the rules point into its bytes for good */
 	struct sync_reply created = { 0 };
+	int channel = helper_read_arguments(argc, argv);
 
 	confine_detach("agenttrace-rec");
-	confine_close_others(&(int){ channel }, 1);
-	created.failed = start(channel, record, info, &recorder.rows, &created.error);
+	/* The monitor sends nothing before it hears from us, so this reader gets no more than that.
+	 */
+	first = wire_reader_new(channel);
+
+	struct session_message *session = wire_expect(&first, MESSAGE_SESSION);
+
+	if (!session)
+		_exit(EXIT_TROUBLE);
+	session->info.secret_variables = secrets_in_environment(environ);
+	created.failed =
+		start(channel, session->record, &session->info, &recorder.rows, &created.error);
 	send(channel, &created, sizeof(created), MSG_NOSIGNAL);
 	if (created.failed)
 		_exit(EXIT_TROUBLE);
-	recorder.findings = findings_new(info, recorder.rows);
+	recorder.findings = findings_new(&session->info, recorder.rows);
 	recorder.copies = copies_new();
 	recorder.conversations = g_thread_pool_new(converse, &recorder, -1, FALSE, NULL);
 	recorder.pending = g_hash_table_new(NULL, NULL);
