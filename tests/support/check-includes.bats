@@ -61,7 +61,7 @@ reach() {
 		monitor transport tracee net decode judge broker monitor
 		recorder transport tracee recorder
 		relay transport net relay
-		launch transport tracee net decode judge broker monitor launch
+		launch transport tracee net decode judge broker launch
 	END
 }
 

@@ -24,7 +24,7 @@ static bool is_same_file(int a, int b)
 /* The name lock does not hold back other sessions, so have the kernel keep the file below @dir. */
 static int confine_thread_to(int dir)
 {
-	AUTO_CLOSE int ruleset = landlock_new_ruleset(ABI_RENAME, 0);
+	AUTO_CLOSE int ruleset = landlock_new_ruleset(ABI_OLDEST, 0);
 
 	return MIN(ruleset, 0) ?: landlock_grant(ruleset, dir, LANDLOCK_ACCESS_FS_MAKE_SOCK) ?: landlock_apply(ruleset);
 }

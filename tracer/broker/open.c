@@ -69,7 +69,10 @@ static bool otherwise(const struct job *job)
 	return true;
 }
 
-/* The first row that applies decides. The path can always change; the flags only in openat2. */
+/*
+ * The first row that applies decides. Another thread can rewrite the path before the kernel reads
+ * it again, and with openat2 the flags too.
+ */
 /* clang-format off */
 static const struct continue_rule continue_rules[] = {
 	{ content_was_judged, false,
@@ -145,7 +148,7 @@ static bool is_protected_from_creat(const struct resolved_path *place)
 }
 
 /*
- * A memfd that cannot shrink. The kernel is then to refuse the O_TRUNC, before there is a
+ * A memfd that cannot shrink. Its open keeps O_TRUNC, so as to fail before the caller has a
  * descriptor.
  */
 static bool is_sealed(const struct resolved_path *place)
@@ -210,11 +213,10 @@ void broker_open(struct job *job)
 		return;
 	if (call->flags & O_PATH) {
 		/*
-		 * Such a descriptor cannot be handed over. Programs take ENOSYS to mean: use
-		 * openat.
+		 * Only openat2 gets here. The kernel installs no O_PATH descriptor for us, and
+		 * programs take ENOSYS to mean: use openat.
 		 */
-		if (call->spec->form == FORM_IN_MEMORY)
-			job_return(job, -ENOSYS);
+		job_return(job, -ENOSYS);
 	} else if (call->op == OP_CREATE) {
 		create(job);
 	} else if (!job_may_act(job)) {

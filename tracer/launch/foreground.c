@@ -94,8 +94,7 @@ static void monitor_lost(const struct foreground *foreground, bool started,
 	error_set(&ret->error, 0, "the monitor was killed, so the command %s",
 		  started ? "has been ended" : "was not started");
 	if (started)
-		error_hint(&ret->error, 0,
-			   "the record is incomplete, but holds all up to its last second");
+		error_hint(&ret->error, 0, HINT_INCOMPLETE);
 }
 
 /* Returns whether the command was started. */
@@ -181,7 +180,8 @@ static int start_helper(struct launch *launch, enum our_process process, int typ
 	_exit(EXIT_TROUBLE);
 }
 
-/* It masks the secrets in our environment, so it gets that. Its allowlist suits no preloaded code.
+/*
+ * It masks the secrets in our environment, so it gets that. Its allowlist suits no preloaded code.
  */
 static int start_recorder(struct launch *launch)
 {

@@ -136,7 +136,7 @@ static int add_devices(struct builder *builder)
 
 int ruleset_check_version(int abi, struct error *err)
 {
-	if (abi >= ABI_RENAME)
+	if (abi >= ABI_OLDEST)
 		return 0;
 	if (abi == -EOPNOTSUPP) {
 		error_set(err, abi,

@@ -91,7 +91,7 @@ static bool pass(struct passage *passage, const struct call *arrived)
 	decode(passage, &decoded);
 	if (session->enforcing &&
 	    !name_lock_cover(session->name_lock, &passage->hold, ticket, call))
-		return !caller_is_waiting(&call->caller);
+		return !caller_is_waiting(&call->caller); /* decode again, if it is still there */
 
 	AUTO_VERDICT struct verdict verdict = judge(passage, call);
 	AUTO_DESCRIPTION struct description description;

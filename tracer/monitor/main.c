@@ -1,7 +1,7 @@
 /*
  * agenttrace-monitor: the command's parent, which answers its calls. This is its main thread, which
- * reaps, passes signals on and closes the record. It never touches the command's files, so a mount
- * that hangs cannot keep a signal from the command. Calls are in dispatch.c.
+ * reaps, passes signals on, and has another thread close the record. It never touches the command's
+ * files, so a mount that hangs cannot keep a signal from the command. Calls are in dispatch.c.
  */
 #include <fcntl.h>
 #include <glib-unix.h>
@@ -38,9 +38,9 @@ static bool foreground_released;
 static struct {
 	bool has_begun;
 	atomic_uint progress;
-	atomic_bool is_done;
+	atomic_bool sent_last_sync;
 	atomic_bool is_stuck;
-	struct sync_reply trouble; /* may be read once it is done */
+	struct sync_reply trouble; /* may be read once that is so */
 } closing;
 
 static void tell_foreground(const struct status_message *status)
@@ -90,8 +90,7 @@ static G_NORETURN void lose_helper(const char *name)
 	struct sync_reply trouble = { -EPIPE };
 
 	error_set(&trouble.error, 0, "the %s was killed, so the command has been ended", name);
-	error_hint(&trouble.error, 0,
-		   "the record is incomplete, but holds all up to its last second");
+	error_hint(&trouble.error, 0, HINT_INCOMPLETE);
 	note_trouble(&trouble);
 	/* A worker may be waiting in a file system. There is no time to find out. */
 	outcome.is_stuck = true;
@@ -104,7 +103,7 @@ static void request_sync(bool closes)
 
 	sync.mcp_settings = preview_open_mcp_settings(&session, &sync.has_mcp_settings);
 	if (closes)
-		closing.is_done = true;
+		closing.sent_last_sync = true;
 	outbox_put(session.outbox, MESSAGE_SYNC, &sync);
 	outbox_hurry(session.outbox);
 }
@@ -144,7 +143,7 @@ static gboolean check_closing(void *unused)
 	static unsigned progress_seen;
 	struct sync_reply trouble = { -ETIMEDOUT };
 
-	if (closing.is_done || closing.progress != progress_seen) {
+	if (closing.sent_last_sync || closing.progress != progress_seen) {
 		progress_seen = closing.progress;
 		return G_SOURCE_CONTINUE;
 	}
@@ -184,7 +183,7 @@ static gboolean on_recorder(int fd, GIOCondition condition, void *unused)
 	struct sync_reply reply;
 
 	receive_sync_reply(&reply);
-	if (reply.closed && closing.is_done) {
+	if (reply.closed && closing.sent_last_sync) {
 		note_trouble(&closing.trouble);
 		leave();
 	}
@@ -207,7 +206,7 @@ static void command_changed(const siginfo_t *info)
 		tell_foreground(&(struct status_message){ STATUS_STOPPED, info->si_status });
 	} else if (info->si_code == CLD_CONTINUED) {
 		tell_foreground(&(struct status_message){ STATUS_CONTINUED });
-	} else if (info->si_code != CLD_TRAPPED) { /* which is us, taking its stack */
+	} else if (info->si_code != CLD_TRAPPED) { /* that is our own ptrace stop, for a stack */
 		command_ended = true;
 		outcome.status = exited ? W_EXITCODE(info->si_status, 0) : info->si_status;
 		if (read(session.setup->exec_error, &outcome.exec_error, sizeof(int)) !=
@@ -242,6 +241,7 @@ static void reap(void)
 	}
 	if (!command_ended || outcome.leftovers)
 		return;
+	/* `run` ends what the command left behind. Signal 0 only counts it. */
 	outcome.leftovers = proc_signal_descendants(0, 0, session.enforcing ? SIGTERM : 0);
 	if (session.enforcing)
 		g_timeout_add(GRACE_MILLISECONDS, end_leftovers, NULL);

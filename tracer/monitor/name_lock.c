@@ -46,6 +46,7 @@ static struct name_hold hold_for(const struct name_lock *lock, const struct call
 	if (call->at.dir < 0 || (op != OP_CREATE && op != OP_DELETE && op != OP_RENAME &&
 				 op != OP_LINK && op != OP_LISTEN))
 		return (struct name_hold){ 0 };
+	/* bind walks its path again, and a symlink or a ".." can lead anywhere, so it holds all. */
 	if (call_binds_by_detour(call))
 		return (struct name_hold){ .paths = { g_strdup("/") }, .is_tree = true };
 	return (struct name_hold){ .paths = { key_of(lock, call->at.path),
@@ -94,7 +95,10 @@ bool name_lock_cover(struct name_lock *lock, struct name_hold *hold, uint64_t ti
 				      g_steal_pointer(&wanted.paths[1]) },
 				    wanted.is_tree };
 	g_queue_push_head_link(&lock->holds, &hold->link);
-	/* If every earlier hold had ended when the ticket was taken, nothing has changed since. */
+	/*
+	 * The ticket counts the holds that had ended before the decoding. If that is all that were
+	 * ever taken, none overlapped it.
+	 */
 	return lock->taken++ == ticket;
 }
 

@@ -1,12 +1,7 @@
 /*
- * The judge looks at a path, and the broker then acts on a directory's descriptor and a name. In
- * between, another call could move that directory, or swap what the name stands for: a file for a
- * directory with something denied in it, say. So under `run`, each call that makes, removes or
- * moves a name holds its paths from before it is judged until it is done.
- *
- * A hold keeps out only other changes to the same name, and moves or removals of directories above
- * it. Those in turn keep out every change below. So a slow change delays no unrelated call. Reads
- * take no hold: whatever the session can move to a name, it was allowed to read where it was.
+ * Under `run`, each call that makes, removes or moves a name holds its paths from before it is
+ * judged until it is done, so that the broker acts on what the judge saw. docs/ARCHITECTURE.md has
+ * the argument, under "The name lock".
  */
 #pragma once
 
@@ -34,4 +29,3 @@ bool name_lock_cover(struct name_lock *lock, struct name_hold *hold, uint64_t ti
 		     const struct call *call);
 
 void name_hold_release(struct name_hold *hold);
-#define AUTO_NAME_HOLD __attribute__((cleanup(name_hold_release)))

@@ -84,13 +84,21 @@ static bool may_be_flagged(const struct session *session, const struct call *cal
 	if (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN))
 		return false;
 	return call->action == ACT_CONNECT || may_run_download(session->previews, message) ||
-	       (event->op <= OP_EXEC && touches_sensitive_file(session, event));
+	       (event->op != OP_CONNECT && touches_sensitive_file(session, event));
 }
 
-/* If the recorder closed a descriptor of the record, SQLite would lose its locks on that. */
+/*
+ * Closing any descriptor of a file drops the process's POSIX locks on it, so the recorder must
+ * never be handed its own database.
+ */
+static bool may_be_the_record(const struct session *session, const char *path)
+{
+	return path_is_within(path, session->setup->dirs.state);
+}
+
 static int open_for_recorder(const struct session *session, const struct resolved_path *place)
 {
-	return path_is_within(place->path, session->setup->dirs.state) ? -1 : image_open(place);
+	return may_be_the_record(session, place->path) ? -1 : image_open(place);
 }
 
 int preview_open_mcp_settings(const struct session *session, bool *ret_exists)
@@ -100,8 +108,7 @@ int preview_open_mcp_settings(const struct session *session, bool *ret_exists)
 	struct stat st;
 
 	*ret_exists = stat(path, &st) == 0 && st.st_size;
-	if (!*ret_exists || !S_ISREG(st.st_mode) ||
-	    path_is_within(real, session->setup->dirs.state))
+	if (!*ret_exists || !S_ISREG(st.st_mode) || may_be_the_record(session, real))
 		return -1;
 	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
@@ -171,6 +178,8 @@ bool preview_call(const struct session *session, const struct call *call,
 		message->no_stack = "too many were taken in a short time";
 	if (advice.stack != STACK_WANTED || message->no_stack)
 		return false;
+	if (stack_send(&call->caller, conversation))
+		return true;
 	message->no_stack = "ptrace is not allowed here, or a debugger is attached";
-	return stack_send(&call->caller, conversation);
+	return false;
 }

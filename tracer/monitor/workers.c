@@ -14,8 +14,7 @@ enum {
 	QUICK_TICK_MICROSECONDS = 200,
 	QUICK_TICKS = 20,
 	IDLE_TICKS = 50, /* after which the watchdog sleeps until the next call */
-	/* Between looks at the signals of blocked callers. Each look reads /proc, so many wait
-	 * longer. */
+	/* Between looks at blocked callers' signals. The more callers, the more a look costs. */
 	SIGNAL_CHECK_MICROSECONDS = 10000,
 	SIGNAL_CHECK_MICROSECONDS_EACH = 500,
 	SETTLE_MILLISECONDS = 1000,
@@ -138,7 +137,7 @@ static int start_thread(pthread_t *thread, void *(*run)(void *), void *data)
 	return r;
 }
 
-/* These two need the lock. If no thread can be had now, the watchdog tries again. */
+/* This and replace() need the lock. If no thread can be had now, the watchdog tries again. */
 static int fill_vacancies(void)
 {
 	for (; pool.vacancies && pool.spares; pool.vacancies--, pool.spares--, pool.offers++)
@@ -183,7 +182,8 @@ static int interruption(struct worker *worker)
 
 	/*
 	 * Another thread may be about to take a signal meant for the process, so it must be seen
-	 * twice. The kernel offers it to the leader first; ERESTARTSYS would leak to any other.
+	 * twice. ERESTARTSYS works only in the thread that takes the signal, and the kernel offers
+	 * that to the leader first. Any other could see errno 512.
 	 */
 	bool seen_before = worker->shared_signal_seen;
 
@@ -229,7 +229,7 @@ int workers_end_blocking(void)
 }
 
 /* Returns when to do this again, or 0 if no worker is blocked for a caller. */
-static int64_t pass_signals_on(void)
+static int64_t interrupt_blocked_workers(void)
 {
 	int64_t count = 0;
 
@@ -284,14 +284,13 @@ static void *watch(void *unused)
 
 		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
 
-		/* Set before looking, so that a worker that begins meanwhile is seen or wakes us.
-		 */
+		/* Set first, so that a worker that begins meanwhile is seen, or wakes us. */
 		pool.watchdog_sleeps = idle >= IDLE_TICKS;
 
 		enum activity activity = replace_stalled_workers();
 
 		if (g_get_monotonic_time() >= signals_due)
-			signals_due = pass_signals_on();
+			signals_due = interrupt_blocked_workers();
 		if (activity == IDLE && pool.watchdog_sleeps)
 			g_cond_wait_until(&pool.work_began, &pool.lock, signals_due ?: INT64_MAX);
 		idle = activity == IDLE ? MIN(idle + 1, IDLE_TICKS) : 0;

@@ -197,7 +197,8 @@ int main(int argc, char **argv)
 	int channel = helper_read_arguments(argc, argv);
 
 	confine_detach("agenttrace-rec");
-	/* The monitor sends nothing before it hears from us, so this reader gets no more than that.
+	/*
+	 * The monitor sends nothing before it hears from us, so this reader gets no more than that.
 	 */
 	first = wire_reader_new(channel);
 

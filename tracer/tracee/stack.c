@@ -37,8 +37,10 @@ struct capture {
 
 static void send_module(int conversation, pid_t tid, struct module_message *module)
 {
-	/* In a mount namespace of its own, the path is from the thread's root. After a chroot it is
-	 * from ours. */
+	/*
+	 * In a mount namespace of its own, the path is from the thread's root. After a chroot it is
+	 * from ours.
+	 */
 	AUTO_CLOSE int root = proc_open(tid, "root", O_PATH);
 	int theirs = open_without_symlinks(root, module->path, O_PATH, 0, RESOLVE_IN_ROOT);
 	AUTO_CLOSE int file =

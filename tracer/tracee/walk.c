@@ -32,14 +32,14 @@ struct walker {
 	uint64_t resolve;
 	struct resolved_path *place;
 
-	int root; /* borrowed from views, unless it is own_root */
+	int root; /* borrowed from mount_ns, unless it is own_root */
 	int own_root;
 	char *root_path;
 	int at;	       /* the directory reached; may be root */
 	GString *path; /* its path in the caller's mount namespace; empty for / */
 	char *text;    /* owns rest */
 	char *rest;
-	int links;
+	int link_count;
 	int trouble; /* our own failure */
 };
 
@@ -243,6 +243,12 @@ static int follow_self(struct walker *w, const char *name, const char *after)
 	return substitute(w, target, after);
 }
 
+static int end_at_descriptor(struct walker *w)
+{
+	w->place->name = g_strdup("");
+	return fstat(w->at, &w->place->st) < 0 ? -errno : DONE;
+}
+
 /* Such a link leads to an open file, which its text only describes. */
 static int follow_magic(struct walker *w, const char *name, char *after)
 {
@@ -269,8 +275,7 @@ static int follow_magic(struct walker *w, const char *name, char *after)
 	if (*w->rest)
 		return enter_plain_directories(w);
 	place->via_fd = own_fd ? (int)strtol(name, NULL, 10) : -1;
-	place->name = g_strdup("");
-	return fstat(w->at, &place->st) < 0 ? -errno : DONE;
+	return end_at_descriptor(w);
 }
 
 /* fs.protected_symlinks, which the kernel cannot apply for us as we follow links by hand. */
@@ -293,6 +298,7 @@ static void note_link(struct walker *w, const char *name)
 
 	if (place->st.st_uid == own_uid())
 		place->own_symlink_time = MAX(place->own_symlink_time, time_of(&place->st.st_ctim));
+	/* A symlink that only the caller's mounts have is none that a rule could name. */
 	if (place->other_view && !path_leads_to(path, &place->st))
 		return;
 	if (place->links)
@@ -307,7 +313,7 @@ static int follow(struct walker *w, const char *name, char *after)
 	struct statfs fs;
 	struct stat dir;
 
-	if (++w->links > MOST_SYMLINKS || (w->resolve & RESOLVE_NO_SYMLINKS))
+	if (++w->link_count > MOST_SYMLINKS || (w->resolve & RESOLVE_NO_SYMLINKS))
 		return -ELOOP;
 	if (major(w->place->st.st_dev) == 0 && fstatfs(w->at, &fs) == 0 &&
 	    fs.f_type == PROC_SUPER_MAGIC) {
@@ -381,7 +387,7 @@ static int step(struct walker *w)
 		return end_at_name(w, name, -r);
 	r = r ?: enter(w, name);
 	/* A symlink has taken its place since the stat, so take the same step again. */
-	if (r == -ELOOP && ++w->links <= MOST_SYMLINKS)
+	if (r == -ELOOP && ++w->link_count <= MOST_SYMLINKS)
 		return 0;
 	if (r == 0)
 		w->rest = next;
@@ -409,13 +415,10 @@ static int choose_root(struct walker *w, int dirfd)
 	return w->root_path ? 0 : fail_ourselves(w, -errno);
 }
 
-static int end_at_descriptor(struct walker *w)
-{
-	w->place->name = g_strdup("");
-	return fstat(w->at, &w->place->st) < 0 ? -errno : DONE;
-}
-
-/* Half of a compiler's opens are searches that miss, and for those one call says it all. */
+/*
+ * Half of a compiler's opens are searches that miss. If an open that follows no symlink gives
+ * ENOENT, the path is absent and needs no walk.
+ */
 static bool is_plainly_absent(const struct walker *w, const char *path)
 {
 	if (!(w->flags & WALK_OFTEN_ABSENT) || *path != '/' || w->own_root >= 0 || w->resolve ||

@@ -75,7 +75,7 @@ int confine_files(const char *writable, const char *const *readable, struct erro
 	int abi = landlock_version();
 
 	open_sanitizer_log();
-	if (abi < ABI_RENAME)
+	if (abi < ABI_OLDEST)
 		return 0;
 
 	AUTO_CLOSE int ruleset = landlock_new_ruleset(abi, NET_BIND_TCP);

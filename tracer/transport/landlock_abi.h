@@ -7,7 +7,7 @@
 
 /* The first version that holds each of these. */
 enum {
-	ABI_RENAME = 2,
+	ABI_OLDEST = 2, /* that we use: before it, no file could move between directories */
 	ABI_TRUNCATE = 3,
 	ABI_TCP = 4,
 	ABI_SCOPES = 6,

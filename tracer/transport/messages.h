@@ -1,5 +1,6 @@
 /*
- * All that our processes say to each other. wire.h encodes these; the last few are plain bytes.
+ * All that our processes say to each other. wire.h encodes these; from struct advice on, they are
+ * sent as plain bytes.
  *
  * A conversation is a socket pair for one exchange, whose far end is passed over the main channel.
  * Whoever starts one waits on that alone, so a slow exchange holds up no other.
@@ -18,7 +19,7 @@
 enum message_type {
 	MESSAGE_CONVERSATION,
 
-	/* To the monitor as it starts. The first comes first. */
+	/* To the monitor as it starts. MESSAGE_SETUP precedes the others. */
 	MESSAGE_SETUP,
 	MESSAGE_RULE,
 	MESSAGE_LANDLOCK_RULE,
@@ -164,8 +165,8 @@ struct sync_message {
 };
 
 /*
- * A call that has not been answered yet, with files that it may change or that only the caller
- * should wait for. Each is -1 unless it is of use. The recorder answers with a struct advice.
+ * A call that has not been answered yet, with files for the recorder to read before the call goes
+ * on. Each is -1 unless it is of use. The recorder answers with a struct advice.
  */
 struct preview_message {
 	struct event_message call;
@@ -209,7 +210,10 @@ struct dns_listener_message {
 	socklen_t server_length;
 };
 
-/* The monitor answers a question with one byte, an enum dns_verdict, and addresses by closing. */
+/*
+ * The monitor answers a question with one byte, an enum dns_verdict. It acknowledges addresses by
+ * closing the conversation.
+ */
 struct dns_message {
 	int type;
 	struct ip server;
@@ -244,6 +248,9 @@ struct sync_reply {
 	int closed;
 	struct error error;
 };
+
+/* What the user is told when one of our processes has died. */
+#define HINT_INCOMPLETE "the record is incomplete, but holds all up to its last second"
 
 /* From the monitor to the foreground. */
 struct status_message {

@@ -47,9 +47,9 @@ enum action {
 	ACT_NAMESPACE,
 	ACT_INSPECT, /* reaching into another process */
 	ACT_SIGNAL,
-	ACT_RESTART_REPAIR,
-	ACT_DUMPABLE_REPAIR,
-	ACT_FIRST_CALL, /* trapped only because every program starts with it */
+	ACT_RESTART_REPAIR,  /* a SIGCHLD handler, which gets SA_RESTART */
+	ACT_DUMPABLE_REPAIR, /* asking not to be dumpable, which is only pretended */
+	ACT_FIRST_CALL,	     /* trapped only because every program starts with it */
 
 	/* These are no system calls, but are handled like them. */
 	ACT_STARTED, /* an exec has started a program */
@@ -70,10 +70,10 @@ enum form {
 	FORM_MESSAGES,
 	FORM_PAIR,
 	FORM_PIDFD,
-	FORM_GROUP, /* a pid of 0 or less stands for a process group */
-	FORM_OWNER, /* names who is to get a descriptor's signals */
-	FORM_MANY,  /* reaches every process of a group or a user */
-	FORM_SEGMENT,
+	FORM_GROUP,   /* a pid of 0 or less stands for a process group */
+	FORM_OWNER,   /* names who is to get a descriptor's signals */
+	FORM_MANY,    /* reaches every process of a group or a user */
+	FORM_SEGMENT, /* these three are the kinds of System V IPC object */
 	FORM_QUEUE,
 	FORM_SEMAPHORES,
 };
