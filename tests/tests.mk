@@ -6,7 +6,7 @@ UNIT     := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 PLAIN    := $(filter-out fetch,$(basename $(notdir $(wildcard tests/programs/*.c))))
 PROGRAMS := unit $(PLAIN) calls-static fetch-glibc fetch-musl fetch-cares fetch-go \
 	    $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),calls-32)
-CONCURRENT := faults race network control scratch changes stalls helpers
+CONCURRENT := faults race network control scratch changes stalls helpers fidelity
 
 test-programs: all $(PROGRAMS:%=$(TEST_BIN)/%)
 
@@ -15,7 +15,18 @@ test: test-programs
 
 # The tests that stress concurrency, under the thread sanitizer.
 test-threads:
-	@$(MAKE) SANITIZE=thread test TESTS="unit $(notdir $(wildcard $(CONCURRENT:%=tests/e2e/%.bats)))"
+	@TEST_WORKERS=$${TEST_WORKERS:-4} $(MAKE) SANITIZE=thread test TESTS="unit $(CONCURRENT:=.bats)"
+
+ifeq ($(SANITIZE),thread)
+TSAN_GLIB := $(BUILD)/tests/support/tsan_glib
+WRAPPED   := $(BUILD)/agenttrace $(HELPERS) $(TEST_BIN)/unit
+
+$(WRAPPED): LINK += -Wl,@$(TSAN_GLIB).wraps
+$(WRAPPED): $(TSAN_GLIB).o | $(TSAN_GLIB).wraps
+
+$(TSAN_GLIB).wraps: $(TSAN_GLIB).o
+	nm $< | sed -n 's/.* T __wrap_/--wrap=/p' >$@
+endif
 
 test-agents: all
 	@tests/agents/run $(BUILD) $(TESTS)
