@@ -1,7 +1,5 @@
 /* Landlock never allows what decide() refuses, for random profiles over a small tree. */
 #include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -102,11 +100,6 @@ static int try_everything(const struct ruleset *ruleset, const struct policy *po
 	return allowed;
 }
 
-static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *position)
-{
-	return remove(path);
-}
-
 static void landlock_keeps_within_the_profile(void **state)
 {
 	if (landlock_version() < 2) {
@@ -145,7 +138,7 @@ static void landlock_keeps_within_the_profile(void **state)
 		allowed += WEXITSTATUS(status);
 	}
 	assert_true(allowed > 100);
-	assert_int_equal(nftw(home, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+	remove_tree(home);
 }
 
 int test_landlock(void)

@@ -18,7 +18,13 @@
 		assert_string_equal(text_, expected);                                              \
 	} while (0)
 
+void remove_tree(const char *path);
+
+int test_actions(void);
 int test_common(void);
+int test_decide(void);
+int test_judges(void);
+int test_name_lock(void);
 int test_rules(void);
 int test_landlock(void);
 int test_profile(void);
