@@ -15,7 +15,8 @@ test: test-programs
 
 # The tests that stress concurrency, under the thread sanitizer.
 test-threads:
-	@TEST_WORKERS=$${TEST_WORKERS:-4} $(MAKE) SANITIZE=thread test TESTS="unit $(CONCURRENT:=.bats)"
+	@TEST_WORKERS=$${TEST_WORKERS:-4} TEST_PERCENT=$${TEST_PERCENT:-25} \
+		$(MAKE) SANITIZE=thread test TESTS="unit $(CONCURRENT:=.bats)"
 
 ifeq ($(SANITIZE),thread)
 TSAN_GLIB := $(BUILD)/tests/support/tsan_glib
@@ -26,6 +27,12 @@ $(WRAPPED): $(TSAN_GLIB).o | $(TSAN_GLIB).wraps
 
 $(TSAN_GLIB).wraps: $(TSAN_GLIB).o
 	nm $< | sed -n 's/.* T __wrap_/--wrap=/p' >$@
+else ifdef SANITIZE
+# gcc's UBSan shares ASan's log only if both are static. Left to start at its first report, it would
+# open the log again, which a confined process cannot.
+ifeq ($(findstring clang,$(shell $(CC) --version)),)
+LINK += -static-libasan -static-libubsan -Wl,-init=_ZN7__ubsan27InitAsStandaloneIfNecessaryEv
+endif
 endif
 
 test-agents: all

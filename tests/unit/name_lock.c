@@ -137,12 +137,14 @@ static void a_stale_ticket_asks_for_one_more_decode(void **state)
 
 static int make_lock(void **state)
 {
+	alarm(240); /* only ends a test that hangs */
 	lock = name_lock_new();
 	return 0;
 }
 
 static int free_lock(void **state)
 {
+	alarm(0);
 	g_free(lock);
 	return 0;
 }
