@@ -45,6 +45,7 @@ char **helper_bare_environment(char *const *environment)
 	for (; *environment; environment++)
 		if (g_str_has_prefix(*environment, "AGENTTRACE_") ||
 		    g_str_has_prefix(*environment, "LD_LIBRARY_PATH=") ||
+		    g_str_has_prefix(*environment, "G_SLICE=") ||
 		    g_pattern_match_simple("*SAN_OPTIONS=*", *environment))
 			g_strv_builder_add(kept, *environment);
 	return g_strv_builder_end(kept);

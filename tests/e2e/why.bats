@@ -31,5 +31,7 @@ agree() {
 @test "and on random trees under random profiles" {
 	profile
 	background sleep 600
-	python3 "$STAGE/support/why_agrees.py" "$PROFILE" "${TEST_SEEDS:-20}" $! 3>&-
+	# With fewer seeds, some kinds of answer never come up.
+	seeds=${TEST_SEEDS:-20}
+	python3 "$STAGE/support/why_agrees.py" "$PROFILE" $((seeds < 8 ? 8 : seeds)) $! 3>&-
 }

@@ -30,22 +30,6 @@ static void end_ignoring(const int *unused)
 	__attribute__((cleanup(end_ignoring), unused)) int ignoring =                              \
 		(AnnotateIgnoreWritesBegin(__FILE__, __LINE__), 0)
 
-/*
- * Before 2.76, GLib passes freed blocks from thread to thread unless G_SLICE forbids it. It asks
- * before main(), and the monitor and the relay are not given the variable.
- */
-__attribute__((no_sanitize("thread"))) char *getenv(const char *name)
-{
-	size_t length = strlen(name);
-
-	if (strcmp(name, "G_SLICE") == 0)
-		return "always-malloc";
-	for (char **entry = environ; entry && *entry; entry++)
-		if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
-			return *entry + length + 1;
-	return NULL;
-}
-
 /* Locks. */
 
 WRAP(void, g_mutex_lock, GMutex *mutex)

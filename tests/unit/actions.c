@@ -103,7 +103,7 @@ static void grant(struct landlock *landlock, const char *path, uint64_t rights)
 static const struct continue_rule *rule_for(const struct open_case *open)
 {
 	unsigned has = open->circumstances;
-	struct landlock *landlock = landlock_new(has & OLD_LANDLOCK ? ABI_RENAME : ABI_TRUNCATE);
+	struct landlock *landlock = landlock_new(has & OLD_LANDLOCK ? ABI_OLDEST : ABI_TRUNCATE);
 	struct call call = call_new(NULL, &(struct caller){ 0 }, ACT_OPEN);
 
 	landlock->broker_all_opens = has & WIDE_LANDLOCK;

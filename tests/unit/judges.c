@@ -653,7 +653,7 @@ static int make_world(void **state)
 	judge = (struct judge){ policy,
 				tmp_owners_new(dirs.state, "/nowhere/t"),
 				denied_copies_new(policy),
-				judge.servers ?: servers_new(true),
+				servers_new(true),
 				.terminals = terminals_new((dev_t[4]){ makedev(136, 7) }),
 				.own_objects = own_objects_new() };
 	call = call_new(NULL, &(struct caller){ 0 }, ACT_UNKNOWN);
@@ -667,6 +667,7 @@ static int end_world(void **state)
 	call_clear(&call);
 	own_objects_free(judge.own_objects);
 	terminals_free(judge.terminals);
+	servers_free(judge.servers);
 	denied_copies_free(judge.denied_copies);
 	tmp_owners_free(judge.tmp_owners);
 	policy_free(policy);

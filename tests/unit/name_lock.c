@@ -35,7 +35,7 @@ struct rival {
 static void *contend(void *data)
 {
 	struct rival *rival = data;
-	AUTO_NAME_HOLD struct name_hold hold = { 0 };
+	__attribute__((cleanup(name_hold_release))) struct name_hold hold = { 0 };
 
 	rival->tid = gettid();
 	cover(&hold, name_lock_ticket(lock), rival->change);
@@ -83,6 +83,8 @@ static void only_changes_that_overlap_wait(void **state)
 	} pairs[] = {
 		{ true, { OP_CREATE, "/a/f" }, { OP_DELETE, "/a/f" } },
 		{ false, { OP_CREATE, "/a/f" }, { OP_DELETE, "/a/g" } },
+		{ true, { OP_DELETE, "/a" }, { OP_LISTEN, "/a/s" } },
+		{ false, { OP_RENAME, "/\u00c4", "/b" }, { OP_CREATE, "/\u00e4/f" } },
 		{ false, { OP_CREATE, "/a" }, { OP_CREATE, "/a/f" } },
 		{ true, { OP_RENAME, "/a", "/b" }, { OP_CREATE, "/a/x/f" } },
 		{ true, { OP_RENAME, "/a", "/b" }, { OP_LISTEN, "/b/s" } },
@@ -101,6 +103,16 @@ static void only_changes_that_overlap_wait(void **state)
 		if (waits(pair->one, pair->other) != pair->overlap ||
 		    waits(pair->other, pair->one) != pair->overlap)
 			fail_msg("pair %td", pair - pairs);
+}
+
+static void case_is_ignored_where_the_file_system_does(void **state)
+{
+	const struct change move = { OP_RENAME, "/\u00c4", "/b" };
+
+	g_free(lock);
+	lock = name_lock_new(true);
+	assert_true(waits(move, (struct change){ OP_CREATE, "/\u00e4/f" }));
+	assert_false(waits(move, (struct change){ OP_CREATE, "/a/f" }));
 }
 
 static void a_stale_ticket_asks_for_one_more_decode(void **state)
@@ -138,7 +150,7 @@ static void a_stale_ticket_asks_for_one_more_decode(void **state)
 static int make_lock(void **state)
 {
 	alarm(240); /* only ends a test that hangs */
-	lock = name_lock_new();
+	lock = name_lock_new(false);
 	return 0;
 }
 
@@ -149,13 +161,14 @@ static int free_lock(void **state)
 	return 0;
 }
 
+#define WITH_LOCK(test) cmocka_unit_test_setup_teardown(test, make_lock, free_lock)
+
 int test_name_lock(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(only_changes_that_overlap_wait, make_lock,
-						free_lock),
-		cmocka_unit_test_setup_teardown(a_stale_ticket_asks_for_one_more_decode, make_lock,
-						free_lock),
+		WITH_LOCK(only_changes_that_overlap_wait),
+		WITH_LOCK(case_is_ignored_where_the_file_system_does),
+		WITH_LOCK(a_stale_ticket_asks_for_one_more_decode),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,9 +3,9 @@
 #include "agenttrace/common/path.h"
 
 struct name_lock {
-	bool ignores_case;
 	GMutex mutex;
 	GCond released;
+	bool ignores_case;
 	GQueue holds;
 	uint64_t taken;		     /* holds, ever */
 	atomic_uint_least64_t ended; /* and how many of those are over */
@@ -13,7 +13,8 @@ struct name_lock {
 
 struct name_lock *name_lock_new(bool ignores_case)
 {
-	return g_memdup2(&(struct name_lock){ ignores_case }, sizeof(struct name_lock));
+	return g_memdup2(&(struct name_lock){ .ignores_case = ignores_case },
+			 sizeof(struct name_lock));
 }
 
 uint64_t name_lock_ticket(struct name_lock *lock)

@@ -42,6 +42,7 @@ struct servers *servers_new(bool by_inode)
 		.known = aging_table_new(g_free),
 		.interfaces = g_array_new(FALSE, FALSE, sizeof(struct ip)),
 	};
+	g_rec_mutex_init(&servers->lock);
 	return servers;
 }
 

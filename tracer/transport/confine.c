@@ -12,8 +12,16 @@
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #include <sanitizer/common_interface_defs.h>
-/* Asking for the log's path opens it, which could not be done once we are confined. */
-#define open_sanitizer_log() __sanitizer_get_report_path()
+
+/* Asking for the log's path opens it. A child of a confined process must not try that again. */
+static void open_sanitizer_log(void)
+{
+	static bool is_open;
+
+	if (!is_open)
+		__sanitizer_get_report_path();
+	is_open = true;
+}
 #else
 #define open_sanitizer_log()
 #endif
