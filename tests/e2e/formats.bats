@@ -2,12 +2,24 @@
 # What a release stored opens whole in every later one. Never change the files under fixtures/.
 load words
 
+# opens_whole FORMAT: leaves that format's record in ./session.db.
+opens_whole() {
+	local fixture=$STAGE/fixtures/format-$1
+	cp "$fixture/session.db" .
+	agenttrace events ./session.db --json | python3 "$STAGE/support/has_all.py" "$fixture/events.jsonl"
+	agenttrace report ./session.db --format json | python3 "$STAGE/support/has_all.py" "$fixture/report.json"
+}
+
 @test "a record of format 1 opens whole" {
-	cp "$STAGE/fixtures/format-1/session.db" .
-	agenttrace events ./session.db --json | python3 "$STAGE/support/has_all.py" "$STAGE/fixtures/format-1/events.jsonl"
-	agenttrace report ./session.db --format json | python3 "$STAGE/support/has_all.py" "$STAGE/fixtures/format-1/report.json"
+	opens_whole 1
 	agenttrace learn -p t --from ./session.db
 	has_rule 'connect a.test:8080'
+}
+
+@test "a record of format 2 opens whole" {
+	opens_whole 2
+	agenttrace learn -p t --from ./session.db
+	has_rule 'connect localhost:8080'
 }
 
 @test "format 2 tells a predicted result from a real one, and format 1 says neither" {
