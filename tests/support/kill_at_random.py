@@ -1,4 +1,4 @@
-"""Kills one of the helpers at random moments, and checks what is left. usage: ROUNDS, in a project."""
+"""Kills a helper at random moments, and checks what is left. usage: ROUNDS, in a project."""
 
 import glob
 import json
