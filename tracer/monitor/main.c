@@ -43,14 +43,22 @@ static struct {
 	struct sync_reply trouble; /* may be read once that is so */
 } closing;
 
+/*
+ * The foreground stops when the command does, and must then be woken to hear more. Otherwise it
+ * gets no SIGCONT as it exits: that would cancel the SIGSTOP of a tracer that is attaching, such as
+ * LeakSanitizer's, which then waits for ever.
+ */
 static void tell_foreground(const struct status_message *status)
 {
+	static bool told_to_stop;
 	pid_t foreground = session.setup->pids[PROCESS_FOREGROUND];
+	bool wakes =
+		status->kind == STATUS_CONTINUED || (status->kind == STATUS_ENDED && told_to_stop);
 
 	send(session.setup->channels[PROCESS_FOREGROUND], status, sizeof(*status), MSG_NOSIGNAL);
-	if ((status->kind == STATUS_CONTINUED || status->kind == STATUS_ENDED) &&
-	    getppid() == foreground)
+	if (wakes && getppid() == foreground)
 		kill(foreground, SIGCONT);
+	told_to_stop = status->kind == STATUS_STOPPED;
 }
 
 static void note_trouble(const struct sync_reply *trouble)
