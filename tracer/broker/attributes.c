@@ -124,7 +124,7 @@ void broker_attribute(struct job *job)
 	const struct call *call = job->call;
 
 	/* Whichever descriptor it gets, ftruncate changes only a file that is open for writing. */
-	if (call->action == ACT_TRUNCATE && !call->spec->path)
+	if (call_is_ftruncate(call))
 		return;
 
 	AUTO_CLOSE int file = job_open_target(job);

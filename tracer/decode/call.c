@@ -115,6 +115,11 @@ bool call_is_exchange(const struct call *call)
 	return call->action == ACT_RENAME && (call->flags & RENAME_EXCHANGE);
 }
 
+bool call_is_ftruncate(const struct call *call)
+{
+	return call->action == ACT_TRUNCATE && !call->spec->path;
+}
+
 bool call_is_tmpfile(const struct call *call)
 {
 	return call->action == ACT_OPEN && open_is_tmpfile(call->flags);

@@ -132,6 +132,7 @@ bool call_address_is_harmless(const struct call *call);
 /* Whether it binds a socket's file by a path with a symlink or a ".." in it. */
 bool call_binds_by_detour(const struct call *call);
 bool call_is_exchange(const struct call *call);
+bool call_is_ftruncate(const struct call *call);
 /* Whether it makes a file without a name, in the directory call->at. */
 bool call_is_tmpfile(const struct call *call);
 /* The path that rules and events have for an O_TMPFILE, to g_free(). */

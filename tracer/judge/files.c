@@ -211,16 +211,14 @@ struct verdict judge_link(const struct judge *judge, const struct call *call)
 struct verdict judge_attribute(const struct judge *judge, const struct call *call)
 {
 	struct trial trial = { judge, call };
-	bool truncates = call->action == ACT_TRUNCATE;
 
 	/* ftruncate takes a descriptor that is open for writing, and so was judged or inherited. */
-	if (!was_reached(&trial, &call->at) || call->at.anonymous ||
-	    (truncates && !call->spec->path))
+	if (!was_reached(&trial, &call->at) || call->at.anonymous || call_is_ftruncate(call))
 		return trial.verdict;
 
 	struct request request = request_on_target(&trial, RULE_WRITE, call->at.path);
 
-	request.write = truncates ? WRITE_NAME : WRITE_ATTRIBUTES;
+	request.write = call->action == ACT_TRUNCATE ? WRITE_NAME : WRITE_ATTRIBUTES;
 	require(&trial, request, &call->at);
 	return trial.verdict;
 }

@@ -40,7 +40,7 @@ static struct {
 	atomic_uint progress;
 	atomic_bool sent_last_sync;
 	atomic_bool is_stuck;
-	struct sync_reply trouble; /* may be read once that is so */
+	struct sync_reply trouble; /* may be read once sent_last_sync is set */
 } closing;
 
 /*
