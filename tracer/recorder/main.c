@@ -209,10 +209,15 @@ int main(int argc, char **argv)
 	session->info.secret_variables = secrets_in_environment(environ);
 	created.failed =
 		start(channel, session->record, &session->info, &recorder.rows, &created.error);
+	/*
+	 * This looks at the project. Once the command runs, a mount there may hang, and this thread
+	 * must still be able to close the record.
+	 */
+	if (!created.failed)
+		recorder.findings = findings_new(&session->info, recorder.rows);
 	send(channel, &created, sizeof(created), MSG_NOSIGNAL);
 	if (created.failed)
 		_exit(EXIT_TROUBLE);
-	recorder.findings = findings_new(&session->info, recorder.rows);
 	recorder.copies = copies_new();
 	recorder.conversations = g_thread_pool_new(converse, &recorder, -1, FALSE, NULL);
 	recorder.pending = g_hash_table_new(NULL, NULL);
