@@ -38,6 +38,9 @@ endif
 test-agents: all
 	@tests/agents/run $(BUILD) $(TESTS)
 
+test-week: all
+	@tests/week/run $(BUILD) $(TESTS)
+
 test-install:
 	@bats --tap --print-output-on-failure tests/install | awk -f tests/support/count.awk
 
@@ -102,5 +105,5 @@ lint:
 
 -include $(UNIT:.o=.d)
 
-.PHONY: test-programs test test-threads test-agents test-install test-fresh test-kernels \
-	test-kernels-short fuzz fuzzers lint
+.PHONY: test-programs test test-threads test-agents test-week test-install test-fresh \
+	test-kernels test-kernels-short fuzz fuzzers lint
