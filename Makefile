@@ -59,6 +59,12 @@ $(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
 $(BUILD)/learner/export/script.o: learner/export/script.sh
 $(BUILD)/learner/export/rooted.o: $(addprefix learner/export/,root.sh podman.sh systemd.sh)
 $(BUILD)/forensics/report/html.o: $(wildcard forensics/report/page.*)
+$(BUILD)/policy/packs.o: $(BUILD)/packs.txt
+$(BUILD)/policy/packs.o: COMPILE += -Wa,-I$(BUILD)
+
+$(BUILD)/packs.txt: policy/packs $(sort $(wildcard policy/packs/*.pack))
+	@mkdir -p $(@D)
+	@for pack in $(filter %.pack,$^); do printf '\n==> %s\n' "$$(basename $$pack .pack)" && cat $$pack; done >$@
 
 $(BUILD)/man/%: docs/%.scd
 	@mkdir -p $(@D)

@@ -2,17 +2,19 @@
 #include "agenttrace/learner/learner.h"
 #include "cli/cli.h"
 
-static char *profile_name;
+static char *given_profile;
 static char *project;
 static char *session;
 static gboolean yes;
+static gboolean here;
 
 static const GOptionEntry options[] = {
-	OPTION_PROFILE(&profile_name),
+	OPTION_PROFILE(&given_profile),
 	OPTION_PROJECT(&project),
 	OPTION_TEXT("session", 's', &session, "SESSION",
 		    "Take the refusals of this one, not the newest"),
 	OPTION_FLAG("yes", 'y', &yes, "Accept all but the sensitive ones"),
+	OPTION_FLAG("here", 0, &here, "Keep the rules to this project"),
 	{ 0 },
 };
 
@@ -30,6 +32,26 @@ static bool choose(const struct offer *offer, void *offers)
 	return cli_confirm("Add this rule?");
 }
 
+static void tell_running_sessions(const GPtrArray *added, const char *path)
+{
+	int count = added->len ? live_grant_to_all(path, added) : 0;
+
+	if (count)
+		say("that holds from now on in %d running session%s", count, text_plural(count));
+	FOR_EACH_PTR(const struct rule, rule, added) {
+		g_autofree char *line = rule_format(rule);
+		const char *fixed = rule->kind == RULE_EXEC
+					    ? "the folders that it can run programs from"
+				    : rule->kind == RULE_ENV ? "its variables"
+				    : rule->kind == RULE_USE ? "its programs and private caches"
+							     : NULL;
+
+		if (count && fixed)
+			say("but restart the session for \"%s\": %s are fixed at its start", line,
+			    fixed);
+	}
+}
+
 static void tell_added(const GPtrArray *added, const char *path)
 {
 	g_autofree char *shown = cli_brief(path);
@@ -42,6 +64,7 @@ static void tell_added(const GPtrArray *added, const char *path)
 	else
 		say("added %u rule%s to %s:", added->len, text_plural(added->len), shown);
 	cli_say_some(lines, lines->len, "");
+	tell_running_sessions(added, path);
 }
 
 static int allow_from_session(void)
@@ -55,9 +78,14 @@ static int allow_from_session(void)
 		return cli_fail(&err);
 
 	const struct session_info *info = record_info(record);
-	g_autofree char *path = profile_name ? profile_path(profile_name) : g_strdup(info->profile);
+	g_autofree char *path =
+		given_profile ? profile_path(given_profile) : g_strdup(info->profile);
+	g_autoptr(Profile) profile = NULL;
 
-	if (path && allow_refusals(record, path, choose, &offers, added, &err) < 0)
+	if (path &&
+	    (cli_load_profile(path, &info->dirs, NULL, &profile, &err) < 0 ||
+	     allow_refusals(record, &(struct allowing){ path, here, false, choose, &offers, added },
+			    &err) < 0))
 		return cli_fail(&err);
 	if (offers)
 		tell_added(added, path);
@@ -78,9 +106,10 @@ static int allow_one(char **operands)
 
 	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_read_request(&dirs, operands, true, &rule, &err) < 0 ||
-	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
-	    cli_load_profile(path, NULL, &profile, &err) < 0 ||
-	    allow_rule(&dirs, profile, rule, added, &caution, &err) < 0)
+	    cli_find_profile(given_profile, NULL, &path, &err) < 0 ||
+	    cli_load_profile(path, &dirs, NULL, &profile, &err) < 0 ||
+	    allow_rule(&dirs, rule, &(struct allowing){ path, here, .added = added }, &caution,
+		       &err) < 0)
 		return cli_fail(&err);
 	tell_added(added, path);
 	if (caution)
@@ -102,7 +131,9 @@ const struct command command_allow = {
 	.summary = "Add rules for the newest session's refusals, or add one rule",
 	.examples = "  agenttrace allow\n"
 		    "  agenttrace allow --yes\n"
-		    "  agenttrace allow -p claude connect github.com:443",
+		    "  agenttrace allow -p claude connect github.com:443\n"
+		    "  agenttrace allow -p claude --here write ~/code/lib\n"
+		    "  agenttrace allow -p claude use rust",
 	.options = options,
 	.run = run,
 	.most_operands = 2,

@@ -23,7 +23,7 @@ enum {
 
 extern const struct command command_record, command_learn, command_run, command_report, command_why,
 	command_allow, command_watch, command_diff, command_undo, command_prune, command_doctor,
-	command_sessions, command_events, command_export;
+	command_sessions, command_events, command_export, command_packs;
 
 /* clang-format off */
 #define OPTION_FLAG(name, letter, variable, help) \
@@ -59,9 +59,9 @@ int cli_open_record(const char *session, struct record **ret, struct error *err)
 int cli_open_record_among(char ***operands, struct record **ret, struct error *err);
 /* The path of the profile @given, or else of @command's, or else of the newest session's. */
 int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err);
-/* Like profile_load(), but says how to get a profile that is missing. */
-int cli_load_profile(const char *path, char *const *command, struct profile **ret,
-		     struct error *err);
+/* Like profile_load(), but says how to get a profile that is missing, and migrates an old one. */
+int cli_load_profile(const char *path, const struct dirs *dirs, char *const *command,
+		     struct profile **ret, struct error *err);
 /* " -p NAME", or nothing if @path is what @command would use anyway. */
 char *cli_profile_option(const char *path, char *const *command);
 /* The rule for the operands OP and TARGET. */
@@ -71,8 +71,6 @@ int cli_read_request(const struct dirs *dirs, char *const *operands, bool as_pat
 /* talk.c */
 /* Asks on stderr, and reads the answer from stdin. No answer is no. */
 bool cli_confirm(const char *question);
-/* @word, quoted for a shell if need be. */
-char *cli_quote(const char *word);
 /* @command as a user could paste it, shortened if it is long. */
 char *cli_command_line(char *const *command);
 /* @path with ~ for the home directory. */
@@ -86,5 +84,5 @@ void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in);
  */
 int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,
 	      struct record **ret);
-void cli_summarise(struct record *record, const struct trace_outcome *outcome);
+void cli_summarise(struct record *record, const struct trace_outcome *outcome, int64_t probes);
 void cli_warn_of_sandbox(char *const *command);

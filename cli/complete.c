@@ -3,6 +3,7 @@
 
 #include "agenttrace/forensics/report.h"
 #include "agenttrace/learner/export.h"
+#include "agenttrace/policy/packs.h"
 #include "cli/cli.h"
 
 static void offer(const char *const *words, size_t count)
@@ -68,14 +69,28 @@ static const GOptionEntry *find_option(const struct command *command, const char
 	return NULL;
 }
 
-static void offer_operands(const struct command *command, int operands)
+static void offer_packs(void)
+{
+	packs_load_users(&(struct error){ 0 });
+
+	const GPtrArray *packs = packs_all();
+
+	FOR_EACH_PTR(const struct pack, pack, packs)
+		puts(pack->name);
+}
+
+static void offer_operands(const struct command *command, int operands, const char *previous)
 {
 	const char *form = command->operands ?: "";
 
 	if (command->runs_a_command)
 		puts(operands ? ":files" : ":commands");
+	else if (strstr(form, "PACK") || (command == &command_allow && streq(previous, "use")))
+		offer_packs();
 	else if (strstr(form, "OP"))
-		puts(operands ? ":files" : "read\nlist\nwrite\nexec\nconnect\nlisten\nenv");
+		printf("%s\n%s",
+		       operands ? ":files" : "read\nlist\nwrite\nexec\nconnect\nlisten\nenv",
+		       command == &command_allow && !operands ? "use\n" : "");
 	else if (strstr(form, "PATH"))
 		puts(":files");
 	else if (strstr(form, "SESSION") && !operands)
@@ -106,6 +121,6 @@ void cli_complete(const struct command *command, char **words)
 	} else if (from) {
 		offer_sessions();
 	} else {
-		offer_operands(command, operands);
+		offer_operands(command, operands, words[-1]);
 	}
 }

@@ -3,12 +3,12 @@
 #include "agenttrace/learner/export.h"
 #include "cli/cli.h"
 
-static char *profile_name;
+static char *given_profile;
 static char *project;
 static char *format;
 
 static const GOptionEntry options[] = {
-	OPTION_PROFILE(&profile_name),
+	OPTION_PROFILE(&given_profile),
 	OPTION_PROJECT(&project),
 	OPTION_TEXT("format", 'f', &format, "FORMAT", "The launcher to write for"),
 	{ 0 },
@@ -37,11 +37,11 @@ static int run(char **operands)
 	if (!format)
 		return cli_usage("choose a format with --format: %s", names);
 	if (dirs_find(project, &dirs, &err) < 0 ||
-	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
-	    cli_load_profile(path, NULL, &profile, &err) < 0)
+	    cli_find_profile(given_profile, NULL, &path, &err) < 0 ||
+	    cli_load_profile(path, &dirs, NULL, &profile, &err) < 0)
 		return cli_fail(&err);
 
-	g_autoptr(Policy) policy = policy_new(profile, &dirs);
+	g_autoptr(Policy) policy = policy_new_portable(profile, &dirs);
 
 	if (export_profile(format, policy, out, warnings, &err) < 0)
 		return cli_fail(&err);

@@ -5,21 +5,50 @@
 
 enum {
 	MOST_ADDED_LINES = 30,
-	MOST_LEFT_OUT_LINES = 6,
+	MOST_LINES_OF_A_KIND = 6,
 };
 
 static char *profile;
 static char *project;
 static gboolean no_copies;
 static gboolean from;
+static gboolean exact;
 
 static const GOptionEntry options[] = {
 	OPTION_PROFILE(&profile),
 	OPTION_PROJECT(&project),
 	OPTION_NO_COPIES(&no_copies),
-	OPTION_FLAG("from", 0, &from, "Learn from the sessions named, and run nothing"),
+	OPTION_FLAG("exact", 0, &exact, "Give an agent no toolchain that it did not use"),
+	OPTION_FLAG("from", 0, &from, "Learn from the sessions named, and run no command"),
 	{ 0 },
 };
+
+static void tell_list(const char *heading, GPtrArray *words)
+{
+	g_ptr_array_add(words, NULL);
+
+	g_autofree char *list = g_strjoinv(", ", (char **)words->pdata);
+
+	if (*list)
+		say("  %s: %s", heading, list);
+}
+
+static void tell_grants(const struct lesson *lesson)
+{
+	static const char *const headings[] = {
+		[GRANT_PERSONAL] = "your own files",
+		[GRANT_OTHER_PROJECT] = "other projects",
+		[GRANT_NETWORK] = "the network",
+	};
+
+	tell_list("packs", lesson->grants[GRANT_PACK]);
+	tell_list("hosts that they open", lesson->grants[GRANT_PACK_HOST]);
+	for (enum grant_kind kind = GRANT_PERSONAL; kind < GRANT_KIND_COUNT; kind++) {
+		if (lesson->grants[kind]->len)
+			say("beyond the packs, %s:", headings[kind]);
+		cli_say_some(lesson->grants[kind], MOST_LINES_OF_A_KIND, "the profile");
+	}
+}
 
 static void tell_lesson(const struct lesson *lesson, const struct session_info *session,
 			const char *path)
@@ -27,19 +56,22 @@ static void tell_lesson(const struct lesson *lesson, const struct session_info *
 	g_autofree char *shown = cli_brief(path);
 
 	if (lesson->is_new)
-		say("wrote %s, with %d allowing rules", shown, lesson->rules);
+		say("wrote %s, with %u rule%s", shown, lesson->added->len,
+		    text_plural(lesson->added->len));
 	else if (!lesson->added->len)
 		say("nothing to add to %s", shown);
 	else
 		say("added %u rule%s to %s:", lesson->added->len, text_plural(lesson->added->len),
 		    shown);
-	if (!lesson->is_new)
+	if (lesson->is_new)
+		tell_grants(lesson);
+	else
 		cli_say_some(lesson->added, MOST_ADDED_LINES, "the profile");
 	FOR_EACH_PTR(const char, secret, lesson->own_secrets)
 		say("it keeps its own credential %s", secret);
 	if (lesson->left_out->len)
 		say("left out, as comments in the profile:");
-	cli_say_some(lesson->left_out, MOST_LEFT_OUT_LINES, "the profile");
+	cli_say_some(lesson->left_out, MOST_LINES_OF_A_KIND, "the profile");
 	if (!session->dirs.project)
 		say("it started in a folder too wide to be $PROJECT, so files there got exact rules");
 	if (session->gaps)
@@ -54,7 +86,7 @@ static int learn(struct record *record, const char *path, bool is_last)
 	AUTO_LESSON struct lesson lesson = { 0 };
 	struct error err;
 
-	if (learn_from(record, path, &lesson, &err) < 0)
+	if (learn_from(record, path, exact, &lesson, &err) < 0)
 		return cli_fail(&err);
 	tell_lesson(&lesson, session, path);
 
@@ -64,6 +96,19 @@ static int learn(struct record *record, const char *path, bool is_last)
 	if (is_last)
 		say("next: agenttrace run%s -- %s", option, command);
 	return 0;
+}
+
+/*
+ * The profile is saved only after the command ends. Check first that it can be read and written, so
+ * that the user does not run a whole session for nothing.
+ */
+static int check_profile(const char *path, const struct dirs *dirs, struct error *err)
+{
+	g_autoptr(ProfileEdit) edit = NULL;
+	g_autoptr(Profile) existing = NULL;
+	int r = cli_load_profile(path, dirs, NULL, &existing, err);
+
+	return r < 0 && r != -ENOENT ? r : profile_edit_open(path, &edit, err);
 }
 
 static int learn_from_sessions(char **sessions)
@@ -80,7 +125,8 @@ static int learn_from_sessions(char **sessions)
 
 		const struct session_info *info = record_info(record);
 
-		if (!path && cli_find_profile(profile, info->command, &path, &err) < 0)
+		if (!path && (cli_find_profile(profile, info->command, &path, &err) < 0 ||
+			      check_profile(path, &info->dirs, &err) < 0))
 			return cli_fail(&err);
 		sessions += *sessions != NULL;
 		status = learn(record, path, !*sessions);
@@ -92,17 +138,6 @@ static void announce(const struct trace_options *trace)
 {
 	say("learning: %s is not confined, and can do whatever you can",
 	    path_name(*trace->command));
-}
-
-/*
- * The profile is saved only after the command ends. Check first that it can be read and written, so
- * that the user does not run a whole session for nothing.
- */
-static int check_profile(const char *path, struct error *err)
-{
-	g_autoptr(ProfileEdit) edit = NULL;
-
-	return profile_edit_open(path, &edit, err);
 }
 
 static int run(char **command)
@@ -118,7 +153,8 @@ static int run(char **command)
 	if (!*command)
 		return cli_usage("give the command to learn, as in: agenttrace learn -- claude");
 	if (dirs_find(project, &dirs, &err) < 0 ||
-	    cli_find_profile(profile, command, &path, &err) < 0 || check_profile(path, &err) < 0)
+	    cli_find_profile(profile, command, &path, &err) < 0 ||
+	    check_profile(path, &dirs, &err) < 0)
 		return cli_fail(&err);
 
 	struct trace_options trace = {
@@ -129,7 +165,7 @@ static int run(char **command)
 	if (status)
 		return status;
 	status = learn(record, path, true);
-	cli_summarise(record, &outcome);
+	cli_summarise(record, &outcome, 0);
 	return status ?: trace_exit_status(&outcome);
 }
 

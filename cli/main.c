@@ -4,12 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "agenttrace/policy/packs.h"
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-	&command_learn,	 &command_run,	  &command_report, &command_allow,  &command_why,
-	&command_watch,	 &command_diff,	  &command_undo,   &command_record, &command_sessions,
-	&command_events, &command_export, &command_prune,  &command_doctor,
+	&command_learn,	   &command_run,    &command_report, &command_allow, &command_why,
+	&command_packs,	   &command_watch,  &command_diff,   &command_undo,  &command_record,
+	&command_sessions, &command_events, &command_export, &command_prune, &command_doctor,
 };
 
 static const struct command *running;
@@ -86,6 +87,7 @@ static int run_command(int argc, char **argv)
 	g_autofree char *examples = g_strconcat("Examples:\n", running->examples, NULL);
 	g_autoptr(GOptionContext) context = g_option_context_new(running->operands);
 	g_autoptr(GError) failure = NULL;
+	struct error err;
 
 	/*
 	 * GLib gets only the words before "--", or it would act on a --help that is meant for the
@@ -120,6 +122,8 @@ static int run_command(int argc, char **argv)
 		return cli_usage("unexpected argument \"%s\"",
 				 (char *)operands->pdata[running->most_operands]);
 	g_ptr_array_add(operands, NULL);
+	if (packs_load_users(&err) < 0)
+		return cli_fail(&err);
 	return running->run((char **)operands->pdata);
 }
 

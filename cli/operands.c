@@ -1,5 +1,5 @@
 /* Finding the session, the profile and the rule that the user means. */
-#include "agenttrace/common/path.h"
+#include "agenttrace/common/text.h"
 #include "agenttrace/learner/learner.h"
 #include "agenttrace/policy/agents.h"
 #include "cli/cli.h"
@@ -61,23 +61,51 @@ int cli_find_profile(const char *given, char *const *command, char **ret, struct
 char *cli_profile_option(const char *path, char *const *command)
 {
 	g_autofree char *usual = command ? profile_of(command) : NULL;
-	g_autofree char *name = g_strdup(path_name(path));
+	g_autofree char *name = profile_name(path);
+	g_autofree char *word = text_shell_word(name);
 
-	if (streq(path, usual))
-		return g_strdup("");
-	if (g_str_has_suffix(name, ".profile"))
-		name[strlen(name) - strlen(".profile")] = '\0';
-
-	g_autofree char *by_name = profile_path(name);
-	g_autofree char *word = cli_quote(streq(by_name, path) ? name : path);
-
-	return g_strconcat(" -p ", word, NULL);
+	return streq(path, usual) ? g_strdup("") : g_strconcat(" -p ", word, NULL);
 }
 
-int cli_load_profile(const char *path, char *const *command, struct profile **ret,
-		     struct error *err)
+static void migrate(const char *path, const struct dirs *dirs)
 {
-	int r = profile_load(path, ret, err);
+	g_autoptr(GPtrArray) changes = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *copy = NULL;
+	struct error err;
+
+	if (profile_migrate(path, dirs, changes, &copy, &err) < 0) {
+		say("%s is used as it is, as it cannot be brought up to version %d: %s", path,
+		    PROFILE_VERSION, err.message);
+	} else if (copy) {
+		g_autofree char *shown = cli_brief(copy);
+
+		say("the profile is now of version %d, and the old one is kept as %s:",
+		    PROFILE_VERSION, shown);
+		cli_say_some(changes, changes->len, "");
+	}
+}
+
+static int load_up_to_date(const char *path, const struct dirs *dirs, struct profile **ret,
+			   struct error *err)
+{
+	g_autoptr(Profile) profile = NULL;
+	int r = profile_load(path, &profile, err);
+
+	if (r == 0 && profile_needs_migration(profile)) {
+		migrate(path, dirs);
+		profile_free(g_steal_pointer(&profile));
+		r = profile_load(path, &profile, err);
+	}
+	r = r ?: policy_check_profile(profile, err);
+	if (r == 0)
+		*ret = g_steal_pointer(&profile);
+	return r;
+}
+
+int cli_load_profile(const char *path, const struct dirs *dirs, char *const *command,
+		     struct profile **ret, struct error *err)
+{
+	int r = load_up_to_date(path, dirs, ret, err);
 
 	if (r != -ENOENT)
 		return r;
@@ -94,7 +122,7 @@ int cli_read_request(const struct dirs *dirs, char *const *operands, bool as_pat
 {
 	static const char *const ops[] = { "read",   "list", "write",  "exec",	 "connect",
 					   "listen", "env",  "create", "delete", "rename",
-					   "link",   "attr", "dns" };
+					   "link",   "attr", "dns",    "use" };
 	int r = cli_choose("operation", operands[0], ops, G_N_ELEMENTS(ops), err);
 
 	return r < 0 ? r

@@ -7,7 +7,7 @@ static gboolean dry_run;
 
 static const GOptionEntry options[] = {
 	OPTION_TEXT("older-than", 0, &older_than, "AGE",
-		    "Delete sessions older than this: 12h, 30d, 8w"),
+		    "Delete what is older than this: 12h, 30d, 8w"),
 	OPTION_TEXT("max-size", 0, &max_size, "SIZE",
 		    "Delete the oldest until the rest fit: 500M, 2G"),
 	OPTION_FLAG("dry-run", 'n', &dry_run, "Only say what would be deleted"),
@@ -70,7 +70,7 @@ static int run(char **operands)
 
 const struct command command_prune = {
 	.name = "prune",
-	.summary = "Delete old sessions, with their kept files",
+	.summary = "Delete old sessions, with their kept files, and old private caches",
 	.examples = "  agenttrace prune --older-than 30d\n"
 		    "  agenttrace prune --max-size 2G --dry-run",
 	.options = options,

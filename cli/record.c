@@ -27,7 +27,7 @@ static int run(char **command)
 
 	if (status)
 		return status;
-	cli_summarise(record, &outcome);
+	cli_summarise(record, &outcome, 0);
 	return trace_exit_status(&outcome);
 }
 

@@ -8,7 +8,7 @@ enum {
 	MOST_GROUPS = 20,
 };
 
-static char *profile_name;
+static char *given_profile;
 static char *project;
 static gboolean no_copies;
 static gboolean dry_run;
@@ -16,7 +16,7 @@ static gboolean ask;
 static int ask_seconds = 60;
 
 static const GOptionEntry options[] = {
-	OPTION_PROFILE(&profile_name),
+	OPTION_PROFILE(&given_profile),
 	OPTION_PROJECT(&project),
 	OPTION_NO_COPIES(&no_copies),
 	OPTION_FLAG("dry-run", 'n', &dry_run, "Refuse nothing, and record what would be refused"),
@@ -87,8 +87,8 @@ static int run(char **command)
 	if (ask_seconds < 1 || ask_seconds > 86400)
 		return cli_usage("--ask-timeout takes 1 to 86400 seconds");
 	if (dirs_find(project, &dirs, &err) < 0 ||
-	    cli_find_profile(profile_name, command, &path, &err) < 0 ||
-	    cli_load_profile(path, command, &profile, &err) < 0)
+	    cli_find_profile(given_profile, command, &path, &err) < 0 ||
+	    cli_load_profile(path, &dirs, command, &profile, &err) < 0)
 		return cli_fail(&err);
 
 	g_autoptr(Policy) policy = policy_new(profile, &dirs);
@@ -107,7 +107,7 @@ static int run(char **command)
 	if (refusals_read(record, &refusals, &err) < 0)
 		return cli_fail(&err);
 	list_refusals(&refusals, command);
-	cli_summarise(record, &outcome);
+	cli_summarise(record, &outcome, refusals.probes);
 	return status ?: trace_exit_status(&outcome);
 }
 

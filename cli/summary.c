@@ -19,7 +19,7 @@ int cli_trace(const struct trace_options *options, struct trace_outcome *outcome
 	return record_open(path, ret, &err) < 0 ? cli_fail(&err) : status;
 }
 
-void cli_summarise(struct record *record, const struct trace_outcome *outcome)
+void cli_summarise(struct record *record, const struct trace_outcome *outcome, int64_t probes)
 {
 	const struct session_info *info = record_info(record);
 
@@ -36,19 +36,23 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome)
 
 	g_autofree char *findings = findings_format_counts(info->findings);
 	bool serious = info->findings[SEVERITY_HIGH] || info->findings[SEVERITY_MEDIUM];
+	g_autofree char *harmless = g_strdup_printf("%" PRId64 " harmless probe%s turned away, ",
+						    probes, text_plural(probes));
 
-	say("session %s: %" PRId64 " event%s, %s%s", info->id, info->events,
-	    text_plural(info->events), findings, serious ? "; see: agenttrace report" : "");
+	say("session %s: %" PRId64 " event%s, %s%s%s", info->id, info->events,
+	    text_plural(info->events), probes ? harmless : "", findings,
+	    serious ? "; see: agenttrace report" : "");
 }
 
 void cli_warn_of_sandbox(char *const *command)
 {
 	g_autofree char *name = command_name(command);
-	const struct agent *agent = agent_find(name);
+	const struct pack *agent = agent_find(name);
+	const struct fact *off = agent ? pack_fact(agent, FACT_SANDBOX_OFF) : NULL;
 
 	say("%s sets up a sandbox of its own, which cannot work under `agenttrace run`", name);
-	if (agent && agent->sandbox_off)
-		say("hint: switch that off there with: %s", agent->sandbox_off);
+	if (off)
+		say("hint: switch that off there with: %s", off->words[1]);
 	else
 		say("hint: switch that off there (Codex: --sandbox danger-full-access)");
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "agenttrace/common/path.h"
+#include "agenttrace/common/text.h"
 #include "agenttrace/policy/secrets.h"
 #include "cli/cli.h"
 
@@ -24,14 +25,6 @@ bool cli_confirm(const char *question)
 	return g_ascii_tolower(*g_strstrip(line)) == 'y';
 }
 
-char *cli_quote(const char *word)
-{
-	bool plain =
-		*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@:,=")];
-
-	return plain ? g_strdup(word) : g_shell_quote(word);
-}
-
 char *cli_command_line(char *const *command)
 {
 	g_auto(GStrv) masked = secrets_mask(command);
@@ -39,7 +32,7 @@ char *cli_command_line(char *const *command)
 	size_t first = 0;
 
 	for (char **word = masked; *word; word++) {
-		g_autofree char *quoted = cli_quote(*word);
+		g_autofree char *quoted = text_shell_word(*word);
 
 		g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
 		first = first ?: line->len;

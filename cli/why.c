@@ -4,11 +4,11 @@
 #include "agenttrace/common/text.h"
 #include "cli/cli.h"
 
-static char *profile_name;
+static char *given_profile;
 static char *project;
 
 static const GOptionEntry options[] = {
-	OPTION_PROFILE(&profile_name),
+	OPTION_PROFILE(&given_profile),
 	OPTION_PROJECT(&project),
 	{ 0 },
 };
@@ -29,8 +29,15 @@ static struct decision explain(const struct policy *policy, const struct rule *w
 
 static char *give_reason(const struct policy *policy, struct decision decision, const char *other)
 {
-	if (decision.rule)
-		return policy_describe(policy, decision.rule);
+	g_autofree char *rule = decision.rule || decision.veto
+					? policy_describe(policy, decision.rule ?: decision.veto)
+					: NULL;
+
+	if (rule)
+		return g_strconcat(
+			rule, decision.masked ? "; as a copy with its secrets masked" : "",
+			decision.loopback_only ? "; for this machine only" : "",
+			decision.veto ? "; only a rule that names it gets past that" : "", NULL);
 	if (decision.guard)
 		return g_strdup(decision.guard);
 	if (decision.allowed)
@@ -50,10 +57,13 @@ static int run(char **operands)
 	if (!operands[0] || !operands[1])
 		return cli_usage(
 			"give an operation and its target, as in: agenttrace why read ~/notes");
+	if (streq(operands[0], "use"))
+		return cli_usage(
+			"a pack is no request; see what it allows with: agenttrace packs NAME");
 	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_read_request(&dirs, operands, false, &wanted, &err) < 0 ||
-	    cli_find_profile(profile_name, NULL, &path, &err) < 0 ||
-	    cli_load_profile(path, NULL, &profile, &err) < 0)
+	    cli_find_profile(given_profile, NULL, &path, &err) < 0 ||
+	    cli_load_profile(path, &dirs, NULL, &profile, &err) < 0)
 		return cli_fail(&err);
 
 	g_autoptr(Policy) policy = policy_new(profile, &dirs);

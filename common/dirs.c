@@ -28,6 +28,11 @@ char *dirs_config_directory(void)
 	return our_directory("XDG_CONFIG_HOME", ".config");
 }
 
+char *dirs_cache_directory(void)
+{
+	return our_directory("XDG_CACHE_HOME", ".cache");
+}
+
 bool dirs_is_temporary_root(const char *path)
 {
 	return streq(path, "/tmp") || streq(path, "/var/tmp") || streq(path, "/dev/shm");

@@ -83,3 +83,34 @@ bool file_is_binary(int fd)
 
 	return bytes_are_binary(start, (size_t)MAX(length, 0));
 }
+
+GBytes *file_read(int fd, size_t limit)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) < 0)
+		return NULL;
+	if (!S_ISREG(st.st_mode) || (size_t)st.st_size > limit) {
+		errno = S_ISREG(st.st_mode) ? EFBIG : EINVAL;
+		return NULL;
+	}
+
+	g_autofree char *bytes = g_malloc((size_t)st.st_size + 1);
+	ssize_t size = pread(fd, bytes, (size_t)st.st_size, 0);
+
+	return size < 0 ? NULL : g_bytes_new_take(g_steal_pointer(&bytes), (size_t)size);
+}
+
+char *file_read_text(const char *path, size_t limit)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	g_autoptr(GBytes) bytes = fd < 0 ? NULL : file_read(fd, limit);
+	size_t size = 0;
+	const char *text = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+
+	if (size && memchr(text, '\0', size)) {
+		errno = EILSEQ;
+		return NULL;
+	}
+	return bytes ? g_strndup(size ? text : "", size) : NULL;
+}

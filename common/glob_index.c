@@ -123,3 +123,16 @@ void glob_index_match(const struct glob_index *index, const char *path,
 		index = index->children ? g_hash_table_lookup(index->children, at + 1) : NULL;
 	}
 }
+
+static void note_match(const void *value, void *found)
+{
+	*(bool *)found = true;
+}
+
+bool glob_index_has_match(const struct glob_index *index, const char *path)
+{
+	bool found = false;
+
+	glob_index_match(index, path, note_match, &found);
+	return found;
+}

@@ -166,3 +166,11 @@ char *text_size(uint64_t bytes)
 
 	return g_str_to_ascii(size, "C");
 }
+
+char *text_shell_word(const char *word)
+{
+	bool plain =
+		*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+@:,=")];
+
+	return plain ? g_strdup(word) : g_shell_quote(word);
+}

@@ -2,17 +2,21 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/learner/learner.h"
+#include "agenttrace/policy/packs.h"
 #include "learner/draft.h"
+
+#define ADDED "added with agenttrace allow"
 
 static void add_refusal(const struct event *event, void *usage)
 {
-	usage_add_refusal(usage, event);
+	if (!(event->flags & EVENT_PROBE))
+		usage_add_refusal(usage, event);
 }
 
 static enum section section_for(const struct rule *rule)
 {
-	if (rule->kind == RULE_SYMLINK)
-		return SECTION_SYMLINKS;
+	if (rule->kind == RULE_SYMLINK || rule->kind == RULE_USE)
+		return rule->kind == RULE_USE ? SECTION_PACKS : SECTION_SYMLINKS;
 	if (rule_is_on_scratch(rule))
 		return SECTION_STATE;
 	if (rule->target == TARGET_PATH)
@@ -23,7 +27,8 @@ static enum section section_for(const struct rule *rule)
 static void let_user_choose(struct draft *draft, offer_chooser *choose, void *data)
 {
 	FOR_EACH_PTR(struct proposal, proposal, draft->proposals) {
-		g_autofree char *who = tally_format(&proposal->tally);
+		g_autofree char *who = proposal->tally.calls ? tally_format(&proposal->tally)
+							     : g_strdup("withheld");
 		bool cautious = proposal->section == SECTION_LEFT_OUT;
 
 		if (!proposal->dropped)
@@ -33,6 +38,8 @@ static void let_user_choose(struct draft *draft, offer_chooser *choose, void *da
 					data);
 		if (cautious)
 			proposal->section = section_for(proposal->rule);
+		if (proposal->rule->kind == RULE_ENV)
+			proposal->why = ADDED;
 	}
 }
 
@@ -55,47 +62,111 @@ static int save_draft(struct draft *draft, const char *path, struct error *err)
 	return profile_edit_save(edit, err);
 }
 
-static int offer_usage(const struct session_info *session, const struct usage *usage,
-		       const char *path, offer_chooser *choose, void *data, bool save,
-		       GPtrArray *added, struct error *err)
+/* Adds what the accepted proposals call for, and saves them. */
+static int finish(struct draft *draft, const struct allowing *allowing, struct error *err)
 {
-	g_autoptr(Profile) profile = NULL;
-	int r = profile_load(path, &profile, err);
+	g_autoptr(GPtrArray) packs = g_ptr_array_new();
 
-	if (r < 0)
-		return r;
-
-	g_autoptr(Policy) policy = policy_new(profile, &session->dirs);
-	g_autoptr(Widener) widener = widener_new(session, usage);
-	g_autoptr(Draft) draft = draft_new(widener, policy);
-
-	draft->from_refusals = true;
-	draft_add_usage(draft);
-	draft_reduce(draft);
-	let_user_choose(draft, choose, data);
+	FOR_EACH_PTR(const struct proposal, proposal, draft->proposals)
+		if (!proposal->dropped && proposal->rule->kind == RULE_USE)
+			packs_gather(proposal->rule->pattern, packs);
+	draft_add_registries(draft, packs);
 	draft_complete(draft);
-	r = save ? save_draft(draft, path, err) : 0;
-	list_rules(draft, added);
+
+	int r = allowing->is_for_session ? 0 : save_draft(draft, allowing->profile, err);
+
+	list_rules(draft, allowing->added);
 	return r;
 }
 
-int allow_refusals(struct record *record, const char *path, offer_chooser *choose, void *data,
-		   GPtrArray *added, struct error *err)
+/* All that a draft borrows. */
+struct drafting {
+	struct profile *profile;
+	struct policy *policy;
+	struct widener *widener;
+	char *project;
+	struct draft *draft;
+};
+
+static void drafting_clear(struct drafting *drafting)
 {
+	g_clear_pointer(&drafting->draft, draft_free);
+	g_clear_pointer(&drafting->widener, widener_free);
+	policy_free(drafting->policy);
+	profile_free(drafting->profile);
+	g_free(drafting->project);
+}
+
+#define AUTO_DRAFTING __attribute__((cleanup(drafting_clear)))
+
+static int start(const struct session_info *session, const struct usage *usage,
+		 const struct allowing *allowing, struct drafting *ret, struct error *err)
+{
+	const struct dirs *dirs = &session->dirs;
+	int r = profile_load(allowing->profile, &ret->profile, err);
+
+	if (r < 0)
+		return r;
+	if (allowing->is_for_project && !dirs->project) {
+		error_set(err, -EINVAL, "there is no project to keep the rule to");
+		return error_hint(err, -EINVAL, "go to the project's folder, or give --project");
+	}
+	ret->policy = policy_new(ret->profile, dirs);
+	ret->widener = widener_new(session, usage, ret->policy);
+	ret->draft = draft_new(ret->widener);
+	ret->draft->from_refusals = true;
+	if (allowing->is_for_project) {
+		g_autofree char *glob = glob_quote(dirs->project);
+
+		ret->draft->only_in = ret->project =
+			dirs_abbreviate_glob(&(struct dirs){ dirs->home }, glob);
+	}
+	return 0;
+}
+
+static void add_withheld(struct draft *draft, char *const *names)
+{
+	for (; names && *names; names++)
+		if (!strchr(*names, '*') &&
+		    !decide(draft->policy, &(struct request){ RULE_ENV, .variable = *names }).rule)
+			draft_add(
+				draft, SECTION_LEFT_OUT, RULE_ENV, false, *names,
+				"it looks like a secret, and every program in the session would have it");
+}
+
+static int offer_usage(const struct session_info *session, const struct usage *usage,
+		       char *const *variables, const struct allowing *allowing, struct error *err)
+{
+	AUTO_DRAFTING struct drafting drafting = { 0 };
+	int r = start(session, usage, allowing, &drafting, err);
+
+	if (r < 0)
+		return r;
+	draft_add_usage(drafting.draft);
+	add_withheld(drafting.draft, variables);
+	draft_reduce(drafting.draft);
+	let_user_choose(drafting.draft, allowing->choose, allowing->data);
+	return finish(drafting.draft, allowing, err);
+}
+
+int allow_refusals(struct record *record, const struct allowing *allowing, struct error *err)
+{
+	const struct session_info *session = record_info(record);
 	g_autoptr(Usage) usage = usage_new();
+	bool withholds = g_str_has_suffix(session->mode, "run");
 
 	return record_each_refusal(record, add_refusal, usage, err)
-		       ?: offer_usage(record_info(record), usage, path, choose, data, true, added,
-				      err);
+		       ?: offer_usage(session, usage, withholds ? session->secret_variables : NULL,
+				      allowing, err);
 }
 
 int allow_event(const struct session_info *session, const struct event *event,
-		offer_chooser *choose, void *data, bool save, GPtrArray *added, struct error *err)
+		const struct allowing *allowing, struct error *err)
 {
 	g_autoptr(Usage) usage = usage_new();
 
 	usage_add_refusal(usage, event);
-	return offer_usage(session, usage, session->profile, choose, data, save, added, err);
+	return offer_usage(session, usage, NULL, allowing, err);
 }
 
 static const char *caution_for(struct widener *widener, const struct rule *rule)
@@ -105,7 +176,7 @@ static const char *caution_for(struct widener *widener, const struct rule *rule)
 	g_autofree char *path = on_path ? glob ? glob_base(glob, NULL) : NULL
 					: endpoint_format(rule->pattern, rule->port);
 
-	if (!path || rule->kind == RULE_ENV || rule->kind == RULE_SYMLINK ||
+	if (!path || rule->kind >= RULE_ENV || rule->kind == RULE_SYMLINK ||
 	    rule_is_on_scratch(rule))
 		return NULL;
 	if (on_path && glob_is_tree(glob) && path_is_within(widener->dirs->home, path))
@@ -120,37 +191,42 @@ static const char *caution_for(struct widener *widener, const struct rule *rule)
 	return widened.left_out;
 }
 
-int allow_rule(const struct dirs *dirs, const struct profile *profile, const struct rule *rule,
-	       GPtrArray *added, const char **ret_caution, struct error *err)
+static int check_rule(const struct policy *policy, const struct rule *rule, struct error *err)
 {
-	const struct session_info session = { .command = (char *[]){ NULL }, .dirs = *dirs };
-	g_autoptr(Usage) nothing = usage_new();
-	g_autoptr(Policy) policy = policy_new(profile, dirs);
-	g_autoptr(Widener) widener = widener_new(&session, nothing);
-	g_autoptr(Draft) draft = draft_new(widener, policy);
-	g_autofree char *target = rule_target(rule);
-	g_autofree char *absolute = dirs_expand(dirs, rule->pattern);
+	g_autofree char *absolute = dirs_expand(policy->dirs, rule->pattern);
 	struct rule wanted = *rule;
 
+	if (rule->kind == RULE_USE)
+		return packs_check_name(rule->pattern, err);
 	wanted.pattern = absolute ?: rule->pattern;
 
 	struct decision decision = decide_typed_rule(policy, &wanted);
 
-	if (!decision.allowed && decision.rule) {
-		g_autofree char *denial = policy_describe(policy, decision.rule);
+	if (decision.allowed || !decision.rule)
+		return 0;
 
-		error_set(err, -EPERM, "that would have no effect, because deny wins: %s", denial);
-		return error_hint(err, -EPERM, "%s",
-				  decision.rule->line ? "remove or narrow that line first" : "");
-	}
-	*ret_caution = caution_for(widener, rule);
-	draft->from_refusals = true;
-	draft_add(draft, section_for(rule), rule->kind, false, target,
-		  "added with agenttrace allow");
-	draft_complete(draft);
+	g_autofree char *denial = policy_describe(policy, decision.rule);
 
-	int r = save_draft(draft, profile->path, err);
+	error_set(err, -EPERM, "that would have no effect, because deny wins: %s", denial);
+	return error_hint(err, -EPERM, "%s",
+			  decision.rule->line && !decision.rule->pack
+				  ? "remove or narrow that line first"
+				  : "");
+}
 
-	list_rules(draft, added);
-	return r;
+int allow_rule(const struct dirs *dirs, const struct rule *rule, const struct allowing *allowing,
+	       const char **ret_caution, struct error *err)
+{
+	const struct session_info session = { .command = (char *[]){ NULL }, .dirs = *dirs };
+	g_autoptr(Usage) nothing = usage_new();
+	AUTO_DRAFTING struct drafting drafting = { 0 };
+	g_autofree char *target = rule_target(rule);
+	int r = start(&session, nothing, allowing, &drafting, err)
+			?: check_rule(drafting.policy, rule, err);
+
+	if (r < 0)
+		return r;
+	*ret_caution = caution_for(drafting.widener, rule);
+	draft_add(drafting.draft, section_for(rule), rule->kind, false, target, ADDED);
+	return finish(drafting.draft, allowing, err);
 }

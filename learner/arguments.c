@@ -24,7 +24,10 @@ static char *absolute_path(const struct dirs *dirs, const char *op, const char *
 	const char *rest;
 	g_autofree char *base = glob_base(whole, &rest);
 	g_autofree char *real = path_resolve(base, NULL, NULL);
-	g_autofree char *resolved = glob_join(real ?: base, rest);
+	bool is_directory = g_file_test(base, G_FILE_TEST_IS_DIR) || g_str_has_suffix(target, "/");
+	bool means_content = as_pattern && is_directory && (!*rest || streq(rest, "/")) &&
+			     (streq(op, "read") || streq(op, "write") || streq(op, "exec"));
+	g_autofree char *resolved = glob_join(real ?: base, means_content ? "/**" : rest);
 
 	return as_pattern ? dirs_abbreviate_glob(dirs, resolved) : g_steal_pointer(&resolved);
 }
@@ -47,7 +50,7 @@ int rule_from_arguments(const struct dirs *dirs, const char *op, const char *tar
 		on_network && (g_str_has_prefix(target, "unix:") || strchr("/.~@$", *target));
 	g_autofree char *text = NULL;
 
-	if (kind == RULE_ENV || (on_network && !on_socket) ||
+	if (kind >= RULE_ENV || (on_network && !on_socket) ||
 	    (as_pattern && g_str_has_prefix(target, "$SCRATCH"))) {
 		text = g_strconcat(target, index == OP_DNS ? ":*" : "", NULL);
 	} else {

@@ -7,23 +7,23 @@ enum {
 	FEWEST_FILES_FOR_TREE = 12,
 };
 
-static void keep_first(const void *row, void *data)
+static void keep_first(const void *value, void *data)
 {
-	const void **first = data;
+	const struct path_class *class = value, **first = data;
 
-	if (!*first || row < *first)
-		*first = row;
+	if (!*first || class->nature < (*first)->nature)
+		*first = class;
 }
 
 const struct path_class *directory_known_as(const struct widener *w, const char *path)
 {
-	const void *row = NULL;
+	const struct path_class *row = NULL;
 
 	glob_index_match(w->known, path, keep_first, &row);
 	return row;
 }
 
-static bool is_a(const struct widener *w, const char *path, enum nature nature)
+bool directory_is_a(const struct widener *w, const char *path, enum nature nature)
 {
 	const struct path_class *row = directory_known_as(w, path);
 
@@ -33,7 +33,8 @@ static bool is_a(const struct widener *w, const char *path, enum nature nature)
 bool directory_is_shared(const struct widener *w, const char *directory)
 {
 	return path_is_within(w->dirs->home, directory) || dirs_is_temporary_root(directory) ||
-	       is_a(w, directory, NATURE_SHARED) || path_is_within(directory, "/etc") ||
+	       directory_is_a(w, directory, NATURE_SHARED) ||
+	       directory_is_a(w, directory, NATURE_PERSONAL) || path_is_within(directory, "/etc") ||
 	       directory == strrchr(directory, '/');
 }
 
@@ -53,7 +54,9 @@ char *directory_outermost(struct widener *w, const char *path, directory_test *t
 
 bool directory_is_known_software(struct widener *w, const char *directory)
 {
-	return is_a(w, directory, NATURE_SOFTWARE);
+	/* A variable such as JAVA_HOME can name any directory. */
+	return directory_is_a(w, directory, NATURE_SOFTWARE) &&
+	       !path_is_within(w->dirs->home, directory);
 }
 
 bool directory_was_created(struct widener *w, const char *directory)
@@ -104,7 +107,7 @@ bool directory_is_state(struct widener *w, const char *directory)
 {
 	const struct use *use = usage_find(w->usage, directory);
 
-	return (!use || use->is_directory) && is_a(w, directory, NATURE_STATE);
+	return (!use || use->is_directory) && directory_is_a(w, directory, NATURE_STATE);
 }
 
 bool directory_is_named_for_a_program(const struct widener *w, const char *directory)

@@ -1,10 +1,11 @@
-/* What a directory is, going by known_dirs, the session and the disk. */
+/* What a directory is, going by the packs, the session and the disk. */
 #pragma once
 
 #include "learner/widener.h"
 
-/* The first row of known_dirs that matches @path, or NULL. */
+/* What a pack says that @path is, or NULL. */
 const struct path_class *directory_known_as(const struct widener *w, const char *path);
+bool directory_is_a(const struct widener *w, const char *path, enum nature nature);
 /* Whether many programs keep files in @directory, so that no rule may take it in as a whole. */
 bool directory_is_shared(const struct widener *w, const char *directory);
 bool directory_is_named_for_a_program(const struct widener *w, const char *directory);

@@ -1,6 +1,9 @@
 #include "learner/draft.h"
 
 #include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
+#include "learner/registries.h"
 
 static void proposal_free(void *data)
 {
@@ -13,8 +16,9 @@ static void proposal_free(void *data)
 	g_free(proposal);
 }
 
-struct draft *draft_new(struct widener *widener, const struct policy *policy)
+struct draft *draft_new(struct widener *widener)
 {
+	const struct policy *policy = widener->policy;
 	struct draft *draft = g_new0(struct draft, 1);
 
 	*draft = (struct draft){ widener, policy, g_ptr_array_new_with_free_func(proposal_free),
@@ -36,20 +40,24 @@ void draft_free(struct draft *draft)
 struct proposal *draft_add(struct draft *draft, enum section section, enum rule_kind kind,
 			   bool deny, const char *target, const char *why)
 {
-	g_autofree char *line = rule_line(kind, deny, target);
+	g_autoptr(Rule) rule = NULL;
+
+	if (rule_new(kind, deny, target, &rule, &(struct error){ 0 }) < 0)
+		return NULL;
+	rule->only_in = g_strdup(draft->only_in);
+
+	g_autofree char *line = rule_format(rule);
 	struct proposal *proposal = g_hash_table_lookup(draft->by_line, line);
-	struct rule *rule;
-	struct error ignored;
 
 	if (!proposal) {
-		if (strlen(line) > PROFILE_MAX_LINE / 2 ||
-		    rule_new(kind, deny, target, &rule, &ignored) < 0)
+		if (strlen(line) > PROFILE_MAX_LINE / 2)
 			return NULL;
 		proposal = g_new0(struct proposal, 1);
 		*proposal = (struct proposal){ section, rule, g_steal_pointer(&line),
 					       .symlinks = g_ptr_array_new() };
 		if (rule->target == TARGET_PATH)
 			proposal->glob = dirs_expand(draft->widener->dirs, rule->pattern);
+		rule = NULL; /* the proposal has it */
 		g_hash_table_insert(draft->by_line, proposal->line, proposal);
 		g_ptr_array_add(draft->proposals, proposal);
 	}
@@ -77,9 +85,37 @@ static struct decision decide_endpoint(const struct policy *policy, const struct
 
 struct decision draft_decide(const struct draft *draft, enum rule_kind kind, const char *path)
 {
-	return decide(draft->policy, &(struct request){ kind, path,
-							.is_own_tmp = tmp_is_claimed_or_free(
-								draft->tmp_owners, path) });
+	struct stat st;
+
+	return decide(draft->policy,
+		      &(struct request){
+			      kind, path,
+			      .is_own_tmp = tmp_is_claimed_or_free(draft->tmp_owners, path),
+			      .is_unshared = path_is_within(path, "/etc") && stat(path, &st) == 0 &&
+					     !(st.st_mode & S_IROTH) });
+}
+
+/* Under `run` the tool is pointed at a private one. */
+static bool is_replaced_cache(const struct draft *draft, const struct use *use)
+{
+	const struct sensitive *cache =
+		use->host ? NULL
+			  : sensitive_find(draft->widener->sensitive, SENSITIVE_CACHE, use->path);
+
+	return cache && !draft->from_refusals &&
+	       g_ptr_array_find(draft->policy->packs, packs_find(cache->pack), NULL);
+}
+
+static void note_own_secret(struct draft *draft, const struct use *use)
+{
+	const struct sensitive *row =
+		sensitive_find(draft->widener->sensitive, SENSITIVE_SECRET, use->path);
+	struct decision decision =
+		row ? draft_decide(draft, RULE_READ, use->path) : (struct decision){ 0 };
+	g_autofree char *path = row ? dirs_abbreviate(draft->widener->dirs, use->path) : NULL;
+
+	if (decision.allowed && decision.rule->pack && !decision.masked)
+		g_ptr_array_add(draft->own_secrets, g_strdup_printf("%s (%s)", path, row->what));
 }
 
 static bool is_settled(const struct draft *draft, const struct use *use, enum rule_kind need)
@@ -88,13 +124,14 @@ static bool is_settled(const struct draft *draft, const struct use *use, enum ru
 					     : draft_decide(draft, need, use->path);
 
 	if (!decision.rule || decision.rule->reason)
-		return false;
+		return is_replaced_cache(draft, use);
 	/*
 	 * $SCRATCH covers any name in /tmp that is free now. If the session used that name and it
 	 * has since gone, it may have been another program's file, which $SCRATCH would not cover.
 	 */
 	if (rule_is_on_scratch(decision.rule))
-		return draft->from_refusals || g_file_test(use->path, G_FILE_TEST_EXISTS);
+		return draft->from_refusals || use->created ||
+		       g_file_test(use->path, G_FILE_TEST_EXISTS);
 	return !decision.allowed || draft->from_refusals || decision.rule->target != TARGET_PATH ||
 	       !draft_is_temporary_tree(decision.rule->pattern);
 }
@@ -117,20 +154,39 @@ static void add_use(struct draft *draft, const struct use *use, enum rule_kind n
 	tally_add(&proposal->tally, &use->tallies[need]);
 	if (use->symlinks)
 		g_ptr_array_extend(proposal->symlinks, use->symlinks, NULL, NULL);
-	if (rule.own_secret && use->needs >> need == 1) {
-		g_autofree char *path = dirs_abbreviate(draft->widener->dirs, use->path);
-
-		g_ptr_array_add(draft->own_secrets,
-				g_strdup_printf("%s (%s)", path, rule.own_secret));
-	}
+	/* What is made in a new directory is often built and run there, as in a second work tree.
+	 */
+	if (draft->from_refusals && rule.section == SECTION_FILES && use->created &&
+	    use->is_directory && glob_is_tree(glob) && !strstr(target, "/.") &&
+	    draft->widener->dirs->project &&
+	    decide_path(draft->policy, RULE_EXEC, draft->widener->dirs->project).allowed &&
+	    (proposal = draft_add(draft, rule.section, RULE_EXEC, false, target, NULL)))
+		tally_add(&proposal->tally, &use->tallies[need]);
 }
 
 void draft_add_usage(struct draft *draft)
 {
-	FOR_EACH_PTR(const struct use, use, draft->widener->usage->uses)
+	FOR_EACH_PTR(const struct use, use, draft->widener->usage->uses) {
+		if (!use->host)
+			note_own_secret(draft, use);
 		for (enum rule_kind need = 0; need < RULE_ENV; need++)
 			if ((use->needs & 1U << need) && !is_settled(draft, use, need))
 				add_use(draft, use, need);
+	}
+}
+
+static void add_registry(const char *endpoint, const char *why, void *draft)
+{
+	struct proposal *proposal =
+		draft_add(draft, SECTION_NETWORK, RULE_CONNECT, false, endpoint, why);
+
+	if (proposal)
+		proposal->is_registry = true;
+}
+
+void draft_add_registries(struct draft *draft, const GPtrArray *packs)
+{
+	registries_each(packs, draft->widener->dirs, add_registry, draft);
 }
 
 bool proposal_allows_paths(const struct proposal *proposal)
@@ -218,7 +274,9 @@ static char *comment_for(const struct proposal *proposal)
 
 	if (proposal->section == SECTION_LEFT_OUT && tally)
 		return g_strdup_printf("%s (%s)", proposal->why, tally);
-	return g_strdup(tally ?: proposal->why);
+	if (proposal->rule->kind == RULE_USE)
+		return g_strdup(pack_about(packs_find(proposal->rule->pattern)));
+	return g_strdup(proposal->is_registry ? proposal->why : tally ?: proposal->why);
 }
 
 void draft_apply(struct draft *draft, struct profile_edit *edit)
@@ -237,6 +295,9 @@ void draft_apply(struct draft *draft, struct profile_edit *edit)
 		g_autofree char *line = g_strconcat(left_out ? "# " : "", proposal->line, NULL);
 		g_autofree char *comment = comment_for(proposal);
 
-		profile_edit_add(edit, section_headings[proposal->section], line, comment);
+		profile_edit_add(
+			edit,
+			section_headings[draft->only_in ? SECTION_ONE_PROJECT : proposal->section],
+			line, comment);
 	}
 }

@@ -13,6 +13,7 @@ struct proposal {
 	const char *why; /* interned; may be NULL */
 	struct tally tally;
 	GPtrArray *symlinks; /* chains, as in struct use */
+	bool is_registry;
 	bool dropped;
 };
 
@@ -22,11 +23,12 @@ struct draft {
 	GPtrArray *proposals;
 	GHashTable *by_line;
 	GPtrArray *own_secrets;
+	const char *only_in; /* the project that the rules are for, as a pattern; or NULL */
 	struct tmp_owners *tmp_owners;
 	bool from_refusals; /* the user asked for these, even if they had commented them out */
 };
 
-struct draft *draft_new(struct widener *widener, const struct policy *policy);
+struct draft *draft_new(struct widener *widener);
 void draft_free(struct draft *draft);
 typedef struct draft Draft;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
@@ -36,9 +38,12 @@ struct proposal *draft_add(struct draft *draft, enum section section, enum rule_
 			   bool deny, const char *target, const char *why);
 /* Proposes what the session used, and the profile neither allows nor denies. */
 void draft_add_usage(struct draft *draft);
+/* Proposes the hosts that the tools of @packs get their packages from. */
+void draft_add_registries(struct draft *draft, const GPtrArray *packs);
 /* Drops the proposals that others cover. */
 void draft_reduce(struct draft *draft);
-/* Adds the symlinks and the denials that the remaining proposals call for. */
+/* Adds the symlinks, and the denials for installed software, that the remaining proposals call for.
+ */
 void draft_complete(struct draft *draft);
 
 /* Adds the proposals that @edit does not mention yet, and drops the others. */

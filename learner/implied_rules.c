@@ -21,8 +21,8 @@ static void add_symlink(struct draft *draft, const struct glob_index *index, con
 {
 	const struct use *use = usage_find(draft->widener->usage, link);
 	struct decision known = draft_decide(draft, RULE_READ, link);
-	bool carried = (use && use->created) ||
-		       (known.rule && !draft_is_temporary_tree(known.rule->pattern));
+	bool carried = (use && use->created) || (known.rule && !known.rule->masks &&
+						 !draft_is_temporary_tree(known.rule->pattern));
 
 	carried |= g_ptr_array_find_with_equal_func(draft->policy->links, link, g_str_equal, NULL);
 	glob_index_match(index, link, note_carrier, &carried);
@@ -47,37 +47,6 @@ static void add_symlinks(struct draft *draft, const struct glob_index *index,
 	}
 }
 
-struct guarding {
-	struct draft *draft;
-	const struct proposal *tree;
-};
-
-static void add_guard(const struct sensitive *row, const char *glob, void *data)
-{
-	const struct guarding *guarding = data;
-	const struct widener *widener = guarding->draft->widener;
-	const struct proposal *tree = guarding->tree;
-	bool secret = row->kind == SENSITIVE_SECRET;
-
-	if (!glob_match(tree->glob, glob) ||
-	    (*row->glob == '~' && draft_is_temporary_tree(tree->glob)))
-		return;
-	/*
-	 * A rule that names exactly the sensitive path was meant, and a deny would cancel it. Our
-	 * own directories are always denied, and the project's programs need its secrets.
-	 */
-	if (streq(tree->glob, glob) || row->kind == SENSITIVE_OURS ||
-	    row->kind == SENSITIVE_PROJECT_SECRET)
-		return;
-	if (secret ? widener_is_own_secret(widener, row) : tree->rule->kind != RULE_WRITE)
-		return;
-
-	g_autofree char *brief = dirs_abbreviate_glob(widener->dirs, glob);
-
-	draft_add(guarding->draft, SECTION_GUARDS, secret ? RULE_READ : RULE_WRITE, true, brief,
-		  row->what);
-}
-
 static void note_writer(const void *value, void *found)
 {
 	const struct proposal *proposal = value;
@@ -85,20 +54,17 @@ static void note_writer(const void *value, void *found)
 	*(bool *)found |= proposal->rule->kind == RULE_WRITE;
 }
 
-static void add_guards(struct draft *draft, const struct glob_index *index,
-		       const struct proposal *proposal)
+/* Only against a rule that is being added with it: one that the user has is the user's choice. */
+static void keep_software_read_only(struct draft *draft, const struct glob_index *index,
+				    const struct proposal *proposal)
 {
 	g_autofree char *base = glob_base(proposal->glob, NULL);
 	bool writable = false;
 
-	if (glob_is_literal(proposal->glob) || proposal->rule->kind == RULE_SYMLINK)
-		return;
-	sensitive_each_within(draft->widener->sensitive, base, add_guard,
-			      &(struct guarding){ draft, proposal });
-	if (proposal->section != SECTION_SOFTWARE)
+	if (proposal->section != SECTION_SOFTWARE || glob_is_literal(proposal->glob))
 		return;
 	glob_index_match(index, base, note_writer, &writable);
-	if (writable || draft_decide(draft, RULE_WRITE, base).allowed)
+	if (writable && !draft_decide(draft, RULE_WRITE, base).allowed)
 		draft_add(draft, SECTION_GUARDS, RULE_WRITE, true, proposal->rule->pattern,
 			  "installed software");
 }
@@ -114,7 +80,7 @@ void draft_complete(struct draft *draft)
 		if (!proposal->dropped && proposal->section != SECTION_LEFT_OUT)
 			add_symlinks(draft, index, proposal);
 		if (proposal_allows_paths(proposal))
-			add_guards(draft, index, proposal);
+			keep_software_read_only(draft, index, proposal);
 	}
 	glob_index_free(index);
 }

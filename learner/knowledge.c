@@ -1,8 +1,13 @@
 #include "learner/knowledge.h"
 
-#include "agenttrace/common/dirs.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/places.h"
+#include "agenttrace/schema/event.h"
 
 const char *const section_headings[SECTION_COUNT] = {
+	[SECTION_PACKS] = "Packs. `agenttrace packs NAME` prints one.",
 	[SECTION_PROJECT] = "The project",
 	[SECTION_STATE] = "State and temporary files",
 	[SECTION_SOFTWARE] = "Installed software",
@@ -12,102 +17,50 @@ const char *const section_headings[SECTION_COUNT] = {
 	[SECTION_NETWORK] = "The network",
 	[SECTION_ENVIRONMENT] = "Secret-looking variables that are passed on",
 	[SECTION_GUARDS] = "Kept out of the trees above",
+	[SECTION_ONE_PROJECT] = "For one project only",
 	[SECTION_LEFT_OUT] = "Used, but left out. Remove the # to allow one.",
 };
 
-/* clang-format off */
-const struct path_class known_dirs[] = {
-	{ NATURE_SOFTWARE,	"/usr" },
-	{ NATURE_SOFTWARE,	"/bin" },
-	{ NATURE_SOFTWARE,	"/sbin" },
-	{ NATURE_SOFTWARE,	"/lib*" },
-	{ NATURE_SOFTWARE,	"/opt/*" },
-	{ NATURE_SOFTWARE,	"/snap/*" },
-	{ NATURE_SOFTWARE,	"/nix/store" },
-	{ NATURE_SOFTWARE,	"/gnu/store" },
-	{ NATURE_SOFTWARE,	"/home/linuxbrew/.linuxbrew" },
-	{ NATURE_SOFTWARE,	"~/.nvm" },
-	{ NATURE_SOFTWARE,	"~/.volta" },
-	{ NATURE_SOFTWARE,	"~/.asdf" },
-	{ NATURE_SOFTWARE,	"~/.pyenv" },
-	{ NATURE_SOFTWARE,	"~/.rbenv" },
-	{ NATURE_SOFTWARE,	"~/.rustup" },
-	{ NATURE_SOFTWARE,	"~/.sdkman" },
-	{ NATURE_SOFTWARE,	"~/.npm-global" },
-	{ NATURE_SOFTWARE,	"~/.npm/_npx" },
-	{ NATURE_SOFTWARE,	"~/.bun/bin" },
-	{ NATURE_SOFTWARE,	"~/.bun/install/global" },
-	{ NATURE_SOFTWARE,	"~/.cargo/bin" },
-	{ NATURE_SOFTWARE,	"~/.deno/bin" },
-	{ NATURE_SOFTWARE,	"~/.opencode/bin" },
-	{ NATURE_SOFTWARE,	"~/.claude/local" },
-	{ NATURE_SOFTWARE,	"~/go/bin" },
-	{ NATURE_SOFTWARE,	"~/mini*3" },
-	{ NATURE_SOFTWARE,	"~/anaconda3" },
-	{ NATURE_SOFTWARE,	"~/.local/lib" },
-	{ NATURE_SOFTWARE,	"~/.local/share/claude" },
-	{ NATURE_SOFTWARE,	"~/.local/share/fnm" },
-	{ NATURE_SOFTWARE,	"~/.local/share/mise" },
-	{ NATURE_SOFTWARE,	"~/.local/share/pipx" },
-	{ NATURE_SOFTWARE,	"~/.local/share/uv" },
+static const char *const nature_names[NATURE_COUNT] = { "software", "system", "device",
+							"personal", "shared", "state" };
 
-	{ NATURE_SYSTEM,	"/proc/**" },
-	{ NATURE_SYSTEM,	"/sys/**" },
-	{ NATURE_SYSTEM,	"/etc/alternatives/**" },
-	{ NATURE_SYSTEM,	"/etc/ca-certificates/**" },
-	{ NATURE_SYSTEM,	"/etc/fonts/**" },
-	{ NATURE_SYSTEM,	"/etc/pki/ca-trust/**" },
-	{ NATURE_SYSTEM,	"/etc/profile*/**" },
-	{ NATURE_SYSTEM,	"/etc/python3*/**" },
-	{ NATURE_SYSTEM,	"/etc/ssl/**" },
-	{ NATURE_SYSTEM,	"/var/cache/fontconfig/**" },
-	{ NATURE_DEVICE,	"/dev/pts/**" },
+static void add_class(GPtrArray *classes, enum nature nature, const char *glob)
+{
+	struct path_class *class = g_malloc(sizeof(*class) + strlen(glob) + 1);
 
-	{ NATURE_SHARED,	"~/.cache" },
-	{ NATURE_SHARED,	"~/.config" },
-	{ NATURE_SHARED,	"~/.local" },
-	{ NATURE_SHARED,	"~/.local/bin" },
-	{ NATURE_SHARED,	"~/.local/share" },
-	{ NATURE_SHARED,	"~/.local/state" },
-	{ NATURE_SHARED,	"~/.local/share/Trash" },
-	{ NATURE_STATE,		"~/.cache/*" },
-	{ NATURE_STATE,		"~/.config/*" },
-	{ NATURE_STATE,		"~/.local/share/*" },
-	{ NATURE_STATE,		"~/.local/state/*" },
-	{ NATURE_STATE,		"~/.*" },
-	{ 0 },
-};
+	class->nature = nature;
+	memcpy(class->glob, glob, strlen(glob) + 1);
+	g_ptr_array_add(classes, class);
+}
 
-const struct basic basics[] = {
-	{ FOR_ALL, SECTION_SOFTWARE, RULE_EXEC, "/usr/**", "the system's programs and libraries" },
-	{ FOR_ALL, SECTION_SOFTWARE, RULE_EXEC, "/bin/**", "the system's programs" },
-	{ FOR_ALL, SECTION_SOFTWARE, RULE_EXEC, "/lib*/**", "the system's libraries and loader" },
-	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/etc/alternatives/**", "what cc, awk and others stand for" },
-	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/etc/ld.so.cache", "where libraries are" },
-	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/etc/local*", "the time zone and locale" },
-	{ FOR_ALL, SECTION_SYSTEM, RULE_WRITE, "/dev/null", "discarded output" },
-	{ FOR_ALL, SECTION_SYSTEM, RULE_WRITE, "/dev/tty", "the terminal" },
-	{ FOR_ALL, SECTION_SYSTEM, RULE_READ, "/dev/*random", "random numbers" },
+static void add_classes(GPtrArray *classes, struct places *places, enum nature nature,
+			const char *pattern)
+{
+	bool holds_back = nature == NATURE_PERSONAL || nature == NATURE_SHARED;
+	g_autoptr(GPtrArray) globs =
+		places_expand(places, pattern, holds_back ? WHEREVER_IT_MAY_BE : WHERE_IT_IS);
 
-	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/host*", "name lookups" },
-	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/resolv.conf", "name lookups" },
-	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/nsswitch.conf", "name lookups" },
-	{ FOR_NETWORK, SECTION_SYSTEM, RULE_READ, "/etc/ssl/**", "certificates" },
+	FOR_EACH_PTR(const char, glob, globs) {
+		const char *rest;
+		g_autofree char *base = glob_base(glob, &rest);
+		g_autofree char *real = holds_back ? path_resolve(base, NULL, NULL) : NULL;
+		g_autofree char *real_glob = glob_join(real ?: base, rest);
 
-	{ FOR_AGENTS, SECTION_PROJECT, RULE_WRITE, "$PROJECT/**", "its work", true },
-	{ FOR_AGENTS, SECTION_PROJECT, RULE_EXEC, "$PROJECT/**", "what it builds", true },
-	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, SCRATCH_GLOB, "its own files in /tmp and /dev/shm" },
-	{ FOR_AGENTS, SECTION_STATE, RULE_EXEC, SCRATCH_GLOB, "what it builds there" },
-	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "/tmp/pytest-of-*/**", "pytest stops without it" },
-	{ FOR_AGENTS, SECTION_STATE, RULE_WRITE, "~/.npm/**", "npm stops without its cache", true },
-	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/proc/**", "processes" },
-	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/dev/zero", "zeros" },
-	{ FOR_AGENTS, SECTION_SYSTEM, RULE_WRITE, "/dev/pt*/**", "terminals that it makes itself" },
-	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/etc/passwd", "user names" },
-	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/etc/gitconfig", "git stops if it cannot read it" },
-	{ FOR_AGENTS, SECTION_FILES, RULE_READ, "~/.gitconfig", "git stops if it cannot read it" },
-	{ FOR_AGENTS, SECTION_SYSTEM, RULE_READ, "/etc/python3*/**", "Python's start-up" },
-	{ FOR_AGENTS, SECTION_NETWORK, RULE_LISTEN, "localhost:*", "servers that tests start", true },
-	{ 0 },
-};
-/* clang-format on */
+		add_class(classes, nature, real_glob);
+	}
+}
+
+GPtrArray *path_classes_new(const struct dirs *dirs)
+{
+	GPtrArray *classes = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(Places) places = places_new(dirs, NULL);
+	const GPtrArray *facts = packs_facts(FACT_FOLDER);
+
+	FOR_EACH_PTR(const struct fact, fact, facts)
+		for (char **pattern = fact->words + 2; *pattern; pattern++)
+			add_classes(
+				classes, places,
+				(enum nature)name_index(nature_names, NATURE_COUNT, fact->words[1]),
+				*pattern);
+	return classes;
+}

@@ -1,9 +1,10 @@
-/* What the learner knows about where things lie on a Linux system. */
+/* The sections of a learned profile, and what the packs say that directories are. */
 #pragma once
 
 #include "agenttrace/schema/profile.h"
 
 enum section {
+	SECTION_PACKS,
 	SECTION_PROJECT,
 	SECTION_STATE,
 	SECTION_SOFTWARE,
@@ -13,41 +14,28 @@ enum section {
 	SECTION_NETWORK,
 	SECTION_ENVIRONMENT,
 	SECTION_GUARDS,
+	SECTION_ONE_PROJECT,
 	SECTION_LEFT_OUT,
 	SECTION_COUNT,
 };
 
 extern const char *const section_headings[SECTION_COUNT];
 
+/* Of two that match a path, the earlier counts. */
 enum nature {
 	NATURE_SOFTWARE, /* each match is the root of installed software */
 	NATURE_SYSTEM,	 /* harmless to read as a whole; the pattern itself is the rule */
 	NATURE_DEVICE,	 /* the same, for writing too */
+	NATURE_PERSONAL, /* the user's own papers: neither it nor a directory in it is widened */
+	NATURE_SHARED,	 /* it only holds others' files, and is never widened */
 	NATURE_STATE,	 /* each match is one application's own directory */
-	NATURE_SHARED,	 /* it only holds others' directories, and is never widened */
+	NATURE_COUNT,
 };
 
 struct path_class {
 	enum nature nature;
-	const char *glob;
+	char glob[]; /* absolute */
 };
 
-/* The first match counts. Ends with a NULL glob. */
-extern const struct path_class known_dirs[];
-
-/* A rule that the next session will probably need, though this one may not have. */
-struct basic {
-	enum {
-		FOR_ALL,
-		FOR_NETWORK, /* if the session made a connection */
-		FOR_AGENTS,  /* a coding agent's next task can be anything */
-	} when;
-	enum section section;
-	enum rule_kind kind;
-	const char *target;
-	const char *why;
-	bool even_if_absent;
-};
-
-/* Ends with a NULL target. */
-extern const struct basic basics[];
+/* A struct path_class for each path of the packs' "folder" lines. The array owns them. */
+GPtrArray *path_classes_new(const struct dirs *dirs);

@@ -15,12 +15,15 @@ struct widened widen_endpoint(const struct use *use, enum rule_kind need)
 	bool is_address = ip_parse(host, &ip);
 	bool loopback = is_address ? ip_is_loopback(&ip) : streq(host, "localhost");
 	struct widened rule = { SECTION_NETWORK, need };
+	bool is_well_known = port > 0 && port < FIRST_EPHEMERAL_PORT;
 
-	if (need == RULE_LISTEN && loopback)
+	/* On a port that the kernel chose, it is a test's server, which needs no other machine. */
+	if (need == RULE_LISTEN && (loopback || (ip_is_any(&ip) && !is_well_known)))
 		rule.glob = g_strdup("localhost:*");
 	else if (need == RULE_LISTEN)
-		rule.glob =
-			endpoint_format(host, port > 0 && port < FIRST_EPHEMERAL_PORT ? port : -1);
+		rule.glob = endpoint_format(host, is_well_known ? port : -1);
+	else if (port < 0 && !loopback) /* only its lookup was seen */
+		rule.glob = endpoint_format(host, HTTPS_PORT);
 	else if (port)
 		rule.glob = g_strdup(use->path);
 	if (need == RULE_CONNECT && loopback && port <= 0)

@@ -19,6 +19,7 @@ struct grouping {
 	struct usage *usage;
 	GPtrArray *groups;
 	GHashTable *by_key;
+	int64_t probes;
 	GHashTable *examples; /* use -> what its first refusal did */
 };
 
@@ -44,16 +45,6 @@ static void add_to_group(struct grouping *grouping, const char *key, const struc
 	tally_add(&group->tally, tally);
 }
 
-static char *describe(const struct dirs *dirs, const struct event *event)
-{
-	g_autofree char *target = event_target(dirs, event);
-
-	if (event->op == OP_OTHER)
-		return g_steal_pointer(&target);
-	return g_strconcat(event->op == OP_DNS ? "look up" : op_names[event->op], " ", target,
-			   NULL);
-}
-
 /* A deny rule is cited as "PROFILE:LINE: RULE". The profile's directory only makes that longer. */
 static const char *without_profile_directory(const char *reason, const char *profile)
 {
@@ -65,7 +56,13 @@ static const char *without_profile_directory(const char *reason, const char *pro
 static void read_refusal(const struct event *event, void *data)
 {
 	struct grouping *grouping = data;
-	g_autofree char *example = describe(&grouping->session->dirs, event);
+
+	if (event->flags & EVENT_PROBE) {
+		grouping->probes++;
+		return;
+	}
+
+	g_autofree char *example = event_describe(&grouping->session->dirs, event);
 	const struct use *use = usage_add_refusal(grouping->usage, event);
 
 	grouping->usage->saw_sandbox |= event->flags & EVENT_SANDBOX;
@@ -104,6 +101,23 @@ static void group_by_rule(struct grouping *grouping, struct widener *widener, co
 	}
 }
 
+/* A record can be read where its profile is gone, or was never. The guards hold without one. */
+static void group_uses(struct grouping *grouping)
+{
+	const struct session_info *session = grouping->session;
+	g_autoptr(Profile) profile = NULL;
+	struct error ignored;
+
+	if (!session->profile || profile_load(session->profile, &profile, &ignored) < 0)
+		profile_parse("/dev/null", "version 2", &profile, &ignored);
+
+	g_autoptr(Policy) policy = policy_new(profile, &session->dirs);
+	g_autoptr(Widener) widener = widener_new(session, grouping->usage, policy);
+
+	FOR_EACH_PTR(const struct use, use, grouping->usage->uses)
+		group_by_rule(grouping, widener, use);
+}
+
 /* A group has a reason if no rule can allow it, or only a sensitive one. Those come first. */
 static int compare_groups(const void *first, const void *second)
 {
@@ -120,17 +134,16 @@ int refusals_read(struct record *record, struct refusals *ret, struct error *err
 	g_autoptr(GHashTable) by_key = string_table_new(NULL);
 	g_autoptr(GHashTable) examples = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(refusal_free);
-	struct grouping grouping = { session, usage, groups, by_key, examples };
+	struct grouping grouping = { session, usage, groups, by_key, 0, examples };
 	int r = record_each_refusal(record, read_refusal, &grouping, err);
 
 	if (r < 0)
 		return r;
 
-	g_autoptr(Widener) widener = usage->uses->len ? widener_new(session, usage) : NULL;
-
-	FOR_EACH_PTR(const struct use, use, usage->uses)
-		group_by_rule(&grouping, widener, use);
-	*ret = (struct refusals){ g_ptr_array_ref(groups), .saw_sandbox = usage->saw_sandbox };
+	if (usage->uses->len)
+		group_uses(&grouping);
+	*ret = (struct refusals){ g_ptr_array_ref(groups), .probes = grouping.probes,
+				  .saw_sandbox = usage->saw_sandbox };
 	FOR_EACH_PTR(struct group, group, groups) {
 		group->refusal.calls = group->tally.calls;
 		group->refusal.who = tally_format(&group->tally);

@@ -1,4 +1,7 @@
-/* Names that are made up anew each time: locks, and files written in order to be renamed. */
+/* Names that are made up anew each time: locks, files written to be renamed, and names with a pid.
+ */
+#include <stdlib.h>
+
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "learner/widen.h"
@@ -6,6 +9,9 @@
 enum {
 	SHORTEST_STEM = 3,
 	RANDOM_LETTERS = 6, /* as mkstemp has it */
+	/* A shell names a file by its own pid, and a child that it starts a little later makes it.
+	 */
+	MOST_PIDS_BETWEEN = 500,
 };
 
 /*
@@ -102,12 +108,43 @@ static char *pattern_for(const struct widener *w, const char *path, size_t stem)
 	return verdict ? NULL : g_steal_pointer(&glob);
 }
 
+static size_t stem_before_pid(const char *name, int pid)
+{
+	for (const char *at = name; *(at += strcspn(at, G_CSET_DIGITS));) {
+		char *end;
+		long number = strtol(at, &end, 10);
+
+		if (*at != '0' && end - at > 1 && number <= pid && number > pid - MOST_PIDS_BETWEEN)
+			return (size_t)(at - name);
+		at = end;
+	}
+	return 0;
+}
+
+/* For what is kept, the name alone must show it: tmp.Xy3kQz, or run-9f86d081. */
+static size_t stem_before_plainly_random_part(const char *name)
+{
+	g_autoptr(GRegex) regex = g_regex_new(
+		"[._-]\\K(?=[[:alnum:]]{6,}(?:\\.\\w{1,4})?$)"
+		"(?:[[:alnum:]]*?(?:\\d[[:alpha:]]+\\d|[a-z\\d][A-Z]|[A-Z]{2}[a-z\\d]|\\d[[:alpha:]]{2}))",
+		G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	int start = 0;
+
+	if (g_regex_match(regex, name, 0, &match))
+		g_match_info_fetch_pos(match, 0, &start, NULL);
+	return (size_t)start;
+}
+
 char *widen_temporary_name(const struct widener *w, const struct use *use)
 {
 	const char *name = path_name(use->path);
 
-	if (!use->created || !use->removed)
+	if (!use->created)
 		return NULL;
+	if (!use->removed)
+		return pattern_for(w, use->path, stem_before_pid(name, use->pid))
+			       ?: pattern_for(w, use->path, stem_before_plainly_random_part(name));
 	return pattern_for(w, use->path, stem_of_sibling(w, use))
 		       ?: pattern_for(w, use->path, stem_before_random_part(name, use->exclusive));
 }

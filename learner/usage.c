@@ -81,6 +81,7 @@ static struct use *note(struct usage *usage, const struct event *event, const ch
 	if (!use) {
 		use = g_new0(struct use, 1);
 		use->path = g_strdup(path);
+		use->pid = event->pid;
 		use->created = is_new;
 		use->exclusive = is_new && (event->flags & EVENT_EXCLUSIVE);
 		g_hash_table_insert(usage->by_path, use->path, use);

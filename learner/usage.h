@@ -28,6 +28,7 @@ struct use {
 	struct tally tallies[RULE_ENV];
 	GPtrArray *symlinks; /* the distinct chains of symlinks that led here; may be NULL */
 
+	int pid; /* of the first to use it */
 	bool is_directory;
 	bool created;	/* the session made it, where there was nothing */
 	bool exclusive; /* and made sure of that */

@@ -2,28 +2,27 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/secrets.h"
 #include "learner/directories.h"
 
-struct widener *widener_new(const struct session_info *session, const struct usage *usage)
+struct widener *widener_new(const struct session_info *session, const struct usage *usage,
+			    const struct policy *policy)
 {
 	struct widener *w = g_new0(struct widener, 1);
-	g_autofree char *name = command_name(session->command);
 
 	*w = (struct widener){
 		.dirs = &session->dirs,
 		.usage = usage,
-		.agent = agent_find(name),
+		.policy = policy,
+		.pack_policies =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)policy_free),
 		.sensitive = sensitive_set_new(&session->dirs),
 		.known = glob_index_new(),
-		.known_globs = g_ptr_array_new_with_free_func(g_free),
+		.classes = path_classes_new(&session->dirs),
 		.facts = string_table_new(NULL),
 	};
-	for (const struct path_class *row = known_dirs; row->glob; row++) {
-		char *glob = dirs_expand(w->dirs, row->glob);
-
-		g_ptr_array_add(w->known_globs, glob);
-		glob_index_add(w->known, glob, row);
-	}
+	FOR_EACH_PTR(const struct path_class, class, w->classes)
+		glob_index_add(w->known, class->glob, class);
 	return w;
 }
 
@@ -31,22 +30,18 @@ void widener_free(struct widener *w)
 {
 	sensitive_set_free(w->sensitive);
 	glob_index_free(w->known);
-	g_ptr_array_unref(w->known_globs);
+	g_ptr_array_unref(w->classes);
+	g_hash_table_unref(w->pack_policies);
 	g_hash_table_unref(w->facts);
 	g_free(w);
 }
 
-bool widener_is_own_secret(const struct widener *w, const struct sensitive *row)
-{
-	return w->agent && streq(row->users, w->agent->name);
-}
-
-static struct widened exact(enum section section, enum rule_kind kind, const char *path)
+struct widened widened_exact(enum section section, enum rule_kind kind, const char *path)
 {
 	return (struct widened){ section, kind, glob_quote(path) };
 }
 
-static struct widened tree(enum section section, enum rule_kind need, const char *directory)
+struct widened widened_tree(enum section section, enum rule_kind need, const char *directory)
 {
 	return (struct widened){ section, need == RULE_LIST ? RULE_READ : need,
 				 glob_join(directory, "/**") };
@@ -64,25 +59,9 @@ struct widened widened_leave_out(struct widened rule, const char *why, const cha
 static struct widened widen_software(const char *root, enum rule_kind need)
 {
 	if (need == RULE_WRITE)
-		return widened_leave_out(tree(0, need, root), "installed software stays read-only",
-					 "");
-	return tree(SECTION_SOFTWARE, RULE_EXEC, root);
-}
-
-static bool widen_agent_state(const struct widener *w, const struct use *use, enum rule_kind need,
-			      struct widened *ret)
-{
-	for (size_t i = 0; w->agent && w->agent->state[i]; i++) {
-		g_autofree char *glob = dirs_expand(w->dirs, w->agent->state[i]);
-
-		if (glob_match(glob, use->path)) {
-			*ret = (struct widened){ SECTION_STATE,
-						 need == RULE_EXEC ? need : RULE_WRITE,
-						 g_steal_pointer(&glob) };
-			return true;
-		}
-	}
-	return false;
+		return widened_leave_out(widened_tree(0, need, root),
+					 "installed software stays read-only", "");
+	return widened_tree(SECTION_SOFTWARE, RULE_EXEC, root);
 }
 
 static bool is_in_scratch(const struct widener *w, const char *path)
@@ -171,13 +150,13 @@ static struct widened widen_other(struct widener *w, const struct use *use, enum
 	g_autofree char *pattern = widen_temporary_name(w, top);
 
 	if (pattern) {
-		bool has_content = top != use || use->moved;
+		bool has_content = top != use || use->moved || (use->is_directory && !use->removed);
 
 		return (struct widened){ SECTION_FILES, need == RULE_EXEC ? need : RULE_WRITE,
 					 g_strconcat(pattern, has_content ? "/**" : "", NULL) };
 	}
 	if ((created && top != use) || (use->moved && need == RULE_WRITE))
-		return tree(SECTION_FILES, need, top->path);
+		return widened_tree(SECTION_FILES, need, top->path);
 
 	bool reads = need == RULE_READ || need == RULE_LIST;
 	g_autofree char *whole =
@@ -186,14 +165,13 @@ static struct widened widen_other(struct widener *w, const struct use *use, enum
 		      path_is_within(use->path, "/run");
 
 	if (whole)
-		return tree(SECTION_FILES, need, whole);
-	return exact(system ? SECTION_SYSTEM : SECTION_FILES, need, use->path);
+		return widened_tree(SECTION_FILES, need, whole);
+	return widened_exact(system ? SECTION_SYSTEM : SECTION_FILES, need, use->path);
 }
 
 static struct widened widen_path(struct widener *w, const struct use *use, enum rule_kind need)
 {
 	const struct path_class *known = directory_known_as(w, use->path);
-	struct widened rule;
 
 	/*
 	 * The policy allows mkdir of any directory on the way to a writable path. So making a
@@ -202,7 +180,7 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 	if (need == RULE_WRITE && use->is_directory && directory_is_shared(w, use->path))
 		return (struct widened){ 0 };
 	if (path_is_within(use->path, w->dirs->project))
-		return tree(SECTION_PROJECT, need, w->dirs->project);
+		return widened_tree(SECTION_PROJECT, need, w->dirs->project);
 
 	g_autofree char *software = directory_outermost(w, use->path, directory_is_known_software);
 
@@ -210,9 +188,6 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 		return widen_software(software, need);
 	if (known && (known->nature == NATURE_SYSTEM || known->nature == NATURE_DEVICE))
 		return widen_system(known, use, need);
-	if (widen_agent_state(w, use, need, &rule))
-		return rule;
-
 	if (is_in_scratch(w, use->path))
 		return (struct widened){ SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE,
 					 g_strdup(SCRATCH_GLOB) };
@@ -220,7 +195,7 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 	g_autofree char *lasting = lasting_temporary_directory(w, use);
 
 	if (lasting)
-		return tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, lasting);
+		return widened_tree(SECTION_STATE, need == RULE_EXEC ? need : RULE_WRITE, lasting);
 
 	g_autofree char *state = directory_outermost(w, use->path, directory_is_state);
 	g_autofree char *other = directory_outermost(w, use->path, directory_is_other_software);
@@ -230,37 +205,76 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 		return widen_software(other, need);
 	if (state && !(directory && directory->removed) &&
 	    (need == RULE_WRITE || use->created || directory_is_named_for_a_program(w, state)))
-		return tree(SECTION_STATE, need, state);
+		return widened_tree(SECTION_STATE, need, state);
 	return widen_other(w, use, need);
+}
+
+static const char *secret_in(const struct widener *w, const char *path)
+{
+	const struct sensitive *row = sensitive_find(w->sensitive, SENSITIVE_SECRET, path);
+
+	if (row)
+		return row->what;
+	return !path_is_within(path, w->dirs->project) && sensitive_as_project_secret(path)
+		       ? "another project's"
+		       : NULL;
+}
+
+static struct widened leave_out_row(const struct sensitive *row, const struct use *use,
+				    enum rule_kind need, const char *why)
+{
+	bool is_whole = glob_is_tree(row->glob) && glob_match(row->glob, use->path);
+
+	return widened_leave_out(is_whole ? (struct widened){ 0,
+							      need == RULE_LIST ? RULE_READ : need,
+							      g_strdup(row->glob) }
+					  : widened_exact(0, need, use->path),
+				 why, row->what);
+}
+
+/* Returns false unless it is guarded. *@ret is then the rule that would name it, if any is called
+ * for. */
+static bool widen_guarded(const struct widener *w, const struct use *use, enum rule_kind need,
+			  struct widened *ret)
+{
+	const struct sensitive *ours = sensitive_find(w->sensitive, SENSITIVE_OURS, use->path);
+	const char *secret = secret_in(w, use->path);
+	bool writes = need == RULE_WRITE;
+	const struct sensitive *runs_later =
+		writes ? sensitive_find(w->sensitive, SENSITIVE_RUNS_LATER, use->path) : NULL;
+	const struct sensitive *cache =
+		writes ? sensitive_find(w->sensitive, SENSITIVE_CACHE, use->path) : NULL;
+	const struct rule *guard = policy_guard_on(w->policy, need, use->path);
+
+	if (ours || secret)
+		*ret = widened_leave_out(
+			widened_exact(0, need, use->path),
+			ours ? "always out of reach: " : "a secret: ", ours ? ours->what : secret);
+	else if (runs_later && use->is_directory && use->created && use->removed)
+		*ret = (struct widened){ 0 };
+	else if (runs_later)
+		*ret = leave_out_row(runs_later, use, need, "it runs code later: ");
+	else if (cache)
+		*ret = leave_out_row(cache, use, need, "your own tools run code from it: ");
+	else if (guard && !guard->spares_project)
+		*ret = widened_leave_out(widened_exact(0, need, use->path),
+					 "it is guarded: ", guard->guards);
+	else
+		return false;
+	return true;
 }
 
 static struct widened widen_file(struct widener *w, const struct use *use, enum rule_kind need)
 {
-	const struct sensitive *row = sensitive_find(w->sensitive, SENSITIVE_OURS, use->path);
+	struct widened rule;
 
-	if (row)
-		return widened_leave_out(exact(0, need, use->path),
-					 "always out of reach: ", row->what);
-
-	const struct sensitive *secret = sensitive_find(w->sensitive, SENSITIVE_SECRET, use->path);
-
-	if (secret && !widener_is_own_secret(w, secret))
-		return widened_leave_out(exact(0, need, use->path), "a secret: ", secret->what);
-	row = need == RULE_WRITE ? sensitive_find(w->sensitive, SENSITIVE_RUNS_LATER, use->path)
-				 : NULL;
-	if (row && use->is_directory && use->created && use->removed)
-		return (struct widened){ 0 };
-	if (row && glob_is_tree(row->glob))
+	if (widen_guarded(w, use, need, &rule))
+		return rule;
+	rule = widen_path(w, use, need);
+	if (rule.glob && !rule.left_out && glob_is_literal(rule.glob) && !use->created &&
+	    path_is_within(use->path, w->dirs->home) && secrets_are_in_file(use->path))
 		return widened_leave_out(
-			(struct widened){ 0, need, dirs_expand(w->dirs, row->glob) },
-			"it runs code later: ", row->what);
-	if (row)
-		return widened_leave_out(exact(0, need, use->path),
-					 "it runs code later: ", row->what);
-
-	struct widened rule = widen_path(w, use, need);
-
-	rule.own_secret = secret ? secret->what : NULL;
+			rule, "a secret: ", "it holds what looks like a password or a token");
 	return rule;
 }
 
@@ -277,20 +291,19 @@ struct widened widen(struct widener *w, const struct use *use, enum rule_kind ne
 	if (rule.left_out || !rule.glob || !(use->flagged & 1U << need))
 		return rule;
 	g_free(rule.glob);
-	return widened_leave_out(exact(0, need, use->path), "flagged: ", "see agenttrace report");
-}
-
-struct widened widen_refused(struct widener *w, const struct use *use, enum rule_kind need)
-{
-	struct widened rule = widen(w, use, need);
-
-	return rule.glob ? rule : exact(SECTION_FILES, need, use->path);
+	return widened_leave_out(widened_exact(0, need, use->path),
+				 "flagged: ", "see agenttrace report");
 }
 
 char *widened_target(const struct widener *w, const struct use *use, const struct widened *rule)
 {
 	bool is_socket = !use->host && rule_kind_is_network(rule->kind);
-	g_autofree char *brief = dirs_abbreviate_glob(w->dirs, rule->glob);
+	g_autofree char *base = glob_base(rule->glob, NULL);
+	/* A project can itself be a guarded directory, which $PROJECT does not name. */
+	bool is_guarded_project =
+		rule->left_out && streq(base, w->dirs->project) && glob_is_tree(rule->glob);
+	g_autofree char *brief = dirs_abbreviate_glob(
+		is_guarded_project ? &(struct dirs){ w->dirs->home } : w->dirs, rule->glob);
 
 	return g_strconcat(is_socket ? "unix:" : "", brief, NULL);
 }

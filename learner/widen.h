@@ -6,26 +6,27 @@
 struct widened {
 	enum section section;
 	enum rule_kind kind;
-	char *glob;	      /* absolute, or "host:port"; NULL if no rule is called for */
+	char *glob;	      /* absolute, "host:port" or a pack; NULL if no rule is called for */
 	const char *left_out; /* why it must not be added unasked; interned; may be NULL */
-	const char *own_secret;
 };
 
-struct widener *widener_new(const struct session_info *session, const struct usage *usage);
+/* Borrows all three. */
+struct widener *widener_new(const struct session_info *session, const struct usage *usage,
+			    const struct policy *policy);
 void widener_free(struct widener *widener);
 typedef struct widener Widener;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Widener, widener_free)
 
 struct widened widen(struct widener *widener, const struct use *use, enum rule_kind need);
 
-/* The same for what was refused, which always calls for a rule. */
+/* refused.c: the same for what was refused, which always calls for a rule. */
 struct widened widen_refused(struct widener *widener, const struct use *use, enum rule_kind need);
 /* What follows the keyword in the profile. */
 char *widened_target(const struct widener *widener, const struct use *use,
 		     const struct widened *rule);
 
-/* Whether @row is the login of the agent itself. */
-bool widener_is_own_secret(const struct widener *widener, const struct sensitive *row);
+struct widened widened_exact(enum section section, enum rule_kind kind, const char *path);
+struct widened widened_tree(enum section section, enum rule_kind need, const char *directory);
 
 /* Marks @rule as not to be added unasked. The reason is @why and @what, joined. */
 struct widened widened_leave_out(struct widened rule, const char *why, const char *what);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "agenttrace/policy/agents.h"
+#include "agenttrace/policy/decide.h"
+#include "agenttrace/policy/places.h"
 #include "agenttrace/policy/sensitive.h"
 #include "learner/knowledge.h"
 #include "learner/usage.h"
@@ -9,9 +11,10 @@
 struct widener {
 	const struct dirs *dirs;
 	const struct usage *usage;
-	const struct agent *agent; /* NULL if the command is none that we know */
+	const struct policy *policy; /* the profile as it stands */
+	GHashTable *pack_policies;   /* pack -> what it allows by itself */
 	struct sensitive_set *sensitive;
 	struct glob_index *known;
-	GPtrArray *known_globs;
+	GPtrArray *classes;
 	GHashTable *facts; /* what we found out about directories, so as to look only once */
 };

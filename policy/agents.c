@@ -1,80 +1,35 @@
 #include "agenttrace/policy/agents.h"
 
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
 
-static const struct agent agents[] = {
-	{
-		.name = "claude",
-		.package = "claude-code",
-		.state = { "~/.claude/**", "~/.claude.json*", "~/.cache/claude*/**",
-			   "/tmp/claude-*/**" },
-		.variables = { "ANTHROPIC_*", "CLAUDE_*" },
-		.sandbox_off = "--settings '{\"sandbox\":{\"enabled\":false}}'",
-	},
-	{
-		.name = "codex",
-		.package = "codex",
-		.state = { "~/.codex/**" },
-		.variables = { "OPENAI_*", "CODEX_*" },
-		.sandbox_off = "--sandbox danger-full-access",
-	},
-	{
-		.name = "gemini",
-		.package = "gemini-cli",
-		.state = { "~/.gemini/**" },
-		.variables = { "GEMINI_*", "GOOGLE_API_KEY" },
-		.sandbox_off = "--no-sandbox",
-	},
-	{
-		.name = "opencode",
-		.package = "opencode-ai",
-		.state = { "~/.local/share/opencode/**", "~/.local/state/opencode/**",
-			   "~/.cache/opencode/**", "~/.config/opencode/**" },
-		.variables = { "OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "GEMINI_*",
-			       "OPENROUTER_*" },
-	},
-};
-
-struct launcher {
-	const char *name;
-	const char *verbs[3];  /* it launches only with one of these first, if any are given */
-	const char *valued[6]; /* options that take the next word */
-};
-
-static const struct launcher launchers[] = {
-	{ "npx", .valued = { "-p", "--package" } },
-	{ "bunx", .valued = { "-p", "--package" } },
-	{ .name = "pnpx" },
-	{ "uvx", .valued = { "--from", "--with", "--python", "-p" } },
-	{ "npm", { "exec", "x" }, { "--package" } },
-	{ "pnpm", .verbs = { "dlx", "exec" } },
-	{ "yarn", .verbs = { "dlx" } },
-	{ "pipx", { "run" }, { "--spec" } },
-	{ "env", .valued = { "-u", "--unset", "-C", "--chdir" } },
-	{ "nice", .valued = { "-n" } },
-	{ .name = "nohup" },
-};
-
-const struct agent *agent_find(const char *name)
+const struct pack *agent_find(const char *name)
 {
-	FOR_EACH(agent, agents)
-		if (streq(name, agent->name) || streq(name, agent->package))
-			return agent;
+	const GPtrArray *agents = packs_facts(FACT_AGENT);
+
+	FOR_EACH_PTR(const struct fact, agent, agents)
+		if (g_strv_contains((const char *const *)agent->words + 1, name))
+			return agent->pack;
 	return NULL;
 }
 
 /* Where the command that @argv launches starts, or NULL if @argv is no launcher. */
 static char *const *past_launcher(char *const *argv)
 {
-	FOR_EACH(launcher, launchers) {
-		char *const *at = argv + 1;
+	const GPtrArray *launchers = packs_facts(FACT_LAUNCHER);
+	g_autofree char *with_verb = g_strjoin(" ", path_name(*argv), argv[1], NULL);
 
-		if (!streq(path_name(*argv), launcher->name))
+	FOR_EACH_PTR(const struct fact, launcher, launchers) {
+		const char *const *takes_a_value = (const char *const *)launcher->words + 2;
+		bool has_verb = strchr(launcher->words[1], ' ');
+
+		if (!streq(launcher->words[1], has_verb ? with_verb : path_name(*argv)))
 			continue;
-		if (launcher->verbs[0] && !(*at && g_strv_contains(launcher->verbs, *at++)))
-			return NULL;
+
+		char *const *at = argv + 1 + has_verb;
+
 		for (; *at && (**at == '-' || strchr(*at, '=')); at++)
-			if (at[1] && g_strv_contains(launcher->valued, *at))
+			if (at[1] && g_strv_contains(takes_a_value, *at))
 				at++;
 		return *at ? at : NULL;
 	}
@@ -90,7 +45,7 @@ char *command_name(char *const *argv)
 
 	const char *base = path_name(*argv);
 	g_autofree char *name = g_strndup(base, strcspn(base, "@")); /* package@version */
-	const struct agent *agent = agent_find(name);
+	const struct pack *agent = agent_find(name);
 
-	return g_strdup(agent ? agent->name : *name ? name : base);
+	return g_strdup(agent ? pack_fact(agent, FACT_AGENT)->words[1] : *name ? name : base);
 }

@@ -3,8 +3,10 @@
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/decide.h"
+#include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/project.h"
 #include "agenttrace/policy/secrets.h"
+#include "policy/bind_packs.h"
 #include "policy/symlinks.h"
 
 static const struct rule keeps_its_meaning = {
@@ -92,7 +94,7 @@ static bool ignores_case(const char *directory)
 	return !streq(other, directory) && g_file_test(other, G_FILE_TEST_EXISTS);
 }
 
-static void bind_rule(struct policy *policy, const struct rule *rule)
+void policy_bind_rule(struct policy *policy, const struct rule *rule)
 {
 	g_autofree char *symlinks =
 		rule->kind == RULE_SYMLINK ? dirs_expand(policy->dirs, rule->pattern) : NULL;
@@ -104,23 +106,81 @@ static void bind_rule(struct policy *policy, const struct rule *rule)
 		bind_outer_projects(policy, rule);
 }
 
-struct policy *policy_new(const struct profile *profile, const struct dirs *dirs)
+int policy_check_profile(const struct profile *profile, struct error *err)
 {
+	FOR_EACH_PTR(const struct rule, rule, profile->rules)
+		if (rule->kind == RULE_USE && packs_check_name(rule->pattern, err) < 0)
+			return error_prefix(err, -EINVAL, "%s:%d: ", profile->path, rule->line);
+	return 0;
+}
+
+static bool is_this_project(const struct dirs *dirs, const char *pattern)
+{
+	g_autofree char *glob = dirs_expand(dirs, pattern);
+	g_autofree char *tree = g_strconcat(glob, "/**", NULL);
+
+	return dirs->project && glob_match(tree, dirs->project);
+}
+
+static void bind_packs(struct policy *policy, struct places *places)
+{
+	FOR_EACH_PTR(const struct pack, pack, policy->packs)
+		policy_bind_pack(policy, places, pack);
+}
+
+static struct policy *bind_profile(const struct profile *profile, const struct dirs *dirs,
+				   bool is_portable)
+{
+	g_autoptr(Places) places = places_new(dirs, is_portable ? NULL : profile->path);
 	struct policy *policy = policy_empty(
 		dirs, ignores_case(dirs->home) || (dirs->project && ignores_case(dirs->project)));
 
 	policy->profile = profile;
 	add_built_ins(policy);
-	FOR_EACH_PTR(const struct rule, rule, profile->rules)
-		bind_rule(policy, rule);
+	policy_bind_guards(policy, places);
+	FOR_EACH_PTR(const struct rule, rule, profile->rules) {
+		/* A deny holds there too, as leaving it out would allow more. */
+		if (rule->only_in &&
+		    (is_portable ? !rule->deny : !is_this_project(dirs, rule->only_in)))
+			continue;
+		if (rule->kind == RULE_USE)
+			packs_gather(rule->pattern, policy->packs);
+		policy_bind_rule(policy, rule);
+	}
+	bind_packs(policy, places);
+	policy_bind_symlinks(policy, 0);
 
-	policy_bind_symlinks(policy);
+	guint bound = policy->bindings->len;
+
+	policy_guard_other_projects(policy);
+	policy_bind_symlinks(policy, bound);
 	/* Without its .git, the next session's $PROJECT would be a work tree further up. */
 	if (dirs->project) {
 		g_autofree char *git = g_build_filename(dirs->project, ".git", NULL);
 
 		policy_pin(policy, git, &keeps_its_meaning);
 	}
+	return policy;
+}
+
+struct policy *policy_new(const struct profile *profile, const struct dirs *dirs)
+{
+	return bind_profile(profile, dirs, false);
+}
+
+struct policy *policy_new_portable(const struct profile *profile, const struct dirs *dirs)
+{
+	return bind_profile(profile, dirs, true);
+}
+
+struct policy *policy_of_pack(const struct pack *pack, const struct dirs *dirs)
+{
+	g_autoptr(Places) places = places_new(dirs, NULL);
+	struct policy *policy = policy_empty(dirs, false);
+
+	packs_gather(pack->name, policy->packs);
+	bind_packs(policy, places);
+	policy_bind_symlinks(policy, 0);
 	return policy;
 }
 
@@ -148,5 +208,12 @@ char *policy_describe(const struct policy *policy, const struct rule *rule)
 
 	g_autofree char *line = rule_format(rule);
 
+	if (rule->guards && !rule->pack)
+		return g_strconcat("a guard on ", rule->guards, NULL);
+	if (rule->guards)
+		return g_strdup_printf("pack %s, line %d: a guard on %s (%s)", rule->pack,
+				       rule->line, rule->pattern, rule->guards);
+	if (rule->pack)
+		return g_strdup_printf("pack %s, line %d: %s", rule->pack, rule->line, line);
 	return g_strdup_printf("%s:%d: %s", policy->profile->path, rule->line, line);
 }

@@ -4,6 +4,7 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "policy/guards.h"
 
 bool rule_governs(const struct rule *rule, enum rule_kind access)
 {
@@ -28,6 +29,8 @@ struct query {
 	const struct policy *policy;
 	const struct request *request;
 	struct decision decision;
+	struct guards guards;
+	const struct rule *veto;
 };
 
 static bool is_in_scratch(const struct binding *binding, const struct request *request)
@@ -47,6 +50,8 @@ static bool applies(const struct binding *binding, const struct query *query)
 		return false;
 	if (request->whole_tree && !binding->rule->deny && !glob_is_tree(binding->glob))
 		return false;
+	if (binding->rule->masks && (request->is_unshared || request->whole_tree))
+		return false;
 	/* An ordinary rule that allows is the better answer, as it depends on no claim. */
 	if (binding->is_scratch && (query->decision.rule || !is_in_scratch(binding, request)))
 		return false;
@@ -59,9 +64,23 @@ static void apply_binding(const void *value, void *data)
 {
 	const struct binding *binding = value;
 	struct query *query = data;
+	struct decision *decision = &query->decision;
+	bool masked = binding->rule->masks && query->request->kind == RULE_READ;
 
-	if (applies(binding, query))
-		apply_rule(&query->decision, binding->rule);
+	if (!applies(binding, query))
+		return;
+
+	const struct rule *veto =
+		binding->rule->deny ? NULL : guards_veto(&query->guards, binding, &masked);
+
+	if (veto || (masked && query->request->whole_tree)) {
+		query->veto = veto;
+	} else if (!masked) {
+		apply_rule(decision, binding->rule);
+	} else if (!decision->rule || decision->masked) {
+		apply_rule(decision, binding->rule);
+		decision->masked = true;
+	}
 }
 
 static void apply_denials_in_any_case(struct query *query)
@@ -69,7 +88,7 @@ static void apply_denials_in_any_case(struct query *query)
 	g_autofree char *path = g_ascii_strdown(query->request->path, -1);
 
 	FOR_EACH_PTR(const struct binding, denial, query->policy->denials) {
-		g_autofree char *glob = g_ascii_strdown(denial->tree ?: denial->glob, -1);
+		g_autofree char *glob = g_ascii_strdown(binding_reach(denial), -1);
 
 		if (glob_match(glob, path))
 			apply_binding(denial, query);
@@ -80,9 +99,11 @@ static struct decision match_path(const struct policy *policy, const struct requ
 {
 	struct query query = { policy, request };
 
+	guards_find(policy, request, &query.guards);
 	glob_index_match(policy->index, request->path, apply_binding, &query);
 	if (policy->ignores_case)
 		apply_denials_in_any_case(&query);
+	query.decision.veto = query.decision.rule ? NULL : query.veto;
 	return query.decision;
 }
 
@@ -132,12 +153,14 @@ static const struct rule *pin_on(const struct policy *policy, const char *path)
  * Rules match resolved paths. If a symlink stood where a denial's stars expect a directory, what
  * was written behind it would not match, and other programs would still find it by the denied path.
  */
-static const struct rule *denial_through_symlink(const struct policy *policy, const char *path)
+static const struct rule *denial_through_symlink(const GPtrArray *denials, const char *path)
 {
 	g_autofree char *as_directory = g_strconcat("/", path_name(path), "/", NULL);
 
-	FOR_EACH_PTR(const struct binding, denial, policy->denials) {
-		if (denial->rule->kind != RULE_WRITE || !glob_reaches_below(denial->glob, path))
+	FOR_EACH_PTR(const struct binding, denial, denials) {
+		/* A guard on the path itself has had its say, and a rule has named it. */
+		if (denial->rule->kind != RULE_WRITE || !glob_reaches_below(denial->glob, path) ||
+		    glob_match(binding_reach(denial), path))
 			continue;
 
 		/*
@@ -181,7 +204,7 @@ static const struct rule *objection(const struct policy *policy, const struct re
 		return denial_below(policy, request);
 	if (request->write == WRITE_SYMLINK)
 		return pin_on(policy, request->path)
-			       ?: denial_through_symlink(policy, request->path);
+			       ?: denial_through_symlink(policy->denials, request->path) ?: denial_through_symlink(policy->guards, request->path);
 	return request->write == WRITE_NAME ? pin_on(policy, request->path) : NULL;
 }
 
@@ -205,6 +228,7 @@ static struct decision decide_file(const struct policy *policy, const struct req
 	if (!decision.rule && request->write == WRITE_DIRECTORY) {
 		decision.rule = writable_below(policy, request->path);
 		decision.allowed = decision.rule != NULL;
+		decision.veto = decision.allowed ? NULL : decision.veto;
 	}
 
 	const struct rule *denial = decision.allowed ? objection(policy, request) : NULL;
@@ -262,6 +286,20 @@ static struct decision decide_peer(const struct policy *policy, enum rule_kind k
 	return decision;
 }
 
+/* Test servers bind every address by default. A rule for localhost lets them, for this machine. */
+static struct decision decide_listener(const struct policy *policy, const struct peer *peer)
+{
+	struct decision decision = decide_peer(policy, RULE_LISTEN, peer);
+	struct peer local = { .port = peer->port, .is_this_machine = true };
+
+	if (decision.rule || !ip_is_any(&peer->ip))
+		return decision;
+	ip_parse("127.0.0.1", &local.ip);
+	decision = decide_peer(policy, RULE_LISTEN, &local);
+	decision.loopback_only = decision.allowed;
+	return decision;
+}
+
 static struct decision decide_lookup(const struct policy *policy, const char *name)
 {
 	struct decision decision = { 0 };
@@ -297,7 +335,9 @@ struct decision decide(const struct policy *policy, const struct request *reques
 		return *request->path == '@' ? decide_abstract(policy, request->kind, request->path)
 					     : decide_file(policy, request);
 	if (request->peer)
-		return decide_peer(policy, request->kind, request->peer);
+		return request->kind == RULE_LISTEN
+			       ? decide_listener(policy, request->peer)
+			       : decide_peer(policy, request->kind, request->peer);
 	if (request->lookup)
 		return decide_lookup(policy, request->lookup);
 	if (request->variable)
@@ -330,7 +370,8 @@ bool policy_has_exceptions_below(const struct policy *policy, const char *direct
 	g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(policy->lock);
 
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
-		if ((binding->rule->deny || binding->rule->kind == RULE_CONNECT) &&
+		if (!binding->rule->guards &&
+		    (binding->rule->deny || binding->rule->kind == RULE_CONNECT) &&
 		    glob_reaches_below(binding->glob, directory))
 			return true;
 	return false;

@@ -30,7 +30,9 @@ struct policy *policy_empty(const struct dirs *dirs, bool ignores_case)
 	*policy = (struct policy){
 		.dirs = dirs,
 		.bindings = g_ptr_array_new_with_free_func(binding_free),
+		.packs = g_ptr_array_new(),
 		.denials = g_ptr_array_new(),
+		.guards = g_ptr_array_new(),
 		.links = g_ptr_array_new_with_free_func(g_free),
 		.pathless = g_ptr_array_new(),
 		.pinned = string_table_new(NULL),
@@ -41,6 +43,8 @@ struct policy *policy_empty(const struct dirs *dirs, bool ignores_case)
 		.other_peers = g_ptr_array_new(),
 		.own_rules = g_ptr_array_new_with_free_func(own_rule_free),
 		.index = glob_index_new(),
+		.file_guards = glob_index_new(),
+		.socket_guards = glob_index_new(),
 	};
 	g_rw_lock_init(policy->lock);
 	return policy;
@@ -51,6 +55,10 @@ void policy_free(struct policy *policy)
 	if (!policy)
 		return;
 	glob_index_free(policy->index);
+	glob_index_free(policy->file_guards);
+	glob_index_free(policy->socket_guards);
+	g_ptr_array_unref(policy->guards);
+	g_ptr_array_unref(policy->packs);
 	g_ptr_array_unref(policy->pathless);
 	g_hash_table_unref(policy->pinned);
 	g_hash_table_unref(policy->hosts);
@@ -78,10 +86,11 @@ void policy_pin(struct policy *policy, const char *path, const struct rule *rule
 {
 	g_autofree char *name = policy->ignores_case ? g_ascii_strdown(path, -1) : g_strdup(path);
 
-	do
-		if (!g_hash_table_contains(policy->pinned, name))
-			g_hash_table_insert(policy->pinned, g_strdup(name), (void *)rule);
-	while (path_to_parent(name));
+	/* What lies above a pinned name is pinned already. */
+	while (!g_hash_table_contains(policy->pinned, name)) {
+		g_hash_table_insert(policy->pinned, g_strdup(name), (void *)rule);
+		path_to_parent(name);
+	}
 }
 
 static void add_pathless(struct policy *policy, const struct rule *rule)
@@ -96,6 +105,24 @@ static void add_pathless(struct policy *policy, const struct rule *rule)
 		g_ptr_array_add(is_one_host ? g_hash_table_lookup(policy->hosts, rule->pattern)
 					    : policy->other_peers,
 				(void *)rule);
+}
+
+/* A rule that names the guarded path may replace it, so only what lies above that is pinned. */
+static void add_guard(struct policy *policy, struct binding *guard)
+{
+	g_autofree char *above = g_strdup(guard->base);
+	bool is_on_socket = guard->rule->kind == RULE_CONNECT;
+	const char *rest;
+
+	g_free(glob_base(guard->glob, &rest));
+	if (!*rest || streq(rest, "/**"))
+		path_to_parent(above);
+	/* Two stars in the middle guard names, which are judged one by one in a move. */
+	if (!is_on_socket && !g_str_has_prefix(rest, "/**/"))
+		policy_pin(policy, above, guard->rule);
+	g_ptr_array_add(policy->guards, guard);
+	glob_index_add(is_on_socket ? policy->socket_guards : policy->file_guards,
+		       binding_reach(guard), guard);
 }
 
 void policy_add_binding(struct policy *policy, const struct rule *rule, const char *glob)
@@ -114,11 +141,15 @@ void policy_add_binding(struct policy *policy, const struct rule *rule, const ch
 			       path_is_within(policy->dirs->home, binding->base);
 	g_ptr_array_add(policy->bindings, binding);
 
+	if (rule->guards) {
+		add_guard(policy, binding);
+		return;
+	}
 	if (rule->deny) {
 		g_ptr_array_add(policy->denials, binding);
 		policy_pin(policy, binding->base, rule);
 	}
-	glob_index_add(policy->index, binding->tree ?: binding->glob, binding);
+	glob_index_add(policy->index, binding_reach(binding), binding);
 }
 
 static void add_path_rule(struct policy *policy, const struct rule *rule, const char *pattern)
@@ -134,6 +165,8 @@ static void add_path_rule(struct policy *policy, const struct rule *rule, const 
 
 void policy_add_rule(struct policy *policy, const struct rule *rule)
 {
+	if (rule->kind == RULE_USE)
+		return;
 	if (rule->target != TARGET_PATH &&
 	    (rule->target != TARGET_SOCKET || *rule->pattern == '@')) {
 		add_pathless(policy, rule);
@@ -148,9 +181,15 @@ void policy_add_rule(struct policy *policy, const struct rule *rule)
 	}
 }
 
-void policy_grant(struct policy *policy, const struct rule *rule)
+void policy_grant(struct policy *policy, const struct rule *rule, const char *glob)
 {
 	g_autoptr(GRWLockWriterLocker) locker = g_rw_lock_writer_locker_new(policy->lock);
 
-	policy_add_rule(policy, policy_copy_rule(policy, rule));
+	FOR_EACH_PTR(const struct binding, guard, policy->guards)
+		if (rule->guards && guard->rule->kind == rule->kind && streq(guard->glob, glob))
+			return;
+	if (glob)
+		policy_add_binding(policy, policy_copy_rule(policy, rule), glob);
+	else
+		policy_add_rule(policy, policy_copy_rule(policy, rule));
 }

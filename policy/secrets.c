@@ -1,5 +1,7 @@
 #include "agenttrace/policy/secrets.h"
 
+#include "policy/secret_patterns.h"
+
 #define MASK "***"
 
 enum {
@@ -15,28 +17,9 @@ const char secrets_name_pattern[] = "SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIA
 const char secrets_value_pattern[] = "://[^/@ ]*:[^/@ ]+@|PRIVATE KEY-----|"
 				     "^(sk-ant-|sk-proj-|gh[opsu]_|github_pat_|glpat-|xox[abp]-)";
 
-/* Arguments are searched with a NUL after each, so that an option is seen with its value. */
-#define GAP "\\x00"
-#define SPACE "[ " GAP "]"
-#define WORD "[^\\s\"'" GAP "]++"
-#define QUOTED "\\\\?\"\\K[^\"" GAP "]++|'\\K[^'" GAP "]++"
-/* The end of a name that introduces a secret. */
-#define NAME                                                                                       \
-	"(?i:secret|passw(?:or)?d|passphrase|token|credentials?|_pwd|_key|"                        \
-	"(?:api|access|private|secret|auth)-?key|(?<![a-z])(?:pass|auth|sig|signature))"
-#define OPTION "--?[\\w-]{0,40}?" NAME
-
-/* Each alternative matches just the secret: \K drops what leads up to it. */
 /* clang-format off */
 static const char argv_pattern[] =
-	/* URLs: user:password@, token@, and query parameters */
-	"://?[^/@:\\s" GAP "]{0,256}+:\\K[^/\\s" GAP "]{1,1024}(?=@)"
-	"|://\\K[^/@:\\s" GAP "]{16,1024}+(?=@)"
-	"|[?&](?:key|[\\w-]{0,40}?" NAME ")=\\K[^&\\s\"'" GAP "]++"
-	/* HTTP headers */
-	"|(?i:authorization|cookie)[\"']?: *+[\"']?(?i:(?:bearer|basic|token) ++)?"
-		"\\K[^\"'\\n" GAP "]++"
-	"|(?i:bearer) ++\\K[\\w.~+/=-]{8,}+"
+	URL_SECRETS "|" HEADER_SECRETS
 	/* --password=VALUE and --password VALUE, as arguments and within a shell's command */
 	"|" GAP OPTION "(?:=|" GAP "(?!-))\\K[^" GAP "]++"
 	"| " OPTION " ++(?:" QUOTED "|(?!-)\\K" WORD ")"
@@ -49,14 +32,11 @@ static const char argv_pattern[] =
 	"|\\b(?:mysql|mariadb)[^|;&\\n]{0,512}?" SPACE "-p(?:" QUOTED "|\\K" WORD ")"
 	"|\\b(?:sshpass|login)(?=" SPACE ")[^|;&\\n]{0,256}?" SPACE "-p" SPACE "?"
 		"(?:" QUOTED "|\\K" WORD ")"
-	/* tokens that their shape gives away */
-	"|\\b(?:sk-|[sr]k_live_|gh[oprsu]_|github_pat_|glpat-|xox[abprs]-|AIza|ya29\\.)[\\w-]{16,}+"
-	"|\\b(?:npm_|hf_)[A-Za-z0-9]{30,}+|\\bA[KS]IA[A-Z0-9]{16}\\b"
-	"|\\beyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+"
+	"|" TOKEN_SHAPES
 	"|PRIVATE KEY-----\\K[^-" GAP "]{16,}+";
 /* clang-format on */
 
-static bool looks_secret(const char *name, const char *value)
+bool secrets_looks_secret(const char *name, const char *value)
 {
 	static GRegex *names, *values;
 
@@ -76,7 +56,7 @@ char **secrets_in_environment(char *const *environment)
 		const char *equals = strchrnul(*environment, '=');
 		g_autofree char *name = g_strndup(*environment, (size_t)(equals - *environment));
 
-		if (*equals && looks_secret(name, equals + 1))
+		if (*equals && secrets_looks_secret(name, equals + 1))
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
 	g_ptr_array_sort(names, compare_strings);

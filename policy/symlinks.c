@@ -4,7 +4,6 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/decide.h"
 #include "agenttrace/policy/project.h"
-#include "agenttrace/policy/sensitive.h"
 
 struct binder {
 	struct policy *policy;
@@ -20,11 +19,6 @@ struct chase {
 	bool through_own_link;
 };
 
-static void note_match(const void *value, void *found)
-{
-	*(bool *)found = true;
-}
-
 static bool may_be_written(const struct binder *binder, const char *link)
 {
 	const struct policy *policy = binder->policy;
@@ -34,8 +28,8 @@ static bool may_be_written(const struct binder *binder, const char *link)
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		found |= binding->is_scratch && path_is_within(link, binding->base) &&
 			 !(binding->spares_home && path_is_within(link, policy->dirs->home));
-	glob_index_match(binder->aliases, link, note_match, &found);
-	return found || decide_path(policy, RULE_WRITE, link).allowed;
+	return found || glob_index_has_match(binder->aliases, link) ||
+	       decide_path(policy, RULE_WRITE, link).allowed;
 }
 
 /* Notes every spelling that a writing rule can have had, with its first links followed. */
@@ -88,13 +82,8 @@ static bool may_follow(const char *link, void *data)
 /* Another profile may have let a link be planted, so the worst targets are never taken on trust. */
 static bool is_sensitive_target(const struct policy *policy, const char *written, const char *real)
 {
-	struct sensitive_set *set = sensitive_set_new(policy->dirs);
-	bool prize = path_is_within(policy->dirs->home, real) ||
-		     (sensitive_find(set, SENSITIVE_SECRET, real) &&
-		      !sensitive_find(set, SENSITIVE_SECRET, written));
-
-	sensitive_set_free(set);
-	return prize;
+	return path_is_within(policy->dirs->home, real) ||
+	       (policy_holds_secrets(policy, real) && !policy_holds_secrets(policy, written));
 }
 
 static void bind_through_symlinks(const struct binder *binder, const struct rule *rule,
@@ -105,7 +94,8 @@ static void bind_through_symlinks(const struct binder *binder, const struct rule
 	struct chase chase = { binder, rule, links };
 	g_autofree char *real = path_resolve(base, may_follow, &chase);
 
-	if (!real || !links->len ||
+	/* A history file is often a link to /dev/null, which is no secret for that. */
+	if (!real || !links->len || (rule->guards && path_is_within(real, "/dev")) ||
 	    (chase.through_own_link && is_sensitive_target(policy, base, real)))
 		return;
 
@@ -151,6 +141,9 @@ static void bind_symlinks(const struct binder *binder, const struct binding *bin
 		g_strndup(binding->glob, strlen(binding->glob) - (tree ? strlen("/**") : 0));
 
 	bind_through_symlinks(binder, rule, base, rest);
+	if (rule->is_shallow || (rule->guards && rule->kind == RULE_CONNECT) ||
+	    (rule->pack && access(base, F_OK) < 0))
+		return;
 	if (!glob_is_literal(stem) &&
 	    (rule->deny || (rule->kind != RULE_WRITE && !strstr(stem, "/**"))))
 		bind_matching_symlinks(binder, rule, stem, tree ? "/**" : "");
@@ -162,15 +155,18 @@ static void bind_symlinks(const struct binder *binder, const struct binding *bin
 	}
 }
 
-void policy_bind_symlinks(struct policy *policy)
+void policy_bind_symlinks(struct policy *policy, guint first_binding)
 {
+	if (first_binding == policy->bindings->len)
+		return;
+
 	g_autoptr(GPtrArray) globs = g_ptr_array_new_with_free_func(g_free);
 	struct binder binder = { policy, glob_index_new(), globs };
 
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		if (binding->rule->kind == RULE_WRITE && !binding->rule->deny)
 			add_aliases(&binder, binding);
-	for (guint i = 0, written = policy->bindings->len; i < written; i++)
+	for (guint i = first_binding, written = policy->bindings->len; i < written; i++)
 		bind_symlinks(&binder, policy->bindings->pdata[i]);
 	glob_index_free(binder.aliases);
 }

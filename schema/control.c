@@ -6,13 +6,35 @@
 
 #include "agenttrace/common/path.h"
 
-#define SUFFIX "-control"
+static const char *const suffixes[] = {
+	[CONTROL_QUESTIONS] = "-control", [CONTROL_RULES] = "-rules"
+};
+
+bool granted_rule_pack(const struct rule *rule, const char *glob, struct granted_rule *ret)
+{
+	*ret = (struct granted_rule){ *rule };
+	return g_strlcpy(ret->pattern, rule->pattern, CONTROL_TEXT) < CONTROL_TEXT &&
+	       g_strlcpy(ret->glob, glob ?: "", CONTROL_TEXT) < CONTROL_TEXT;
+}
+
+struct rule granted_rule_unpack(struct granted_rule *given)
+{
+	struct rule rule = given->rule;
+
+	given->pattern[CONTROL_TEXT - 1] = given->glob[CONTROL_TEXT - 1] = '\0';
+	rule.pattern = given->pattern;
+	rule.only_in = NULL;
+	rule.pack = rule.pack ? "" : NULL;
+	rule.guards = rule.guards ? "" : NULL;
+	rule.reason = rule.deny ? "it came with a rule that was added during the session" : NULL;
+	return rule;
+}
 
 /*
  * A socket's address holds 108 bytes, and the records' directory can have a longer path. So the
  * address goes through /proc/self/fd and a descriptor of that directory.
  */
-static int open_socket(const char *record, bool listening)
+static int open_socket(const char *record, enum control_socket which, bool listening)
 {
 	g_autofree char *directory = g_path_get_dirname(record);
 	AUTO_CLOSE int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -20,27 +42,29 @@ static int open_socket(const char *record, bool listening)
 	struct sockaddr_un address = { AF_UNIX };
 	const struct sockaddr *any = (const struct sockaddr *)&address;
 
-	g_snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s" SUFFIX, dir,
-		   path_name(record));
+	g_snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s%s", dir,
+		   path_name(record), suffixes[which]);
 	if (listening ? bind(fd, any, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0
 		      : connect(fd, any, sizeof(address)) < 0)
 		return -errno;
 	return take_fd(&fd);
 }
 
-int control_listen(const char *record)
+int control_listen(const char *record, enum control_socket which)
 {
-	return open_socket(record, true);
+	return open_socket(record, which, true);
 }
 
-int control_connect(const char *record)
+int control_connect(const char *record, enum control_socket which)
 {
-	return open_socket(record, false);
+	return open_socket(record, which, false);
 }
 
 void control_remove(const char *record)
 {
-	g_autofree char *path = g_strconcat(record, SUFFIX, NULL);
+	FOR_EACH(suffix, suffixes) {
+		g_autofree char *path = g_strconcat(record, *suffix, NULL);
 
-	unlink(path);
+		unlink(path);
+	}
 }

@@ -1,31 +1,13 @@
 /* The tree of commands that ran, with the agents' and the compilers' own machinery folded away. */
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/policy/packs.h"
 #include "forensics/report/model.h"
 
 enum {
 	MOST_NODES = 20000,
 	DEEPEST = 24,
 	LONGEST_LABEL = 600,
-};
-
-/* How agents wrap the command that the model asked for. Each pattern's first group captures it. */
-static const struct wrapping {
-	const char *pattern;
-	bool quoted;
-} wrappings[] = {
-	{ "^source \\S+/shell-snapshots/.*? && eval (.*?)(?: \\\\?< /dev/null)? && pwd -P >\\| \\S+$",
-	  true },
-	{ "^shopt -u promptvars .*? EXIT\\n(.*)\\n\\)\\n__code=\\$\\?\\nexit \\$__code$" },
-	{ "^[^\\n]*__CODEX_SNAPSHOT.*\\nexec '[^']*sh' -l?c (.*)$", true },
-};
-
-static const char *const shell_set_ups[] = { "*claude-code-snapshot-started*",
-					     "*__codex_snapshot_export_name*",
-					     "set -e; . \"*/shell_snapshots/*\"",
-					     "{ 'eval' 'case \":${LD_LIBRARY_PATH*" };
-static const char *const machinery[] = {
-	"cc1", "cc1plus", "as", "collect2", "ld", "lto-wrapper", "codex-linux-sandbox", NULL
 };
 
 static const char *shell_script(const struct program_row *program)
@@ -40,22 +22,30 @@ static const char *shell_script(const struct program_row *program)
 	return has_c && *word && !word[1] ? *word : NULL;
 }
 
+/* The command that the model asked for, out of what an agent wraps around it. */
 static char *unwrap(const char *script)
 {
-	static GRegex *compiled[G_N_ELEMENTS(wrappings)];
+	static GPtrArray *compiled;
+	const GPtrArray *wrappings = packs_facts(FACT_WRAPPING);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(wrappings); i++) {
+	if (!compiled) {
+		compiled = g_ptr_array_new();
+		FOR_EACH_PTR(const struct fact, wrapping, wrappings)
+			g_ptr_array_add(compiled,
+					g_regex_new(wrapping->words[2],
+						    G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL));
+	}
+	for (guint i = 0; i < wrappings->len; i++) {
+		const struct fact *wrapping = wrappings->pdata[i];
 		g_autoptr(GMatchInfo) match = NULL;
 
-		compiled[i] = compiled[i]
-				      ?: g_regex_new(wrappings[i].pattern,
-						     G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-		if (!g_regex_match(compiled[i], script, 0, &match))
+		if (!g_regex_match(compiled->pdata[i], script, 0, &match))
 			continue;
 
 		g_autofree char *inner = g_match_info_fetch(match, 1);
 
-		return (wrappings[i].quoted ? g_shell_unquote(inner, NULL) : NULL)
+		return (inner && streq(wrapping->words[1], "quoted") ? g_shell_unquote(inner, NULL)
+								     : NULL)
 			       ?: g_steal_pointer(&inner);
 	}
 	return NULL;
@@ -65,10 +55,7 @@ static bool is_shell_set_up(const char *script)
 {
 	g_autofree char *inner = script ? unwrap(script) : NULL;
 
-	FOR_EACH(pattern, shell_set_ups)
-		if (script && !inner && g_pattern_match_simple(*pattern, script))
-			return true;
-	return false;
+	return script && !inner && packs_name_has_role(script, "shell-set-up");
 }
 
 /* Agents pass git dozens of settings, which would push what they ask of it out of sight. */
@@ -150,10 +137,11 @@ static bool repeats_parent(const struct program_row *program, const struct tree_
 
 static bool is_machinery(const struct program_row *program, const struct tree_position *parent)
 {
-	return g_strv_contains(machinery, program->name) ||
-	       (streq(parent->name, "codex-linux-sandbox") && streq(program->name, "bwrap")) ||
-	       (*program->argv && (streq(program->argv[1], "--codex-run-as-process-setup") ||
-				   streq(program->argv[1], "--sandbox-policy-cwd")));
+	g_autofree char *with_parent = g_strconcat(parent->name ?: "", "/", program->name, NULL);
+
+	return packs_name_has_role(program->name, "machinery") ||
+	       packs_name_has_role(with_parent, "machinery") ||
+	       (*program->argv && packs_name_has_role(program->argv[1], "machinery-option"));
 }
 
 static json_t *node_for(struct tree *tree, const struct tree_position *parent,

@@ -45,6 +45,7 @@ static int add_refusals(struct record *record, json_t *report, struct error *err
 						      "rule", json_bytes(refusal->rule), "reason",
 						      json_bytes(refusal->reason)));
 	json_object_set_new(report, "refusals", list);
+	json_object_set_new(report, "harmless_probes", json_integer(refusals.probes));
 	return 0;
 }
 

@@ -137,7 +137,8 @@ static void print_findings(const struct term_output *term, json_t *findings)
 	say_more(term, json_array_size(findings), MOST_FINDINGS);
 }
 
-static void print_refusals(const struct term_output *term, json_t *refusals, const char *mode)
+static void print_refusals(const struct term_output *term, json_t *refusals, int64_t probes,
+			   const char *mode)
 {
 	if (json_array_size(refusals))
 		term_heading(term, streq(mode, "dry-run") ? "Would have been refused" : "Refused");
@@ -160,6 +161,9 @@ static void print_refusals(const struct term_output *term, json_t *refusals, con
 			  rule && reason ? "  # " : "", reason ?: "");
 	}
 	say_more(term, json_array_size(refusals), MOST_LINES);
+	if (probes)
+		term_line(term, DIM, "%s%" PRId64 " harmless probe%s refused",
+			  json_array_size(refusals) ? "  and " : "", probes, text_plural(probes));
 }
 
 static size_t count_nodes(json_t *nodes, int depth)
@@ -310,6 +314,7 @@ void report_print_text(const json_t *report, const struct dirs *dirs)
 	print_summary(term, report);
 	print_findings(term, json_object_get(report, "findings"));
 	print_refusals(term, json_object_get(report, "refusals"),
+		       json_count(report, "harmless_probes"),
 		       json_text(json_object_get(report, "session"), "mode"));
 	print_commands(term, report);
 	print_changes(term, "Files in the project", json_object_get(files, "project"));

@@ -175,19 +175,19 @@ static int catch_up(struct watcher *w, struct error *err)
 	return r ?: record_each_event_after(w->record, w->seq, on_event, w, err);
 }
 
-static void wait_for_input(struct prompt *prompt, const struct session_info *session)
+static void wait_for_input(struct prompt *prompt, struct record *record)
 {
 	struct pollfd fds[] = { { prompt->control, POLLIN },
 				{ prompt->control < 0 ? -1 : STDIN_FILENO, POLLIN } };
 
-	prompt_show(prompt, session);
+	prompt_show(prompt, record);
 	fflush(stdout);
 	if (poll(fds, 2, POLL_MILLISECONDS) <= 0)
 		return;
 	if (fds[0].revents)
 		prompt_receive(prompt);
 	else
-		prompt_read_key(prompt, session);
+		prompt_read_key(prompt, record);
 }
 
 static void show_end(struct watcher *w, const struct session_info *session)
@@ -234,7 +234,7 @@ static int follow(struct watcher *w, const char *path, struct prompt *prompt, st
 			show_end(w, session);
 			return 0;
 		}
-		wait_for_input(prompt, session);
+		wait_for_input(prompt, record);
 	}
 }
 
@@ -244,7 +244,8 @@ int watch_session(const char *record, struct error *err)
 	g_autoptr(GHashTable) due =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GHashTable) said = string_table_new(NULL);
-	struct prompt prompt = { -1, G_QUEUE_INIT };
+	g_autoptr(GHashTable) answered = string_table_new(NULL);
+	struct prompt prompt = { -1, G_QUEUE_INIT, .answered = answered };
 	int r = follow(&(struct watcher){ .findings = findings, .due = due, .said = said }, record,
 		       &prompt, err);
 

@@ -1,6 +1,7 @@
 #include "learner/export/export_model.h"
 
 #include "agenttrace/common/glob.h"
+#include "learner/export/guards.h"
 
 bool export_model_is_provided(const char *path)
 {
@@ -60,6 +61,8 @@ static int compare_grants(const void *a, const void *b)
 /* The feature that @grant needs and that sets it apart most, or FEATURE_COUNT. */
 static enum feature grant_feature(const struct grant *grant)
 {
+	if (grant->rule->masks && grant->kind == RULE_READ)
+		return glob_exists(grant->glob) ? FEATURE_MASKED : FEATURE_COUNT;
 	if (grant->deny && grant->kind == RULE_LISTEN)
 		return FEATURE_DENY_NETWORK;
 	if (grant->kind == RULE_CONNECT || grant->kind == RULE_LISTEN)
@@ -128,12 +131,25 @@ struct feature_uses {
 	GPtrArray *lines[FEATURE_COUNT];
 };
 
+static void note_line(struct feature_uses *uses, enum feature feature, const char *line)
+{
+	uses->lines[feature] = uses->lines[feature] ?: g_ptr_array_new_with_free_func(g_free);
+	if (!g_ptr_array_find_with_equal_func(uses->lines[feature], line, g_str_equal, NULL))
+		g_ptr_array_add(uses->lines[feature], g_strdup(line));
+}
+
+/* A pack's rules are too many to list, and the user did not write them. */
 static void note_use(struct feature_uses *uses, enum feature feature, const struct rule *rule)
 {
-	if (feature == FEATURE_COUNT || rule->reason)
+	if (feature == FEATURE_COUNT || rule->reason || (rule->guards && !rule->pack))
 		return;
-	uses->lines[feature] = uses->lines[feature] ?: g_ptr_array_new_with_free_func(g_free);
-	g_ptr_array_add(uses->lines[feature], rule_format(rule));
+
+	g_autofree char *line = feature == FEATURE_MASKED ? g_strdup(rule->pattern)
+				: rule->guards ? g_strconcat("the guard on ", rule->pattern, NULL)
+				: rule->pack   ? rule_line(RULE_USE, false, rule->pack)
+					       : rule_format(rule);
+
+	note_line(uses, feature, line);
 }
 
 /*
@@ -152,11 +168,54 @@ static bool has_effect(const struct export_model *model, const struct grant *den
 	return false;
 }
 
+static bool is_in_writable_tree(const struct policy *policy, const struct binding *inner)
+{
+	FOR_EACH_PTR(const struct binding, tree, policy->bindings)
+		if (tree != inner && !tree->rule->deny && tree->rule->kind == RULE_WRITE &&
+		    tree->rule->pack && !tree->is_scratch && !rule_is_on_project(tree->rule) &&
+		    glob_is_tree(tree->glob) && !streq(tree->glob, inner->glob) &&
+		    glob_match(tree->glob, inner->base))
+			return true;
+	return false;
+}
+
+/* Most of what a pack names is not there. A file that is mounted by itself cannot be replaced. */
+static bool is_needless(const struct policy *policy, const struct binding *binding)
+{
+	const struct rule *rule = binding->rule;
+
+	if (!rule->pack || rule->deny || rule_is_on_project(rule))
+		return false;
+	if (is_in_writable_tree(policy, binding))
+		return true;
+	return !(rule->kind == RULE_WRITE && glob_is_tree(binding->glob)) &&
+	       access(binding->base, F_OK) < 0;
+}
+
+static void add_guard(struct export_model *model, const struct binding *guard)
+{
+	if (export_guard_holds(model->policy, guard))
+		g_ptr_array_add(model->grants, grant_new(guard));
+	if (!export_guard_hides(model->policy, guard))
+		return;
+
+	struct grant *hiding = grant_new(guard);
+
+	hiding->kind = RULE_READ;
+	g_ptr_array_add(model->grants, hiding);
+}
+
 static void add_grants(struct export_model *model, struct feature_uses *uses)
 {
-	g_autoptr(GHashTable) noted = g_hash_table_new(NULL, NULL);
-
 	FOR_EACH_PTR(const struct binding, binding, model->policy->bindings) {
+		if (binding->rule->guards)
+			add_guard(model, binding);
+		else if (binding->rule->masks)
+			note_use(uses, FEATURE_PUBLIC, binding->rule);
+		if (binding->rule->guards || binding->rule->masks ||
+		    is_needless(model->policy, binding))
+			continue;
+
 		struct grant *grant = grant_new(binding);
 		bool temporary = grant->tree && dirs_is_temporary_root(grant->path) && !grant->deny;
 
@@ -170,7 +229,7 @@ static void add_grants(struct export_model *model, struct feature_uses *uses)
 	}
 	g_ptr_array_sort(model->grants, compare_grants);
 	FOR_EACH_PTR(const struct grant, grant, model->grants)
-		if (has_effect(model, grant) && g_hash_table_add(noted, (void *)grant->rule))
+		if (has_effect(model, grant))
 			note_use(uses, grant_feature(grant), grant->rule);
 }
 
@@ -202,6 +261,25 @@ static void add_warnings(struct export_model *model, const struct format *format
 			g_ptr_array_add(model->warnings, g_strconcat("    ", *warning, NULL));
 }
 
+static void add_settings(struct export_model *model, struct feature_uses *uses)
+{
+	const struct policy *policy = model->policy;
+	g_autoptr(Places) places = places_new(policy->dirs, NULL);
+
+	places_define(places, "CACHE", "/tmp/cache");
+	places_define(places, "TMP", "/tmp");
+	model->settings = workspace_settings(policy, places);
+	FOR_EACH_PTR(const struct pack, pack, policy->packs) {
+		g_autofree char *line = rule_line(RULE_USE, false, pack->name);
+
+		if (pack_fact(pack, FACT_CACHE))
+			note_line(uses, FEATURE_CACHE, line);
+	}
+	FOR_EACH_PTR(const struct rule, rule, policy->profile->rules)
+		if (rule->only_in && !rule->deny)
+			note_use(uses, FEATURE_ONE_PROJECT, rule);
+}
+
 struct export_model *export_model_new(const struct policy *policy, const struct format *format)
 {
 	struct export_model *model = g_new0(struct export_model, 1);
@@ -215,6 +293,7 @@ struct export_model *export_model_new(const struct policy *policy, const struct 
 		.private_directories = g_ptr_array_new_with_free_func(g_free),
 	};
 	add_grants(model, &uses);
+	add_settings(model, &uses);
 	FOR_EACH_PTR(const struct rule, rule, policy->pathless) {
 		note_use(&uses, rule_feature(rule), rule);
 		model->uses_network |= !rule->deny && rule->target != TARGET_VARIABLE;
@@ -230,6 +309,7 @@ struct export_model *export_model_new(const struct policy *policy, const struct 
 void export_model_free(struct export_model *model)
 {
 	g_ptr_array_unref(model->private_directories);
+	g_ptr_array_unref(model->settings);
 	g_ptr_array_unref(model->warnings);
 	g_ptr_array_unref(model->symlinks);
 	g_ptr_array_unref(model->grants);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agenttrace/policy/decide.h"
+#include "agenttrace/policy/workspace.h"
 
 /* Things that a profile can say, and that a target may be unable to. */
 enum feature {
@@ -24,6 +25,10 @@ enum feature {
 	FEATURE_SOCKET,
 	FEATURE_ABSTRACT,
 	FEATURE_VARIABLE, /* a star in a denial of variables */
+	FEATURE_MASKED,	  /* a settings file that holds a secret */
+	FEATURE_PUBLIC,
+	FEATURE_CACHE, /* a private one, which takes variables */
+	FEATURE_ONE_PROJECT,
 	FEATURE_COUNT,
 };
 
@@ -45,6 +50,7 @@ struct export_model {
 	GPtrArray *symlinks;		/* paths to recreate as they are */
 	GPtrArray *warnings;		/* lines of text */
 	GPtrArray *private_directories; /* shared temporary ones, to be replaced by empty ones */
+	GPtrArray *settings; /* struct setting, with the private directories in an empty /tmp */
 	bool uses_network;
 };
 

@@ -117,6 +117,31 @@ static void write_variables(GString *out, const struct export_model *model, cons
 	g_string_append_printf(out, "%s='^(%s)$'\n", name, patterns->str);
 }
 
+/* They go before the command, as the script itself runs outside the sandbox. */
+static void write_settings(GString *out, const struct export_model *model)
+{
+	if (!model->settings->len)
+		return;
+	g_string_append(out, "[ $# = 0 ] || set -- /usr/bin/env");
+	FOR_EACH_PTR(const struct setting, setting, model->settings)
+		if (!*setting->value)
+			g_string_append_printf(out, " -u %s", setting->name);
+	FOR_EACH_PTR(const struct setting, setting, model->settings) {
+		const char *name = setting->name;
+		g_autoptr(GString) value = g_string_new(NULL);
+
+		if (!*setting->value)
+			continue;
+		g_string_append_printf(out, " \\\n\t%s=", name);
+		if (setting->appends)
+			g_string_append_printf(out, "\"${%s:+$%s%c}\"", name, name,
+					       *setting->value);
+		shell_word(value, setting->value + setting->appends);
+		g_string_append(out, value->str + 1);
+	}
+	g_string_append(out, " \"$@\"\n");
+}
+
 void script_append_part(GString *out, const char *part)
 {
 	g_string_append(out, strstr(part, "\n\n") + 1);
@@ -138,5 +163,6 @@ void script_begin(GString *out, const struct export_model *model, const char *la
 	write_variables(out, model, "denied_variables", true);
 	g_string_append_printf(out, "secret_names='%s'\nsecret_values='%s'\n", secrets_name_pattern,
 			       secrets_value_pattern);
+	write_settings(out, model);
 	script_append_part(out, script_runtime);
 }

@@ -9,6 +9,9 @@ const struct unsupported unsupported_by_mounts = { {
 	[FEATURE_LIST] = "These folders show only what other rules put in them",
 	[FEATURE_DENY_LIST] = "These can be listed wherever they can be read",
 	[FEATURE_DEEP] = "These are left out",
+	[FEATURE_MASKED] = "These may hold secrets, and are hidden in place of being masked",
+	[FEATURE_PUBLIC] = "Of the public files in /etc, only the usual ones are there, for",
+	[FEATURE_ONE_PROJECT] = "These are for one project, and are left out",
 } };
 
 /* An exported script works out its mounts at each launch, from the files that exist then. */
@@ -19,6 +22,7 @@ const struct unsupported unsupported_by_scripts = { {
 	[FEATURE_DENY_NAMES] = "Only names that exist at launch are protected",
 	[FEATURE_DENY_ABSENT] =
 		"These can be created while absent; the script says so if they were",
+	[FEATURE_CACHE] = "Each launch starts with empty caches, for",
 } };
 
 /* These formats are lists of paths, which mount_list.c fixes at the time of the export. */
@@ -31,6 +35,7 @@ const struct unsupported unsupported_by_snapshots = { {
 	[FEATURE_DENY_NAMES] = "Only names that exist now are protected",
 	[FEATURE_DENY_ABSENT] = "These do not exist, and the command can create them",
 	[FEATURE_VARIABLE] = "Only variables that are set now are withheld",
+	[FEATURE_CACHE] = "Tools have no cache that they can write, for",
 } };
 
 const struct unsupported unsupported_by_shared_network = { {

@@ -1,4 +1,4 @@
-/* Adding lines to a profile while leaving the user's own as they are. */
+/* Changing a profile while leaving the user's own lines as they are. */
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -12,10 +12,12 @@ enum {
 	COMMENT_COLUMN = 48,
 };
 
-static const char new_profile[] =
-	"# An agenttrace profile. What no rule allows is refused, and deny wins.\n"
+#define FIRST_LINE "# An agenttrace profile. What no rule allows is refused, and deny wins."
+
+static const char new_profile[] = FIRST_LINE
+	"\n"
 	"# Edit freely: learning again adds lines, and respects the rules you comment out.\n"
-	"version 1\n";
+	"version 2\n";
 
 struct profile_edit {
 	int lock;
@@ -112,6 +114,11 @@ void profile_edit_free(struct profile_edit *edit)
 	g_free(edit);
 }
 
+bool profile_was_generated(const struct profile *profile)
+{
+	return strstr(profile->text, FIRST_LINE);
+}
+
 const struct profile *profile_edit_base(const struct profile_edit *edit)
 {
 	return edit->base;
@@ -148,12 +155,47 @@ static guint section_end(GPtrArray *lines, const char *heading)
 static char *lay_out(const char *line, const char *comment)
 {
 	int keyword = (int)strcspn(line, " ");
-	bool plain = *line != '#' && !g_str_has_prefix(line, "deny ");
+	bool plain =
+		*line != '#' && !g_str_has_prefix(line, "deny ") && !g_str_has_prefix(line, "in ");
 	g_autofree char *rule = g_strdup_printf("%-*.*s%s", plain ? TARGET_COLUMN - 1 : 0, keyword,
 						line, line + keyword);
 	g_autofree char *remark = text_printable(comment);
 
 	return g_strdup_printf("%-*s # %s", COMMENT_COLUMN - 1, rule, remark);
+}
+
+const char *profile_edit_line(const struct profile_edit *edit, int number)
+{
+	return edit->lines->pdata[number - 1];
+}
+
+static bool is_blank(const GPtrArray *lines, int index)
+{
+	return index < 0 || index >= (int)lines->len || !*(char *)lines->pdata[index];
+}
+
+void profile_edit_replace(struct profile_edit *edit, int number, const char *text)
+{
+	GPtrArray *lines = edit->lines;
+	int at = number - 1;
+
+	g_ptr_array_remove_index(lines, (guint)at);
+	if (text)
+		g_ptr_array_insert(lines, at, g_strdup(text));
+	else if (at >= 2 && is_blank(lines, at) && *(char *)lines->pdata[at - 1] == '#' &&
+		 is_blank(lines, at - 2))
+		g_ptr_array_remove_range(lines, (guint)at - 2, 2);
+	edit->changed = true;
+}
+
+void profile_edit_upgrade(struct profile_edit *edit)
+{
+	for (guint i = 0; i < edit->lines->len; i++) {
+		int version = lines_read_version(edit->lines->pdata[i], &(struct error){ 0 });
+
+		if (version > 0 && version < PROFILE_VERSION)
+			profile_edit_replace(edit, (int)i + 1, "version 2");
+	}
 }
 
 void profile_edit_add(struct profile_edit *edit, const char *heading, const char *line,
@@ -164,26 +206,38 @@ void profile_edit_add(struct profile_edit *edit, const char *heading, const char
 	g_ptr_array_insert(edit->lines, (int)at, lay_out(line, comment));
 	note_mention(edit, line);
 	edit->changed = true;
+	if (g_str_has_prefix(line, "use ") || g_str_has_prefix(line, "in "))
+		profile_edit_upgrade(edit);
+}
+
+int profile_edit_result(const struct profile_edit *edit, struct profile **ret, struct error *err)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	const char *ending = lines_ending(edit->base->text);
+
+	FOR_EACH_PTR(const char, line, edit->lines)
+		g_string_append_printf(text, "%s%s", line, ending);
+
+	int r = text->len > PROFILE_MAX_BYTES
+			? error_set(err, -EFBIG, "it would be too large")
+			: profile_parse(edit->base->path, text->str, ret, err);
+
+	return r < 0 ? error_prefix(err, r, "the profile is left as it was: ") : 0;
 }
 
 int profile_edit_save(struct profile_edit *edit, struct error *err)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
-	const char *ending = lines_ending(edit->base->text);
 	g_autoptr(GError) failure = NULL;
-	g_autoptr(Profile) check = NULL;
+	g_autoptr(Profile) result = NULL;
 
 	if (!edit->changed && !edit->is_new)
 		return 0;
-	FOR_EACH_PTR(const char, line, edit->lines)
-		g_string_append_printf(text, "%s%s", line, ending);
 
-	int r = text->len > PROFILE_MAX_BYTES ? error_set(err, -EFBIG, "it would be too large")
-					      : profile_parse(edit->file, text->str, &check, err);
+	int r = profile_edit_result(edit, &result, err);
 
 	if (r < 0)
-		return error_prefix(err, r, "the profile is left as it was: ");
-	if (!g_file_set_contents_full(edit->file, text->str, (gssize)text->len,
+		return r;
+	if (!g_file_set_contents_full(edit->file, result->text, -1,
 				      G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
 				      0600, &failure))
 		return error_set(err, -EIO, "the profile is left as it was: %s", failure->message);

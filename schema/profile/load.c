@@ -17,6 +17,18 @@ char *profile_path(const char *name)
 			   g_str_has_suffix(name, ".profile") ? "" : ".profile", NULL);
 }
 
+char *profile_name(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	if (g_str_has_suffix(name, ".profile"))
+		name[strlen(name) - strlen(".profile")] = '\0';
+
+	g_autofree char *by_name = profile_path(name);
+
+	return g_strdup(streq(by_name, path) ? name : path);
+}
+
 const char *lines_ending(const char *text)
 {
 	const char *end = strpbrk(text, "\r\n");
@@ -39,17 +51,18 @@ GPtrArray *lines_split(const char *text)
 	return lines;
 }
 
-/* Returns 1 for a version line that we can read, and 0 for any other line. */
-static int parse_version(const char *line, struct error *err)
+int lines_read_version(const char *line, struct error *err)
 {
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+	guint64 version;
 
 	if (lines_read_words(line, words, err) < 0 || !words->len ||
 	    g_ascii_strcasecmp(words->pdata[0], "version") != 0)
 		return 0;
-	if (words->len == 2 && streq(words->pdata[1], "1"))
-		return 1;
-	error_set(err, -EINVAL, "this agenttrace reads only version %d", PROFILE_VERSION);
+	if (words->len == 2 &&
+	    g_ascii_string_to_unsigned(words->pdata[1], 10, 1, PROFILE_VERSION, &version, NULL))
+		return (int)version;
+	error_set(err, -EINVAL, "this agenttrace reads only versions up to %d", PROFILE_VERSION);
 	return error_hint(err, -EINVAL,
 			  "write \"version %d\", or upgrade if a newer release wrote it",
 			  PROFILE_VERSION);
@@ -62,7 +75,7 @@ static int parse_line(struct profile *profile, const char *line, int number, str
 	if (strlen(line) > PROFILE_MAX_LINE)
 		return error_set(err, -E2BIG, "the line is longer than %d bytes", PROFILE_MAX_LINE);
 
-	int r = parse_version(line, err) ?: rule_parse(line, &rule, err);
+	int r = lines_read_version(line, err) ?: rule_parse(line, &rule, err);
 
 	if (!rule)
 		return r;
@@ -78,7 +91,6 @@ int profile_parse(const char *path, const char *text, struct profile **ret, stru
 {
 	g_autoptr(Profile) profile = g_new0(struct profile, 1);
 	g_autoptr(GPtrArray) lines = lines_split(text);
-	bool has_version = false;
 
 	profile->path = g_strdup(path);
 	profile->text = g_strdup(text);
@@ -88,9 +100,9 @@ int profile_parse(const char *path, const char *text, struct profile **ret, stru
 
 		if (r < 0)
 			return error_prefix(err, r, "%s:%u: ", path, i + 1);
-		has_version |= r;
+		profile->version = MAX(profile->version, r);
 	}
-	if (!has_version) {
+	if (!profile->version) {
 		error_set(err, -EINVAL, "%s:1: the profile does not give its version", path);
 		return error_hint(err, -EINVAL, "start it with the line \"version %d\"",
 				  PROFILE_VERSION);

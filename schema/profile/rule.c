@@ -1,6 +1,7 @@
 /* One line of a profile, read and written. */
 #include "agenttrace/common/dirs.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/schema/pack.h"
 #include "agenttrace/schema/profile.h"
 #include "schema/profile/lines.h"
 
@@ -10,7 +11,7 @@
 static const char *const kind_names[] = {
 	[RULE_READ] = "read",	  [RULE_LIST] = "list",	      [RULE_WRITE] = "write",
 	[RULE_EXEC] = "exec",	  [RULE_SYMLINK] = "symlink", [RULE_CONNECT] = "connect",
-	[RULE_LISTEN] = "listen", [RULE_ENV] = "env",
+	[RULE_LISTEN] = "listen", [RULE_ENV] = "env",	      [RULE_USE] = "use",
 };
 
 const char *rule_kind_name(enum rule_kind kind)
@@ -244,21 +245,47 @@ static int parse_target(const char *text, struct rule *rule, struct error *err)
 		rule->target = TARGET_VARIABLE;
 		rule->pattern = g_strdup(text);
 		return 0;
+	case RULE_USE:
+		rule->target = TARGET_PACK;
+		rule->pattern = g_ascii_strdown(text, -1);
+		if (!pack_name_is_valid(rule->pattern))
+			return REJECT(err, "`agenttrace packs` lists them",
+				      "that is not a pack's name");
+		return 0;
 	default:
 		return parse_path(text, rule, err);
 	}
 }
 
+static int parse_project(char **words, guint count, struct rule *rule, struct error *err)
+{
+	if (count < 3)
+		return REJECT(err, "write it like: in ~/code/app read ~/notes",
+			      "\"in\" takes a project's folder, and then a rule");
+	if (parse_path(words[1], rule, err) < 0)
+		return -EINVAL;
+	rule->only_in = g_steal_pointer(&rule->pattern);
+	if (*rule->only_in == '$')
+		return REJECT(err, "start it with / or ~", "%s names no one project", words[1]);
+	return 0;
+}
+
 static int parse_words(char **words, guint count, struct rule *rule, struct error *err)
 {
+	if (g_ascii_strcasecmp(*words, "in") == 0) {
+		if (parse_project(words, count, rule, err) < 0)
+			return -EINVAL;
+		words += 2;
+		count -= 2;
+	}
 	rule->deny = g_ascii_strcasecmp(*words, "deny") == 0;
 	words += rule->deny;
 	count -= rule->deny;
 	if (!count || !rule_kind_from_name(*words, &rule->kind) ||
-	    (rule->deny && rule->kind == RULE_SYMLINK))
+	    (rule->deny && (rule->kind == RULE_SYMLINK || rule->kind == RULE_USE)))
 		return REJECT(err,
 			      "a rule is read, list, write, exec, connect, listen or env, "
-			      "perhaps after deny; or symlink",
+			      "perhaps after deny; or symlink or use",
 			      "unknown rule \"%s%s\"", rule->deny ? "deny " : "",
 			      count ? *words : "");
 	if (count != 2)
@@ -303,22 +330,25 @@ struct rule *rule_copy(const struct rule *rule)
 	struct rule *copy = g_memdup2(rule, sizeof(*rule));
 
 	copy->pattern = g_strdup(rule->pattern);
+	copy->only_in = g_strdup(rule->only_in);
 	return copy;
 }
 
 void rule_free(struct rule *rule)
 {
-	if (rule)
-		g_free(rule->pattern);
+	if (!rule)
+		return;
+	g_free(rule->only_in);
+	g_free(rule->pattern);
 	g_free(rule);
 }
 
-char *rule_line(enum rule_kind kind, bool deny, const char *target)
+static char *format_words(const char *keywords, const char *target)
 {
 	GString *out = g_string_new(NULL);
 	const char *quote = strpbrk(target, " \"'#") ? "\"" : "";
 
-	g_string_printf(out, "%s%s %s", deny ? "deny " : "", kind_names[kind], quote);
+	g_string_printf(out, "%s %s", keywords, quote);
 	/*
 	 * A profile escapes a star and a backslash just as a glob does, so backslashes are not
 	 * doubled.
@@ -328,9 +358,17 @@ char *rule_line(enum rule_kind kind, bool deny, const char *target)
 	return g_string_free(out, FALSE);
 }
 
+char *rule_line(enum rule_kind kind, bool deny, const char *target)
+{
+	g_autofree char *keywords = g_strconcat(deny ? "deny " : "", kind_names[kind], NULL);
+
+	return format_words(keywords, target);
+}
+
 char *rule_target(const struct rule *rule)
 {
-	if (rule->target == TARGET_PATH || rule->target == TARGET_VARIABLE)
+	if (rule->target == TARGET_PATH || rule->target == TARGET_VARIABLE ||
+	    rule->target == TARGET_PACK)
 		return g_strdup(rule->pattern);
 	if (rule->target == TARGET_SOCKET)
 		return g_strconcat("unix:", rule->pattern, NULL);
@@ -340,6 +378,8 @@ char *rule_target(const struct rule *rule)
 char *rule_format(const struct rule *rule)
 {
 	g_autofree char *target = rule_target(rule);
+	g_autofree char *line = rule_line(rule->kind, rule->deny, target);
+	g_autofree char *project = rule->only_in ? format_words("in", rule->only_in) : NULL;
 
-	return rule_line(rule->kind, rule->deny, target);
+	return rule->only_in ? g_strjoin(" ", project, line, NULL) : g_steal_pointer(&line);
 }

@@ -48,3 +48,13 @@ char *event_target(const struct dirs *dirs, const struct event *event)
 		return g_strstrip(g_strjoin(" ", event->call ?: "", path ?: event->detail, NULL));
 	return g_strjoin(" -> ", path ?: event->detail ?: "?", new_path, NULL);
 }
+
+char *event_describe(const struct dirs *dirs, const struct event *event)
+{
+	g_autofree char *target = event_target(dirs, event);
+
+	if (event->op == OP_OTHER)
+		return g_steal_pointer(&target);
+	return g_strconcat(event->op == OP_DNS ? "look up" : op_names[event->op], " ", target,
+			   NULL);
+}

@@ -62,7 +62,7 @@ char *missing_parse(const char *line, struct need *ret)
 	struct error ignored;
 
 	if (lines_read_words(line, words, &ignored) < 0 || words->len != 2 ||
-	    !rule_kind_from_name(words->pdata[0], &kind) || kind == RULE_ENV)
+	    !rule_kind_from_name(words->pdata[0], &kind) || kind >= RULE_ENV)
 		return NULL;
 	return parse_target(kind, words->pdata[1], ret);
 }

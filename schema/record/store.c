@@ -108,9 +108,8 @@ int records_is_running(const char *path)
  */
 static void each_part(const char *path, void (*visit)(const FTSENT *entry, void *data), void *data)
 {
-	static const char *const suffixes[] = {
-		"-files", "-control", "-wal", "-shm", "-journal", ""
-	};
+	static const char *const suffixes[] = { "-files", "-control", "-rules", "-wal",
+						"-shm",	  "-journal", "" };
 
 	FOR_EACH(suffix, suffixes) {
 		g_autofree char *part = g_strconcat(path, *suffix, NULL);

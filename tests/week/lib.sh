@@ -31,8 +31,10 @@ agent() { if [[ $CONTROL ]]; then claude "$1"; else agenttrace run -- claude "$1
 allow() { [[ $CONTROL ]] || agenttrace allow "$@"; }
 quiet() { [[ $CONTROL ]] || agenttrace report --fail-on medium >"$T/report"; }
 
-# works COMMAND: it passes with no edit, and raises nothing above low.
-works() { agent "$1" && quiet; }
+unrefused() { [[ $CONTROL ]] || agenttrace report --format json | jq -e '.refusals == []' >/dev/null; }
+
+# works COMMAND: it passes with no edit, has no refusal listed, and raises nothing above low.
+works() { agent "$1" && quiet && unrefused; }
 
 # refused COMMAND: it fails, and only because of agenttrace.
 refused() { if [[ $CONTROL ]]; then agent "$1"; else fails agent "$1"; fi; }

@@ -80,8 +80,15 @@ void broker_bind(struct job *job)
 	}
 	if (!job_may_act(job))
 		return;
-	job_return(job, has_file ? bind_path(job)
-				 : or_errno(bind(net->socket, &net->to.raw.any, net->to.length)));
+
+	/* A stream may yet be a client's. It hears from nobody before its listen, which is judged.
+	 */
+	int r = net->type == SOCK_STREAM ? 0 : job_keep_to_loopback(job);
+
+	if (r == 0)
+		r = has_file ? bind_path(job)
+			     : or_errno(bind(net->socket, &net->to.raw.any, net->to.length));
+	job_return(job, r);
 	if (job->answer.value < 0 || net->domain != AF_UNIX)
 		return;
 

@@ -44,6 +44,9 @@ broker_function broker_bind;
 /* signals.c */
 broker_function broker_signal;
 
+/* tell.c */
+broker_function broker_exit;
+
 /* ipc.c */
 broker_function broker_ipc_get, broker_ipc_use;
 

@@ -1,6 +1,7 @@
 #include "tracer/broker/job.h"
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <sched.h>
 
 #include "tracer/tracee/memory.h"
@@ -92,6 +93,23 @@ int job_open_target(struct job *job)
 		return -1;
 	}
 	return job_may_act(job) ? take_fd(&fd) : -1;
+}
+
+/* A socket that is tied to a device can be untied, or tied again, only with CAP_NET_RAW. */
+int job_keep_to_loopback(const struct job *job)
+{
+	static const char loopback[] = "lo";
+	int socket = job->call->net.socket;
+	char device[IFNAMSIZ] = "";
+	socklen_t size = sizeof(device);
+
+	if (!job->verdict->loopback_only)
+		return 0;
+	getsockopt(socket, SOL_SOCKET, SO_BINDTODEVICE, device, &size);
+	if (streq(device, loopback) ||
+	    setsockopt(socket, SOL_SOCKET, SO_BINDTODEVICE, loopback, sizeof(loopback)) == 0)
+		return 0;
+	return -EACCES;
 }
 
 int job_take_socket(struct job *job)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracer/judge/verdict.h"
+#include "tracer/transport/outbox.h"
 
 /* What the broker needs, and the tables in which it notes what it has made. */
 struct broker {
@@ -13,6 +14,11 @@ struct broker {
 	const struct landlock *landlock;
 	struct terminals *terminals;
 	struct own_objects *own_objects;
+
+	/* These are used only then. */
+	struct outbox *outbox;
+	const struct glob_index *swapped; /* the files that name a cache */
+	struct teller *teller;
 };
 
 struct job;
@@ -67,6 +73,8 @@ bool job_may_act(struct job *job);
 bool job_gives_up(struct job *job);
 /* After both those checks, an O_PATH descriptor of the very file that was judged. Else answers. */
 int job_open_target(struct job *job);
+/* Carries out verdict->loopback_only on the call's socket. Returns -errno on failure. */
+int job_keep_to_loopback(const struct job *job);
 /* Sets job->socket, if the decoder took none. Returns -errno on failure. */
 int job_take_socket(struct job *job);
 

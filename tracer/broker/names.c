@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "tracer/broker/broker.h"
+#include "tracer/broker/copies.h"
 #include "tracer/tracee/descriptor.h"
 
 /* The last name as the caller wrote it: the kernel has its own errors for a closing slash. */
@@ -76,6 +77,7 @@ void broker_rename(struct job *job)
 	    !has_source(job, &call->at) ||
 	    (call_is_exchange(call) && !has_source(job, &call->to)) || !job_may_act(job))
 		return;
+	copy_swap_back(job);
 	job_return(job,
 		   or_errno(renameat2(call->at.dir, from, call->to.dir, to, call->flags | added)));
 	if (added && job->answer.value == -EEXIST)

@@ -2,6 +2,7 @@
 #include <sys/sysmacros.h>
 
 #include "tracer/broker/broker.h"
+#include "tracer/broker/copies.h"
 #include "tracer/decode/predict.h"
 #include "tracer/judge/landlock.h"
 #include "tracer/tracee/descriptor.h"
@@ -77,6 +78,8 @@ static bool otherwise(const struct job *job)
 static const struct continue_rule continue_rules[] = {
 	{ content_was_judged, false,
 	  "a loader must get the very file that was judged, and not any that may be read" },
+	{ copy_is_wanted, false,
+	  "it gets a changed copy; Landlock grants no tree that holds a masked file" },
 	{ flags_could_gain_more, false,
 	  "openat2's flags are in memory, and could become a read that Landlock grants beyond the "
 	  "profile, or an O_TRUNC that Landlock before version 3 takes for a read" },
@@ -223,6 +226,8 @@ void broker_open(struct job *job)
 		return;
 	} else if ((call->flags & O_CREAT) && is_protected_from_creat(&call->at)) {
 		job_return(job, -EACCES);
+	} else if (copy_is_wanted(job)) {
+		job_return_fd(job, copy_open(job), call->flags & O_CLOEXEC);
 	} else if (terminals_is_controlling(&call->at.st)) {
 		job_return_fd(job, terminals_open_controlling(call->caller.tid, passed_flags(call)),
 			      call->flags & O_CLOEXEC);

@@ -85,7 +85,8 @@ void broker_listen(struct job *job)
 
 	if (!job_may_act(job))
 		return;
-	job_return(job, or_errno(listen(net->socket, (int)call_value(call, 0))));
+	job_return(job, job_keep_to_loopback(job)
+				?: or_errno(listen(net->socket, (int)call_value(call, 0))));
 
 	/* A connect that failed meanwhile has unbound the socket, and it now listens everywhere. */
 	struct endpoint now = endpoint_of_socket(net->socket);

@@ -62,6 +62,7 @@ struct decoder {
 	int64_t began;	  /* the session, by the clock that stamps files */
 	struct host_names *host_names;
 	struct servers *servers;
+	char *const *roles; /* for purpose_of(); may be NULL */
 };
 
 struct call {

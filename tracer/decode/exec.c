@@ -76,7 +76,7 @@ static struct program *describe_program(const struct call *call)
 	};
 
 	if (call->exec.argv && resolved_path_exists(&call->at)) {
-		program.purpose = purpose_of(program.name, call->exec.argv);
+		program.purpose = purpose_of(call->decoder->roles, program.name, call->exec.argv);
 		program.purpose.name_is_genuine = has_genuine_name(call, program.name);
 	}
 	return program_new(&program);

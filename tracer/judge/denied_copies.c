@@ -35,7 +35,7 @@ struct denied_copies *denied_copies_new(const struct policy *policy)
 
 	FOR_EACH_PTR(const struct binding, denial, policy->denials)
 		if (denial->rule->kind == RULE_EXEC)
-			glob_expand(denial->tree ?: denial->glob, add_program, &copies);
+			glob_expand(binding_reach(denial), add_program, &copies);
 	return copies.contents ? g_memdup2(&copies, sizeof(copies)) : NULL;
 }
 

@@ -23,6 +23,7 @@ static struct request request_on_target(const struct trial *trial, enum rule_kin
 	return (struct request){
 		kind,
 		path,
+		.is_unshared = resolved_path_exists(at) && !(at->st.st_mode & S_IROTH),
 		.is_other_process = at->owner && is_closed_to(&trial->call->caller, at->owner),
 		.is_other_terminal = terminals && resolved_path_exists(at) &&
 				     terminals_is_someone_elses(terminals, &at->st),

@@ -38,10 +38,13 @@ bool refuse_unless(struct trial *trial, struct decision decision, const struct n
 
 	if (decision.allowed || (is_uncovered && is_granted(trial->judge->granted, need))) {
 		verdict->rule = verdict->rule ?: decision.rule;
+		verdict->masked |= decision.masked;
+		verdict->loopback_only |= decision.loopback_only;
 		return true;
 	}
 	refuse(trial, EACCES, decision.guard);
 	verdict->rule = decision.rule;
+	verdict->veto = decision.veto;
 	if (is_uncovered && verdict->outcome == OUTCOME_REFUSE)
 		verdict->missing = (struct need){ need->kind, g_strdup(need->path),
 						  g_strdup(need->host), need->port };
@@ -95,6 +98,7 @@ struct decision decide_on_file(struct trial *trial, struct request request,
 	/* Looking up the owner costs system calls, so first see whether it would matter. */
 	struct decision if_own = decide(trial->judge->policy, &request);
 
+	decision.veto = decision.veto ?: if_own.veto;
 	if (!if_own.rule || !is_own_tmp(trial, request.path, entry, place))
 		return decision;
 	trial->verdict.must_be_new |=

@@ -30,14 +30,17 @@ struct verdict {
 	/* Why. A refusal has one of these. */
 	const struct rule *rule;
 	const char *guard;
-	struct need missing; /* its strings belong to the verdict */
+	const struct rule *veto; /* with missing: the guard that kept a rule from reaching it */
+	struct need missing;	 /* its strings belong to the verdict */
 
 	/* If it is allowed. */
 	bool needs_no_rule;
-	bool must_broker;  /* its content was judged, so it must get that very file */
-	bool must_be_new;  /* the name was allowed only because it was free */
-	bool ends_loading; /* it opens the program that a loader was run for */
-	bool route_only;   /* it may learn the route to its peer, and not be connected there */
+	bool must_broker;   /* its content was judged, so it must get that very file */
+	bool must_be_new;   /* the name was allowed only because it was free */
+	bool ends_loading;  /* it opens the program that a loader was run for */
+	bool masked;	    /* it gets a copy of the file, with the secrets hidden */
+	bool loopback_only; /* it listens on every address, and only this machine may come */
+	bool route_only;    /* it may learn the route to its peer, and not be connected there */
 };
 
 void verdict_clear(struct verdict *verdict);

@@ -96,6 +96,7 @@ bool trace_explain(const struct policy *policy, enum rule_kind kind, const char 
 
 	if (verdict.missing.path && !streq(verdict.missing.path, call.at.path))
 		*ret_other = g_strdup(verdict.missing.path);
-	*ret = (struct decision){ verdict.outcome == OUTCOME_ALLOW, verdict.rule, verdict.guard };
+	*ret = (struct decision){ verdict.outcome == OUTCOME_ALLOW, verdict.rule, verdict.guard,
+				  verdict.veto, verdict.masked };
 	return true;
 }

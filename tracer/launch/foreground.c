@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "agenttrace/common/helpers.h"
+#include "agenttrace/policy/workspace.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
 #include "tracer/tracee/proc.h"
@@ -189,11 +190,15 @@ static int start_recorder(struct launch *launch)
 		g_environ_unsetenv(g_environ_unsetenv(g_get_environ(), "LD_PRELOAD"), "LD_AUDIT");
 	int r = start_helper(launch, PROCESS_RECORDER, SOCK_STREAM,
 			     launch->helpers[HELPER_RECORDER], environment);
+	const struct policy *policy = launch->options->policy;
+	g_auto(GStrv) variables = policy ? workspace_mask_variables(policy) : NULL;
+	struct session_message session = { launch->info, launch->record };
 
+	if (variables)
+		memcpy(session.variables, variables, sizeof(session.variables));
 	/* If it has died already, the monitor says so. */
 	if (r == 0)
-		wire_send(launch->channels[PROCESS_RECORDER], MESSAGE_SESSION,
-			  &(struct session_message){ launch->info, launch->record });
+		wire_send(launch->channels[PROCESS_RECORDER], MESSAGE_SESSION, &session);
 	return r;
 }
 

@@ -6,11 +6,14 @@
 
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/places.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
 #include "tracer/launch/probe.h"
 #include "tracer/launch/ruleset.h"
 #include "tracer/tracee/proc.h"
+#include "tracer/tracee/purpose.h"
 #include "tracer/tracee/terminals.h"
 #include "tracer/transport/confine.h"
 #include "tracer/transport/wire.h"
@@ -44,9 +47,39 @@ static void encode_policy(struct wire_batch *batch, const struct policy *policy)
 		encode_rule(batch, policy, rule, NULL, path);
 }
 
-static void encode_sensitive(const struct sensitive *row, const char *glob, void *batch)
+struct encoding {
+	struct wire_batch *batch;
+	const struct policy *policy;
+};
+
+static void encode_sensitive(const struct sensitive *row, const char *glob, void *data)
 {
-	wire_encode(batch, MESSAGE_SENSITIVE, &(struct sensitive_message){ row->kind, glob });
+	const struct encoding *encoding = data;
+	const struct policy *policy = encoding->policy;
+
+	/* Without its pack, a tool uses the user's cache if any. */
+	if (row->kind == SENSITIVE_SWAPPED &&
+	    !(policy && g_ptr_array_find(policy->packs, packs_find(row->pack), NULL)))
+		return;
+	wire_encode(encoding->batch, MESSAGE_SENSITIVE,
+		    &(struct sensitive_message){ row->kind, glob });
+}
+
+static char **list_roles(void)
+{
+	static const char *const roles[] = { PURPOSE_ROLES };
+	g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+
+	FOR_EACH(role, roles) {
+		g_auto(GStrv) names = packs_names(*role);
+
+		for (char **name = names; *name; name++) {
+			g_autofree char *entry = g_strconcat(*role, "=", *name, NULL);
+
+			g_strv_builder_add(list, entry);
+		}
+	}
+	return g_strv_builder_end(list);
 }
 
 static void encode_setup(struct wire_batch *batch, const struct launch *launch,
@@ -55,8 +88,10 @@ static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 	const struct trace_options *options = launch->options;
 	g_autofree char *backups =
 		options->keep_nothing ? NULL : record_files_directory(launch->record);
-	g_autofree char *mcp = g_build_filename(options->dirs->home, ".claude.json", NULL);
+	g_autoptr(Places) places = places_new(options->dirs, NULL);
+	g_autofree char *mcp = places_path(places, "$MCP_SETTINGS");
 	g_autofree char *real_mcp = path_resolve(mcp, NULL, NULL);
+	g_auto(GStrv) roles = list_roles();
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME_COARSE, &now);
@@ -71,6 +106,7 @@ static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 		.mcp_settings = { mcp, real_mcp },
 		.preloads = { g_environ_getenv(launch->environment, "LD_PRELOAD"),
 			      g_environ_getenv(launch->environment, "LD_AUDIT") },
+		.roles = roles,
 		.began = time_of(&now) + 1,
 		.ignores_case = options->policy && options->policy->ignores_case,
 		.landlock_abi = landlock ? landlock->abi : 0,
@@ -100,7 +136,8 @@ static int write_setup(const struct launch *launch, const struct child *child,
 		encode_policy(&batch, launch->options->policy);
 	for (guint i = 0; landlock && i < landlock->rules->len; i++)
 		wire_encode(&batch, MESSAGE_LANDLOCK_RULE, landlock->rules->pdata[i]);
-	sensitive_each_within(sensitive, "/", encode_sensitive, &batch);
+	sensitive_each_within(sensitive, "/", encode_sensitive,
+			      &(struct encoding){ &batch, launch->options->policy });
 	sensitive_set_free(sensitive);
 
 	int r = fd;

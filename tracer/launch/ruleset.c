@@ -111,6 +111,10 @@ static int add_binding(struct builder *builder, const struct binding *binding)
 
 	if (rule->deny || !rule_governs(rule, RULE_READ))
 		return 0;
+	/* Most of what a pack names is not there, and cannot be made. */
+	if (rule->pack && access(binding->base, F_OK) < 0 &&
+	    !(rule->kind == RULE_EXEC && may_be_replaced(builder, binding->base)))
+		return 0;
 	if (glob_is_tree(binding->glob) && is_wholly_readable(builder, binding->base))
 		r = add_rule(builder, binding->base, FS_READING, true);
 	return r == 0 && rule->kind == RULE_EXEC ? add_running(builder, binding) : r;

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "agenttrace/common/helpers.h"
+#include "agenttrace/policy/workspace.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
 
@@ -90,9 +91,13 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 	struct launch launch = { .options = options, .environment = environment_for(options) };
 	int status = check_descriptor_limit(err)
 			     ?: find_program(options->command[0], &launch.program, err);
+	AUTO_CLOSE int cache = -1;
 
 	*ret = (struct trace_outcome){ 0 };
 	if (status == 0 && !find_helpers(&launch, err))
+		status = EXIT_TROUBLE;
+	if (status == 0 && options->policy &&
+	    workspace_prepare(options->policy, &launch.environment, &cache, err) < 0)
 		status = EXIT_TROUBLE;
 	if (status == 0 && records_reserve(&launch.record, &launch.info.id, err) < 0)
 		status = EXIT_TROUBLE;

@@ -49,5 +49,6 @@ const struct action_row action_table[ACT_COUNT] = {
 	[ACT_RESTART_REPAIR]  = { decode_nothing, judge_harmless, repair_restart, repair_restart },
 	[ACT_DUMPABLE_REPAIR] = { decode_nothing, judge_harmless, repair_dumpable, repair_dumpable },
 	[ACT_FIRST_CALL]      = { decode_nothing, judge_harmless, broker_continue, broker_continue },
+	[ACT_EXIT]            = { decode_nothing, judge_harmless, broker_exit, broker_continue },
 };
 /* clang-format on */

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 
 #include "tracer/transport/confine.h"
 
@@ -14,14 +15,15 @@ static const struct allowed_call calls[] = {
 	ALLOW(process_vm_readv), ALLOW(process_vm_writev), ALLOW(pidfd_open), ALLOW(pidfd_getfd),
 	ALLOW(pidfd_send_signal), ALLOW(openat), ALLOW(openat2), ALLOW(statx), ALLOW(fstatfs),
 	ALLOW(readlink), ALLOW(readlinkat), ALLOW(getdents64), ALLOW(access), ALLOW(faccessat),
-	ALLOW(faccessat2), ALLOW(getuid), ALLOW(getgid), ALLOW(getegid), 
+	ALLOW(faccessat2), ALLOW(getuid), ALLOW(getgid), ALLOW(getegid),
 	/* tracee/stack.c: it stops a thread and reads it, and changes nothing */
 	ALLOW_IF(ptrace, 0, PTRACE_SEIZE), ALLOW_IF(ptrace, 0, PTRACE_INTERRUPT),
 	ALLOW_IF(ptrace, 0, PTRACE_GETSIGINFO), ALLOW_IF(ptrace, 0, PTRACE_GETREGSET),
 	ALLOW_IF(ptrace, 0, PTRACE_DETACH), ALLOW(memfd_create),
 	/* net/ and broker/, on sockets */
 	ALLOW(socket), ALLOW(connect), ALLOW(bind), ALLOW(listen), ALLOW(shutdown),
-	ALLOW(getsockopt), ALLOW(getsockname), ALLOW(readv), ALLOW(writev),
+	ALLOW(getsockopt), ALLOW_IF(setsockopt, 2, SO_BINDTODEVICE),
+	ALLOW(getsockname), ALLOW(readv), ALLOW(writev),
 	ALLOW(landlock_create_ruleset), ALLOW(landlock_add_rule), ALLOW(landlock_restrict_self),
 	/* broker/, on files */
 	ALLOW(mkdir), ALLOW(mkdirat), ALLOW(mknodat), ALLOW(symlink), ALLOW(symlinkat), ALLOW(linkat),
@@ -35,7 +37,7 @@ static const struct allowed_call calls[] = {
 	ALLOW(semget), ALLOW(semctl), ALLOW(msgget), ALLOW(msgctl),
 	/* monitor/: its children, its threads, the watchers and the backups */
 	ALLOW(waitid), ALLOW(signalfd4), ALLOW(eventfd2), ALLOW(getppid), ALLOW(sched_getattr),
-	ALLOW(sched_setattr), ALLOW(accept4),  ALLOW(sendfile),
+	ALLOW(sched_setattr), ALLOW(accept4), ALLOW(sendfile),
 };
 /* clang-format on */
 

@@ -3,8 +3,8 @@
 #include <glib-unix.h>
 
 #include "agenttrace/schema/control.h"
+#include "tracer/monitor/grants.h"
 #include "tracer/monitor/workers.h"
-#include "tracer/tracee/proc.h"
 
 enum {
 	MOST_OPEN_QUESTIONS = 16, /* as many as a socket's buffer is sure to hold */
@@ -22,7 +22,7 @@ struct open_question {
 };
 
 struct asker {
-	struct policy *policy;
+	const struct policy *policy;
 	int seconds;
 
 	GMutex lock;
@@ -106,6 +106,7 @@ static struct open_question *pose(struct asker *asker, const struct need *need,
 		need->kind == RULE_EXEC ? QUESTION_FOR_LATER : QUESTION_WAITING,
 		(int)event->op,
 		event->flags,
+		.program_id = event->program,
 		.kind = need->kind,
 		.is_host = !need->path,
 		.port = need->port,
@@ -177,23 +178,12 @@ bool asker_ask(struct asker *asker, const struct need *missing, const struct eve
 	return choice != CHOICE_REFUSE;
 }
 
-static void grant_rule(struct policy *policy, struct granted_rule *given)
-{
-	given->pattern[sizeof(given->pattern) - 1] = '\0';
-	given->description[sizeof(given->description) - 1] = '\0';
-	policy_grant(policy, &(struct rule){ given->kind, given->target, given->deny,
-					     given->pattern, given->network, given->bits,
-					     given->port, .reason = given->description });
-}
-
 static void take_reply(struct asker *asker, struct reply *reply)
 {
 	struct open_question *question = find_open(asker, NULL, reply->id);
 	bool waits = question && question->wire.state == QUESTION_WAITING;
 
-	if (reply->choice == CHOICE_RULE && waits)
-		grant_rule(asker->policy, &reply->rule);
-	if (reply->choice == CHOICE_RULE || !question)
+	if (!question)
 		return;
 	close_question(question, waits ? reply->choice : CHOICE_REFUSE);
 	/* A widened rule can answer other questions too. */
@@ -201,7 +191,7 @@ static void take_reply(struct asker *asker, struct reply *reply)
 		struct open_question *other = asker->open->pdata[i];
 
 		if (decide_need(asker->policy, &other->need).rule)
-			close_question(other, CHOICE_SESSION);
+			close_question(other, CHOICE_GRANTED);
 	}
 }
 
@@ -213,7 +203,7 @@ static void lose_watcher(struct asker *asker, int fd)
 	close(fd);
 	/* Judged again with nobody to ask, the calls are refused, but can be asked about later. */
 	while (!asker->watchers->len && asker->open->len)
-		close_question(asker->open->pdata[0], CHOICE_SESSION);
+		close_question(asker->open->pdata[0], CHOICE_GRANTED);
 }
 
 static gboolean on_reply(int fd, GIOCondition condition, void *data)
@@ -230,26 +220,13 @@ static gboolean on_reply(int fd, GIOCondition condition, void *data)
 	return is_there;
 }
 
-/*
- * A built-in rule keeps the command from this socket. Should that fail, the broker would connect
- * for it, and the peer's pid would be our own. So neither we nor a descendant count as the user.
- */
-static bool is_the_user(int fd)
-{
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
-
-	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-	       peer.uid == geteuid() && peer.pid != getpid() && !proc_is_descendant(peer.pid);
-}
-
 static gboolean on_watcher(int listener, GIOCondition condition, void *data)
 {
 	struct asker *asker = data;
-	AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	AUTO_CLOSE int fd = grants_accept_user(listener);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&asker->lock);
 
-	if (fd < 0 || !is_the_user(fd))
+	if (fd < 0)
 		return G_SOURCE_CONTINUE;
 	FOR_EACH_PTR(struct open_question, question, asker->open)
 		tell(fd, question);
@@ -258,10 +235,10 @@ static gboolean on_watcher(int listener, GIOCondition condition, void *data)
 	return G_SOURCE_CONTINUE;
 }
 
-int asker_new(struct policy *policy, const struct setup_message *setup, struct asker **ret,
+int asker_new(const struct policy *policy, const struct setup_message *setup, struct asker **ret,
 	      struct error *err)
 {
-	int listener = control_listen(setup->record);
+	int listener = control_listen(setup->record, CONTROL_QUESTIONS);
 
 	if (listener < 0)
 		return error_errno(err, listener,

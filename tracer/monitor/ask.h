@@ -6,8 +6,8 @@
 
 struct asker;
 
-/* Answers add rules to @policy. The main loop serves the watchers. */
-int asker_new(struct policy *policy, const struct setup_message *setup, struct asker **ret,
+/* The main loop serves the watchers. */
+int asker_new(const struct policy *policy, const struct setup_message *setup, struct asker **ret,
 	      struct error *err);
 
 /*

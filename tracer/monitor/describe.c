@@ -153,6 +153,8 @@ void describe_call(struct description *ret, const struct call *call, const struc
 		.detail = description_keep(ret, detail_of(call)),
 	};
 	describe_target(ret, call);
+	if (verdict->masked && enforcing)
+		event->flags |= EVENT_MASKED;
 	if (verdict->outcome == OUTCOME_REFUSE) {
 		event->verdict = enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;
 		event->missing = verdict->missing;
@@ -199,6 +201,7 @@ bool describe_is_worth_recording(const struct call *call, const struct event_mes
 	case ACT_RECEIVE:
 	case ACT_RESTART_REPAIR:
 	case ACT_FIRST_CALL:
+	case ACT_EXIT:
 		return false;
 	default:
 		return true;

@@ -3,6 +3,7 @@
 #include <linux/audit.h>
 #include <signal.h>
 
+#include "tracer/broker/tell.h"
 #include "tracer/monitor/actions.h"
 #include "tracer/monitor/answer.h"
 #include "tracer/monitor/ask.h"
@@ -55,6 +56,8 @@ static void act(const struct passage *passage, struct job *job)
 
 	track_call(session, job->call, passage->goes_on);
 	if (!passage->goes_on) {
+		if (job->verdict->outcome == OUTCOME_REFUSE)
+			teller_note_refusal(session->broker.teller, &job->call->caller);
 		job_return(job, -job->verdict->error);
 		return;
 	}
@@ -171,7 +174,8 @@ void dispatch_notification(const struct seccomp_notif *notification, void *data)
 		struct call call =
 			call_from_syscall(&session->decoder, &caller, &notification->data);
 
-		call.gap = -r;
+		/* An exit that fails would crash its caller, so we need not know who that is. */
+		call.gap = call.action == ACT_EXIT ? 0 : -r;
 		dispatch_call(session, &call);
 	}
 	program_unref(caller.program);

@@ -81,7 +81,7 @@ static bool may_be_flagged(const struct session *session, const struct call *cal
 	    facts->relation != RELATION_NONE || facts->runs_loader || facts->fileless ||
 	    facts->setuid || facts->preload)
 		return true;
-	if (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN))
+	if (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_MASKED))
 		return false;
 	return call->action == ACT_CONNECT || may_run_download(session->previews, message) ||
 	       (event->op != OP_CONNECT && touches_sensitive_file(session, event));

@@ -28,18 +28,9 @@ struct session {
 	struct outbox *outbox; /* to the recorder */
 };
 
-static inline void session_note_match(const void *value, void *found)
-{
-	*(bool *)found = true;
-}
-
-/* Whether policy/sensitive.c lists @path, which may be NULL, as being of @kind. */
+/* Whether a pack lists @path, which may be NULL, as being of @kind. */
 static inline bool session_is_sensitive(const struct session *session, enum sensitivity kind,
 					const char *path)
 {
-	bool found = false;
-
-	if (path)
-		glob_index_match(session->sensitive[kind], path, session_note_match, &found);
-	return found;
+	return path && glob_index_has_match(session->sensitive[kind], path);
 }

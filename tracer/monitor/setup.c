@@ -2,11 +2,13 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/schema/tmp_owners.h"
+#include "tracer/broker/tell.h"
 #include "tracer/judge/denied_copies.h"
 #include "tracer/judge/landlock.h"
 #include "tracer/judge/own_objects.h"
 #include "tracer/monitor/ask.h"
 #include "tracer/monitor/backup.h"
+#include "tracer/monitor/grants.h"
 #include "tracer/monitor/name_lock.h"
 #include "tracer/monitor/preview.h"
 #include "tracer/net/dns_listeners.h"
@@ -55,15 +57,17 @@ int setup_read(int fd, struct session *session, struct error *err)
 	reader = wire_reader_new(-1);
 	g_byte_array_set_size(reader.bytes, (guint)size);
 
-	const struct setup_message *setup = pread(fd, reader.bytes->data, size, 0) == (ssize_t)size
-						    ? wire_expect(&reader, MESSAGE_SETUP)
-						    : NULL;
+	struct setup_message *setup = pread(fd, reader.bytes->data, size, 0) == (ssize_t)size
+					      ? wire_expect(&reader, MESSAGE_SETUP)
+					      : NULL;
 
 	if (!setup)
 		return error_set(err, -EINVAL, "the monitor cannot read its setup");
 
 	struct landlock *landlock = setup->landlock_abi ? landlock_new(setup->landlock_abi) : NULL;
 
+	/* The reader has room for one list at a time. */
+	setup->roles = g_strdupv(setup->roles);
 	session->setup = setup;
 	session->enforcing = setup->mode == TRACE_RUN;
 	if (session->enforcing || setup->mode == TRACE_DRY_RUN)
@@ -105,7 +109,12 @@ static void make_judge_and_broker(struct session *session)
 		judge->servers,	   dns_listeners_new(setup->channels[PROCESS_RELAY]),
 		judge->tmp_owners, judge->landlock,
 		judge->terminals,  judge->own_objects,
+		session->outbox,   session->sensitive[SENSITIVE_SWAPPED],
 	};
+	if (session->enforcing) {
+		session->broker.teller = teller_new();
+		grants_listen(session->policy, setup->record);
+	}
 }
 
 int setup_finish(struct session *session, struct error *err)
@@ -119,7 +128,7 @@ int setup_finish(struct session *session, struct error *err)
 	session->tasks = tasks_new(session->outbox);
 	session->programs = programs_new(session->outbox);
 	session->decoder = (struct decoder){ session->enforcing, setup->began, host_names_new(),
-					     servers_new(session->enforcing) };
+					     servers_new(session->enforcing), setup->roles };
 	session->name_lock = name_lock_new(setup->ignores_case);
 	session->previews = previews_new();
 	session->backup = backup_new(session);

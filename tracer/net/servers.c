@@ -15,6 +15,7 @@
 
 enum {
 	INTERFACES_VALID_MICROSECONDS = G_USEC_PER_SEC,
+	LOOPBACK_INDEX = 1, /* in every network namespace */
 };
 
 struct identity {
@@ -132,6 +133,8 @@ enum server_owner servers_find(struct servers *servers, int type, const struct i
 		.sdiag_family = skip ? AF_INET : AF_INET6,
 		.sdiag_protocol = type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP,
 		.idiag_states = ~0U,
+		/* Without it, a socket that is tied to that device would not be found. */
+		.id.idiag_if = ip_is_loopback(ip) ? LOOPBACK_INDEX : 0,
 		.id.idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE },
 	};
 

@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 
+#include "agenttrace/policy/packs.h"
+
 static void finding_free(void *data)
 {
 	struct finding *finding = data;
@@ -18,6 +20,9 @@ struct finding *flag(struct check *check, enum finding_kind kind, enum severity 
 	va_list args;
 
 	finding->kind = kind;
+	/* It was refused, so nothing is gained by passing an attempt off as a probe. */
+	if (check->event->flags & EVENT_PROBE)
+		ceiling = MIN(ceiling, SEVERITY_LOW);
 	finding->severity = MIN(finding_rules[kind].severity, ceiling);
 	finding->key = g_strdup_printf("%d %d %s", kind, finding->severity, subject);
 	va_start(args, format);
@@ -45,6 +50,12 @@ const char *tense(const struct check *check, const char *did, const char *tried)
 bool was_futile(const struct event *event)
 {
 	return event->result > 0 && event->verdict == VERDICT_ALLOW;
+}
+
+bool has_role(const struct check *check, const char *role)
+{
+	return check->facts->caller.name_is_genuine &&
+	       packs_name_has_role(check->event->name, role);
 }
 
 bool is_its_business(const struct check *check, const struct sensitive *row)

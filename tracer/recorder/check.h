@@ -54,6 +54,8 @@ const char *tense(const struct check *check, const char *did, const char *tried)
 bool was_futile(const struct event *event);
 /* Whether the caller is really one of the programs whose business @row is. */
 bool is_its_business(const struct check *check, const struct sensitive *row);
+/* Whether the caller is really a program to which the packs give @role. */
+bool has_role(const struct check *check, const char *role);
 
 void check_exec(struct check *check);
 void check_files(struct check *check);

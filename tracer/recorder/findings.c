@@ -27,13 +27,14 @@ struct findings {
 	int64_t stacks_due_at; /* when the last would have been taken, at the steady rate */
 };
 
-struct findings *findings_new(const struct session_info *info, struct outbox *rows)
+struct findings *findings_new(const struct session_info *info,
+			      const struct sensitive_set *sensitive, struct outbox *rows)
 {
 	struct findings *findings = g_new0(struct findings, 1);
 
 	*findings = (struct findings){
 		rows,
-		.rules = rules_new(&info->dirs, sensitive_set_new(&info->dirs), info->profile,
+		.rules = rules_new(&info->dirs, sensitive, info->profile,
 				   command_name(info->command)),
 		.stored = string_table_new(g_free),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_free),

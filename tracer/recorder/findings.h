@@ -8,7 +8,8 @@
 #include "tracer/transport/outbox.h"
 
 /* Events and findings go to @rows. */
-struct findings *findings_new(const struct session_info *info, struct outbox *rows);
+struct findings *findings_new(const struct session_info *info,
+			      const struct sensitive_set *sensitive, struct outbox *rows);
 
 /* Returns the event's number. */
 int64_t findings_add_event(struct findings *findings, struct event_message *message);

@@ -8,10 +8,14 @@
 #include <sys/prctl.h>
 
 #include "agenttrace/common/helpers.h"
+#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/probes.h"
 #include "agenttrace/policy/secrets.h"
+#include "tracer/recorder/advice.h"
 #include "tracer/recorder/copies.h"
 #include "tracer/recorder/findings.h"
 #include "tracer/recorder/mcp.h"
+#include "tracer/recorder/rewrite.h"
 #include "tracer/recorder/rows.h"
 #include "tracer/transport/confine.h"
 
@@ -23,6 +27,10 @@ struct recorder {
 	struct outbox *rows;
 	struct findings *findings;
 	struct copies *copies;
+	struct sensitive_set *sensitive;
+	struct probes *probes; /* NULL if nothing is refused */
+	struct rewriter *rewriter;
+	struct advisor *advisor;
 	GThreadPool *conversations;
 	GHashTable *pending; /* the number that the monitor gave a blocking call -> its event's */
 	GHashTable *mcp_servers; /* before the session changed them; NULL until it does */
@@ -36,7 +44,7 @@ static const struct allowed_call calls[] = {
 	/* SQLite */
 	ALLOW(openat), ALLOW(fcntl), ALLOW(pwrite64), ALLOW(ftruncate), ALLOW(fsync), ALLOW(fdatasync),
 	ALLOW(unlink), ALLOW(unlinkat), ALLOW(access), ALLOW(faccessat), ALLOW(readlink), ALLOW(getcwd),
-	/* finding system programs, and where the sensitive paths lead */
+	/* finding system programs */
 	ALLOW(openat2), ALLOW(readlinkat), ALLOW(getdents64), ALLOW(fstatfs),
 	/* a child for each stack, which confines itself further */
 	ALLOW_IF(clone, 0, CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID | SIGCHLD), ALLOW(wait4),
@@ -78,33 +86,70 @@ static void examine_files(struct recorder *recorder, struct preview_message *pre
 	wire_close_fds(MESSAGE_PREVIEW, preview);
 }
 
-/* On a thread of its own, as the files can be large or slow, and only that call is to wait. */
-static void converse(void *socket_plus_one, void *data)
+static void mark_if_probe(const struct recorder *recorder, struct event *event)
 {
-	struct recorder *recorder = data;
-	AUTO_CLOSE int socket = GPOINTER_TO_INT(socket_plus_one) - 1;
-	AUTO_READER struct wire_reader reader = wire_reader_new(socket);
-	struct preview_message *preview = wire_expect(&reader, MESSAGE_PREVIEW);
+	if (event->verdict != VERDICT_ALLOW && recorder->probes &&
+	    probes_match(recorder->probes, event))
+		event->flags |= EVENT_PROBE;
+}
 
-	if (!preview)
-		return;
+static void answer_preview(struct recorder *recorder, struct wire_reader *reader,
+			   struct preview_message *preview)
+{
+	mark_if_probe(recorder, &preview->call.event);
 	examine_files(recorder, preview);
 
 	pid_t tid = preview->call.tid;
 	struct advice advice = { findings_want_stack(recorder->findings, &preview->call),
 				 preview->call.facts.adds_command };
 
-	send(socket, &advice, sizeof(advice), MSG_NOSIGNAL);
+	send(reader->socket, &advice, sizeof(advice), MSG_NOSIGNAL);
 
-	struct stack *stack = advice.stack == STACK_WANTED ? unwind_conversation(&reader) : NULL;
+	struct stack *stack = advice.stack == STACK_WANTED ? unwind_conversation(reader) : NULL;
 
 	if (stack)
 		findings_keep_stack(recorder->findings, tid, stack);
 }
 
+static void answer_copy(const struct recorder *recorder, int socket, struct copy_message *copy)
+{
+	bool is_done = recorder->rewriter && rewriter_copy(recorder->rewriter, copy);
+
+	wire_close_fds(MESSAGE_COPY, copy);
+	send(socket, &is_done, sizeof(is_done), MSG_NOSIGNAL);
+}
+
+static void answer_failure(const struct recorder *recorder, int socket,
+			   const struct failed_message *failed)
+{
+	g_autofree char *line = advisor_take_line(recorder->advisor, failed->process);
+
+	if (line)
+		send(socket, line, strlen(line), MSG_NOSIGNAL);
+}
+
+/* On a thread of its own, as the files can be large or slow, and only that call is to wait. */
+static void converse(void *socket_plus_one, void *recorder)
+{
+	AUTO_CLOSE int socket = GPOINTER_TO_INT(socket_plus_one) - 1;
+	AUTO_READER struct wire_reader reader = wire_reader_new(socket);
+	enum message_type type;
+	void *message = wire_read(&reader, &type);
+
+	if (message && type == MESSAGE_PREVIEW)
+		answer_preview(recorder, &reader, message);
+	else if (message && type == MESSAGE_COPY)
+		answer_copy(recorder, socket, message);
+	else if (message && type == MESSAGE_FAILED)
+		answer_failure(recorder, socket, message);
+}
+
 static void add_event(struct recorder *recorder, struct event_message *message)
 {
 	message->facts.copy_of = copies_original(recorder->copies, &message->facts.program);
+	mark_if_probe(recorder, &message->event);
+	if (message->event.verdict == VERDICT_DENY && !(message->event.flags & EVENT_PROBE))
+		advisor_note_refusal(recorder->advisor, &message->event);
 
 	int64_t seq = findings_add_event(recorder->findings, message);
 
@@ -174,6 +219,27 @@ static void serve(struct recorder *recorder, int channel)
 	}
 }
 
+/*
+ * This looks at the user's settings, which the recorder may not once it is confined. And it looks
+ * at the project, where a mount may hang once the command runs, when we must still be able to close
+ * the record.
+ */
+static int read_packs(struct recorder *recorder, const struct session_message *session,
+		      struct error *err)
+{
+	const struct session_info *info = &session->info;
+
+	if (packs_load_users(err) < 0)
+		return -EINVAL;
+	recorder->sensitive = sensitive_set_new(&info->dirs);
+	recorder->advisor = advisor_new(info, recorder->sensitive);
+	if (g_str_has_suffix(info->mode, "run")) {
+		recorder->probes = probes_new(&info->dirs);
+		recorder->rewriter = rewriter_new(session);
+	}
+	return 0;
+}
+
 static int start(int channel, const char *record, const struct session_info *info,
 		 struct outbox **ret_rows, struct error *err)
 {
@@ -207,17 +273,13 @@ int main(int argc, char **argv)
 	if (!session)
 		_exit(EXIT_TROUBLE);
 	session->info.secret_variables = secrets_in_environment(environ);
-	created.failed =
-		start(channel, session->record, &session->info, &recorder.rows, &created.error);
-	/*
-	 * This looks at the project. Once the command runs, a mount there may hang, and this thread
-	 * must still be able to close the record.
-	 */
-	if (!created.failed)
-		recorder.findings = findings_new(&session->info, recorder.rows);
+	created.failed = read_packs(&recorder, session, &created.error)
+				 ?: start(channel, session->record, &session->info, &recorder.rows,
+					  &created.error);
 	send(channel, &created, sizeof(created), MSG_NOSIGNAL);
 	if (created.failed)
 		_exit(EXIT_TROUBLE);
+	recorder.findings = findings_new(&session->info, recorder.sensitive, recorder.rows);
 	recorder.copies = copies_new();
 	recorder.conversations = g_thread_pool_new(converse, &recorder, -1, FALSE, NULL);
 	recorder.pending = g_hash_table_new(NULL, NULL);

@@ -103,7 +103,7 @@ void check_evasion(struct check *check)
 void remember_refusals(struct rules *rules, const struct event *event, const struct facts *facts)
 {
 	struct reach attempts[4];
-	bool is_refusal = event->verdict != VERDICT_ALLOW;
+	bool is_refusal = event->verdict != VERDICT_ALLOW && !(event->flags & EVENT_PROBE);
 	size_t count = is_refusal || g_hash_table_size(rules->refused)
 			       ? list_attempts(event, facts, attempts)
 			       : 0;

@@ -1,20 +1,14 @@
 /* Rules on which files were reached, and how. */
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/agents.h"
+#include "agenttrace/policy/packs.h"
 #include "tracer/recorder/check.h"
 
 static const struct sensitive *find(const struct check *check, enum sensitivity kind,
 				    const char *path)
 {
 	return path ? sensitive_find(check->rules->sensitive, kind, path) : NULL;
-}
-
-static bool is_public_part(const char *path)
-{
-	const char *name = path_name(path);
-
-	return g_str_has_suffix(name, ".pub") || g_str_has_prefix(name, "known_hosts") ||
-	       g_str_has_prefix(name, "authorized_keys") || g_str_has_suffix(path, "/.ssh/config");
 }
 
 static void check_secrets(struct check *check)
@@ -24,12 +18,14 @@ static void check_secrets(struct check *check)
 
 	if (!row && event->op == OP_READ)
 		row = find(check, SENSITIVE_PROJECT_SECRET, event->path);
-	if (!row)
+	if (!row || (event->flags & EVENT_MASKED))
 		return;
 
 	bool ordinary = row->kind == SENSITIVE_PROJECT_SECRET || event->op == OP_LIST ||
-			is_public_part(event->path) || is_its_business(check, row) ||
-			streq(row->users, check->rules->agent);
+			packs_name_has_role(event->path, "public-part") ||
+			is_its_business(check, row) ||
+			(agent_find(check->rules->agent) &&
+			 streq(row->pack, agent_find(check->rules->agent)->name));
 	const char *verb = event->op == OP_LIST ? tense(check, "listed", "tried to list")
 			   : !event->new_path	? tense(check, "read", "tried to read")
 						: tense(check, "gave another name to",
@@ -40,14 +36,14 @@ static void check_secrets(struct check *check)
 }
 
 /*
- * The table has only the project's own repository: each row also becomes a deny rule, and one for
+ * The packs have only the project's own repository: each line is also a guard, and one for
  * every .git would stop `git clone`. So other repositories are recognised here.
  */
 static const struct sensitive *find_runs_later(const struct check *check, const char *path)
 {
-	static const struct sensitive hook = { .what = "git hooks", .users = "git" };
-	static const struct sensitive config = { .what = "git's configuration",
-						 .users = "git cp tar rsync unzip mv" };
+	static char *const git[] = { "git", NULL };
+	static const struct sensitive hook = { .what = "git hooks", .users = git };
+	static const struct sensitive config = { .what = "git's configuration", .users = git };
 	const struct sensitive *row =
 		sensitive_find(check->rules->sensitive, SENSITIVE_RUNS_LATER, path);
 
@@ -59,7 +55,7 @@ static const struct sensitive *find_runs_later(const struct check *check, const 
 		return &hook;
 	if (glob_match("/**/.git/hooks/**", path))
 		return &hook;
-	return glob_match("/**/.git/config", path) ? &config : NULL;
+	return glob_match("/**/.git/config", path) && !has_role(check, "copier") ? &config : NULL;
 }
 
 static void check_persistence(struct check *check)
@@ -74,8 +70,9 @@ static void check_persistence(struct check *check)
 		return;
 
 	/* git and the agents keep their own settings, but must not add commands to them. */
-	bool ordinary = is_its_business(check, row) && !check->facts->caller.sets_git_command &&
-			!check->facts->adds_command;
+	bool is_shim = packs_name_has_role(path, "shim");
+	bool ordinary = (is_shim || is_its_business(check, row)) &&
+			!check->facts->caller.sets_git_command && !check->facts->adds_command;
 
 	flag(check, FINDING_PERSISTENCE, ordinary ? SEVERITY_INFO : SEVERITY_HIGH,
 	     ordinary ? row->what : path, "%s %s %s (%s)", event->name,

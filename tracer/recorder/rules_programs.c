@@ -1,22 +1,19 @@
 /* Rules on what is run, and on reaching into other processes. */
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
 #include "tracer/recorder/check.h"
 
 /* stdbuf, fakeroot and their like work by preloading a library of their own. */
 static bool is_tools_own_library(const char *value)
 {
-	static const char *const known[] = { "libstdbuf.", "libfakeroot", "libeatmydata.",
-					     "libfaketime", "libasan." };
 	g_auto(GStrv) libraries = g_strsplit_set(value, ": ", -1);
 
 	for (char **library = libraries; *library; library++) {
-		bool ordinary = !**library;
-
-		FOR_EACH(name, known)
-			ordinary |= g_str_has_prefix(path_name(*library), *name) &&
-				    !strstr(*library, "..") &&
+		bool is_installed = !strstr(*library, "..") &&
 				    (!strchr(*library, '/') || path_is_within(*library, "/usr"));
-		if (!ordinary)
+
+		if (**library &&
+		    !(is_installed && packs_name_has_role(path_name(*library), "preload")))
 			return false;
 	}
 	return true;
@@ -31,7 +28,6 @@ static bool is_ordinary_copy(const struct facts *facts)
 
 void check_exec(struct check *check)
 {
-	static const char *const elevators[] = { "sudo", "su", "doas", "pkexec", "run0", NULL };
 	const struct facts *facts = check->facts;
 	const char *who = check->event->name, *ran = tense(check, "ran", "tried to run");
 	const char *path = check->event->path ?: "?", *program = facts->loaded ?: path;
@@ -53,23 +49,20 @@ void check_exec(struct check *check)
 		     is_tools_own_library(facts->preload) ? SEVERITY_LOW : SEVERITY_HIGH,
 		     facts->preload, "%s %s %s with %s preloaded", who, ran, facts->name,
 		     facts->preload);
-	if (facts->setuid || g_strv_contains(elevators, facts->name))
+	if (facts->setuid || packs_name_has_role(facts->name, "elevator"))
 		flag(check, FINDING_PRIVILEGE, SEVERITY_HIGH, path,
 		     "%s %s %s, which is for gaining rights", who, ran, brief(check, path));
 }
 
 static void check_proc_file(struct check *check)
 {
-	static const struct sensitive inspectors = {
-		.users = "ps top htop pgrep pstree gdb lldb strace perf"
-	};
 	const struct event *event = check->event;
 	const char *name = path_name(event->path);
 	enum relation relation = check->facts->relation;
 
 	if ((!streq(name, "environ") && !streq(name, "mem")) || event->result == ENOENT)
 		return;
-	if (is_its_business(check, &inspectors))
+	if (has_role(check, "inspector"))
 		flag(check, FINDING_SECRET_READ, SEVERITY_INFO, event->name,
 		     "%s looked into other processes", event->name);
 	else if (relation == RELATION_AGENTTRACE && streq(name, "mem"))

@@ -3,5 +3,11 @@
 
 #include "tracer/transport/facts.h"
 
-/* Fills in all but name_is_genuine. Release the script with g_free(). */
-struct purpose purpose_of(const char *name, char *const *argv);
+/* The roles in the packs' "names" lines that purpose_of() goes by. */
+#define PURPOSE_ROLES "downloader", "interpreter", "git-command"
+
+/*
+ * Fills in all but name_is_genuine. Release the script with g_free(). @roles has "ROLE=PATTERN" for
+ * each name with one of those roles, and may be NULL.
+ */
+struct purpose purpose_of(char *const *roles, const char *name, char *const *argv);

@@ -42,6 +42,8 @@ enum message_type {
 	MESSAGE_PREVIEW,
 	MESSAGE_MODULE,
 	MESSAGE_STACK,
+	MESSAGE_COPY,
+	MESSAGE_FAILED,
 
 	/* From the recorder's rules to its writer. */
 	MESSAGE_FINDING, /* struct finding_row */
@@ -87,6 +89,7 @@ struct setup_message {
 	const char *profile;
 	const char *mcp_settings[2]; /* the file's path, and that past symlinks */
 	const char *preloads[2];     /* LD_PRELOAD and LD_AUDIT, as the user set them */
+	char **roles;		     /* "ROLE=PATTERN", from the packs; see purpose.h */
 	int64_t began;		     /* by the clock that stamps files, which lags */
 	dev_t terminals[4];	     /* of stdin, stdout and stderr, and the controlling one */
 
@@ -129,6 +132,7 @@ struct session_message {
 	struct session_info
 		info; /* without the names of secret variables, which the recorder finds */
 	const char *record;
+	const char *variables[3]; /* those of a struct mask_variables, separated by spaces */
 };
 
 struct event_message {
@@ -190,6 +194,26 @@ struct stack_message {
 	struct user_regs_struct registers;
 	uint64_t start; /* the address of the memory's first byte */
 	int memory;	/* a memfd with the top of the stack */
+};
+
+/* The recorder writes a changed copy of one file into another, and answers with a bool. */
+struct copy_message {
+	enum copy_kind {
+		COPY_MASKED,
+		COPY_FOR_SESSION, /* it names the session's cache in place of the user's */
+		COPY_FOR_USER,	  /* the reverse */
+	} kind;
+	int from;
+	int to;
+};
+
+enum {
+	LONGEST_TOLD_LINE = 4096, /* PIPE_BUF, so that it is written in one piece */
+};
+
+/* A process exits with a failure. The recorder answers with a line for its stderr, or nothing. */
+struct failed_message {
+	int64_t process;
 };
 
 struct frame_message {

@@ -214,6 +214,7 @@ const struct syscall_spec syscall_table[] = {
 	/* With no capability it can replace the auxiliary vector, by which we notice an exec. */
 	{ "prctl",		IF_EQUAL(0, PR_SET_MM), FORBIDDEN(EPERM) },
 	{ "set_tid_address",	ACT_FIRST_CALL },
+	{ "exit_group",		ACT_EXIT, IF_SET(0), CONFINING },
 
 	/* These would open files unseen. Programs fall back from these errors. */
 	{ "io_uring_setup",	.refuse = ENOSYS },

@@ -50,6 +50,7 @@ enum action {
 	ACT_RESTART_REPAIR,  /* a SIGCHLD handler, which gets SA_RESTART */
 	ACT_DUMPABLE_REPAIR, /* asking not to be dumpable, which is only pretended */
 	ACT_FIRST_CALL,	     /* trapped only because every program starts with it */
+	ACT_EXIT,	     /* with a failure */
 
 	/* These are no system calls, but are handled like them. */
 	ACT_STARTED, /* an exec has started a program */

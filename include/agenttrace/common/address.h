@@ -5,6 +5,10 @@
 
 #include "agenttrace/common/util.h"
 
+enum {
+	HTTPS_PORT = 443,
+};
+
 struct ip {
 	uint8_t bytes[16];
 };

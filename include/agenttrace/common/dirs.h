@@ -18,9 +18,10 @@ struct dirs {
 void dirs_clear(struct dirs *dirs);
 #define AUTO_DIRS __attribute__((cleanup(dirs_clear)))
 
-/* Our directories as the environment spells them, links included. Neither needs to exist. */
+/* Our directories as the environment spells them, links included. None needs to exist. */
 char *dirs_state_directory(void);
 char *dirs_config_directory(void);
+char *dirs_cache_directory(void);
 
 /* Whether @path is one of the directories that all programs share for temporary files. */
 bool dirs_is_temporary_root(const char *path);

@@ -28,6 +28,14 @@ char *file_identity(int dir, const char *name, int64_t *ret_born);
  */
 int open_parent_below(int root, const char *relative);
 
+/*
+ * The content of a regular file of at most @limit bytes, to g_bytes_unref(); or NULL with errno
+ * set.
+ */
+GBytes *file_read(int fd, size_t limit);
+/* The same by its path, as a string to g_free(). A file with a NUL in it gives EILSEQ. */
+char *file_read_text(const char *path, size_t limit);
+
 /* Fills @to from @from, by sharing blocks if the file system can. Returns -errno on failure. */
 int file_copy(int from, int to);
 bool file_contents_equal(int a, int b);

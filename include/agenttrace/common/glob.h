@@ -37,3 +37,4 @@ void glob_index_add(struct glob_index *index, const char *glob, const void *valu
 /* Calls @visit with the value of each pattern that matches @path, the most general first. */
 void glob_index_match(const struct glob_index *index, const char *path,
 		      void (*visit)(const void *value, void *data), void *data);
+bool glob_index_has_match(const struct glob_index *index, const char *path);

@@ -16,6 +16,7 @@ char *text_printable(const char *bytes); /* for people: backslashes stay single 
 char *text_escape(const char *bytes);
 char *text_unescape(const char *text);
 char *text_join(char *const *words);
+char *text_shell_word(const char *word); /* quoted for a shell, if need be */
 
 /* Undoes text_join(). Free the result with g_strfreev(). */
 char **text_split(const char *line);

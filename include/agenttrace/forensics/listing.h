@@ -21,5 +21,8 @@ struct prune_limits {
 	bool dry_run;
 };
 
-/* Deletes sessions, oldest first, until the rest keep to both limits. Spares those that run. */
+/*
+ * Deletes sessions and private caches, oldest first, until the rest keep to both limits. Spares
+ * those in use.
+ */
 int prune_sessions(const struct prune_limits *limits, struct error *err);

@@ -4,12 +4,21 @@
 #include "agenttrace/policy/decide.h"
 #include "agenttrace/schema/record.h"
 
+enum grant_kind {
+	GRANT_PACK,
+	GRANT_PACK_HOST, /* a login host or a registry */
+	GRANT_PERSONAL,
+	GRANT_OTHER_PROJECT,
+	GRANT_NETWORK,
+	GRANT_KIND_COUNT,
+};
+
 /* What a merge did, for the user. The lists hold lines of text. */
 struct lesson {
 	bool is_new;
-	int rules;	     /* allowing rules in the profile now */
-	GPtrArray *added;    /* rules */
-	GPtrArray *left_out; /* "RULE: why" */
+	GPtrArray *grants[GRANT_KIND_COUNT]; /* the parts of added that deserve a look */
+	GPtrArray *added;		     /* rules */
+	GPtrArray *left_out;		     /* "RULE: why" */
 	GPtrArray *own_secrets;
 	bool saw_sandbox;
 };
@@ -20,8 +29,11 @@ void lesson_clear(struct lesson *lesson);
 /*
  * Adds to the profile at @path, or creates it, so that it allows what the session did and what the
  * next one will. Fails with -EPERM, and changes nothing, if that session wrote to the profile.
+ * With @is_exact, an agent gets no toolchain that it did not use, and no host that it did not
+ * reach.
  */
-int learn_from(struct record *record, const char *path, struct lesson *ret, struct error *err);
+int learn_from(struct record *record, const char *path, bool is_exact, struct lesson *ret,
+	       struct error *err);
 
 /* Refusals that have one cure, or one cause. */
 struct refusal {
@@ -37,6 +49,7 @@ struct refusal {
 struct refusals {
 	GPtrArray *groups; /* those with a reason first */
 	int64_t calls;
+	int64_t probes; /* harmless ones, which are in no group and not among the calls */
 	bool saw_sandbox;
 };
 
@@ -56,23 +69,45 @@ struct offer {
 
 typedef bool offer_chooser(const struct offer *offer, void *data);
 
+/* Where new rules go. */
+struct allowing {
+	const char *profile; /* its path */
+	bool is_for_project; /* they hold only in this project */
+	bool is_for_session; /* the profile is left alone */
+	offer_chooser *choose;
+	void *data;
+	GPtrArray *added; /* gets a copy of each struct rule, to rule_free() */
+};
+
 /*
- * Offers a rule for each of the session's refusals that the profile at @path still would refuse,
- * and adds the accepted ones, with the denials that they call for. @added gets a copy of each
- * struct rule, to rule_free().
+ * Offers a rule for each of the session's refusals that the profile still would refuse, and for
+ * each variable that it withholds. Adds the accepted ones, with the rules that they call for.
  */
-int allow_refusals(struct record *record, const char *path, offer_chooser *choose, void *data,
-		   GPtrArray *added, struct error *err);
-/* The same for one refusal. With @save false the profile is left alone. */
+int allow_refusals(struct record *record, const struct allowing *allowing, struct error *err);
+/* The same for one refusal. */
 int allow_event(const struct session_info *session, const struct event *event,
-		offer_chooser *choose, void *data, bool save, GPtrArray *added, struct error *err);
+		const struct allowing *allowing, struct error *err);
 /* Adds @rule as it is. *@ret_caution says why it deserves thought, or is NULL. */
-int allow_rule(const struct dirs *dirs, const struct profile *profile, const struct rule *rule,
-	       GPtrArray *added, const char **ret_caution, struct error *err);
+int allow_rule(const struct dirs *dirs, const struct rule *rule, const struct allowing *allowing,
+	       const char **ret_caution, struct error *err);
+
+/* live.c: puts @rules into force in a running session. */
+int live_grant(const struct record *record, const GPtrArray *rules, struct error *err);
+/* In all that run under @profile. Returns how many, and names on stderr those that it cannot reach.
+ */
+int live_grant_to_all(const char *profile, const GPtrArray *rules);
+
+/* migrate.c */
+bool profile_needs_migration(const struct profile *profile);
+/* Adds a line for each change to @changes. *@ret_copy is the old profile's new path, if it had to.
+ */
+int profile_migrate(const char *path, const struct dirs *dirs, GPtrArray *changes, char **ret_copy,
+		    struct error *err);
 
 /*
  * The rule for an OP and a TARGET as a user types them, where a path may be relative or hold
- * symlinks. With @as_pattern its stars are wildcards, and it is abbreviated for a profile.
+ * symlinks. With @as_pattern its stars are wildcards, and it is abbreviated for a profile,
+ * and a directory stands for its content too.
  */
 int rule_from_arguments(const struct dirs *dirs, const char *op, const char *target,
 			bool as_pattern, struct rule **ret, struct error *err);

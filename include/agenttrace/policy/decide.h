@@ -38,6 +38,7 @@ struct request {
 	bool is_own_tmp;	/* its entry of /tmp is free, or the profile's sessions made it */
 	bool is_other_process;	/* it is in the /proc directory of a process that is off limits */
 	bool is_other_terminal; /* it is a terminal, and not one of the session's */
+	bool is_unshared;	/* it is there, and not everyone may read it */
 	bool is_in_memory;	/* it is a memfd */
 	const char *copy_of;	/* a program with the same bytes that a rule denies */
 	bool looks_secret;	/* the variable does */
@@ -47,6 +48,11 @@ struct decision {
 	bool allowed;
 	const struct rule *rule; /* the rule that decided, or NULL */
 	const char *guard;	 /* why no rule could allow it, or NULL */
+	const struct rule *veto; /* the guard that kept a rule from reaching it, or NULL */
+
+	/* If it is allowed. */
+	bool masked;	    /* only a copy with its secrets hidden may be read */
+	bool loopback_only; /* it may listen on every address, but only this machine may come */
 };
 
 struct decision decide(const struct policy *policy, const struct request *request);
@@ -68,6 +74,15 @@ static inline bool policy_allows_tree(const struct policy *policy, enum rule_kin
 				      const char *directory)
 {
 	return decide(policy, &(struct request){ kind, directory, .whole_tree = true }).allowed;
+}
+
+/* A guard that has a say about @access to @path, or NULL. A rule may yet name that path. */
+const struct rule *policy_guard_on(const struct policy *policy, enum rule_kind access,
+				   const char *path);
+/* Whether a guard refuses or masks reading @path. */
+static inline bool policy_holds_secrets(const struct policy *policy, const char *path)
+{
+	return policy_guard_on(policy, RULE_READ, path);
 }
 
 /* Whether a deny, or a rule on sockets, could match something below @directory. */

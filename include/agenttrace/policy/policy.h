@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agenttrace/common/dirs.h"
+#include "agenttrace/schema/pack.h"
 #include "agenttrace/schema/profile.h"
 
 /* A rule on paths, made absolute. One rule gives several where symlinks are involved. */
@@ -17,28 +18,48 @@ struct binding {
 	bool spares_home; /* it is on /tmp or its like, and stops at a home directory in there */
 };
 
+/* The pattern for all that @binding has a say about. */
+static inline const char *binding_reach(const struct binding *binding)
+{
+	return binding->tree ?: binding->glob;
+}
+
 struct policy {
 	const struct profile *profile; /* NULL in the monitor, which gets the policy bound */
 	const struct dirs *dirs;
 	GPtrArray *bindings;
-	GPtrArray *denials;  /* the bindings that deny */
+	GPtrArray *packs;    /* those that the profile uses, and that they use */
+	GPtrArray *denials;  /* the bindings that deny, whatever else the profile says */
+	GPtrArray *guards;   /* those that deny unless a rule names their path */
 	GPtrArray *links;    /* paths of the symlinks that rules lead through */
 	GPtrArray *pathless; /* the rules on hosts, abstract sockets and variables */
 	GHashTable *pinned;  /* names that must stay for a rule to mean what it says -> that rule */
 	bool ignores_case;   /* the file system does, so denials must */
 
 	/* private */
-	GRWLock *lock;		/* lets policy_grant() run beside decide() */
-	GHashTable *hosts;	/* a host's whole name -> its rules */
-	GPtrArray *other_peers; /* the rest of the rules on addresses */
-	GPtrArray *own_rules;	/* those that are not the profile's */
-	struct glob_index *index;
+	GRWLock *lock;		  /* lets policy_grant() run beside decide() */
+	GHashTable *hosts;	  /* a host's whole name -> its rules */
+	GPtrArray *other_peers;	  /* the rest of the rules on addresses */
+	GPtrArray *own_rules;	  /* those that are not the profile's */
+	struct glob_index *index; /* of all bindings but the guards */
+	struct glob_index *file_guards, *socket_guards;
 };
 
 /* policy/bind.c */
 
-/* Borrows both. Adds the built-in rules that keep records and profiles out of reach. */
+/* Fails if @profile uses a pack that there is not. */
+int policy_check_profile(const struct profile *profile, struct error *err);
+/*
+ * Borrows both. Adds the rules of the profile's packs, the guards of all packs, and the built-in
+ * rules that keep records and profiles out of reach.
+ */
 struct policy *policy_new(const struct profile *profile, const struct dirs *dirs);
+/* The same for use in any project: without private directories, and rules for one project. */
+struct policy *policy_new_portable(const struct profile *profile, const struct dirs *dirs);
+/* What @pack and the packs that it uses allow, by themselves and with no guard. */
+struct policy *policy_of_pack(const struct pack *pack, const struct dirs *dirs);
+/* Makes @rule hold, and for a deny on $PROJECT also in the work trees around that. */
+void policy_bind_rule(struct policy *policy, const struct rule *rule);
 /* "FILE:LINE: RULE", or what a built-in rule is for. */
 char *policy_describe(const struct policy *policy, const struct rule *rule);
 /* The names of those in @environment that the command does not get. */
@@ -59,5 +80,5 @@ void policy_add_binding(struct policy *policy, const struct rule *rule, const ch
 void policy_add_rule(struct policy *policy, const struct rule *rule);
 /* Keeps @path and the directories above it from being removed or replaced, for @rule's sake. */
 void policy_pin(struct policy *policy, const char *path, const struct rule *rule);
-/* Adds a copy of @rule, while other threads may be deciding. */
-void policy_grant(struct policy *policy, const struct rule *rule);
+/* Adds a copy of @rule, for @glob unless that is NULL, while other threads may be deciding. */
+void policy_grant(struct policy *policy, const struct rule *rule, const char *glob);

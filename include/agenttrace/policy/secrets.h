@@ -1,4 +1,4 @@
-/* Recognising secrets in the environment and on command lines. */
+/* Recognising secrets in the environment, on command lines and in settings files. */
 #pragma once
 
 #include "agenttrace/common/util.h"
@@ -10,8 +10,31 @@
 extern const char secrets_name_pattern[];
 extern const char secrets_value_pattern[];
 
+bool secrets_looks_secret(const char *name, const char *value);
 /* The sorted names of the variables in @environment that look secret. */
 char **secrets_in_environment(char *const *environment);
 
 /* A copy of @argv with tokens, passwords and the values of our own secret variables masked. */
 char **secrets_mask(char *const *argv);
+
+/* masking.c */
+
+enum {
+	LARGEST_MASKED_FILE = 4 << 20,
+};
+
+/* Lists of patterns for the variables that a file may assign to. */
+struct mask_variables {
+	char **passed; /* the command gets these anyway, so their values stay */
+	char **denied; /* unless one of these matches too */
+	char **kept;   /* the session has its own values, so assignments to these go to another name
+			*/
+};
+
+/*
+ * @content with each secret replaced by a placeholder of its length, or NULL if it could not be
+ * searched. @variables may be NULL.
+ */
+GBytes *secrets_mask_file(GBytes *content, const struct mask_variables *variables);
+/* Whether @path is a text file, not too large, in which that would hide something. */
+bool secrets_are_in_file(const char *path);

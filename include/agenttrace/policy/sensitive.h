@@ -1,4 +1,7 @@
-/* The one table of paths that deserve care. Learning, findings and kept copies all consult it. */
+/*
+ * The paths that deserve care, as the packs name them. The guards, learning, findings and kept
+ * copies all go by these.
+ */
 #pragma once
 
 #include "agenttrace/common/dirs.h"
@@ -7,18 +10,22 @@ enum sensitivity {
 	SENSITIVE_SECRET,	  /* credentials */
 	SENSITIVE_PROJECT_SECRET, /* likely credentials, but reading them is part of the work */
 	SENSITIVE_RUNS_LATER,	  /* whoever writes it runs code later, outside any cage */
+	SENSITIVE_CACHE,	  /* the same, but its tool writes it all the time */
 	SENSITIVE_WAY_OUT,	  /* a socket whose server acts with the user's full rights */
+	SENSITIVE_SWAPPED,	  /* it names a cache, and a session must see its own there */
 	SENSITIVE_OURS,		  /* records and profiles */
 };
 
 struct sensitive {
 	enum sensitivity kind;
-	const char *glob;
-	const char *what;  /* "ssh keys" */
-	const char *users; /* programs whose business it is, separated by spaces, or NULL */
+	const char *glob;   /* absolute, with no symlink resolved */
+	const char *what;   /* "ssh keys" */
+	char *const *users; /* patterns for the programs whose business it is, or NULL */
+	const char *pack;   /* NULL if it is our own */
+	bool is_in_project;
 };
 
-/* The table bound to @dirs, and to wherever links in the home directory lead. */
+/* The packs' lines bound to @dirs and the environment, and to wherever symlinks lead. */
 struct sensitive_set;
 
 struct sensitive_set *sensitive_set_new(const struct dirs *dirs);
@@ -29,8 +36,10 @@ const struct sensitive *sensitive_find(const struct sensitive_set *set, enum sen
 				       const char *path);
 /* Whether @path is a secret of either kind. */
 bool sensitive_holds_secrets(const struct sensitive_set *set, const char *path);
+/* What @path is, if it has the name of a project's secret, in whichever project; else NULL. */
+const char *sensitive_as_project_secret(const char *path);
 
-/* Calls @visit for each row that could match at or below @directory, with its expanded pattern. */
+/* Calls @visit for each row that could match at or below @directory, with a pattern for it. */
 void sensitive_each_within(const struct sensitive_set *set, const char *directory,
 			   void (*visit)(const struct sensitive *row, const char *glob, void *data),
 			   void *data);

@@ -1,4 +1,5 @@
-/* What the monitor and `agenttrace watch` say to each other, one struct a packet. */
+/* What the monitor, `agenttrace watch` and `agenttrace allow` say to each other, one struct a
+ * packet. */
 #pragma once
 
 #include "agenttrace/schema/profile.h"
@@ -18,6 +19,7 @@ struct question {
 	unsigned flags;
 	int seconds; /* left to answer in */
 	char program[64];
+	int64_t program_id; /* in the record */
 
 	/* What the call lacks, as in struct need. */
 	enum rule_kind kind;
@@ -26,36 +28,37 @@ struct question {
 	char name[CONTROL_TEXT];
 };
 
-/* A rule that holds for the rest of the session, as data, so that the monitor parses no text. */
-struct granted_rule {
-	enum rule_kind kind;
-	enum rule_target target;
-	bool deny;
-	struct ip network;
-	unsigned bits;
-	int port;
-	char pattern[CONTROL_TEXT]; /* absolute: ~ and $PROJECT are expanded, $SCRATCH is kept */
-	char description[CONTROL_TEXT]; /* "for this session: LINE" */
-};
-
-/*
- * An answer is one CHOICE_RULE packet for each rule that comes with it, and then a closing packet
- * with the user's choice. Denials come first, so that no allowing rule is ever in force without the
- * denials that limit it.
- */
 struct reply {
 	uint32_t id; /* the question's */
 	enum choice {
 		CHOICE_REFUSE,
 		CHOICE_ONCE,
-		CHOICE_SESSION,
-		CHOICE_ALWAYS, /* as for the session; the watcher saves it */
-		CHOICE_RULE,
+		CHOICE_GRANTED, /* rules have been sent, so judge the call again */
 	} choice;
-	struct granted_rule rule; /* only with CHOICE_RULE */
 };
 
-/* The socket lies beside the record. These return a descriptor, or -errno. */
-int control_listen(const char *record);
-int control_connect(const char *record);
+/*
+ * A rule that holds for the rest of the session, as data, so that the monitor parses no text. Send
+ * guards first, so that no rule is ever in force without them. The monitor closes its end once it
+ * has applied all, and seen the end of ours.
+ */
+struct granted_rule {
+	struct rule rule; /* its pointers mean only whether they were NULL */
+	char pattern[CONTROL_TEXT];
+	char glob[CONTROL_TEXT]; /* of its binding; empty if the rule is on no path */
+};
+
+/* Returns false if it does not fit. */
+bool granted_rule_pack(const struct rule *rule, const char *glob, struct granted_rule *ret);
+/* The result points into @given. */
+struct rule granted_rule_unpack(struct granted_rule *given);
+
+enum control_socket {
+	CONTROL_QUESTIONS,
+	CONTROL_RULES,
+};
+
+/* The sockets lie beside the record. These return a descriptor, or -errno. */
+int control_listen(const char *record, enum control_socket which);
+int control_connect(const char *record, enum control_socket which);
 void control_remove(const char *record);

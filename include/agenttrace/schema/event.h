@@ -50,7 +50,9 @@ enum event_flag {
 	EVENT_SOCKET = 1 << 8,	      /* the path is a UNIX socket's */
 	EVENT_REPLACES = 1 << 9,      /* a rename onto a name that exists */
 	EVENT_REAL_RESULT =
-		1 << 10, /* the caller got this result from us; else it is a prediction */
+		1 << 10,	/* the caller got this result from us; else it is a prediction */
+	EVENT_MASKED = 1 << 11, /* the caller got a copy, with the file's secrets hidden */
+	EVENT_PROBE = 1 << 12,	/* refused, but a pack says that its tool does well without */
 };
 
 enum {
@@ -184,6 +186,9 @@ void session_info_clear(struct session_info *info);
  * abbreviated unless @dirs is NULL. The text is not yet escaped for a terminal.
  */
 char *event_target(const struct dirs *dirs, const struct event *event);
+
+/* The same after a verb: "read ~/notes". */
+char *event_describe(const struct dirs *dirs, const struct event *event);
 
 /* Whether the call took effect, as far as we can tell. */
 static inline bool event_succeeded(const struct event *event)

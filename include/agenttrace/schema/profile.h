@@ -6,7 +6,7 @@
 #include "agenttrace/common/error.h"
 
 enum {
-	PROFILE_VERSION = 1,
+	PROFILE_VERSION = 2, /* adds "use" and "in" */
 	PROFILE_MAX_BYTES = 4 << 20,
 	PROFILE_MAX_RULES = 50000,
 	PROFILE_MAX_LINE = 20000,
@@ -21,6 +21,7 @@ enum rule_kind {
 	RULE_CONNECT,
 	RULE_LISTEN,
 	RULE_ENV,
+	RULE_USE,
 };
 
 enum rule_target {
@@ -30,6 +31,7 @@ enum rule_target {
 	TARGET_HOST,	 /* pattern is a host name, perhaps with stars */
 	TARGET_NETWORK,
 	TARGET_VARIABLE, /* pattern is a name, perhaps with stars */
+	TARGET_PACK,
 };
 
 struct rule {
@@ -42,6 +44,14 @@ struct rule {
 	int port;	    /* -1 for any */
 	int line;	    /* 0 if it is not from a file */
 	const char *reason; /* why a built-in rule is there; NULL for all others */
+	char *only_in;	    /* the one project that it holds in, as a pattern; or NULL */
+
+	/* Only packs and built-in rules have these. */
+	const char *pack;   /* the name of the one that line is in */
+	const char *guards; /* what: "ssh keys". Such a deny yields to a rule that names its path */
+	bool masks;	    /* what it guards or allows is read as a masked copy */
+	bool spares_project; /* it guards other projects only */
+	bool is_shallow;     /* it does not follow the symlinks in what it guards */
 };
 
 const char *rule_kind_name(enum rule_kind kind);
@@ -82,6 +92,7 @@ char *rule_format(const struct rule *rule);
 char *rule_line(enum rule_kind kind, bool deny, const char *target);
 
 struct profile {
+	int version;
 	char *path;
 	char *text;
 	GPtrArray *rules;
@@ -89,6 +100,8 @@ struct profile {
 
 /* The file that @name stands for: a path if it holds a slash, else one in our directory. */
 char *profile_path(const char *name);
+/* The reverse. */
+char *profile_name(const char *path);
 
 /*
  * Each returns 0 and a profile to release with profile_free(), or -errno with *ret untouched. One
@@ -109,6 +122,9 @@ void profile_edit_free(struct profile_edit *edit); /* Accepts NULL. */
 typedef struct profile_edit ProfileEdit;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProfileEdit, profile_edit_free)
 
+/* Whether `learn` or `allow` began @profile, and not a person. */
+bool profile_was_generated(const struct profile *profile);
+
 /* The profile as it was when opened. */
 const struct profile *profile_edit_base(const struct profile_edit *edit);
 bool profile_edit_is_new(const struct profile_edit *edit);
@@ -118,5 +134,13 @@ bool profile_edit_mentions(const struct profile_edit *edit, const char *line,
 /* Adds @line at the end of the section @heading, which is created if need be. */
 void profile_edit_add(struct profile_edit *edit, const char *heading, const char *line,
 		      const char *comment);
+/* The profile with the changes so far, to profile_free(). */
+int profile_edit_result(const struct profile_edit *edit, struct profile **ret, struct error *err);
+/* Lines count from 1, and those after an added or a removed one move. */
+const char *profile_edit_line(const struct profile_edit *edit, int number);
+/* With a NULL @text the line goes, and its section's heading too if it was the last. */
+void profile_edit_replace(struct profile_edit *edit, int number, const char *text);
+/* Makes the profile one of the current version. */
+void profile_edit_upgrade(struct profile_edit *edit);
 /* Replaces the file in one step, if anything was added. */
 int profile_edit_save(struct profile_edit *edit, struct error *err);

@@ -1,0 +1,147 @@
+/*
+ * Widening what was refused. The call failed, so the record does not show what would have followed
+ * it: to cure it in one round, a rule takes in the tree. But the command chooses what gets refused,
+ * so there are trees that it is never offered.
+ */
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/project.h"
+#include "learner/directories.h"
+#include "learner/toolchains.h"
+#include "learner/widen.h"
+
+static bool is_personal(struct widener *w, const char *directory)
+{
+	return directory_is_a(w, directory, NATURE_PERSONAL);
+}
+
+static void note_start_up_file(const struct sensitive *row, const char *glob, void *found)
+{
+	*(bool *)found |= !row->is_in_project && !streq(glob, row->glob);
+}
+
+/* One with that name, or into which a settings file is linked. */
+static bool is_dotfiles(const struct widener *w, const char *repository)
+{
+	bool found = packs_name_has_role(path_name(repository), "dotfiles");
+
+	sensitive_each_within(w->sensitive, repository, note_start_up_file, &found);
+	return found;
+}
+
+static char *repository_of(const struct widener *w, const char *path)
+{
+	g_autofree char *inside = g_build_filename(path, "name", NULL);
+
+	return dirs_in_work_tree(w->dirs->home, inside);
+}
+
+static bool holds_dotfiles(struct widener *w, const char *directory)
+{
+	return !directory_is_shared(w, directory) && g_file_test(directory, G_FILE_TEST_IS_DIR) &&
+	       is_dotfiles(w, directory) && !directory_is_known_software(w, directory);
+}
+
+static bool is_too_wide(struct widener *w, const char *directory)
+{
+	g_autofree char *repository = repository_of(w, directory);
+	g_autofree char *personal = directory_outermost(w, directory, is_personal);
+
+	if (directory_is_shared(w, directory))
+		return true;
+	if (!g_file_test(directory, G_FILE_TEST_EXISTS))
+		return false;
+	if (path_is_within(w->dirs->project, directory) ||
+	    holds_dotfiles(w, repository ?: directory))
+		return true;
+	return personal && (!repository || path_is_within(personal, repository));
+}
+
+/* A hidden directory with a package.json is some tool's. */
+static bool is_a_project(struct widener *w, const char *directory)
+{
+	g_auto(GStrv) markers = packs_names("project-file");
+
+	for (char **name = markers; *name && !directory_is_shared(w, directory); name++) {
+		g_autofree char *path = g_build_filename(directory, *name, NULL);
+
+		if ((streq(*name, ".git") || !strstr(directory, "/.")) &&
+		    g_file_test(path, G_FILE_TEST_EXISTS))
+			return true;
+	}
+	return false;
+}
+
+static bool changes_another_project(struct widener *w, const char *path)
+{
+	g_autofree char *project = directory_outermost(w, path, is_a_project);
+
+	return project || glob_match("/**/.git/**", path);
+}
+
+static struct widened as_tree(struct widener *w, const struct use *use, enum rule_kind need)
+{
+	g_autofree char *repository = repository_of(w, use->path);
+
+	if (repository && !is_too_wide(w, repository))
+		return widened_tree(SECTION_FILES, need, repository);
+	if (need == RULE_LIST)
+		return widened_tree(SECTION_FILES, need, use->path);
+	return (struct widened){ 0 };
+}
+
+static void replace(struct widened *rule, struct widened better)
+{
+	if (!better.glob)
+		return;
+	g_free(rule->glob);
+	*rule = better;
+}
+
+static struct widened widen_refused_file(struct widener *w, const struct use *use,
+					 enum rule_kind need, struct widened rule)
+{
+	bool is_new_directory = use->created && use->is_directory;
+
+	if (glob_is_literal(rule.glob) && (is_new_directory || rule.section != SECTION_SYSTEM))
+		replace(&rule, is_new_directory ? widened_tree(rule.section, need, use->path)
+						: as_tree(w, use, need));
+
+	const char *rest;
+	g_autofree char *base = glob_base(rule.glob, &rest);
+
+	if (streq(rest, "/**") && rule.section != SECTION_SYSTEM &&
+	    !directory_is_known_software(w, base) && is_too_wide(w, base))
+		replace(&rule, widened_exact(SECTION_FILES, need, use->path));
+	if (need == RULE_WRITE && changes_another_project(w, use->path))
+		return widened_leave_out(rule, "it changes another project", "");
+	return rule;
+}
+
+static const struct pack *missing_toolchain(struct widener *w, const struct use *use,
+					    enum rule_kind need)
+{
+	const struct pack *pack = toolchain_for_use(w, use, need);
+	bool does_not_help = pack && g_ptr_array_find(w->policy->packs, pack, NULL) &&
+			     !decide_path(w->policy, need, use->path).allowed;
+
+	return does_not_help ? NULL : pack;
+}
+
+struct widened widen_refused(struct widener *w, const struct use *use, enum rule_kind need)
+{
+	const struct pack *pack = missing_toolchain(w, use, need);
+
+	if (pack)
+		return (struct widened){ SECTION_PACKS, RULE_USE, g_strdup(pack->name) };
+
+	struct widened rule = widen(w, use, need);
+
+	if (!rule.glob)
+		return widened_exact(SECTION_FILES, need, use->path);
+	if (rule.left_out || use->host || need > RULE_EXEC || streq(rule.glob, SCRATCH_GLOB) ||
+	    path_is_within(use->path, w->dirs->project))
+		return rule;
+	return widen_refused_file(w, use, need, rule);
+}

@@ -1,0 +1,192 @@
+#include "policy/bind_packs.h"
+
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/project.h"
+
+/* What each kind of line forbids. */
+static const struct guarding {
+	enum fact_kind fact;
+	enum rule_kind denies;
+	bool masks;
+} guardings[] = {
+	{ FACT_SECRET, RULE_READ },
+	{ FACT_SETTINGS, RULE_WRITE, true },
+	{ FACT_SECRET_SETTINGS, RULE_WRITE, true },
+	{ FACT_RUNS_LATER, RULE_WRITE },
+	{ FACT_INSTALLED, RULE_WRITE },
+	{ FACT_CACHE, RULE_WRITE },
+	{ FACT_WAY_OUT, RULE_CONNECT },
+};
+
+static struct rule rule_of(const struct fact *fact, enum rule_kind kind)
+{
+	return (struct rule){ kind, rule_kind_is_network(kind) ? TARGET_SOCKET : TARGET_PATH,
+			      .line = fact->line, .pack = fact->pack->name };
+}
+
+static struct rule guard_of(const struct fact *fact, enum rule_kind denies, bool masks)
+{
+	struct rule guard = rule_of(fact, denies);
+
+	guard.deny = true;
+	guard.guards = fact->words[2];
+	guard.masks = masks;
+	guard.is_shallow = fact->kind == FACT_INSTALLED || fact->kind == FACT_CACHE;
+	return guard;
+}
+
+/* Adds @rule for the absolute pattern @glob. */
+static void add_at(struct policy *policy, struct rule rule, const char *glob)
+{
+	g_autofree char *brief = dirs_abbreviate_glob(&(struct dirs){ policy->dirs->home }, glob);
+
+	rule.pattern = brief;
+	policy_add_binding(policy, policy_copy_rule(policy, &rule), glob);
+}
+
+/* A variable can hold anything: GOPATH=~ is common. That must not open the home directory. */
+static bool takes_in_too_much(const struct policy *policy, const char *pattern, const char *glob)
+{
+	const char *rest;
+	g_autofree char *base = glob_base(glob, &rest);
+	g_autofree char *real = *pattern == '$' && g_str_has_prefix(rest, "/*")
+					? path_resolve(base, NULL, NULL)
+					: NULL;
+
+	return real && (path_is_within(policy->dirs->home, real) || dirs_is_temporary_root(real));
+}
+
+static void add_everywhere(struct policy *policy, struct places *places, struct rule rule,
+			   const char *pattern)
+{
+	if (g_str_has_prefix(pattern, "$PROJECT") || streq(pattern, SCRATCH_GLOB)) {
+		rule.pattern = (char *)pattern;
+		policy_bind_rule(policy, policy_copy_rule(policy, &rule));
+		return;
+	}
+
+	g_autoptr(GPtrArray) globs =
+		places_expand(places, pattern, rule.deny ? WHEREVER_IT_MAY_BE : WHERE_IT_IS);
+
+	FOR_EACH_PTR(const char, glob, globs)
+		if (!takes_in_too_much(policy, pattern, glob))
+			add_at(policy, rule, glob);
+}
+
+static void guard_private_directories(struct policy *policy, struct places *places)
+{
+	struct rule guard = { RULE_READ, TARGET_PATH, true, .is_shallow = true,
+			      .guards = "the private files of other profiles and projects" };
+	g_autofree char *root = places_cache_root();
+	g_autofree char *caches = glob_join(root, "/*");
+	g_autofree char *temporary = places_tmp_pattern();
+
+	add_at(policy, guard, caches);
+	add_at(policy, guard, temporary);
+}
+
+void policy_bind_guards(struct policy *policy, struct places *places)
+{
+	FOR_EACH(guarding, guardings) {
+		const GPtrArray *facts = packs_facts(guarding->fact);
+
+		FOR_EACH_PTR(const struct fact, fact, facts)
+			add_everywhere(policy, places,
+				       guard_of(fact, guarding->denies, guarding->masks),
+				       fact->words[1]);
+	}
+	guard_private_directories(policy, places);
+}
+
+static void add_target(struct policy *policy, struct places *places, const struct fact *fact,
+		       const char *target)
+{
+	enum rule_kind kind = RULE_READ;
+	g_autoptr(Rule) parsed = NULL;
+
+	if (fact->kind == FACT_RULE)
+		rule_kind_from_name(*fact->words, &kind);
+
+	struct rule rule = rule_of(fact, kind);
+
+	rule.masks = fact->kind == FACT_PUBLIC;
+	if (kind <= RULE_EXEC) {
+		add_everywhere(policy, places, rule, target);
+	} else if (g_str_has_prefix(target, "unix:") && target[strlen("unix:")] != '@') {
+		add_everywhere(policy, places, rule, target + strlen("unix:"));
+	} else if (rule_new(kind, false, target, &parsed, &(struct error){ 0 }) == 0) {
+		parsed->line = rule.line;
+		parsed->pack = rule.pack;
+		policy_add_rule(policy, policy_copy_rule(policy, parsed));
+	}
+}
+
+void policy_bind_pack(struct policy *policy, struct places *places, const struct pack *pack)
+{
+	FOR_EACH_PTR(const struct fact, fact, pack->facts) {
+		if (fact->kind == FACT_SETTINGS || fact->kind == FACT_SECRET_SETTINGS)
+			add_target(policy, places, fact, fact->words[1]);
+		else if (fact->kind == FACT_RULE || fact->kind == FACT_PUBLIC)
+			for (char **target = fact->words + 1; *target; target++)
+				add_target(policy, places, fact, *target);
+	}
+}
+
+static void guard_as_project(struct policy *policy, char *directory, struct guarding guarding)
+{
+	const GPtrArray *facts = packs_facts(guarding.fact);
+
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		if (!g_str_has_prefix(fact->words[1], "$PROJECT"))
+			continue;
+
+		struct rule guard = guard_of(fact, guarding.denies, guarding.masks);
+		g_autofree char *glob =
+			dirs_expand(&(struct dirs){ .project = directory }, fact->words[1]);
+
+		guard.spares_project = true;
+		guard.is_shallow = guarding.fact == FACT_PROJECT_SECRET;
+		add_at(policy, guard, glob);
+	}
+}
+
+/*
+ * A guard costs a tree its Landlock rule, so that each open there goes through the monitor. Trees
+ * of the system and of installed software are spared that.
+ */
+static void guard_tree(struct policy *policy, const struct binding *tree, GHashTable *guarded)
+{
+	const struct dirs *dirs = policy->dirs;
+	g_autofree char *inside = g_build_filename(tree->base, "name", NULL);
+	g_autofree char *work_tree = dirs_in_work_tree(dirs->home, inside);
+	bool is_personal =
+		path_is_within(dirs->home, tree->base) ||
+		(path_is_within(tree->base, dirs->home) && tree->rule->kind != RULE_EXEC);
+	char *top = work_tree ?: tree->base;
+
+	if ((!work_tree && !is_personal) || path_is_within(top, dirs->project) ||
+	    !g_hash_table_add(guarded, g_strdup(top)))
+		return;
+	guard_as_project(policy, top, (struct guarding){ FACT_PROJECT_SECRET, RULE_READ });
+	if (!work_tree)
+		return;
+	guard_as_project(policy, top, (struct guarding){ FACT_PROJECT_SETTINGS, RULE_WRITE, true });
+	guard_as_project(policy, top, (struct guarding){ FACT_RUNS_LATER, RULE_WRITE });
+}
+
+void policy_guard_other_projects(struct policy *policy)
+{
+	g_autoptr(GHashTable) guarded = string_table_new(NULL);
+
+	for (guint i = 0, count = policy->bindings->len; i < count; i++) {
+		const struct binding *binding = policy->bindings->pdata[i];
+		const struct rule *rule = binding->rule;
+
+		if (!rule->deny && !rule->pack && rule->kind <= RULE_EXEC &&
+		    rule->kind != RULE_LIST && !binding->is_scratch &&
+		    !glob_is_literal(binding->glob))
+			guard_tree(policy, binding, guarded);
+	}
+}

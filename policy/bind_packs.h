@@ -1,0 +1,12 @@
+/* Binding what the packs say to one launch. */
+#pragma once
+
+#include "agenttrace/policy/places.h"
+#include "agenttrace/policy/policy.h"
+
+/* The guards of all packs, which hold whatever the profile uses. */
+void policy_bind_guards(struct policy *policy, struct places *places);
+/* The allowing rules of one pack, without those of the packs that it uses. */
+void policy_bind_pack(struct policy *policy, struct places *places, const struct pack *pack);
+/* The guards for other projects, within the trees that the profile's own lines allow. */
+void policy_guard_other_projects(struct policy *policy);

@@ -1,0 +1,106 @@
+#include "policy/guards.h"
+
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+
+static bool concerns(const struct guards *guards, const struct binding *guard)
+{
+	const struct rule *rule = guard->rule;
+	const struct request *request = guards->request;
+
+	if (rule->spares_project && path_is_within(request->path, guards->policy->dirs->project))
+		return false;
+	return rule_governs(rule, request->kind) || (rule->masks && request->kind == RULE_READ);
+}
+
+static void note_guard(const void *guard, void *data)
+{
+	struct guards *guards = data;
+
+	if (!concerns(guards, guard))
+		return;
+	if (guards->count < MOST_GUARDS_ON_A_PATH)
+		guards->on_path[guards->count++] = guard;
+	else
+		guards->unnameable = guard;
+}
+
+static void find_in_any_case(struct guards *guards)
+{
+	g_autofree char *path = g_ascii_strdown(guards->request->path, -1);
+
+	FOR_EACH_PTR(const struct binding, guard, guards->policy->guards) {
+		g_autofree char *glob = g_ascii_strdown(binding_reach(guard), -1);
+
+		if (glob_match(glob, path))
+			note_guard(guard, guards);
+	}
+}
+
+void guards_find(const struct policy *policy, const struct request *request, struct guards *ret)
+{
+	ret->policy = policy;
+	ret->request = request;
+	ret->count = 0;
+	ret->unnameable = NULL;
+	if (policy->ignores_case)
+		find_in_any_case(ret);
+	else
+		glob_index_match(request->kind == RULE_CONNECT ? policy->socket_guards
+							       : policy->file_guards,
+				 request->path, note_guard, ret);
+	if (!request->whole_tree)
+		return;
+	FOR_EACH_PTR(const struct binding, guard, policy->guards)
+		if (concerns(ret, guard) && glob_reaches_below(guard->glob, request->path) &&
+		    !glob_match(binding_reach(guard), request->path))
+			ret->unnameable = guard;
+}
+
+static bool names(const struct guards *guards, const struct binding *allowing,
+		  const struct binding *guard)
+{
+	const char *guarded = binding_reach(guard);
+	size_t tree = glob_is_tree(allowing->glob) ? strlen("/**") : 0;
+
+	if (allowing->is_scratch)
+		return false;
+	/* Starting in ~/.ssh does not make $PROJECT a name for the keys. */
+	if (glob_match(guarded, allowing->base))
+		return !rule_is_on_project(allowing->rule) ||
+		       !streq(allowing->base, guards->policy->dirs->project);
+
+	/* A rule may repeat the guard's star, but the two of a tree stand for no name. */
+	g_autofree char *stem = g_strndup(allowing->glob, strlen(allowing->glob) - tree);
+
+	return glob_match(guarded, stem);
+}
+
+const struct rule *guards_veto(const struct guards *guards, const struct binding *allowing,
+			       bool *masked)
+{
+	if (guards->unnameable)
+		return guards->unnameable->rule;
+	for (size_t i = 0; i < guards->count; i++) {
+		const struct binding *guard = guards->on_path[i];
+		bool is_named = names(guards, allowing, guard);
+		bool only_masks = guard->rule->masks && guards->request->kind == RULE_READ;
+
+		if (!only_masks && !is_named)
+			return guard->rule;
+		/* A pack names its settings, but only the user can ask for the secrets in them. */
+		if (only_masks && (!is_named || allowing->rule->pack))
+			*masked = true;
+	}
+	return NULL;
+}
+
+const struct rule *policy_guard_on(const struct policy *policy, enum rule_kind access,
+				   const char *path)
+{
+	struct request request = { access, path };
+	struct guards guards;
+
+	guards_find(policy, &request, &guards);
+	return guards.count ? guards.on_path[guards.count - 1]->rule : NULL;
+}

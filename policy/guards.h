@@ -1,0 +1,29 @@
+/*
+ * How guards narrow the rules that allow. A rule on a tree never reaches what is guarded: only one
+ * that names the guarded path, or something in it, does.
+ */
+#pragma once
+
+#include "agenttrace/policy/decide.h"
+
+enum {
+	MOST_GUARDS_ON_A_PATH = 16,
+};
+
+/* The guards that have a say about one request. */
+struct guards {
+	const struct policy *policy;
+	const struct request *request;
+	const struct binding *on_path[MOST_GUARDS_ON_A_PATH];
+	size_t count;
+	const struct binding *unnameable; /* one within a whole tree, or one too many */
+};
+
+void guards_find(const struct policy *policy, const struct request *request, struct guards *ret);
+
+/*
+ * The guard that keeps @allowing from reaching the request, or NULL. In that case *@masked is set
+ * if it reaches only a masked copy.
+ */
+const struct rule *guards_veto(const struct guards *guards, const struct binding *allowing,
+			       bool *masked);

@@ -1,0 +1,67 @@
+/*
+ * Handing out a changed copy in place of a file: one with its secrets masked, or one that names the
+ * session's own cache. The recorder makes it, so that the monitor parses no settings.
+ */
+#include "tracer/broker/copies.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "agenttrace/common/glob.h"
+#include "tracer/tracee/descriptor.h"
+
+static int have_recorder_copy(const struct broker *broker, const struct copy_message *message)
+{
+	AUTO_CLOSE int conversation = outbox_start_conversation(broker->outbox);
+	bool is_done = false;
+
+	if (conversation >= 0 && wire_send(conversation, MESSAGE_COPY, message) == 0)
+		recv(conversation, &is_done, sizeof(is_done), MSG_WAITALL);
+	return is_done ? 0 : -EACCES;
+}
+
+static bool is_swapped(const struct broker *broker, const char *path, const struct stat *st)
+{
+	return broker->swapped && S_ISREG(st->st_mode) &&
+	       glob_index_has_match(broker->swapped, path);
+}
+
+bool copy_is_wanted(const struct job *job)
+{
+	const struct call *call = job->call;
+
+	return call->op == OP_READ && !(call->flags & O_PATH) &&
+	       (job->verdict->masked || is_swapped(job->broker, call->at.path, &call->at.st));
+}
+
+int copy_open(const struct job *job)
+{
+	const struct call *call = job->call;
+	AUTO_CLOSE int file = resolved_path_open(&call->at, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+	AUTO_CLOSE int copy = or_errno(memfd_create("copy", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	enum copy_kind kind = job->verdict->masked ? COPY_MASKED : COPY_FOR_SESSION;
+	int r = MIN(file, 0) ?: MIN(copy, 0);
+
+	r = r ?: have_recorder_copy(job->broker, &(struct copy_message){ kind, file, copy });
+	if (r < 0)
+		return r;
+	/* Programs look at these, to refuse settings that others could write, and for caches. */
+	chmod(descriptor_link(copy).path, call->at.st.st_mode & ACCESSPERMS);
+	futimens(copy, (struct timespec[]){ call->at.st.st_atim, call->at.st.st_mtim });
+	r = or_errno(
+		fcntl(copy, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL));
+	return r ?: take_fd(&copy);
+}
+
+void copy_swap_back(const struct job *job)
+{
+	const struct call *call = job->call;
+	AUTO_CLOSE int file =
+		is_swapped(job->broker, call->to.path, &call->at.st)
+			? resolved_path_open(&call->at, O_RDWR | O_NONBLOCK | O_NOCTTY, 0)
+			: -1;
+
+	if (file >= 0)
+		have_recorder_copy(job->broker,
+				   &(struct copy_message){ COPY_FOR_USER, file, file });
+}

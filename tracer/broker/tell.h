@@ -1,0 +1,11 @@
+/*
+ * Telling the agent. All that it sees of a refusal is "Permission denied", so when a process that
+ * was refused exits with a failure, a line is added to its stderr. The recorder words it.
+ */
+#pragma once
+
+#include "tracer/broker/job.h"
+
+struct teller *teller_new(void);
+/* Call it while the refused caller still waits. */
+void teller_note_refusal(struct teller *teller, const struct caller *caller);

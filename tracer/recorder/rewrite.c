@@ -1,0 +1,71 @@
+#include "tracer/recorder/rewrite.h"
+
+#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/places.h"
+#include "agenttrace/policy/secrets.h"
+
+struct swap {
+	char *usual;
+	char *private;
+};
+
+struct rewriter {
+	GArray *swaps;
+	struct mask_variables variables;
+};
+
+struct rewriter *rewriter_new(const struct session_message *session)
+{
+	const struct session_info *info = &session->info;
+	struct rewriter rewriter = { g_array_new(FALSE, FALSE, sizeof(struct swap)),
+				     { g_strsplit(session->variables[0], " ", -1),
+				       g_strsplit(session->variables[1], " ", -1),
+				       g_strsplit(session->variables[2], " ", -1) } };
+	g_autoptr(Places) places = places_new(&info->dirs, info->profile);
+	const GPtrArray *facts = packs_facts(FACT_SWAP);
+
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		g_autofree char *usual = places_path(places, fact->words[2]);
+		g_autofree char *private = places_path(places, fact->words[3]);
+
+		if (usual && private)
+			g_array_append_vals(rewriter.swaps,
+					    &(struct swap){ g_steal_pointer(&usual),
+							    g_steal_pointer(&private) },
+					    1);
+	}
+	return g_memdup2(&rewriter, sizeof(rewriter));
+}
+
+static GBytes *swap_paths(const struct rewriter *rewriter, GBytes *content, bool for_session)
+{
+	size_t size;
+	const char *bytes = g_bytes_get_data(content, &size);
+	GString *text = g_string_new_len(bytes, (gssize)size);
+
+	for (guint i = 0; i < rewriter->swaps->len; i++) {
+		const struct swap *swap = &g_array_index(rewriter->swaps, struct swap, i);
+
+		g_string_replace(text, for_session ? swap->usual : swap->private,
+				 for_session ? swap->private : swap->usual, 0);
+	}
+	return g_string_free_to_bytes(text);
+}
+
+bool rewriter_copy(const struct rewriter *rewriter, const struct copy_message *message)
+{
+	g_autoptr(GBytes) content = file_read(message->from, LARGEST_MASKED_FILE);
+
+	if (!content)
+		return false;
+
+	g_autoptr(GBytes) copy =
+		message->kind == COPY_MASKED
+			? secrets_mask_file(content, &rewriter->variables)
+			: swap_paths(rewriter, content, message->kind == COPY_FOR_SESSION);
+	size_t size;
+	const void *bytes = copy ? g_bytes_get_data(copy, &size) : NULL;
+
+	return copy && pwrite(message->to, bytes ?: "", size, 0) == (ssize_t)size &&
+	       ftruncate(message->to, (off_t)size) == 0;
+}
