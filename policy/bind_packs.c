@@ -18,6 +18,8 @@ static const struct guarding {
 	{ FACT_INSTALLED, RULE_WRITE },
 	{ FACT_CACHE, RULE_WRITE },
 	{ FACT_WAY_OUT, RULE_CONNECT },
+	/* Or the user's own client would come to a socket that a session put there. */
+	{ FACT_WAY_OUT, RULE_WRITE },
 };
 
 static struct rule rule_of(const struct fact *fact, enum rule_kind kind)
@@ -33,7 +35,8 @@ static struct rule guard_of(const struct fact *fact, enum rule_kind denies, bool
 	guard.deny = true;
 	guard.guards = fact->words[2];
 	guard.masks = masks;
-	guard.is_shallow = fact->kind == FACT_INSTALLED || fact->kind == FACT_CACHE;
+	guard.is_shallow = fact->kind == FACT_INSTALLED || fact->kind == FACT_CACHE ||
+			   fact->kind == FACT_WAY_OUT;
 	return guard;
 }
 
@@ -92,10 +95,17 @@ void policy_bind_guards(struct policy *policy, struct places *places)
 	FOR_EACH(guarding, guardings) {
 		const GPtrArray *facts = packs_facts(guarding->fact);
 
-		FOR_EACH_PTR(const struct fact, fact, facts)
-			add_everywhere(policy, places,
-				       guard_of(fact, guarding->denies, guarding->masks),
-				       fact->words[1]);
+		FOR_EACH_PTR(const struct fact, fact, facts) {
+			/* A name like docker.sock, in whichever directory, says nothing about a
+			 * file. */
+			bool is_anywhere = g_str_has_prefix(fact->words[1], "/**/");
+
+			if (fact->kind != FACT_WAY_OUT || guarding->denies == RULE_CONNECT ||
+			    !is_anywhere)
+				add_everywhere(policy, places,
+					       guard_of(fact, guarding->denies, guarding->masks),
+					       fact->words[1]);
+		}
 	}
 	guard_private_directories(policy, places);
 }

@@ -231,6 +231,13 @@ static struct decision decide_file(const struct policy *policy, const struct req
 		decision.veto = decision.allowed ? NULL : decision.veto;
 	}
 
+	/* The user's own tool would write through it, to wherever it leads. */
+	if (decision.allowed && request->write == WRITE_SYMLINK && decision.rule->pack &&
+	    !glob_is_tree(decision.rule->pattern))
+		return (struct decision){
+			.guard = "a pack allows that file, but not a symlink in its place"
+		};
+
 	const struct rule *denial = decision.allowed ? objection(policy, request) : NULL;
 
 	return denial ? (struct decision){ false, denial } : decision;
@@ -295,8 +302,14 @@ static struct decision decide_listener(const struct policy *policy, const struct
 	if (decision.rule || !ip_is_any(&peer->ip))
 		return decision;
 	ip_parse("127.0.0.1", &local.ip);
-	decision = decide_peer(policy, RULE_LISTEN, &local);
-	decision.loopback_only = decision.allowed;
+
+	struct decision for_localhost = decide_peer(policy, RULE_LISTEN, &local);
+
+	/* A rule on an address means that address. */
+	FOR_EACH_PTR(const struct rule, rule, policy->other_peers)
+		if (for_localhost.allowed && rule->kind == RULE_LISTEN &&
+		    rule->target == TARGET_HOST && peer_matches(rule, &local))
+			return (struct decision){ true, rule, .loopback_only = true };
 	return decision;
 }
 

@@ -141,8 +141,7 @@ static void bind_symlinks(const struct binder *binder, const struct binding *bin
 		g_strndup(binding->glob, strlen(binding->glob) - (tree ? strlen("/**") : 0));
 
 	bind_through_symlinks(binder, rule, base, rest);
-	if (rule->is_shallow || (rule->guards && rule->kind == RULE_CONNECT) ||
-	    (rule->pack && access(base, F_OK) < 0))
+	if (rule->is_shallow || (rule->pack && access(base, F_OK) < 0))
 		return;
 	if (!glob_is_literal(stem) &&
 	    (rule->deny || (rule->kind != RULE_WRITE && !strstr(stem, "/**"))))

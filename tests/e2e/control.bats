@@ -44,9 +44,12 @@ load words
 	same "$(rules | tail -n +10)" $'read ~/.ssh/id_ed25519\nread ~/two'
 }
 
-@test "a refused host becomes a rule" {
+@test "a refused lookup becomes a rule for port 443, and a refused connection one for its port" {
 	needs_servers
 	profile
+	fails confined fetch-glibc a.test 8080
+	agenttrace allow --yes
+	has_rule 'connect a.test:443'
 	fails confined fetch-glibc a.test 8080
 	agenttrace allow --yes
 	same "$(confined fetch-glibc a.test 8080)" "hello from 127.0.0.10"
@@ -58,8 +61,6 @@ load words
 	agenttrace allow -p t read ~/'a b'
 	agenttrace allow -p t connect Example.com:443
 	same "$(rules | tail -n +11)" $'read "~/a b"\nconnect example.com:443'
-	agenttrace allow -p t write '~/.cargo/**'
-	has_rule 'deny read ~/.cargo/credentials*'
 	run -2 agenttrace allow -p t read ~/Documents/diary
 	contains "$output" "t.profile:10"
 }
@@ -109,10 +110,36 @@ answer() { eventually has_asked "$1" && keys "$2"; }
 	same "$(confined sh -c 'cd; cat o s a r; true')" a
 }
 
+@test "a question shows the command line, and f allows the folder for the session" {
+	mkdir ~/notes
+	touch ~/notes/{a,b} ~/other
+	profile
+	asking 'cat ~/notes/a ~/notes/b && cat ~/other'
+	shows "in: cat $HOME/notes/a"
+	shows '\[f\] this folder.*read ~/notes/\*\*'
+	answer 1 f
+	shows 'wants: read .*/other'
+	same "$(screen -S - | grep -c '\[f\]')" 1
+	answer 2 o
+	wait $!
+	no_rule_matches notes
+}
+
+@test "a program that walks a tree is asked about once" {
+	mkdir -p ~/tree/{a,b}
+	echo word | tee ~/tree/{a,b}/{1,2} >~/tree/.env
+	profile
+	asking 'grep -rc word ~/tree --exclude .env | wc -l; cat ~/tree/a/1; true'
+	answer 1 o
+	answer 2 r
+	wait $!
+	same "$(<"$T/out") $(questions)" "4 2"
+}
+
 @test "others keep running, and one question serves all who wait" {
 	echo x >~/f
 	profile
-	asking 'cat ~/f & cat ~/f & sleep 0.3; touch meanwhile; wait'
+	asking 'head ~/f & head ~/f & sleep 0.3; touch meanwhile; wait'
 	eventually test -e meanwhile
 	answer 1 o
 	wait $!

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What a release stored opens whole in every later one. Never change the files under fixtures/.
+# shellcheck disable=SC2016,SC2088,SC2154
 load words
 
 # opens_whole FORMAT: leaves that format's record in ./session.db.
@@ -64,4 +65,58 @@ opens_whole() {
 		1 21 connect 10.0.0.1:22
 		0 22 write /dev/shm/no-such-name
 	END
+}
+
+@test "a profile of format 2 opens whole" {
+	sed "s|/home/you/app|$P|" "$STAGE/fixtures/format-2/every-rule.profile" >"$T/p.profile"
+	contains "$(agenttrace why -p "$T/p.profile" exec true)" "pack core"
+	contains "$(agenttrace why -p "$T/p.profile" read ~/notes)" "p.profile:5: "
+	contains "$(agenttrace why -p "$T/p.profile" read ~/.npmrc)" "pack node"
+	run -1 agenttrace why -p "$T/p.profile" exec id
+	contains "$output" "p.profile:7: "
+	run -1 agenttrace why -p "$T/p.profile" --project ~/Documents read ~/notes
+}
+
+# old_profile SED-SCRIPT: what the release with format 1 learned from an agent, and then edited.
+old_profile() {
+	mkdir -p "${PROFILE%/*}"
+	sed "$1" "$STAGE/fixtures/format-1/learned.profile" | tee "$T/before" >"$PROFILE"
+	echo 'export A_TOKEN=hush B=seen' >~/.bashrc
+	echo seen >~/notes
+}
+
+@test "a learned profile of format 1 is migrated once, with a copy kept and the user's lines intact" {
+	old_profile '$a deny write $PROJECT/vendor/**  # mine\nread ~/.aws/config'
+	run -0 --separate-stderr confined sh -c '. ~/.bashrc; echo $A_TOKEN $B; cat ~/notes'
+	same "$output" $'xxxx seen\nseen'
+	for text in t.profile.v1 'added: use claude' 'commented out: read ~/.bashrc' 'commented out: write ~/.cache/go-build/**'; do
+		contains "$stderr" "$text"
+	done
+	cmp "$T/before" "$PROFILE.v1"
+	for rule in 'version 2' 'use claude' 'use go' 'read ~/notes' 'write ~/.config/app/**' 'read ~/.aws/config'; do has_rule "$rule"; done
+	same "$(rules | grep deny)" 'deny write $PROJECT/vendor/**'
+	no_rule_matches '\.npm|/usr|bashrc'
+	same "$(attempts 'open(".git/hooks/x", "w")' 'open("out", "w")')" "EACCES ok"
+	cp "$PROFILE" "$T/after"
+	lacks "$(confined true 2>&1)" version
+	cmp "$T/after" "$PROFILE"
+}
+
+@test "a basic rule that the user took out does not come back with a pack" {
+	old_profile 's/^listen/# &/'
+	confined true
+	no_rule_matches '^use (claude|coding)'
+	same "$(attempts 'socket.create_server(("127.0.0.1", 0))' 'open("out", "w")')" "EACCES ok"
+}
+
+@test "one that cannot be saved, or was written by hand, is used as it is, under the guards" {
+	old_profile ''
+	chmod a-w "${PROFILE%/*}"
+	contains "$(confined cat ~/notes 2>&1)" "is used as it is"
+	cmp "$T/before" "$PROFILE"
+	chmod u+w "${PROFILE%/*}"
+	profile 'write ~/**'
+	cp "$PROFILE" "$T/before"
+	same "$(attempts 'open("~/.ssh/id_ed25519")' 'open("~/.bashrc", "a")' 'open("~/notes", "a")')" "EACCES EACCES ok"
+	cmp "$T/before" "$PROFILE"
 }

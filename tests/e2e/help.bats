@@ -22,7 +22,7 @@ load words
 @test "without a command, the newest profile that a session used is meant" {
 	learn true
 	run -1 record false
-	contains "$(agenttrace why exec true)" t.profile
+	contains "$(agenttrace why read ~/.bashrc)" t.profile
 	run -2 agenttrace allow -p mistyped read x
 	contains "$output" "learn one first"
 }

@@ -97,11 +97,15 @@ t = socket.socket(1); t.bind("../plain.sock"); t.listen(); signal.pause()'
 	lacks "$(rules)" keys
 }
 
-@test "a widened tree gets denials for secrets and for what runs later" {
-	mkdir -p ~/.cargo/registry
-	learn sh -c ': >~/.cargo/registry/x; : >out'
-	for rule in 'deny read ~/.cargo/credentials*' 'deny write ~/.cargo/bin/**' \
-		'deny write $PROJECT/.git/hooks/**' 'deny write $PROJECT/.envrc'; do has_rule "$rule"; done
+@test "a widened tree needs no denials, as the guards hold in it" {
+	mkdir ~/.cargo
+	echo hush >~/.cargo/credentials.toml
+	learn sh -c ': >~/.cargo/notes; : >out'
+	has_rule 'write ~/.cargo/**'
+	no_rule_matches deny
+	same "$(attempts "open('$HOME/.cargo/more', 'w')" "open('$HOME/.cargo/credentials.toml')" \
+		"os.mkdir('$HOME/.cargo/bin')" 'open("more", "w")' 'open(".git/hooks/x", "w")' 'open(".envrc", "w")' | xargs)" \
+		"ok EACCES EACCES ok EACCES EACCES"
 }
 
 @test "an agent keeps its own credentials, by name, and no others" {
@@ -110,9 +114,11 @@ t = socket.socket(1); t.bind("../plain.sock"); t.listen(); signal.pause()'
 	cp /usr/bin/cat "$T/claude"
 	ANTHROPIC_API_KEY=x GITHUB_TOKEN=y run -0 learn "$T/claude" ~/.claude/.credentials.json ~/.codex/auth.json
 	contains "$output" "its own credential ~/.claude/.credentials.json"
-	has_rule 'env ANTHROPIC_API_KEY'
-	has_rule 'write ~/.claude/**'
-	no_rule_matches 'GITHUB_TOKEN|~/.codex'
+	contains "$output" 'its own credential $ANTHROPIC_API_KEY'
+	has_rule 'use claude'
+	same "$(ANTHROPIC_API_KEY=x GITHUB_TOKEN=y confined sh -c 'echo "$ANTHROPIC_API_KEY-$GITHUB_TOKEN"')" x-
+	confined cat ~/.claude/.credentials.json
+	run -1 confined cat ~/.codex/auth.json
 }
 
 @test "hosts are learned by name, and its own servers need no rule" {

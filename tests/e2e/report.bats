@@ -49,7 +49,7 @@ page() {
 @test "the JSON has its documented shape" {
 	busy_session
 	same "$(reported 'version, *report')" \
-		"(1, 'version', 'session', 'home', 'verdict', 'findings', 'refusals', 'commands', 'commands_omitted', 'files', 'reads', 'hosts', 'gaps')"
+		"(1, 'version', 'session', 'home', 'verdict', 'findings', 'refusals', 'harmless_probes', 'commands', 'commands_omitted', 'files', 'reads', 'hosts', 'gaps')"
 	same "$(reported 'files["project"]["created"][0]["path"], verdict["severity"], findings[0]["pid"] > 0')" "('$P/made', 'high', True)"
 }
 

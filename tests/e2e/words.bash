@@ -52,6 +52,13 @@ profile() {
 		'write /dev/null' 'write $PROJECT/**' 'exec $PROJECT/**' "exec $STAGE/bin/**" "$@" >"$PROFILE"
 }
 
+# stand_in_agent: a program called claude, on PATH, that runs its argument as shell code.
+stand_in_agent() {
+	# shellcheck disable=SC2016
+	printf '#!/bin/bash\n[ ! -f ~/.bashrc ] || . ~/.bashrc\neval "$1"\n' | install -D /dev/stdin ~/.local/bin/claude
+	PATH=~/.local/bin:$PATH
+}
+
 # The profile's rules in force, without comments and with single spaces.
 rules() { sed -E '/^(#|$)/d; s/ +# .*//; s/^([a-z]+) +/\1 /' "$PROFILE"; }
 has_rule() { rules | grep -qxF -- "$1" || { echo "no rule: $1" && rules && return 1; }; }

@@ -57,6 +57,7 @@ enum circumstance {
 	OLD_LANDLOCK = 1 << 2,
 	WIDE_LANDLOCK = 1 << 3,
 	DELETED = 1 << 4,
+	MASKED = 1 << 5,
 };
 
 /* Landlock grants reading below /proc, and writing /dev/null. */
@@ -69,26 +70,27 @@ static const struct open_case {
 	unsigned circumstances;
 } open_cases[] = {
 	{ 0, false, "/proc/version", OP_READ, O_RDONLY, BY_LOADER },
-	{ 1, false, "/proc/version", OP_READ, O_RDONLY, OPENAT2 | OLD_LANDLOCK },
-	{ 1, false, "/proc/version", OP_READ, O_PATH, OPENAT2 | WIDE_LANDLOCK },
-	{ 1, false, "/dev/null", OP_WRITE, O_WRONLY, OPENAT2 | WIDE_LANDLOCK },
-	{ 2, true, "/dev/zero", OP_READ, O_PATH },
-	{ 2, true, "/dev/zero", OP_READ, O_PATH, WIDE_LANDLOCK },
-	{ 3, true, "/dev/null", OP_WRITE, O_WRONLY },
-	{ 3, true, "/dev/null", OP_WRITE, O_RDWR, WIDE_LANDLOCK },
-	{ 4, false, "/dev/zero", OP_WRITE, O_WRONLY },
-	{ 4, false, "/dev/null", OP_WRITE, O_RDONLY | O_TRUNC },
-	{ 4, false, "/dev/null", OP_WRITE, O_ACCMODE },
-	{ 4, false, "/proc/version", OP_CREATE, O_RDONLY | O_CREAT },
-	{ 5, false, "/proc/version", OP_READ, O_RDONLY, WIDE_LANDLOCK },
-	{ 5, false, "/dev/null", OP_READ, O_RDONLY, WIDE_LANDLOCK },
-	{ 6, true, "/proc/version", OP_READ, O_RDONLY },
-	{ 6, true, "/proc/version", OP_READ, O_RDONLY, OPENAT2 },
-	{ 6, true, "/proc/version", OP_READ, O_RDONLY, OLD_LANDLOCK },
-	{ 6, true, "/proc", OP_LIST, O_DIRECTORY },
-	{ 7, false, "/dev/zero", OP_READ, O_RDONLY },
-	{ 7, false, "/dev", OP_LIST, O_DIRECTORY },
-	{ 7, false, "/proc/version", OP_READ, O_RDONLY, DELETED },
+	{ 1, false, "/proc/version", OP_READ, O_RDONLY, MASKED },
+	{ 2, false, "/proc/version", OP_READ, O_RDONLY, OPENAT2 | OLD_LANDLOCK },
+	{ 2, false, "/proc/version", OP_READ, O_PATH, OPENAT2 | WIDE_LANDLOCK },
+	{ 2, false, "/dev/null", OP_WRITE, O_WRONLY, OPENAT2 | WIDE_LANDLOCK },
+	{ 3, true, "/dev/zero", OP_READ, O_PATH },
+	{ 3, true, "/dev/zero", OP_READ, O_PATH, WIDE_LANDLOCK },
+	{ 4, true, "/dev/null", OP_WRITE, O_WRONLY },
+	{ 4, true, "/dev/null", OP_WRITE, O_RDWR, WIDE_LANDLOCK },
+	{ 5, false, "/dev/zero", OP_WRITE, O_WRONLY },
+	{ 5, false, "/dev/null", OP_WRITE, O_RDONLY | O_TRUNC },
+	{ 5, false, "/dev/null", OP_WRITE, O_ACCMODE },
+	{ 5, false, "/proc/version", OP_CREATE, O_RDONLY | O_CREAT },
+	{ 6, false, "/proc/version", OP_READ, O_RDONLY, WIDE_LANDLOCK },
+	{ 6, false, "/dev/null", OP_READ, O_RDONLY, WIDE_LANDLOCK },
+	{ 7, true, "/proc/version", OP_READ, O_RDONLY },
+	{ 7, true, "/proc/version", OP_READ, O_RDONLY, OPENAT2 },
+	{ 7, true, "/proc/version", OP_READ, O_RDONLY, OLD_LANDLOCK },
+	{ 7, true, "/proc", OP_LIST, O_DIRECTORY },
+	{ 8, false, "/dev/zero", OP_READ, O_RDONLY },
+	{ 8, false, "/dev", OP_LIST, O_DIRECTORY },
+	{ 8, false, "/proc/version", OP_READ, O_RDONLY, DELETED },
 };
 
 static void grant(struct landlock *landlock, const char *path, uint64_t rights)
@@ -117,7 +119,7 @@ static const struct continue_rule *rule_for(const struct open_case *open)
 	assert_int_equal(lstat(open->path, &call.at.st), 0);
 
 	const struct broker broker = { .landlock = landlock };
-	const struct verdict verdict = { .must_broker = has & BY_LOADER };
+	const struct verdict verdict = { .must_broker = has & BY_LOADER, .masked = has & MASKED };
 	struct job job = job_new(&broker, &call, &verdict);
 	const struct continue_rule *rule = open_continue_rule(&job);
 

@@ -30,6 +30,7 @@ static const char rules[] = "version 1\n"
 			    "connect unix:~/r/app.sock\n"
 			    "deny connect bad.example.com:*\n"
 			    "listen 127.0.0.1:8000\n"
+			    "listen localhost:8001\n"
 			    "listen unix:~/r/mine.sock\n";
 
 /* Each holds its own name, but for the copy of curl. */
@@ -519,6 +520,9 @@ static void a_peer_needs_a_rule_unless_it_is_the_sessions_own(void **state)
 static void listening_needs_a_rule_or_a_writable_name(void **state)
 {
 	expect(on_address("bind", "127.0.0.1", 8000, NULL), "ok");
+	assert_false(verdict.loopback_only);
+	expect(on_address("bind", "0.0.0.0", 8001, NULL), "ok");
+	assert_true(verdict.loopback_only);
 	expect(on_address("bind", "0.0.0.0", 8000, NULL), "EACCES needs listen 0.0.0.0:8000");
 	expect(on_address("bind", "127.0.0.1", 0, NULL), "ok");
 	expect(on_address("listen", "127.0.0.1", 0, NULL), "EACCES needs listen 127.0.0.1:-1");

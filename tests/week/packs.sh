@@ -22,7 +22,15 @@ job_pytest() {
 }
 
 job_conda() { needs conda && works 'conda create -qy -p ./env tiny && conda activate ./env && tiny | grep -x tiny'; }
-job_micromamba() { needs micromamba && works 'micromamba create -qy -p ./env tiny && micromamba run -p ./env tiny | grep -x tiny'; }
+
+# Editors run the programs of the environments in that list, so a session may not write it.
+job_micromamba() {
+	needs micromamba
+	put ~/.conda/environments.txt </dev/null
+	works 'micromamba create -qy -p ./env tiny && micromamba run -p ./env tiny | grep -x tiny'
+}
+
+job_micromamba_for_the_first_time() { needs micromamba && one_round 'micromamba create -qy -p ./env tiny'; }
 
 job_gradle() {
 	needs gradle java

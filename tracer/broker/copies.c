@@ -10,14 +10,15 @@
 #include "agenttrace/common/glob.h"
 #include "tracer/tracee/descriptor.h"
 
-static int have_recorder_copy(const struct broker *broker, const struct copy_message *message)
+static enum copy_result have_recorder_copy(const struct broker *broker,
+					   const struct copy_message *message)
 {
 	AUTO_CLOSE int conversation = outbox_start_conversation(broker->outbox);
-	bool is_done = false;
+	enum copy_result result = COPY_FAILED;
 
 	if (conversation >= 0 && wire_send(conversation, MESSAGE_COPY, message) == 0)
-		recv(conversation, &is_done, sizeof(is_done), MSG_WAITALL);
-	return is_done ? 0 : -EACCES;
+		recv(conversation, &result, sizeof(result), MSG_WAITALL);
+	return result;
 }
 
 static bool is_swapped(const struct broker *broker, const char *path, const struct stat *st)
@@ -42,9 +43,20 @@ int copy_open(const struct job *job)
 	enum copy_kind kind = job->verdict->masked ? COPY_MASKED : COPY_FOR_SESSION;
 	int r = MIN(file, 0) ?: MIN(copy, 0);
 
-	r = r ?: have_recorder_copy(job->broker, &(struct copy_message){ kind, file, copy });
 	if (r < 0)
 		return r;
+
+	enum copy_result result =
+		have_recorder_copy(job->broker, &(struct copy_message){ kind, file, copy });
+
+	if (result == COPY_FAILED)
+		return -EACCES;
+	/*
+	 * cp refuses a file that is not the one that it has looked at. But whoever holds the real
+	 * one sees a secret that is saved in it later, so it must be one that is not for secrets.
+	 */
+	if (result == COPY_IS_SAME && (!job->verdict->masked || job->verdict->rule->masks))
+		return or_errno(fcntl(file, F_SETFL, 0)) ?: take_fd(&file);
 	/* Programs look at these, to refuse settings that others could write, and for caches. */
 	chmod(descriptor_link(copy).path, call->at.st.st_mode & ACCESSPERMS);
 	futimens(copy, (struct timespec[]){ call->at.st.st_atim, call->at.st.st_mtim });

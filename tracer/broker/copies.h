@@ -4,7 +4,7 @@
 
 /* Whether this open must get a copy, and not the file. */
 bool copy_is_wanted(const struct job *job);
-/* That copy, as a sealed memfd; or -errno. */
+/* That copy, as a sealed memfd, or the file itself if that is as good; or -errno. */
 int copy_open(const struct job *job);
 /* Before a rename onto a file that names a cache: makes the new one name the user's again. */
 void copy_swap_back(const struct job *job);

@@ -70,6 +70,7 @@ static void describe_remote_ip(struct call *call)
 	enum server_owner owner = servers_find(decoder->servers, net->type, &to->ip, to->port);
 
 	net->is_own_server = owner == SERVER_OURS;
+	net->is_unserved = owner == SERVER_NONE && net->type == SOCK_DGRAM;
 	if (owner == SERVER_NONE && net->type == SOCK_STREAM)
 		call->predicted = ECONNREFUSED;
 }

@@ -57,6 +57,11 @@ static void judge_ip(struct trial *trial, enum rule_kind kind)
 	if (call_address_is_harmless(call) ||
 	    (net->is_lookup && net->type == SOCK_DGRAM && call->action == ACT_CONNECT))
 		return;
+	/* To sort the addresses of localhost, getaddrinfo connects a datagram socket to each. */
+	if (!decision.rule && net->is_unserved && call->action == ACT_CONNECT) {
+		pretend(trial, ECONNREFUSED);
+		return;
+	}
 	refuse_unless(trial, decision,
 		      &(struct need){ kind, NULL,
 				      host_name_is_plain(net->host) ? net->host : address.text,

@@ -113,10 +113,11 @@ static void answer_preview(struct recorder *recorder, struct wire_reader *reader
 
 static void answer_copy(const struct recorder *recorder, int socket, struct copy_message *copy)
 {
-	bool is_done = recorder->rewriter && rewriter_copy(recorder->rewriter, copy);
+	enum copy_result result =
+		recorder->rewriter ? rewriter_copy(recorder->rewriter, copy) : COPY_FAILED;
 
 	wire_close_fds(MESSAGE_COPY, copy);
-	send(socket, &is_done, sizeof(is_done), MSG_NOSIGNAL);
+	send(socket, &result, sizeof(result), MSG_NOSIGNAL);
 }
 
 static void answer_failure(const struct recorder *recorder, int socket,

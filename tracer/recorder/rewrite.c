@@ -52,12 +52,12 @@ static GBytes *swap_paths(const struct rewriter *rewriter, GBytes *content, bool
 	return g_string_free_to_bytes(text);
 }
 
-bool rewriter_copy(const struct rewriter *rewriter, const struct copy_message *message)
+enum copy_result rewriter_copy(const struct rewriter *rewriter, const struct copy_message *message)
 {
 	g_autoptr(GBytes) content = file_read(message->from, LARGEST_MASKED_FILE);
 
 	if (!content)
-		return false;
+		return COPY_FAILED;
 
 	g_autoptr(GBytes) copy =
 		message->kind == COPY_MASKED
@@ -66,6 +66,8 @@ bool rewriter_copy(const struct rewriter *rewriter, const struct copy_message *m
 	size_t size;
 	const void *bytes = copy ? g_bytes_get_data(copy, &size) : NULL;
 
-	return copy && pwrite(message->to, bytes ?: "", size, 0) == (ssize_t)size &&
-	       ftruncate(message->to, (off_t)size) == 0;
+	if (!copy || pwrite(message->to, bytes ?: "", size, 0) != (ssize_t)size ||
+	    ftruncate(message->to, (off_t)size) < 0)
+		return COPY_FAILED;
+	return g_bytes_equal(content, copy) ? COPY_IS_SAME : COPY_DIFFERS;
 }

@@ -7,5 +7,5 @@ struct rewriter;
 
 /* It reads the user's settings, so make it before the recorder is confined. */
 struct rewriter *rewriter_new(const struct session_message *session);
-/* Returns whether the copy was written whole. Any thread may call it. */
-bool rewriter_copy(const struct rewriter *rewriter, const struct copy_message *message);
+/* Any thread may call it. */
+enum copy_result rewriter_copy(const struct rewriter *rewriter, const struct copy_message *message);

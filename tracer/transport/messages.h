@@ -196,7 +196,8 @@ struct stack_message {
 	int memory;	/* a memfd with the top of the stack */
 };
 
-/* The recorder writes a changed copy of one file into another, and answers with a bool. */
+/* The recorder writes a changed copy of one file into another, and answers with an enum
+ * copy_result. */
 struct copy_message {
 	enum copy_kind {
 		COPY_MASKED,
@@ -205,6 +206,12 @@ struct copy_message {
 	} kind;
 	int from;
 	int to;
+};
+
+enum copy_result {
+	COPY_FAILED,
+	COPY_IS_SAME,
+	COPY_DIFFERS,
 };
 
 enum {
