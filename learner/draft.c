@@ -3,6 +3,7 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
+#include "learner/directories.h"
 #include "learner/registries.h"
 
 static void proposal_free(void *data)
@@ -118,13 +119,28 @@ static void note_own_secret(struct draft *draft, const struct use *use)
 		g_ptr_array_add(draft->own_secrets, g_strdup_printf("%s (%s)", path, row->what));
 }
 
-static bool is_settled(const struct draft *draft, const struct use *use, enum rule_kind need)
+/* The command itself must start under another PATH too, and in an export made under one. */
+static bool hangs_on_path(struct draft *draft, const struct use *use, const struct rule *rule)
+{
+	if (!rule->pack || !g_str_has_suffix(rule->pattern, "/*") ||
+	    use != draft->widener->usage->uses->pdata[0] || draft->from_refusals)
+		return false;
+
+	g_autofree char *software =
+		directory_outermost(draft->widener, use->path, directory_is_known_software);
+
+	return !software;
+}
+
+static bool is_settled(struct draft *draft, const struct use *use, enum rule_kind need)
 {
 	struct decision decision = use->host ? decide_endpoint(draft->policy, use, need)
 					     : draft_decide(draft, need, use->path);
 
 	if (!decision.rule || decision.rule->reason)
 		return is_replaced_cache(draft, use);
+	if (hangs_on_path(draft, use, decision.rule))
+		return false;
 	/*
 	 * $SCRATCH covers any name in /tmp that is free now. If the session used that name and it
 	 * has since gone, it may have been another program's file, which $SCRATCH would not cover.

@@ -22,6 +22,7 @@ static void add_symlink(struct draft *draft, const struct glob_index *index, con
 	const struct use *use = usage_find(draft->widener->usage, link);
 	struct decision known = draft_decide(draft, RULE_READ, link);
 	bool carried = (use && use->created) || (known.rule && !known.rule->masks &&
+						 !g_str_has_suffix(known.rule->pattern, "/*") &&
 						 !draft_is_temporary_tree(known.rule->pattern));
 
 	carried |= g_ptr_array_find_with_equal_func(draft->policy->links, link, g_str_equal, NULL);

@@ -127,6 +127,15 @@ static void add_guard(struct policy *policy, struct binding *guard)
 
 void policy_add_binding(struct policy *policy, const struct rule *rule, const char *glob)
 {
+	/*
+	 * Start-up files source scripts of the system's, which hold no secret. Masking one would
+	 * take the Landlock rule from all of /usr, and send every open there through the monitor.
+	 */
+	if (rule->guards && rule->masks && g_str_has_prefix(glob, "/usr/") &&
+	    !g_str_has_prefix(glob, "/usr/local/etc/") &&
+	    !path_is_within(glob, policy->dirs->home) && !rule->spares_project)
+		return;
+
 	struct binding *binding = g_new0(struct binding, 1);
 
 	binding->rule = rule;

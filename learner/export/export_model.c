@@ -145,9 +145,10 @@ static void note_use(struct feature_uses *uses, enum feature feature, const stru
 		return;
 
 	g_autofree char *line = feature == FEATURE_MASKED ? g_strdup(rule->pattern)
-				: rule->guards ? g_strconcat("the guard on ", rule->pattern, NULL)
-				: rule->pack   ? rule_line(RULE_USE, false, rule->pack)
-					       : rule_format(rule);
+				: rule->guards
+					? g_strdup("the guards on secrets and on what runs later")
+				: rule->pack ? rule_line(RULE_USE, false, rule->pack)
+					     : rule_format(rule);
 
 	note_line(uses, feature, line);
 }

@@ -31,8 +31,9 @@ learn_and_export() {
 @test "firejail: a readable home folder keeps its denials, and /usr can be allowed in parts" {
 	needs firejail
 	learn_and_export firejail
-	sed -i '\|^exec */usr/\*\*|d' "$PROFILE"
-	printf '%s\n' 'exec /usr/bin/**' 'exec /usr/lib*/**' 'read /usr/include/stdio.h' 'read ~/**' 'write ~/.app/**' \
+	sed -i '/^use /d' "$PROFILE"
+	printf '%s\n' 'symlink /bin' 'symlink /lib*' 'read /etc/ld.so.cache' 'write /dev/null' \
+		 'exec /usr/bin/**' 'exec /usr/lib*/**' 'read /usr/include/stdio.h' 'read ~/**' 'write ~/.app/**' \
 		'deny read ~/.ssh' >>"$PROFILE"
 	as_user agenttrace export -p t --format firejail >"$T/firejail" 2>"$T/losses"
 	run -2 as_user container=lxc firejail --quiet --profile="$T/firejail" -- sh -c 'exec 2>/dev/null; cat ~/Documents/diary ~/.ssh/id_ed25519

@@ -56,6 +56,9 @@ static void act(const struct passage *passage, struct job *job)
 
 	track_call(session, job->call, passage->goes_on);
 	if (!passage->goes_on) {
+		/* A caller that we could not look into may just have been killed. */
+		if (job->call->gap && !job_may_act(job))
+			return;
 		if (job->verdict->outcome == OUTCOME_REFUSE)
 			teller_note_refusal(session->broker.teller, &job->call->caller);
 		job_return(job, -job->verdict->error);
