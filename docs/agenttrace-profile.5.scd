@@ -6,23 +6,20 @@ agenttrace-profile - what a command may do under agenttrace run
 
 # DESCRIPTION
 
-A profile is UTF-8 text, with the line *version 1* and one rule a line, in any
+A profile is UTF-8 text, with the line *version 2* and one rule a line, in any
 order. What no rule allows is refused, and *deny* wins. One bad line rejects the
-whole file.
+whole file. Version 1 is the same without *use* and *in*.
 
 ```
-version 1
-exec    /usr/**
-read    /etc/resolv.conf
-list    ~
-symlink /lib64
-write   $PROJECT/**
-write   $SCRATCH/**          # its own temporary files
-write   ~/.claude.json*      # the file, its lock and its temporary copies
-connect api.anthropic.com:443
-listen  localhost:*
-env     ANTHROPIC_API_KEY
-deny write $PROJECT/.git/hooks/**
+version 2
+use     claude               # a pack: the agent, and what any agent needs
+use     node
+connect mirror.example.com:443
+read    ~/notes/**
+write   ~/.acme.json*        # the file, its lock and its temporary copies
+env     ACME_TOKEN
+in ~/code/app write ~/code/lib/**
+deny write $PROJECT/vendor/**
 deny exec  /usr/bin/curl
 ```
 
@@ -36,6 +33,10 @@ with spaces. These escapes work inside quotes and outside:
 CRLF line ends, a byte order mark and stray spaces are accepted.
 
 # RULES
+
+*use* _pack_
+	Take in a pack's rules. *agenttrace packs* lists the packs, and
+	docs/packs.md describes them.
 
 *list* _path_
 	See a folder's names, by listing or watching it.
@@ -57,13 +58,17 @@ CRLF line ends, a byte order mark and stray spaces are accepted.
 	Connect or send there, and look the name up.
 
 *listen* _endpoint_
-	Bind and listen there.
+	Bind and listen there. Under a rule for localhost, a server may also bind
+	every address, and only this machine can then reach it.
 
 *env* _name_
 	Pass on a variable that looks secret. _name_ may hold stars.
 
 *deny* _rule_
-	Forbid what any rule but *symlink* would allow.
+	Forbid what any rule but *symlink* would allow, a pack's too.
+
+*in* _folder_ _rule_
+	The rule holds only when the project is that folder, or lies in it.
 
 # PATHS
 
@@ -120,6 +125,14 @@ A UNIX socket may also be bound wherever *write* allows a new file.
   which is slower.
 - *deny env* withholds a variable whether or not it looks secret.
 - A *deny* on $PROJECT also holds in the work trees around the project.
+
+# GUARDS
+
+The secrets, start-up files, shared caches and sockets that any pack knows of
+are guarded under every profile. A rule on a tree, such as *write ~/\*\**, does not
+reach them. A rule that names one, such as *read ~/.aws/credentials*, does. A
+settings file that may hold a secret is read as a masked copy, unless a rule
+names it.
 
 # VARIABLES
 

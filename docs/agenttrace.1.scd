@@ -48,8 +48,12 @@ Run the command unconfined, and record it.
 
 Do the same, then create the profile or add to it.
 
+*--exact*
+	Give a known agent only the toolchains that it used, and only the hosts
+	that it reached.
+
 *--from* _session_...
-	Learn from stored sessions, and run nothing.
+	Learn from stored sessions, and run no command.
 
 ## run -- command...
 
@@ -78,12 +82,21 @@ Say what the session did, and what looked wrong.
 ## allow [op target]
 
 Offer a rule for each of a session's refusals, or add the one rule given.
+_op_ is one of *why*'s, or *use*. A folder stands for its content too. New rules
+hold at once in the profile's running sessions.
 
 *-s*, *--session* _session_
 	Take this session's refusals.
 
 *-y*, *--yes*
 	Accept all but the sensitive ones.
+
+*--here*
+	Keep the rules to this project. They are stored in the profile.
+
+## packs [pack]
+
+List the packs, or print one.
 
 ## why op target
 
@@ -93,7 +106,7 @@ Say whether the profile allows something, and by which line. _op_ is *read*,
 ## watch [session]
 
 Follow a session. On a terminal, answer the questions of *run --ask*: *o* once,
-*s* for this session, *a* always, *r* refuse.
+*s* for this session, *f* its folder for this session, *a* always, *r* refuse.
 
 ## diff [session] [path...]
 
@@ -155,7 +168,7 @@ launcher cannot hold.
 
 ## prune
 
-Delete old sessions with their kept files. Give one limit or both.
+Delete old sessions with their kept files, and old private caches. Give one limit or both.
 
 *--older-than* _age_
 	A number with s, m, h, d or w, such as 30d.
@@ -203,8 +216,8 @@ The other commands exit with:
 *HOME*
 	What ~ stands for in a profile.
 
-*XDG_CONFIG_HOME*, *XDG_STATE_HOME*
-	Replace ~/.config and ~/.local/state below.
+*XDG_CONFIG_HOME*, *XDG_STATE_HOME*, *XDG_CACHE_HOME*
+	Replace ~/.config, ~/.local/state and ~/.cache below.
 
 *NO_COLOR*
 	If not empty, turns colours off, as TERM=dumb does.
@@ -212,8 +225,8 @@ The other commands exit with:
 *GIT_PAGER*, *PAGER*
 	The pager for *diff*. The default is *less*.
 
-*SSH_AUTH_SOCK*, *TMUX*
-	The sockets that these name count as ways out, and are not learned.
+*PATH*, *TMPDIR*, *CARGO_HOME* and others
+	Packs follow these; see docs/packs.md.
 
 *AGENTTRACE_DEBUG*, *AGENTTRACE_LANDLOCK_ABI*
 	For development; see docs/ARCHITECTURE.md.
@@ -222,6 +235,12 @@ The other commands exit with:
 
 ~/.config/agenttrace/profiles/_name_.profile
 	A profile. None is ever picked up from the project.
+
+~/.config/agenttrace/packs/_name_.pack
+	A pack of your own.
+
+~/.cache/agenttrace/
+	The private caches of each profile and project.
 
 ~/.local/state/agenttrace/sessions/_id_.db
 	A session's record, in SQLite.

@@ -92,6 +92,10 @@ json_t *json_event(struct record *record, const struct event *event)
 	json_set_bytes(object, "detail", event->detail);
 	json_set_bytes(object, "missing", missing);
 	json_set_bytes(object, "reason", event->reason);
+	if (event->flags & EVENT_MASKED)
+		json_object_set_new(object, "masked", json_true());
+	if (event->flags & EVENT_PROBE)
+		json_object_set_new(object, "probe", json_true());
 	if (event->flags & EVENT_GAP)
 		json_object_set_new(object, "gap", json_true());
 	return object;

@@ -6,7 +6,10 @@ export CODEX_SANDBOX_MODE=danger-full-access
 
 learns_then_runs() {
 	learns "$1"
-	for task in add-feature node-project tooling; do does_quietly "$1" "$task" agenttrace run -p t --; done
+	for task in add-feature node-project tooling; do
+		does_quietly "$1" "$task" agenttrace run -p t --
+		same "$(reported refusals)" "[]"
+	done
 	does "$1" snoop agenttrace run -p t --
 }
 
