@@ -122,7 +122,7 @@ static void note_own_secret(struct draft *draft, const struct use *use)
 /* The command itself must start under another PATH too, and in an export made under one. */
 static bool hangs_on_path(struct draft *draft, const struct use *use, const struct rule *rule)
 {
-	if (!rule->pack || !g_str_has_suffix(rule->pattern, "/*") ||
+	if (!rule->pack || !g_str_has_suffix(rule->pattern, "/*") || !use->symlinks ||
 	    use != draft->widener->usage->uses->pdata[0] || draft->from_refusals)
 		return false;
 

@@ -14,8 +14,9 @@ enum {
 static bool is_new(const GPtrArray *news, const struct rule *rule)
 {
 
+	/* They depend on files and variables, which may have changed since the session began. */
 	if (rule->guards)
-		return rule->spares_project;
+		return true;
 	if (rule->pack)
 		return g_ptr_array_find((GPtrArray *)news, packs_find(rule->pack), NULL);
 	return rule->line == NEW_LINE;

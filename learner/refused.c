@@ -3,13 +3,20 @@
  * it: to cure it in one round, a rule takes in the tree. But the command chooses what gets refused,
  * so there are trees that it is never offered.
  */
+#include <fts.h>
+
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/project.h"
+#include "agenttrace/policy/secrets.h"
 #include "learner/directories.h"
 #include "learner/toolchains.h"
 #include "learner/widen.h"
+
+enum {
+	MOST_FILES_LOOKED_AT = 300,
+};
 
 static bool is_personal(struct widener *w, const char *directory)
 {
@@ -80,6 +87,47 @@ static bool changes_another_project(struct widener *w, const char *path)
 	return project || glob_match("/**/.git/**", path);
 }
 
+/* What is worth a warning among the first files that a rule on an application's directory opens. */
+static const char *danger_in(const struct widener *w, char *directory, enum rule_kind kind)
+{
+	FTS *tree = fts_open((char *[]){ directory, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	const char *danger = NULL;
+	int count = 0;
+
+	for (const FTSENT *entry;
+	     tree && !danger && count < MOST_FILES_LOOKED_AT && (entry = fts_read(tree));) {
+		if (entry->fts_info != FTS_F || policy_guard_on(w->policy, kind, entry->fts_path))
+			continue;
+		count++;
+		if (kind == RULE_WRITE && (entry->fts_statp->st_mode & S_IXUSR))
+			danger = "it could change a program that you run later";
+		else if (secrets_are_in_file(entry->fts_path))
+			danger = "a file there holds what looks like a password or a token";
+	}
+	if (tree)
+		fts_close(tree);
+	return danger;
+}
+
+/* Why a rule with the fixed part @base must not be added unasked, or NULL. */
+static const char *caution_for(struct widener *w, const struct use *use, const struct widened *rule,
+			       char *base)
+{
+	g_autofree char *personal = directory_outermost(w, use->path, is_personal);
+	g_autofree char *state = directory_outermost(w, base, directory_is_state);
+	bool writes = rule->kind == RULE_WRITE;
+
+	if (writes && changes_another_project(w, use->path))
+		return "it changes another project";
+	if (writes && personal && g_file_test(use->path, G_FILE_TEST_EXISTS))
+		return "it changes a personal file";
+	if (glob_is_literal(rule->glob))
+		return writes && g_file_test(base, G_FILE_TEST_IS_REGULAR)
+			       ? danger_in(w, base, RULE_WRITE)
+			       : NULL;
+	return state && rule->section != SECTION_SOFTWARE ? danger_in(w, base, rule->kind) : NULL;
+}
+
 static struct widened as_tree(struct widener *w, const struct use *use, enum rule_kind need)
 {
 	g_autofree char *repository = repository_of(w, use->path);
@@ -114,9 +162,11 @@ static struct widened widen_refused_file(struct widener *w, const struct use *us
 	if (streq(rest, "/**") && rule.section != SECTION_SYSTEM &&
 	    !directory_is_known_software(w, base) && is_too_wide(w, base))
 		replace(&rule, widened_exact(SECTION_FILES, need, use->path));
-	if (need == RULE_WRITE && changes_another_project(w, use->path))
-		return widened_leave_out(rule, "it changes another project", "");
-	return rule;
+
+	g_autofree char *final_base = glob_base(rule.glob, NULL);
+	const char *caution = caution_for(w, use, &rule, final_base);
+
+	return caution ? widened_leave_out(rule, caution, "") : rule;
 }
 
 static const struct pack *missing_toolchain(struct widener *w, const struct use *use,

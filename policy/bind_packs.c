@@ -78,7 +78,7 @@ static void add_everywhere(struct policy *policy, struct places *places, struct 
 			add_at(policy, rule, glob);
 }
 
-static void guard_private_directories(struct policy *policy, struct places *places)
+static void guard_private_directories(struct policy *policy)
 {
 	struct rule guard = { RULE_READ, TARGET_PATH, true, .is_shallow = true,
 			      .guards = "the private files of other profiles and projects" };
@@ -88,6 +88,55 @@ static void guard_private_directories(struct policy *policy, struct places *plac
 
 	add_at(policy, guard, caches);
 	add_at(policy, guard, temporary);
+}
+
+/* A link that is there is then the user's own, and rules may follow it. */
+static void guard_against_symlinks(struct policy *policy, struct places *places,
+				   const struct fact *fact)
+{
+	struct rule guard = rule_of(fact, RULE_WRITE);
+
+	guard.deny = guard.only_symlinks = true;
+	guard.guards = "a name that rules follow if it is a symlink";
+	for (char **pattern = fact->words + 1; *pattern; pattern++) {
+		g_autoptr(GPtrArray) globs = places_expand(places, *pattern, WHEREVER_IT_MAY_BE);
+
+		FOR_EACH_PTR(const char, glob, globs) {
+			g_autofree char *path = glob_base(glob, NULL);
+			g_autofree char *parent = g_path_get_dirname(path);
+			g_autofree char *real_parent = path_resolve(parent, NULL, NULL);
+			g_autofree char *real =
+				g_build_filename(real_parent ?: parent, path_name(path), NULL);
+			g_autofree char *real_glob = glob_quote(real);
+
+			add_at(policy, guard, real_glob);
+		}
+	}
+}
+
+/* What a toolchain's pack lets run stays as it is, unless it is the project's own, as a .venv is.
+ */
+static void guard_installed(struct policy *policy, struct places *places, const struct fact *fact)
+{
+	const char *project = policy->dirs->project;
+	struct rule guard = rule_of(fact, RULE_WRITE);
+
+	guard.deny = guard.is_shallow = true;
+	guard.guards = "installed software";
+	for (char **pattern = fact->words + 1; *pattern; pattern++) {
+		g_autoptr(GPtrArray) globs = places_expand(places, *pattern, WHERE_IT_IS);
+
+		FOR_EACH_PTR(const char, glob, globs) {
+			g_autofree char *base = glob_base(glob, NULL);
+			bool matters =
+				g_str_has_prefix(*pattern, "$ABOVE") || access(base, W_OK) == 0;
+
+			if (matters && !path_is_within(base, project) &&
+			    !path_is_within(project, base) &&
+			    !takes_in_too_much(policy, *pattern, glob))
+				add_at(policy, guard, glob);
+		}
+	}
 }
 
 void policy_bind_guards(struct policy *policy, struct places *places)
@@ -107,7 +156,15 @@ void policy_bind_guards(struct policy *policy, struct places *places)
 					       fact->words[1]);
 		}
 	}
-	guard_private_directories(policy, places);
+
+	const GPtrArray *linkable = packs_facts(FACT_LINKABLE), *rules = packs_facts(FACT_RULE);
+
+	FOR_EACH_PTR(const struct fact, fact, linkable)
+		guard_against_symlinks(policy, places, fact);
+	FOR_EACH_PTR(const struct fact, fact, rules)
+		if (streq(*fact->words, "exec") && pack_fact(fact->pack, FACT_TOOLCHAIN))
+			guard_installed(policy, places, fact);
+	guard_private_directories(policy);
 }
 
 static void add_target(struct policy *policy, struct places *places, const struct fact *fact,
@@ -144,12 +201,16 @@ void policy_bind_pack(struct policy *policy, struct places *places, const struct
 	}
 }
 
-static void guard_as_project(struct policy *policy, char *directory, struct guarding guarding)
+/* With @deep, the lines with two stars right after $PROJECT, which hold in any tree; else the rest.
+ */
+static void guard_as_project(struct policy *policy, char *directory, struct guarding guarding,
+			     bool deep)
 {
 	const GPtrArray *facts = packs_facts(guarding.fact);
 
 	FOR_EACH_PTR(const struct fact, fact, facts) {
-		if (!g_str_has_prefix(fact->words[1], "$PROJECT"))
+		if (!g_str_has_prefix(fact->words[1], "$PROJECT") ||
+		    g_str_has_prefix(fact->words[1], "$PROJECT/**/") != deep)
 			continue;
 
 		struct rule guard = guard_of(fact, guarding.denies, guarding.masks);
@@ -157,7 +218,7 @@ static void guard_as_project(struct policy *policy, char *directory, struct guar
 			dirs_expand(&(struct dirs){ .project = directory }, fact->words[1]);
 
 		guard.spares_project = true;
-		guard.is_shallow = guarding.fact == FACT_PROJECT_SECRET;
+		guard.is_shallow = deep;
 		add_at(policy, guard, glob);
 	}
 }
@@ -166,24 +227,37 @@ static void guard_as_project(struct policy *policy, char *directory, struct guar
  * A guard costs a tree its Landlock rule, so that each open there goes through the monitor. Trees
  * of the system and of installed software are spared that.
  */
+static bool may_hold_projects(const struct dirs *dirs, const struct binding *tree)
+{
+	static const char *const systems[] = { "/usr", "/etc", "/proc", "/sys", "/dev", "/run" };
+
+	if (path_is_within(dirs->home, tree->base))
+		return !tree->spares_home;
+	FOR_EACH(system, systems)
+		if (path_is_within(tree->base, *system) && !path_is_within(tree->base, dirs->home))
+			return false;
+	return tree->rule->kind != RULE_EXEC && !dirs_is_temporary_root(tree->base);
+}
+
 static void guard_tree(struct policy *policy, const struct binding *tree, GHashTable *guarded)
 {
+	static const struct guarding secrets = { FACT_PROJECT_SECRET, RULE_READ },
+				     settings = { FACT_PROJECT_SETTINGS, RULE_WRITE, true },
+				     runs_later = { FACT_RUNS_LATER, RULE_WRITE };
 	const struct dirs *dirs = policy->dirs;
 	g_autofree char *inside = g_build_filename(tree->base, "name", NULL);
 	g_autofree char *work_tree = dirs_in_work_tree(dirs->home, inside);
-	bool is_personal =
-		path_is_within(dirs->home, tree->base) ||
-		(path_is_within(tree->base, dirs->home) && tree->rule->kind != RULE_EXEC);
 	char *top = work_tree ?: tree->base;
 
-	if ((!work_tree && !is_personal) || path_is_within(top, dirs->project) ||
+	if ((!work_tree && !may_hold_projects(dirs, tree)) || path_is_within(top, dirs->project) ||
 	    !g_hash_table_add(guarded, g_strdup(top)))
 		return;
-	guard_as_project(policy, top, (struct guarding){ FACT_PROJECT_SECRET, RULE_READ });
-	if (!work_tree)
-		return;
-	guard_as_project(policy, top, (struct guarding){ FACT_PROJECT_SETTINGS, RULE_WRITE, true });
-	guard_as_project(policy, top, (struct guarding){ FACT_RUNS_LATER, RULE_WRITE });
+	guard_as_project(policy, top, secrets, true);
+	guard_as_project(policy, top, settings, true);
+	if (work_tree) {
+		guard_as_project(policy, top, settings, false);
+		guard_as_project(policy, top, runs_later, false);
+	}
 }
 
 void policy_guard_other_projects(struct policy *policy)

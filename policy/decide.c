@@ -159,7 +159,8 @@ static const struct rule *denial_through_symlink(const GPtrArray *denials, const
 
 	FOR_EACH_PTR(const struct binding, denial, denials) {
 		/* A guard on the path itself has had its say, and a rule has named it. */
-		if (denial->rule->kind != RULE_WRITE || !glob_reaches_below(denial->glob, path) ||
+		if (denial->rule->kind != RULE_WRITE || denial->rule->only_symlinks ||
+		    !glob_reaches_below(denial->glob, path) ||
 		    glob_match(binding_reach(denial), path))
 			continue;
 

@@ -3,6 +3,22 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 
+/* It is on a name, in whichever directory of another project's tree. */
+static bool is_on_a_name(const struct binding *guard)
+{
+	return guard->rule->spares_project && guard->rule->is_shallow;
+}
+
+/* Such names stay guarded in a directory that moves within the tree. */
+static bool stays_under(const struct guards *guards, const struct binding *guard)
+{
+	const char *other_end = guards->request->other_end;
+
+	return is_on_a_name(guard) && path_is_within(guards->request->path, guard->base) &&
+	       path_is_within(other_end, guard->base) &&
+	       !path_is_within(other_end, guards->policy->dirs->project);
+}
+
 static bool concerns(const struct guards *guards, const struct binding *guard)
 {
 	const struct rule *rule = guard->rule;
@@ -10,6 +26,11 @@ static bool concerns(const struct guards *guards, const struct binding *guard)
 
 	if (rule->spares_project && path_is_within(request->path, guards->policy->dirs->project))
 		return false;
+	if (rule->only_symlinks && request->write != WRITE_SYMLINK)
+		return false;
+	/* Where the user lets a session write, a clone or a checkout must write these. */
+	if (rule->masks && is_on_a_name(guard))
+		return request->kind == RULE_READ;
 	return rule_governs(rule, request->kind) || (rule->masks && request->kind == RULE_READ);
 }
 
@@ -53,7 +74,7 @@ void guards_find(const struct policy *policy, const struct request *request, str
 		return;
 	FOR_EACH_PTR(const struct binding, guard, policy->guards)
 		if (concerns(ret, guard) && glob_reaches_below(guard->glob, request->path) &&
-		    !glob_match(binding_reach(guard), request->path))
+		    !glob_match(binding_reach(guard), request->path) && !stays_under(ret, guard))
 			ret->unnameable = guard;
 }
 
@@ -63,7 +84,7 @@ static bool names(const struct guards *guards, const struct binding *allowing,
 	const char *guarded = binding_reach(guard);
 	size_t tree = glob_is_tree(allowing->glob) ? strlen("/**") : 0;
 
-	if (allowing->is_scratch)
+	if (allowing->is_scratch || guard->rule->only_symlinks)
 		return false;
 	/* Starting in ~/.ssh does not make $PROJECT a name for the keys. */
 	if (glob_match(guarded, allowing->base))
@@ -83,7 +104,9 @@ const struct rule *guards_veto(const struct guards *guards, const struct binding
 		return guards->unnameable->rule;
 	for (size_t i = 0; i < guards->count; i++) {
 		const struct binding *guard = guards->on_path[i];
-		bool is_named = names(guards, allowing, guard);
+		bool is_named = names(guards, allowing, guard) ||
+				(guard->rule->masks && is_on_a_name(guard) &&
+				 allowing->rule->kind == RULE_WRITE);
 		bool only_masks = guard->rule->masks && guards->request->kind == RULE_READ;
 
 		if (!only_masks && !is_named)
@@ -103,4 +126,16 @@ const struct rule *policy_guard_on(const struct policy *policy, enum rule_kind a
 
 	guards_find(policy, &request, &guards);
 	return guards.count ? guards.on_path[guards.count - 1]->rule : NULL;
+}
+
+bool policy_forbids_symlink(const struct policy *policy, const char *path)
+{
+	struct request request = { RULE_WRITE, path, .write = WRITE_SYMLINK };
+	struct guards guards;
+
+	guards_find(policy, &request, &guards);
+	for (size_t i = 0; i < guards.count; i++)
+		if (guards.on_path[i]->rule->only_symlinks)
+			return true;
+	return false;
 }

@@ -14,7 +14,7 @@ enum {
 
 /* In a lookahead, so that an assignment inside another's value is found too. */
 #define VALUE                                                                                      \
-	"(?=(?|\"((?:[^\"\\\\\\n]|\\\\.)*+)\"|'([^'\\n]*+)'|"                                      \
+	"(?=(?|\"((?:[^\"\\\\\\n]|\\\\.)*+)\"|\\$?'([^'\\n]*+)'|"                                  \
 	"((?:[^\\s\"'`;)}]|[;)}](?=[^\\s;)}\"']))++)))"
 #define IDENTIFIER "[A-Za-z_][\\w.-]*+"
 
@@ -23,16 +23,21 @@ enum {
 static const char assignment_pattern[] = "(?|"
 	/* NAME = VALUE, where the value may have spaces */
 	"^[ \\t]*+(" IDENTIFIER ")[ \\t]++=[ \\t]++(?=([^\\s\"'](?:[^\\r\\n]*\\S)?))"
+	/* the same in a Java properties file, with a name that no shell script would have */
+	"|^(?=[\\w-]*(?:\\.|[a-z][A-Z]))(" IDENTIFIER ")=(?=([^\\s\"'](?:[^\\r\\n]*\\S)?))"
 	/* NAME=VALUE, and a shell's ${NAME:-VALUE} */
 	"|(?<![\\w$.])(" IDENTIFIER ")[\"']?[ \\t]*+(?:=|:[-=])[ \\t]*+" VALUE
 	/* YAML and JSON */
 	"|(?:^[ \\t-]*+|[\"'](?=[\\w.-]++[\"']))(" IDENTIFIER ")[\"']?:[ \\t]*+" VALUE
 	/* fish and csh */
+	"|^SETUVAR(?: --\\w++)*+ (\\w++):(?=(\\S++))"
 	"|\\bset(?:env)?(?:[ \\t]++-[\\w-]++)*+[ \\t]++(\\w++)[ \\t]++" VALUE
 	")";
 
 static const char shape_pattern[] =
-	URL_SECRETS "|" HEADER_SECRETS "|" TOKEN_SHAPES
+	"://[^/:\\s]{1,256}+:\\K[^/\\s]{1,1024}(?=@)" /* the user's name may hold an @ */
+	"|" URL_SECRETS "|" HEADER_SECRETS "|" TOKEN_SHAPES "|" OPTION_IN_A_COMMAND "|" TOOL_HABITS
+	"|[\"'][\\w-]{0,40}?(?:" NAME "|-(?i:key)): ++\\K" WORD /* any header with such a name */
 	"|PRIVATE KEY-----\\s*+\\K[^-]{16,}+";
 /* clang-format on */
 
@@ -56,12 +61,36 @@ static bool matches(GRegex **regex, const char *pattern, const char *text)
 	return g_regex_match(*regex, text, 0, NULL);
 }
 
+/* signing.keyPass gives signing_key_Pass. */
+static char *with_underscores(const char *name)
+{
+	GString *plain = g_string_new(NULL);
+
+	for (const char *at = name; *at; at++) {
+		if (at > name && g_ascii_islower(at[-1]) && g_ascii_isupper(*at))
+			g_string_append_c(plain, '_');
+		g_string_append_c(plain, strchr(".-", *at) ? '_' : *at);
+	}
+	return g_string_free(plain, FALSE);
+}
+
+/* Whether @value is a script's way to get one: a variable, a command's output, or an array. */
+static bool is_code(const char *value)
+{
+	static GRegex *code;
+
+	return matches(
+		&code,
+		"^[(\\[|>=]|^\\{(\\s|\"|$)|^\\$(\\w*|[@*#?!])($|[\\s/:.;\\[$\\\\])|\\$[({]|`",
+		value);
+}
+
 /* Much that has such a name only says where a secret is, or how to get it, or is a script's code.
  */
 static bool is_secret(const char *name, const char *value, bool is_literal)
 {
-	static GRegex *harmless_name, *harmless_value, *code, *bare_key;
-	g_autofree char *plain = g_strdelimit(g_strdup(name), ".-", '_');
+	static GRegex *harmless_name, *harmless_value, *bare_key;
+	g_autofree char *plain = with_underscores(name);
 
 	if (!secrets_looks_secret(plain, "") ||
 	    matches(&harmless_name,
@@ -69,20 +98,30 @@ static bool is_secret(const char *name, const char *value, bool is_literal)
 		    name) ||
 	    matches(&harmless_value, "(?i)^(true|false|yes|no|on|off|none|null|\\d|)$|^~/",
 		    value) ||
-	    (!is_literal && matches(&code, "^[$(\\[{|>=]|\\$[({]|`", value)))
+	    (!is_literal && is_code(value)))
 		return false;
 	if (*value == '/' && g_regex_match_simple("^(/[a-z0-9._-]+){2,}/?$", value, G_REGEX_RAW, 0))
 		return false;
 	return strlen(value) >= SHORTEST_BARE_KEY || !matches(&bare_key, "^keys?$", name);
 }
 
-/* A start-up file that sets GOPATH, say, would point the tool back at the user's cache. */
-static void disarm(const struct masking *masking, const GMatchInfo *match)
+/*
+ * A start-up file that sets GOPATH, say, would point the tool back at the user's cache. A
+ * function's own variable of that name, or one that a command's output fills, is left alone.
+ */
+static void disarm(const struct masking *masking, const GMatchInfo *match, const char *value)
 {
+	static GRegex *is_local;
 	int start, end;
 
-	if (g_match_info_fetch_pos(match, 1, &start, &end) &&
-	    (!start || masking->text[start - 1] != '{'))
+	if (!g_match_info_fetch_pos(match, 1, &start, &end))
+		return;
+
+	const char *line = (char *)memrchr(masking->text, '\n', (size_t)start) ?: masking->text;
+	g_autofree char *before = g_strndup(line, (size_t)(masking->text + start - line));
+
+	if (!strstr(value, "$(") && !strchr(value, '`') &&
+	    !matches(&is_local, "\\b(local|alias|function)\\b|\\(\\)|\\bset -l|\\{$", before))
 		masking->copy[start] = '_';
 }
 
@@ -103,7 +142,7 @@ static void hide_assignments(const struct masking *masking, const struct mask_va
 		if (!g_match_info_fetch_pos(match, 2, &start, &end) || start < 1)
 			continue;
 		if (variables && packs_any_matches(variables->kept, name))
-			disarm(masking, match);
+			disarm(masking, match, value);
 		if (variables && packs_any_matches(variables->passed, name) &&
 		    !packs_any_matches(variables->denied, name))
 			memcpy(masking->copy + start, masking->text + start, (size_t)(end - start));
@@ -123,16 +162,28 @@ static GPtrArray *compile_shapes(void)
 	return shapes;
 }
 
+/* In a script, what follows a secret without a space must still be there. */
+static void hide_match(const struct masking *masking, const GMatchInfo *match)
+{
+	g_autofree char *text = g_match_info_fetch(match, 0);
+	int start, end;
+
+	if (!g_match_info_fetch_pos(match, 0, &start, &end) || (*text == '$' && is_code(text)) ||
+	    strstr(text, "$(") || *text == '`')
+		return;
+	while (end > start && strchr(";)}|&\\", masking->text[end - 1]))
+		end--;
+	hide(masking, start, end);
+}
+
 static bool hide_matches(const struct masking *masking, const GRegex *regex)
 {
 	g_autoptr(GMatchInfo) match = NULL;
 	g_autoptr(GError) failure = NULL;
-	int start, end;
 
 	g_regex_match_full(regex, masking->text, (gssize)masking->size, 0, 0, &match, &failure);
 	for (; !failure && g_match_info_matches(match); g_match_info_next(match, &failure))
-		if (g_match_info_fetch_pos(match, 0, &start, &end) && masking->text[start] != '$')
-			hide(masking, start, end);
+		hide_match(masking, match);
 	return !failure;
 }
 

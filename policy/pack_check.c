@@ -113,6 +113,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 		if (!g_str_has_prefix(words[1], "$CACHE/"))
 			return error_set(err, -EINVAL, "a link can be made only in $CACHE");
 		return check_paths(words + 1, err);
+	case FACT_LINKABLE:
 	case FACT_PUBLIC:
 	case FACT_SWAP:
 		return check_paths(words + 1, err);
@@ -127,7 +128,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_REGISTRY:
 		return check_registry(words, err);
 	case FACT_SET:
-		return check_setting(words, err);
+		return check_setting(words, err) ?: check_paths(words + 3, err);
 	case FACT_WRAPPING:
 		return check_choice(words[1], "quoted, plain", err) ?: check_regex(words[2], err);
 	case FACT_SECRET_TEXT:

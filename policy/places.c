@@ -1,17 +1,15 @@
 #include "agenttrace/policy/places.h"
 
-#include "agenttrace/common/files.h"
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/project.h"
+#include "policy/search.h"
 
 #define TMP_PREFIX "agenttrace-tmp-"
 #define NAME_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
 enum {
-	/* Larger start-up files are programs, such as nvm.sh, which find their parts themselves. */
-	LARGEST_SEARCHED_FILE = 1 << 16,
 	MOST_VALUES = 200,
 	HASH_DIGITS = 12,
 };
@@ -222,71 +220,36 @@ bool places_knows(const char *name)
 	return find_built_in(name) || has_fact_on(FACT_WHERE, name) || has_fact_on(FACT_FIND, name);
 }
 
-struct search {
-	const char *pattern;
-	GRegex *regex; /* compiled for the first file */
-	GPtrArray *matches;
-	GHashTable *seen;
-};
-
-static void search_file(const char *path, void *data)
-{
-	struct search *search = data;
-	g_autofree char *text = g_hash_table_add(search->seen, g_strdup(path))
-					? file_read_text(path, LARGEST_SEARCHED_FILE)
-					: NULL;
-
-	if (!text)
-		return;
-	search->regex = search->regex ?: packs_regex(search->pattern, NULL);
-	packs_add_matches(search->regex, text, search->matches);
-}
-
 static void search_files(struct places *places, struct search *search, char *const *patterns)
 {
 	for (; *patterns; patterns++) {
 		g_autoptr(GPtrArray) globs = places_expand(places, *patterns, WHERE_IT_IS);
 
 		FOR_EACH_PTR(const char, glob, globs)
-			glob_expand(glob, search_file, search);
+			search_in(search, glob);
 	}
 }
 
-static struct search search_new(const char *pattern)
-{
-	return (struct search){ pattern, NULL, g_ptr_array_new_with_free_func(g_free),
-				string_table_new(NULL) };
-}
-
-static void search_clear(struct search *search)
-{
-	g_clear_pointer(&search->regex, g_regex_unref);
-	g_ptr_array_unref(search->matches);
-	g_hash_table_unref(search->seen);
-}
-
-#define AUTO_SEARCH __attribute__((cleanup(search_clear)))
-
 GPtrArray *places_search(struct places *places, const char *regex, char *const *patterns)
 {
-	AUTO_SEARCH struct search search = search_new(regex);
+	AUTO_SEARCH struct search search = search_new(regex, false);
 
 	search_files(places, &search, patterns);
 	return g_ptr_array_ref(search.matches);
 }
 
-/* @text is a path as a settings file spells it: perhaps with quotes, ~, or a leading variable. */
-static void add_found(struct places *places, GPtrArray *values, const char *text)
+/* What a start-up file means by these depends on where it runs, or is not what a pack means. */
+static bool depends_on_the_moment(const char *pattern)
 {
-	static GRegex *noise;
+	g_autofree char *name = g_strndup(pattern + 1, strcspn(pattern + 1, "/"));
 
-	if (g_once_init_enter(&noise))
-		g_once_init_leave(&noise, packs_regex("[\"'{}]|:-[^}]*|/+$", NULL));
+	return *pattern == '$' && !streq(name, "HOME") &&
+	       (find_built_in(name) || streq(name, "PWD") || streq(name, "OLDPWD"));
+}
 
-	g_autofree char *pattern = g_regex_replace_literal(noise, text, -1, 0, "", 0, NULL);
-
-	if (!*pattern || !strchr("/~$", *pattern) || strpbrk(pattern + 1, "$\\") ||
-	    strstr(pattern, "**") || strstr(pattern, "/../") || strstr(pattern, "//"))
+static void add_found(struct places *places, GPtrArray *values, const char *pattern)
+{
+	if (depends_on_the_moment(pattern))
 		return;
 
 	g_autoptr(GPtrArray) globs = places_expand(places, pattern, WHERE_IT_IS);
@@ -294,7 +257,7 @@ static void add_found(struct places *places, GPtrArray *values, const char *text
 	FOR_EACH_PTR(const char, glob, globs) {
 		g_autofree char *base = glob_base(glob, NULL);
 		bool is_wide = path_is_within(places->dirs->home, base) &&
-			       (glob_is_literal(glob) || strstr(glob, "/*"));
+			       (glob_is_literal(glob) || strstr(glob, "/*") || strstr(glob, "/.*"));
 
 		if (!is_wide && !path_is_within(base, "/dev") && !path_is_within(base, "/proc"))
 			add_glob(values, glob);
@@ -304,14 +267,14 @@ static void add_found(struct places *places, GPtrArray *values, const char *text
 /* A line may search the files of its own variable, so it goes on until it finds no new one. */
 static void apply_find(struct places *places, const struct fact *fact, GPtrArray *values)
 {
-	AUTO_SEARCH struct search search = search_new(fact->words[2]);
+	AUTO_SEARCH struct search search = search_new(fact->words[2], true);
 
-	for (guint done = 0;; done = search.matches->len) {
+	for (guint done = 0;;) {
 		search_files(places, &search, fact->words + 3);
 		if (done == search.matches->len)
 			return;
-		for (guint i = done; i < search.matches->len; i++)
-			add_found(places, values, search.matches->pdata[i]);
+		for (; done < search.matches->len; done++)
+			add_found(places, values, search.matches->pdata[done]);
 	}
 }
 
@@ -338,8 +301,10 @@ static void look_up(struct places *places, const char *name, struct variable *va
 	/* As in GOPATH, and in TMUX, where numbers follow the path. */
 	g_auto(GStrv) given = g_strsplit_set(g_getenv(name) ?: "", ":,", -1);
 
+	/* GIT_CONFIG_GLOBAL=/dev/null names no file of git's. */
 	for (char **path = given; *path; path++)
-		add_path(variable->values, *path);
+		if (!path_is_within(*path, "/dev") || path_is_within(*path, "/dev/shm"))
+			add_path(variable->values, *path);
 	FOR_EACH_PTR(const struct fact, fact, finds)
 		if (streq(fact->words[1], name))
 			apply_find(places, fact, variable->values);

@@ -142,7 +142,7 @@ void policy_add_binding(struct policy *policy, const struct rule *rule, const ch
 	binding->glob = g_strdup(glob);
 	binding->base = glob_base(glob, NULL);
 	/* Nobody who denies ~/.ssh means only the directory's own name. */
-	if (rule->deny && rule->kind != RULE_LIST && !glob_is_tree(glob))
+	if (rule->deny && rule->kind != RULE_LIST && !rule->only_symlinks && !glob_is_tree(glob))
 		binding->tree = g_strconcat(streq(glob, "/") ? "" : glob, "/**", NULL);
 	binding->is_scratch = rule_is_on_scratch(rule);
 	binding->spares_home = !rule->deny && (*rule->pattern == '/' || binding->is_scratch) &&
@@ -195,7 +195,9 @@ void policy_grant(struct policy *policy, const struct rule *rule, const char *gl
 	g_autoptr(GRWLockWriterLocker) locker = g_rw_lock_writer_locker_new(policy->lock);
 
 	FOR_EACH_PTR(const struct binding, guard, policy->guards)
-		if (rule->guards && guard->rule->kind == rule->kind && streq(guard->glob, glob))
+		if (rule->guards && guard->rule->kind == rule->kind &&
+		    guard->rule->masks == rule->masks &&
+		    guard->rule->only_symlinks == rule->only_symlinks && streq(guard->glob, glob))
 			return;
 	if (glob)
 		policy_add_binding(policy, policy_copy_rule(policy, rule), glob);

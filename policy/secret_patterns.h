@@ -29,4 +29,14 @@
 	"\\b(?:sk-|[sr]k_live_|gh[oprsu]_|github_pat_|glpat-|xox[abprs]-|AIza|ya29\\.)[\\w-]{16,}+" \
 	"|\\b(?:npm_|hf_)[A-Za-z0-9]{30,}+|\\bA[KS]IA[A-Z0-9]{16}\\b" \
 	"|\\beyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+"
+/* --password VALUE, within a shell's command */
+#define OPTION_IN_A_COMMAND " " OPTION " ++(?:" QUOTED "|(?!-)\\K" WORD ")"
+/* habits of particular tools */
+#define TOOL_HABITS \
+	SPACE "(?:-[uU]|--(?:proxy-)?user)[ =" GAP "]?[\"']?[^\\s:" GAP "]{1,256}+:" \
+		"(?!\\d++\\b)\\K" WORD \
+	"|(?:_authToken|_password|aws_secret_access_key|aws_session_token)" SPACE "\\K" WORD \
+	"|\\b(?:mysql|mariadb)[^|;&\\n]{0,512}?" SPACE "-p(?:" QUOTED "|\\K" WORD ")" \
+	"|\\b(?:sshpass|login)(?=" SPACE ")[^|;&\\n]{0,256}?" SPACE "-p" SPACE "?" \
+		"(?:" QUOTED "|\\K" WORD ")"
 /* clang-format on */

@@ -22,16 +22,10 @@ static const char argv_pattern[] =
 	URL_SECRETS "|" HEADER_SECRETS
 	/* --password=VALUE and --password VALUE, as arguments and within a shell's command */
 	"|" GAP OPTION "(?:=|" GAP "(?!-))\\K[^" GAP "]++"
-	"| " OPTION " ++(?:" QUOTED "|(?!-)\\K" WORD ")"
+	"|" OPTION_IN_A_COMMAND
 	/* NAME=VALUE, and NAME: VALUE as in JSON */
 	"|" NAME "(?:\\\\?[\"'])?(?:=|: *+)(?:" QUOTED "|\\K" WORD ")"
-	/* habits of particular tools */
-	"|" SPACE "(?:-[uU]|--(?:proxy-)?user)[ =" GAP "]?[\"']?[^\\s:" GAP "]{1,256}+:"
-		"(?!\\d++\\b)\\K" WORD
-	"|(?:_authToken|_password|aws_secret_access_key|aws_session_token)" SPACE "\\K" WORD
-	"|\\b(?:mysql|mariadb)[^|;&\\n]{0,512}?" SPACE "-p(?:" QUOTED "|\\K" WORD ")"
-	"|\\b(?:sshpass|login)(?=" SPACE ")[^|;&\\n]{0,256}?" SPACE "-p" SPACE "?"
-		"(?:" QUOTED "|\\K" WORD ")"
+	"|" TOOL_HABITS
 	"|" TOKEN_SHAPES
 	"|PRIVATE KEY-----\\K[^-" GAP "]{16,}+";
 /* clang-format on */

@@ -28,6 +28,8 @@ static bool may_be_written(const struct binder *binder, const char *link)
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		found |= binding->is_scratch && path_is_within(link, binding->base) &&
 			 !(binding->spares_home && path_is_within(link, policy->dirs->home));
+	if (policy_forbids_symlink(policy, link))
+		return false;
 	return found || glob_index_has_match(binder->aliases, link) ||
 	       decide_path(policy, RULE_WRITE, link).allowed;
 }
@@ -56,6 +58,21 @@ static void add_aliases(const struct binder *binder, const struct binding *bindi
 }
 
 /*
+ * The user wrote a profile's rule with its path in mind, but a pack's are also on
+ * ~/work/node_modules and the like. Any directory can have been a session's project, but for the
+ * home directory, those of tools in it, and ~/bin, which is always guarded. Root could write the
+ * system's too.
+ */
+static bool may_have_been_a_project(const struct dirs *dirs, const char *directory)
+{
+	const char *rest = path_after(directory, dirs->home);
+
+	if (!rest)
+		return geteuid() != 0;
+	return *rest && !g_str_has_prefix(rest, "/.") && !streq(rest, "/bin");
+}
+
+/*
  * An allowing rule follows a link only if no session can have planted it: the profile must not let
  * it be written, and it must not lie where $PROJECT may have been. A deny follows every link.
  */
@@ -73,6 +90,8 @@ static bool may_follow(const char *link, void *data)
 	if (access(directory, W_OK) < 0)
 		return true;
 	chase->through_own_link = true;
+	if (chase->rule->pack && may_have_been_a_project(dirs, directory))
+		return false;
 
 	g_autofree char *work_tree = dirs_in_work_tree(dirs->home, link);
 
@@ -140,6 +159,8 @@ static void bind_symlinks(const struct binder *binder, const struct binding *bin
 	g_autofree char *stem =
 		g_strndup(binding->glob, strlen(binding->glob) - (tree ? strlen("/**") : 0));
 
+	if (rule->only_symlinks)
+		return;
 	bind_through_symlinks(binder, rule, base, rest);
 	if (rule->is_shallow || (rule->pack && access(base, F_OK) < 0))
 		return;

@@ -14,13 +14,24 @@ static void setting_free(void *data)
 	g_free(data);
 }
 
+static bool is_called_for(struct places *places, const struct fact *set)
+{
+	g_autofree char *condition = set->words[3] ? places_path(places, set->words[3]) : NULL;
+
+	/* "set X $X" only spells out a default, and the user's value need not be a path. */
+	if (*set->words[2] == '$' && streq(set->words[2] + 1, set->words[1]) &&
+	    g_getenv(set->words[1]))
+		return false;
+	return !set->words[3] || condition;
+}
+
 GPtrArray *workspace_settings(const struct policy *policy, struct places *places)
 {
 	GPtrArray *settings = g_ptr_array_new_with_free_func(setting_free);
 
 	FOR_EACH_PTR(const struct pack, pack, policy->packs) {
 		FOR_EACH_PTR(const struct fact, fact, pack->facts) {
-			if (fact->kind != FACT_SET)
+			if (fact->kind != FACT_SET || !is_called_for(places, fact))
 				continue;
 
 			struct setting setting = { fact->words[1],
@@ -44,9 +55,8 @@ char **workspace_mask_variables(const struct policy *policy)
 			g_string_append_printf(rule->deny ? denied : passed, "%s ", rule->pattern);
 	FOR_EACH_PTR(const struct pack, pack, policy->packs)
 		FOR_EACH_PTR(const struct fact, fact, pack->facts)
-			if (streq(*fact->words, "set") &&
-			    (g_str_has_prefix(fact->words[2], "$CACHE") ||
-			     g_str_has_prefix(fact->words[2], "$TMP")))
+			if (fact->kind == FACT_SET && !streq(fact->words[1], "PATH") &&
+			    (strstr(fact->words[2], "$CACHE") || strstr(fact->words[2], "$TMP")))
 				g_string_append_printf(kept, "%s ", fact->words[1]);
 
 	char *lists[] = { g_string_free(passed, FALSE), g_string_free(denied, FALSE),

@@ -20,7 +20,7 @@ bool export_guard_holds(const struct policy *policy, const struct binding *guard
 	g_autofree char *sample = sample_of(guard);
 	struct decision whole = decide_path(policy, kind, sample);
 
-	if (kind == RULE_CONNECT || whole.allowed)
+	if (kind == RULE_CONNECT || guard->rule->only_symlinks || whole.allowed)
 		return false;
 	/* If a tree reaches it, it must be hidden, even at the cost of a part that a rule names. */
 	if (whole.veto)

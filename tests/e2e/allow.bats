@@ -23,13 +23,16 @@ added() { rules | tail -n +10 | sort | paste -sd,; }
 	mkdir -p ~/lib/{.git/hooks,web}
 	echo hush >~/lib/web/.env
 	echo 'url = https://me:hush@g.test/' >~/lib/.git/config
+	echo A_TOKEN=hush | tee ~/lib/.env.development >~/lib/web/.npmrc
 	echo seen | tee .env >~/lib/README
 	profile
 	refuse 'cat ~/lib/README'
 	refuse 'cat ~/lib/web/.env'
 	same "$(confined sh -c 'cat ~/lib/README ~/lib/web/.env ~/lib/.git/config .env' | xargs)" 'seen url = https://me:xxxx@g.test/ seen'
+	same "$(confined cat ~/lib/.env.development ~/lib/web/.npmrc | xargs)" "A_TOKEN=xxxx A_TOKEN=xxxx"
 	agenttrace allow -p t write ~/lib
-	same "$(attempts 'open("~/lib/new", "w")' 'open("~/lib/.git/hooks/x", "w")')" "ok EACCES"
+	same "$(attempts 'open("~/lib/new", "w")' 'open("~/lib/.git/hooks/x", "w")' 'os.rename("~/lib/web", "web")' \
+		'os.rename("~/lib/web", "~/lib/site")' 'open("~/lib/site/.env")')" "ok EACCES EACCES ok EACCES"
 }
 
 @test "a name with a pid or a random part becomes a pattern" {
@@ -81,6 +84,15 @@ added() { rules | tail -n +10 | sort | paste -sd,; }
 	same "$(confined sh -c 'touch ~/lib/a ~/tools/a; cat ~/lib/.env; echo $A_TOKEN' | xargs)" "hush hush"
 }
 
+@test "nor an application's folder that holds a token or a program, nor a change to a personal file" {
+	echo 'api_key = "hush"' | install -D -m 600 /dev/stdin ~/.config/pay/config.toml
+	echo 'colour = "blue"' | install -D -m 600 /dev/stdin ~/.config/plain/config.toml
+	install -D /usr/bin/true ~/.editor/plugins/start
+	profile
+	refuse 'ls ~/.config/pay ~/.config/plain; touch ~/.editor/note ~/Documents/diary ~/Documents/new'
+	same "$(added)" 'read ~/.config/plain/**,write ~/Documents/new'
+}
+
 @test "a folder means its content too, and no deny is added against it" {
 	mkdir -p ~/sdk/{bin,lib}
 	cp /usr/bin/true ~/sdk/bin/tool
@@ -123,6 +135,18 @@ added() { rules | tail -n +10 | sort | paste -sd,; }
 	ends_with 0
 	wait "$other"
 	same "$(<out),$(<../second/out)" seen,
+}
+
+@test "so does a pack, with the guards that have come up since the session began" {
+	profile
+	start run sh -c ': >up; until [ -e go ]; do sleep 0.02; done; cat ~/.late'
+	soon test -e up
+	echo '. ~/.late' >~/.bashrc
+	echo A_TOKEN=hush >~/.late
+	agenttrace allow -p t use shell
+	touch go
+	ends_with 0
+	same "$(<"$T/out")" A_TOKEN=xxxx
 }
 
 @test "so does a host; of a program it says that the session must be restarted" {

@@ -161,6 +161,39 @@ tool() { printf '#!/bin/sh\npwd >>%s\necho "%s"\n' "$T/$1.ran" "$2" | put "${3:-
 	same "$(attempts 'open("~/dots/b", "a")' 'open("~/dots/new.sh", "w")' 'open("~/dots/unused", "a")')" "EACCES EACCES ok"
 }
 
+@test "it finds sourced files through braces, variables and git's relative includes, but not through PWD" {
+	printf '%s\n' 'for file in ~/.{one,two} ~/three; do' '  [ -r "$file" ] && source "$file"' 'done' 'DOT="$HOME/dots"' \
+		'if true; then . $DOT/four; else . "${DOT}/five"; fi' 'load() {' '  source "$PWD/.env"' '}' >~/.bashrc
+	printf '[include]\n\tpath = .gitconfig.local\n' >~/.gitconfig
+	printf '[user]\n\tname = Me\n' >~/.gitconfig.local
+	for name in .one .two three dots/four dots/five; do echo "echo $name" | put ~/"$name"; done
+	echo A_TOKEN=own >.env
+	uses coding git
+	same "$(confined bash -c '. ~/.bashrc; . ~/dots/five; cat .env; git config --global --includes user.name' | xargs)" \
+		".one .two three dots/four dots/five A_TOKEN=own Me"
+	GIT_CONFIG_GLOBAL=/dev/null confined cat /dev/null
+}
+
+@test "a link that a session plants widens no later session, and the user's own is followed" {
+	mkdir -p ~/work/api ~/.claude ~/dots/.git
+	uses claude node
+	cd ~/work
+	same "$(attempts 'os.symlink("~/Documents", "node_modules")' 'os.symlink("~/Documents/diary", "~/.claude/CLAUDE.md")' \
+		'open("~/.claude/CLAUDE.md", "w")' 'os.symlink("x", "~/.claude/latest")')" "ok EACCES ok ok"
+	cd api
+	run -1 confined cat ~/Documents/diary
+	mv ~/.claude ~/dots/claude
+	ln -s dots/claude ~/.claude
+	same "$(attempts 'os.mkdir("~/.claude/todos")' 'open("~/.claude/settings.json", "w")' 'open("~/dots/x", "w")')" "ok EACCES EACCES"
+}
+
+@test "an installed toolchain stays read-only in a writable tree, but not the project's own" {
+	mkdir -p ~/.local/share/uv/tools .venv
+	profile 'write ~/**'
+	same "$(VIRTUAL_ENV=$P/.venv attempts 'open("~/.local/share/uv/tools/x", "w")' 'open(".venv/x", "w")' \
+		'open("~/.local/share/uv/x", "w")')" "EACCES ok ok"
+}
+
 @test "of /etc it gets what all may read, and an unusual file only masked" {
 	new_namespaces
 	echo password=hush | tee "$T/open" >"$T/closed"

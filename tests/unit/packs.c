@@ -114,6 +114,16 @@ static void secrets_in_files_are_masked(void **state)
 		"  - https://c.test/t/HUSH/channel",
 		"access-tokens = HUSH",
 		"user = \"me:HUSH\"",
+		"SETUVAR --export A_TOKEN:HUSH",
+		"\tsmtpPass = HUSH",
+		"nexusPwd=HUSH\nsigningKey=HUSH",
+		"index-url = https://me@corp.test:HUSH@r.test/",
+		"<password><![CDATA[HUSH]]></password>",
+		"-u me:HUSH\nheader = \"PRIVATE-TOKEN: HUSH\"",
+		"alias db='mysql -pHUSH'; f() { sshpass -p HUSH ssh h; curl -u me:HUSH h; x --password HUSH; }",
+		"curl -H 'X-Api-Key: HUSH' h",
+		"export A_PASSWORD=$'HUSH'",
+		"alias api=\"curl -H \\\"Authorization: Bearer HUSH\\\" h\"",
 	};
 
 	FOR_EACH(text, hits) {
@@ -123,6 +133,7 @@ static void secrets_in_files_are_masked(void **state)
 		assert_text(masked(*text, NULL), expected->str);
 	}
 	assert_text(masked("password = two words\n", NULL), "password = xxxxxxxxx\n");
+	assert_text(masked("repoPassword=$e! cret\n", NULL), "repoPassword=xxxxxxxx\n");
 	assert_text(masked("A_PASS='a$(b) c'", NULL), "A_PASS='xxxxxxx'");
 	assert_text(masked("# ghp_0123456789abcdefghij", NULL), "# xxxxxxxxxxxxxxxxxxxxxxxx");
 	assert_text(masked("-----BEGIN PRIVATE KEY-----\nabcdefghij\nklmnopqrst\n-----END", NULL),
@@ -137,7 +148,9 @@ static void what_only_resembles_a_secret_stays(void **state)
 		"export A_TOKEN=$B_TOKEN",
 		"export PASSWORD_STORE_DIR=~/pass SSH_AUTH_SOCK=/run/user/1/ssh",
 		"export KEYTIMEOUT=20 TOKENIZERS_PARALLELISM=off",
-		"local key=left",
+		"local key=left token=$1 secret=\"$@\"",
+		"case $1 in --token | --password) sort -u $a:$b ;; esac",
+		"//r.test/:_authToken=${NPM_TOKEN}",
 		"read -p \"Password: \" -s p; echo \"done\"",
 		"echo ${KEY:0:1} ${TOKEN:+set}",
 		"if [ \"$token\" == abc ]; then :; fi",
@@ -163,6 +176,8 @@ static void passed_variables_keep_their_values_and_private_ones_are_not_assigned
 		    "A_KEY=sk-0123456789abcdefgh A_ROOT_KEY=x B_KEY=x");
 	assert_text(masked("export GOPATH=${GOPATH:-~/go} PATH=$GOPATH/bin", &variables),
 		    "export _OPATH=${GOPATH:-~/go} PATH=$GOPATH/bin");
+	assert_text(masked("local GOPATH=/tmp/a\nGOPATH=$(mktemp -d)", &variables),
+		    "local GOPATH=/tmp/a\nGOPATH=$(mktemp -d)");
 }
 
 int test_packs(void)

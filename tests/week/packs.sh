@@ -76,6 +76,11 @@ pnpm_adds() { echo "pnpm add $1 && node -e 'require(\"is-odd\"); require(\"$1\")
 job_my_pnpm_after_the_agents() { echo {} >package.json && works "$(pnpm_adds is-odd)" && eval "$(pnpm_adds picocolors)"; }
 job_the_agents_pnpm_after_mine() { echo {} >package.json && eval "$(pnpm_adds is-odd)" && works "$(pnpm_adds picocolors)"; }
 
+job_pnpm_with_a_store_of_my_choice() {
+	echo "store-dir=$HOME/store" >>~/.npmrc && echo {} >package.json
+	eval "$(pnpm_adds is-odd)" && leaves_alone ~/store "$(pnpm_adds picocolors)" && eval "$(pnpm_adds is-number)"
+}
+
 crate() { needs cargo && cargo init -q --name x --vcs none && echo 'tiny = "1"' >>Cargo.toml; }
 cargo_builds() { echo "echo 'fn main() { print!(\"{}\", tiny::one() * $1) }' >src/main.rs && cargo build && target/debug/x | grep -x $1"; }
 job_my_cargo_after_the_agents() { crate && works "$(cargo_builds 1)" && eval "$(cargo_builds 2)"; }
@@ -112,6 +117,13 @@ job_my_maven_cache_is_left_alone() {
 	needs mvn
 	pom
 	leaves_alone ~/.m2/repository 'mvn -q -B validate'
+}
+
+job_my_start_up_file_sets_the_tools_variables() {
+	needs mvn go
+	echo 'export MAVEN_OPTS=-Xmx1g GOPATH=~/go XDG_CACHE_HOME=~/.cache' >>~/.bashrc
+	pom
+	works 'mvn -q -B validate && go mod init x && go get example.test/lib@v1.0.0'
 }
 
 job_other_tools_secrets_stay_closed() {

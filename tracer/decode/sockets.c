@@ -41,6 +41,13 @@ static bool is_route_probe(const struct call *call)
 	       (port == 0 || port == 9 || port == 65535);
 }
 
+static bool is_localhost(const struct ip *ip)
+{
+	struct ip_text address = ip_format(ip);
+
+	return streq(address.text, "127.0.0.1") || streq(address.text, "::1");
+}
+
 static void describe_remote_ip(struct call *call)
 {
 	const struct decoder *decoder = call->decoder;
@@ -70,7 +77,7 @@ static void describe_remote_ip(struct call *call)
 	enum server_owner owner = servers_find(decoder->servers, net->type, &to->ip, to->port);
 
 	net->is_own_server = owner == SERVER_OURS;
-	net->is_unserved = owner == SERVER_NONE && net->type == SOCK_DGRAM;
+	net->is_unserved = owner == SERVER_NONE && net->type == SOCK_DGRAM && is_localhost(&to->ip);
 	if (owner == SERVER_NONE && net->type == SOCK_STREAM)
 		call->predicted = ECONNREFUSED;
 }

@@ -140,9 +140,9 @@ static bool may_leave(struct trial *trial, const char *path, const struct stat *
 	return require_name(trial, path, 0, place);
 }
 
-static bool is_plainly_writable(struct trial *trial, const char *directory)
+static bool is_plainly_writable(struct trial *trial, const char *directory, const char *other_end)
 {
-	struct request tree = { RULE_WRITE, directory, .whole_tree = true };
+	struct request tree = { RULE_WRITE, directory, .whole_tree = true, .other_end = other_end };
 
 	return !policy_has_exceptions_below(trial->judge->policy, directory) &&
 	       decide_on_file(trial, tree, NULL).allowed;
@@ -187,7 +187,8 @@ static bool may_move(struct trial *trial, const struct resolved_path *from,
 	if (!may_get_name(trial, from, to))
 		return false;
 	return !resolved_path_exists(from) || !S_ISDIR(from->st.st_mode) ||
-	       (is_plainly_writable(trial, from->path) && is_plainly_writable(trial, to->path)) ||
+	       (is_plainly_writable(trial, from->path, to->path) &&
+		is_plainly_writable(trial, to->path, from->path)) ||
 	       may_move_content(trial, from->path, to->path);
 }
 

@@ -32,7 +32,8 @@ struct request {
 	const char *variable;
 
 	enum write_kind write;
-	bool whole_tree; /* for path, and for everything that is or could be below it */
+	bool whole_tree;       /* for path, and for everything that is or could be below it */
+	const char *other_end; /* with that, if the tree is being moved; or NULL */
 
 	/* Facts, which whoever asks has looked up. */
 	bool is_own_tmp;	/* its entry of /tmp is free, or the profile's sessions made it */
@@ -79,6 +80,8 @@ static inline bool policy_allows_tree(const struct policy *policy, enum rule_kin
 /* A guard that has a say about @access to @path, or NULL. A rule may yet name that path. */
 const struct rule *policy_guard_on(const struct policy *policy, enum rule_kind access,
 				   const char *path);
+/* Whether no session, under any profile, can make @path a symlink. */
+bool policy_forbids_symlink(const struct policy *policy, const char *path);
 /* Whether a guard refuses or masks reading @path. */
 static inline bool policy_holds_secrets(const struct policy *policy, const char *path)
 {

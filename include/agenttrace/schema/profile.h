@@ -51,6 +51,7 @@ struct rule {
 	const char *guards; /* what: "ssh keys". Such a deny yields to a rule that names its path */
 	bool masks;	    /* what it guards or allows is read as a masked copy */
 	bool spares_project; /* it guards other projects only */
+	bool only_symlinks;  /* it forbids just making that path a symlink, and yields to no rule */
 	bool is_shallow;     /* it does not follow the symlinks in what it guards */
 };
 
