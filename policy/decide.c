@@ -160,7 +160,7 @@ static const struct rule *denial_through_symlink(const GPtrArray *denials, const
 	FOR_EACH_PTR(const struct binding, denial, denials) {
 		/* A guard on the path itself has had its say, and a rule has named it. */
 		if (denial->rule->kind != RULE_WRITE || denial->rule->only_symlinks ||
-		    !glob_reaches_below(denial->glob, path) ||
+		    guard_is_on_a_name(denial) || !glob_reaches_below(denial->glob, path) ||
 		    glob_match(binding_reach(denial), path))
 			continue;
 

@@ -3,18 +3,12 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 
-/* It is on a name, in whichever directory of another project's tree. */
-static bool is_on_a_name(const struct binding *guard)
-{
-	return guard->rule->spares_project && guard->rule->is_shallow;
-}
-
 /* Such names stay guarded in a directory that moves within the tree. */
 static bool stays_under(const struct guards *guards, const struct binding *guard)
 {
 	const char *other_end = guards->request->other_end;
 
-	return is_on_a_name(guard) && path_is_within(guards->request->path, guard->base) &&
+	return guard_is_on_a_name(guard) && path_is_within(guards->request->path, guard->base) &&
 	       path_is_within(other_end, guard->base) &&
 	       !path_is_within(other_end, guards->policy->dirs->project);
 }
@@ -29,7 +23,7 @@ static bool concerns(const struct guards *guards, const struct binding *guard)
 	if (rule->only_symlinks && request->write != WRITE_SYMLINK)
 		return false;
 	/* Where the user lets a session write, a clone or a checkout must write these. */
-	if (rule->masks && is_on_a_name(guard))
+	if (rule->masks && guard_is_on_a_name(guard))
 		return request->kind == RULE_READ;
 	return rule_governs(rule, request->kind) || (rule->masks && request->kind == RULE_READ);
 }
@@ -105,7 +99,7 @@ const struct rule *guards_veto(const struct guards *guards, const struct binding
 	for (size_t i = 0; i < guards->count; i++) {
 		const struct binding *guard = guards->on_path[i];
 		bool is_named = names(guards, allowing, guard) ||
-				(guard->rule->masks && is_on_a_name(guard) &&
+				(guard->rule->masks && guard_is_on_a_name(guard) &&
 				 allowing->rule->kind == RULE_WRITE);
 		bool only_masks = guard->rule->masks && guards->request->kind == RULE_READ;
 

@@ -19,6 +19,12 @@ struct guards {
 	const struct binding *unnameable; /* one within a whole tree, or one too many */
 };
 
+/* It is on a name, in whichever directory of another project's tree. */
+static inline bool guard_is_on_a_name(const struct binding *guard)
+{
+	return guard->rule->spares_project && guard->rule->is_shallow;
+}
+
 void guards_find(const struct policy *policy, const struct request *request, struct guards *ret);
 
 /*
