@@ -52,7 +52,7 @@ static void tell_running_sessions(const GPtrArray *added, const char *path)
 	}
 }
 
-static void tell_added(const GPtrArray *added, const char *path)
+static void tell_added(const GPtrArray *added, const char *path, bool was_typed)
 {
 	g_autofree char *shown = cli_brief(path);
 	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
@@ -60,11 +60,25 @@ static void tell_added(const GPtrArray *added, const char *path)
 	FOR_EACH_PTR(const struct rule, rule, added)
 		g_ptr_array_add(lines, rule_format(rule));
 	if (!added->len)
-		say("added nothing to %s", shown);
+		say("added nothing to %s%s", shown, was_typed ? ", which has that already" : "");
 	else
 		say("added %u rule%s to %s:", added->len, text_plural(added->len), shown);
 	cli_say_some(lines, lines->len, "");
 	tell_running_sessions(added, path);
+}
+
+/* The refusal that the user has just been told of may still be on its way to the record. */
+static int open_up_to_date(struct record **ret, struct error *err)
+{
+	g_autoptr(Record) first = NULL;
+	int r = cli_open_record(session, &first, err);
+
+	if (r < 0 || !record_info(first)->running) {
+		*ret = g_steal_pointer(&first);
+		return r;
+	}
+	g_usleep(RECORD_LAG_MICROSECONDS);
+	return record_open(record_path(first), ret, err);
 }
 
 static int allow_from_session(void)
@@ -74,7 +88,7 @@ static int allow_from_session(void)
 	struct error err;
 	int offers = 0;
 
-	if (cli_open_record(session, &record, &err) < 0)
+	if (open_up_to_date(&record, &err) < 0)
 		return cli_fail(&err);
 
 	const struct session_info *info = record_info(record);
@@ -88,7 +102,7 @@ static int allow_from_session(void)
 			    &err) < 0))
 		return cli_fail(&err);
 	if (offers)
-		tell_added(added, path);
+		tell_added(added, path, false);
 	else
 		say("session %s has no refusal that a new rule would cure", info->id);
 	return 0;
@@ -111,7 +125,7 @@ static int allow_one(char **operands)
 	    allow_rule(&dirs, rule, &(struct allowing){ path, here, .added = added }, &caution,
 		       &err) < 0)
 		return cli_fail(&err);
-	tell_added(added, path);
+	tell_added(added, path, true);
 	if (caution)
 		say("careful, %s", caution);
 	return 0;

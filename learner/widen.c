@@ -59,8 +59,9 @@ struct widened widened_leave_out(struct widened rule, const char *why, const cha
 static struct widened widen_software(const char *root, enum rule_kind need)
 {
 	if (need == RULE_WRITE)
-		return widened_leave_out(widened_tree(0, need, root),
-					 "installed software stays read-only", "");
+		return widened_leave_out(
+			widened_tree(0, need, root),
+			"it changes installed software, which is better done outside `run`", "");
 	return widened_tree(SECTION_SOFTWARE, RULE_EXEC, root);
 }
 
@@ -252,6 +253,11 @@ static bool widen_guarded(const struct widener *w, const struct use *use, enum r
 			ours ? "always out of reach: " : "a secret: ", ours ? ours->what : secret);
 	else if (runs_later && use->is_directory && use->created && use->removed)
 		*ret = (struct widened){ 0 };
+	else if (writes && guard && guard->is_shallow && !cache && !guard->spares_project &&
+		 glob_is_tree(guard->pattern))
+		*ret = widened_leave_out(
+			(struct widened){ 0, need, dirs_expand(w->dirs, guard->pattern) },
+			"it is better changed outside `run`: ", guard->guards);
 	else if (runs_later)
 		*ret = leave_out_row(runs_later, use, need, "it runs code later: ");
 	else if (cache)

@@ -2,8 +2,11 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/decide.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/project.h"
+
+static const char installed_software[] = "installed software";
 
 /* What each kind of line forbids. */
 static const struct guarding {
@@ -61,6 +64,16 @@ static bool takes_in_too_much(const struct policy *policy, const char *pattern, 
 	return real && (path_is_within(policy->dirs->home, real) || dirs_is_temporary_root(real));
 }
 
+/* Then one rule, on the whole tool or environment, can lift the guard. */
+static bool is_part_of_a_tool(const struct policy *policy, const char *pattern, const char *glob)
+{
+	g_autofree char *base =
+		g_str_has_prefix(pattern, "$PATH_DIRS") ? glob_base(glob, NULL) : NULL;
+	const struct rule *guard = base ? policy_guard_on(policy, RULE_WRITE, base) : NULL;
+
+	return guard && guard->guards == installed_software;
+}
+
 static void add_everywhere(struct policy *policy, struct places *places, struct rule rule,
 			   const char *pattern)
 {
@@ -74,7 +87,8 @@ static void add_everywhere(struct policy *policy, struct places *places, struct 
 		places_expand(places, pattern, rule.deny ? WHEREVER_IT_MAY_BE : WHERE_IT_IS);
 
 	FOR_EACH_PTR(const char, glob, globs)
-		if (!takes_in_too_much(policy, pattern, glob))
+		if (!takes_in_too_much(policy, pattern, glob) &&
+		    !(rule.deny && is_part_of_a_tool(policy, pattern, glob)))
 			add_at(policy, rule, glob);
 }
 
@@ -122,7 +136,7 @@ static void guard_installed(struct policy *policy, struct places *places, const 
 	struct rule guard = rule_of(fact, RULE_WRITE);
 
 	guard.deny = guard.is_shallow = true;
-	guard.guards = "installed software";
+	guard.guards = installed_software;
 	for (char **pattern = fact->words + 1; *pattern; pattern++) {
 		g_autoptr(GPtrArray) globs = places_expand(places, *pattern, WHERE_IT_IS);
 
@@ -141,6 +155,11 @@ static void guard_installed(struct policy *policy, struct places *places, const 
 
 void policy_bind_guards(struct policy *policy, struct places *places)
 {
+	const GPtrArray *linkable = packs_facts(FACT_LINKABLE), *rules = packs_facts(FACT_RULE);
+
+	FOR_EACH_PTR(const struct fact, fact, rules)
+		if (streq(*fact->words, "exec") && pack_fact(fact->pack, FACT_TOOLCHAIN))
+			guard_installed(policy, places, fact);
 	FOR_EACH(guarding, guardings) {
 		const GPtrArray *facts = packs_facts(guarding->fact);
 
@@ -157,13 +176,8 @@ void policy_bind_guards(struct policy *policy, struct places *places)
 		}
 	}
 
-	const GPtrArray *linkable = packs_facts(FACT_LINKABLE), *rules = packs_facts(FACT_RULE);
-
 	FOR_EACH_PTR(const struct fact, fact, linkable)
 		guard_against_symlinks(policy, places, fact);
-	FOR_EACH_PTR(const struct fact, fact, rules)
-		if (streq(*fact->words, "exec") && pack_fact(fact->pack, FACT_TOOLCHAIN))
-			guard_installed(policy, places, fact);
 	guard_private_directories(policy);
 }
 

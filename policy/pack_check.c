@@ -32,6 +32,10 @@ static int check_path(const char *pattern, enum rule_kind kind, struct error *er
 		error_set(err, -EINVAL, "no pack says what %s is", first);
 		return error_hint(err, -EINVAL, "add a line like: where %s ~/.tool", first + 1);
 	}
+	if (!*plain || !strchr("/~$", *plain)) {
+		error_set(err, -EINVAL, "%s is not an absolute path", pattern);
+		return error_hint(err, -EINVAL, "start it with /, ~ or a variable");
+	}
 	if (rule_new(kind, false, plain, &rule, err) < 0)
 		return -EINVAL;
 	if (streq(rule->pattern, plain))

@@ -92,25 +92,28 @@ static bool is_of_kind(const struct probe *probe, enum op op)
 						   : op_names[op]);
 }
 
-static bool fits(const struct probe *probe, const struct event *event)
+static enum probe_kind fits(const struct probe *probe, const struct event *event)
 {
-	return is_of_kind(probe, event->op) &&
-	       (!*probe->programs || packs_any_matches(probe->programs, event->name));
+	if (!is_of_kind(probe, event->op) ||
+	    (*probe->programs && !packs_any_matches(probe->programs, event->name)))
+		return NO_PROBE;
+	return streq(probe->kind, "overwrite") ? PROBE_OF_WRITING : PROBE_HARMLESS;
 }
 
 struct search {
 	const struct event *event;
-	bool found;
+	enum probe_kind found;
 };
 
 static void try_probe(const void *probe, void *data)
 {
 	struct search *search = data;
 
-	search->found |= fits(probe, search->event);
+	search->found = search->found ?: fits(probe, search->event);
 }
 
-static bool matches_path(const struct probes *probes, const struct event *event, const char *path)
+static enum probe_kind matches_path(const struct probes *probes, const struct event *event,
+				    const char *path)
 {
 	struct search search = { event };
 
@@ -118,11 +121,12 @@ static bool matches_path(const struct probes *probes, const struct event *event,
 	return search.found;
 }
 
-bool probes_match(const struct probes *probes, const struct event *event)
+enum probe_kind probes_match(const struct probes *probes, const struct event *event)
 {
 	if (event->path && *event->path == '/' && event->op != OP_OTHER)
-		return matches_path(probes, event, event->path) &&
-		       (!event->new_path || matches_path(probes, event, event->new_path));
+		return event->new_path && !matches_path(probes, event, event->new_path)
+			       ? NO_PROBE
+			       : matches_path(probes, event, event->path);
 
 	const char *name = event->op == OP_OTHER
 				   ? event->call
@@ -130,6 +134,6 @@ bool probes_match(const struct probes *probes, const struct event *event)
 
 	FOR_EACH_PTR(const struct probe, probe, probes->pathless)
 		if (name && fits(probe, event) && g_pattern_match_simple(probe->pattern, name))
-			return true;
-	return false;
+			return PROBE_HARMLESS;
+	return NO_PROBE;
 }

@@ -13,8 +13,6 @@
 
 enum {
 	LONGEST_COMMAND = 300,
-	/* The record is written ten times a second. */
-	RECORD_LAG_MICROSECONDS = G_USEC_PER_SEC,
 };
 
 static struct termios usual_mode;

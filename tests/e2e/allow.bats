@@ -176,8 +176,11 @@ added() { rules | tail -n +10 | sort | paste -sd,; }
 	run -1 confined cat ~/"${name%\*}other"
 }
 
-@test "a guarded path is told with no ready-made rule, and a deny with its line" {
+@test "a guarded path or a repository is told with no ready-made rule, and a deny with its line" {
 	profile 'deny read ~/Documents/**'
+	mkdir -p ~/lib/.git && touch ~/lib/file
+	confined sh -c 'cat ~/lib/file 2>repository; true'
+	contains "$(<repository)" "lib/file. The user can review that with"
 	confined sh -c 'cat ~/.ssh/id_ed25519 2>key; cat ~/Documents/diary 2>denied; true'
 	contains "$(<key)" "(ssh keys). The user can review that with: agenttrace allow -s 2"
 	contains "$(<denied)" "t.profile:10: deny read"

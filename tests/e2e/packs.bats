@@ -115,7 +115,12 @@ tool() { printf '#!/bin/sh\npwd >>%s\necho "%s"\n' "$T/$1.ran" "$2" | put "${3:-
 	cd ~/dotfiles
 	same "$(attempts 'open("ssh/id_ed25519")' 'open("bashrc", "a")' 'os.rename("bashrc", "b")' 'open("notes", "w")')" \
 		"EACCES EACCES EACCES ok"
-	same "$(confined cat bashrc)" A_TOKEN=xxxx
+	same "$(confined cat ~/.bashrc)" A_TOKEN=xxxx
+	# git would commit a masked copy.
+	run -1 confined cat bashrc
+	contains "$output" "it holds a secret and lies in the project"
+	echo 'export TMPDIR=/tmp' >bashrc
+	same "$(confined cat bashrc)" 'export TMPDIR=/tmp'
 	cd ~/dotfiles/ssh
 	run -1 agenttrace run -p t --project . -- cat id_ed25519
 }

@@ -23,6 +23,19 @@ job_pytest() {
 
 job_conda() { needs conda && works 'conda create -qy -p ./env tiny && conda activate ./env && tiny | grep -x tiny'; }
 
+job_conda_by_name() { needs conda && works 'conda create -qy -n new tiny && conda run -n new tiny | grep -x tiny'; }
+
+job_an_activated_environment_elsewhere() {
+	python -m venv ~/.virtualenvs/app
+	# shellcheck disable=SC1090
+	. ~/.virtualenvs/app/bin/activate
+	one_round '"$VIRTUAL_ENV/bin/pip" -q install tiny && tiny' write ~/.virtualenvs/app
+}
+
+job_a_commit_in_my_dotfiles_has_no_placeholders() {
+	cd ~/dotfiles && works 'git add -A && git commit -qm dotfiles' && git show HEAD:bashrc | cmp - bashrc
+}
+
 # Editors run the programs of the environments in that list, so a session may not write it.
 job_micromamba() {
 	needs micromamba

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
 #include "tracer/tracee/descriptor.h"
 
 static enum copy_result have_recorder_copy(const struct broker *broker,
@@ -35,12 +36,27 @@ bool copy_is_wanted(const struct job *job)
 	       (job->verdict->masked || is_swapped(job->broker, call->at.path, &call->at.st));
 }
 
+/*
+ * In a dotfiles repository, git would commit the placeholders. It opens the file by its own name,
+ * where a shell comes through the link in the home directory.
+ */
+static enum copy_kind kind_of_copy(const struct job *job)
+{
+	const struct resolved_path *place = &job->call->at;
+
+	if (!job->verdict->masked)
+		return COPY_FOR_SESSION;
+	return !place->links && path_is_within(place->path, job->broker->project)
+		       ? COPY_UNLESS_SECRET
+		       : COPY_MASKED;
+}
+
 int copy_open(const struct job *job)
 {
 	const struct call *call = job->call;
 	AUTO_CLOSE int file = resolved_path_open(&call->at, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
 	AUTO_CLOSE int copy = or_errno(memfd_create("copy", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-	enum copy_kind kind = job->verdict->masked ? COPY_MASKED : COPY_FOR_SESSION;
+	enum copy_kind kind = kind_of_copy(job);
 	int r = MIN(file, 0) ?: MIN(copy, 0);
 
 	if (r < 0)

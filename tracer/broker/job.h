@@ -18,6 +18,7 @@ struct broker {
 	/* These are used only then. */
 	struct outbox *outbox;
 	const struct glob_index *swapped; /* the files that name a cache */
+	const char *project;
 	struct teller *teller;
 };
 

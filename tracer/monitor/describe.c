@@ -153,7 +153,8 @@ void describe_call(struct description *ret, const struct call *call, const struc
 		.detail = description_keep(ret, detail_of(call)),
 	};
 	describe_target(ret, call);
-	if (verdict->masked && enforcing)
+	if (verdict->masked && enforcing && call->action == ACT_OPEN &&
+	    !call_is_bound_to_fail(call))
 		event->flags |= EVENT_MASKED;
 	if (verdict->outcome == OUTCOME_REFUSE) {
 		event->verdict = enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;

@@ -106,10 +106,11 @@ static void make_judge_and_broker(struct session *session)
 		judge->own_objects = own_objects_new();
 	}
 	session->broker = (struct broker){
-		judge->servers,	   dns_listeners_new(setup->channels[PROCESS_RELAY]),
-		judge->tmp_owners, judge->landlock,
-		judge->terminals,  judge->own_objects,
-		session->outbox,   session->sensitive[SENSITIVE_SWAPPED],
+		judge->servers,	     dns_listeners_new(setup->channels[PROCESS_RELAY]),
+		judge->tmp_owners,   judge->landlock,
+		judge->terminals,    judge->own_objects,
+		session->outbox,     session->sensitive[SENSITIVE_SWAPPED],
+		setup->dirs.project,
 	};
 	if (session->enforcing) {
 		session->broker.teller = teller_new();

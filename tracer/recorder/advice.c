@@ -3,7 +3,7 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
-#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/project.h"
 #include "tracer/transport/messages.h"
 
 enum {
@@ -15,8 +15,25 @@ struct advisor {
 	const struct sensitive_set *sensitive;
 	char *profile; /* as -p takes it */
 	GMutex lock;
-	GHashTable *lines; /* by process */
+	GHashTable *refusals; /* by process */
 };
+
+struct refused {
+	char *what; /* "read ~/notes", perhaps with a reason */
+	char *path; /* that a rule would have to allow, or NULL */
+	char *rule; /* the words after "allow" for just that, or NULL if they would not do */
+	bool is_curable;
+};
+
+static void refused_free(void *data)
+{
+	struct refused *refused = data;
+
+	g_free(refused->what);
+	g_free(refused->path);
+	g_free(refused->rule);
+	g_free(refused);
+}
 
 struct advisor *advisor_new(const struct session_info *info, const struct sensitive_set *sensitive)
 {
@@ -26,7 +43,7 @@ struct advisor *advisor_new(const struct session_info *info, const struct sensit
 	advisor->info = info;
 	advisor->sensitive = sensitive;
 	advisor->profile = text_shell_word(name ?: "");
-	advisor->lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	advisor->refusals = g_hash_table_new_full(NULL, NULL, NULL, refused_free);
 	return advisor;
 }
 
@@ -86,56 +103,71 @@ static const struct sensitive *find_sensitive(const struct advisor *advisor,
 	return NULL;
 }
 
-/* For what is guarded, the user is sent to where each rule comes with its warning. */
-static char *cure(const struct advisor *advisor, const struct event *event)
+void advisor_note_refusal(struct advisor *advisor, const struct event *event)
 {
+	const struct dirs *dirs = &advisor->info->dirs;
 	const struct need *need = &event->missing;
 	const struct sensitive *row = find_sensitive(advisor, need);
 	const char *guarded = row	   ? row->what
 			      : need->path ? sensitive_as_project_secret(need->path)
 					   : NULL;
-
-	if (!need_is_set(need))
-		return g_strdup_printf(" (%s). The user can see more with: agenttrace report %s",
-				       event->reason ?: "no rule can allow it", advisor->info->id);
-
-	g_autofree char *words = guarded ? NULL : rule_words(&advisor->info->dirs, event);
-
-	if (words)
-		return g_strdup_printf(". The user can allow it with: agenttrace allow -p %s %s",
-				       advisor->profile, words);
-	return g_strdup_printf("%s%s%s. The user can review that with: agenttrace allow -s %s",
-			       guarded ? " (" : "", guarded ?: "", guarded ? ")" : "",
-			       advisor->info->id);
-}
-
-void advisor_note_refusal(struct advisor *advisor, const struct event *event)
-{
-	g_autofree char *what = event_describe(&advisor->info->dirs, event);
-	g_autofree char *rest = cure(advisor, event);
-	g_autofree char *line = g_strconcat(what, rest, NULL);
-	g_autofree char *printable = text_printable(line);
+	const char *reason = need_is_set(need) ? guarded : event->reason ?: "no rule can allow it";
+	g_autofree char *what = event_describe(dirs, event);
+	struct refused refused = {
+		reason ? g_strdup_printf("%s (%s)", what, reason) : g_strdup(what),
+		g_strdup(need->path),
+		/* For what is guarded, the user is sent to where each rule comes with its warning.
+		 */
+		reason ? NULL : rule_words(dirs, event),
+		need_is_set(need),
+	};
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&advisor->lock);
 
-	/* Cut short, a command would name another path. */
-	if (strlen(printable) > LONGEST_TOLD_LINE / 2) {
-		g_free(printable);
-		printable =
-			g_strconcat("a call. The user can review that with: agenttrace allow -s ",
-				    advisor->info->id, NULL);
-	}
-	if (g_hash_table_size(advisor->lines) >= MOST_PROCESSES)
-		g_hash_table_remove_all(advisor->lines);
-	g_hash_table_insert(
-		advisor->lines, GSIZE_TO_POINTER(event->process),
-		g_strconcat("agenttrace: the sandbox refused: ", printable, "\n", NULL));
+	if (g_hash_table_size(advisor->refusals) >= MOST_PROCESSES)
+		g_hash_table_remove_all(advisor->refusals);
+	g_hash_table_insert(advisor->refusals, GSIZE_TO_POINTER(event->process),
+			    g_memdup2(&refused, sizeof(refused)));
+}
+
+static char *cure(const struct advisor *advisor, const struct refused *refused)
+{
+	const struct session_info *info = advisor->info;
+	/* One file of a repository is never enough, and `allow` would offer all of it. */
+	g_autofree char *repository = refused->rule && refused->path
+					      ? dirs_in_work_tree(info->dirs.home, refused->path)
+					      : NULL;
+
+	if (!refused->is_curable)
+		return g_strconcat("see more with: agenttrace report ", info->id, NULL);
+	if (refused->rule && !repository && strlen(refused->rule) < LONGEST_TOLD_LINE / 8)
+		return g_strdup_printf("allow it with: agenttrace allow -p %s %s", advisor->profile,
+				       refused->rule);
+	return g_strconcat("review that with: agenttrace allow -s ", info->id, NULL);
+}
+
+static struct refused *take_refusal(struct advisor *advisor, int64_t process)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&advisor->lock);
+	void *refused = NULL;
+
+	g_hash_table_steal_extended(advisor->refusals, GSIZE_TO_POINTER(process), NULL, &refused);
+	return refused;
 }
 
 char *advisor_take_line(struct advisor *advisor, int64_t process)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&advisor->lock);
-	void *line = NULL;
+	struct refused *refused = take_refusal(advisor, process);
 
-	g_hash_table_steal_extended(advisor->lines, GSIZE_TO_POINTER(process), NULL, &line);
-	return line;
+	if (!refused)
+		return NULL;
+
+	g_autofree char *rest = cure(advisor, refused);
+	/* An escape takes four bytes, and the line must fit whole. */
+	g_autofree char *line =
+		g_strdup_printf("agenttrace: the sandbox refused: %.*s. The user can %s",
+				LONGEST_TOLD_LINE / 16, refused->what, rest);
+	g_autofree char *printable = text_printable(line);
+
+	refused_free(refused);
+	return g_strconcat(printable, "\n", NULL);
 }

@@ -86,11 +86,26 @@ static void examine_files(struct recorder *recorder, struct preview_message *pre
 	wire_close_fds(MESSAGE_PREVIEW, preview);
 }
 
-static void mark_if_probe(const struct recorder *recorder, struct event *event)
+static enum probe_kind mark_if_probe(const struct recorder *recorder, struct event *event)
 {
-	if (event->verdict != VERDICT_ALLOW && recorder->probes &&
-	    probes_match(recorder->probes, event))
+	enum probe_kind kind = event->verdict != VERDICT_ALLOW && recorder->probes
+				       ? probes_match(recorder->probes, event)
+				       : NO_PROBE;
+
+	if (kind)
 		event->flags |= EVENT_PROBE;
+	return kind;
+}
+
+static void note_if_refused(const struct recorder *recorder, struct event *event)
+{
+	/* The judge allowed a copy, and it was we who found that there could be none. */
+	if ((event->flags & EVENT_MASKED) && event->result == EACCES) {
+		event->verdict = VERDICT_DENY;
+		event->reason = "it holds a secret and lies in the project, or it cannot be masked";
+	}
+	if (mark_if_probe(recorder, event) != PROBE_HARMLESS && event->verdict == VERDICT_DENY)
+		advisor_note_refusal(recorder->advisor, event);
 }
 
 static void answer_preview(struct recorder *recorder, struct wire_reader *reader,
@@ -148,9 +163,7 @@ static void converse(void *socket_plus_one, void *recorder)
 static void add_event(struct recorder *recorder, struct event_message *message)
 {
 	message->facts.copy_of = copies_original(recorder->copies, &message->facts.program);
-	mark_if_probe(recorder, &message->event);
-	if (message->event.verdict == VERDICT_DENY && !(message->event.flags & EVENT_PROBE))
-		advisor_note_refusal(recorder->advisor, &message->event);
+	note_if_refused(recorder, &message->event);
 
 	int64_t seq = findings_add_event(recorder->findings, message);
 

@@ -52,6 +52,22 @@ static GBytes *swap_paths(const struct rewriter *rewriter, GBytes *content, bool
 	return g_string_free_to_bytes(text);
 }
 
+static GBytes *rewrite(const struct rewriter *rewriter, GBytes *content, enum copy_kind kind)
+{
+	if (kind == COPY_MASKED)
+		return secrets_mask_file(content, &rewriter->variables);
+	if (kind != COPY_UNLESS_SECRET)
+		return swap_paths(rewriter, content, kind == COPY_FOR_SESSION);
+
+	struct mask_variables variables = rewriter->variables;
+
+	variables.kept = (char *[]){ NULL };
+
+	g_autoptr(GBytes) masked = secrets_mask_file(content, &variables);
+
+	return masked && g_bytes_equal(masked, content) ? g_bytes_ref(content) : NULL;
+}
+
 enum copy_result rewriter_copy(const struct rewriter *rewriter, const struct copy_message *message)
 {
 	g_autoptr(GBytes) content = file_read(message->from, LARGEST_MASKED_FILE);
@@ -59,10 +75,7 @@ enum copy_result rewriter_copy(const struct rewriter *rewriter, const struct cop
 	if (!content)
 		return COPY_FAILED;
 
-	g_autoptr(GBytes) copy =
-		message->kind == COPY_MASKED
-			? secrets_mask_file(content, &rewriter->variables)
-			: swap_paths(rewriter, content, message->kind == COPY_FOR_SESSION);
+	g_autoptr(GBytes) copy = rewrite(rewriter, content, message->kind);
 	size_t size;
 	const void *bytes = copy ? g_bytes_get_data(copy, &size) : NULL;
 

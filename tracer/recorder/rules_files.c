@@ -66,7 +66,7 @@ static void check_persistence(struct check *check)
 	bool only_a_directory = (event->flags & EVENT_DIRECTORY) && event->op != OP_RENAME;
 
 	if (!row || only_a_directory || g_str_has_suffix(path, ".sample") ||
-	    g_str_has_suffix(path, ".lock"))
+	    glob_match("/**/.*.sample.*", path) || g_str_has_suffix(path, ".lock"))
 		return;
 
 	/* git and the agents keep their own settings, but must not add commands to them. */

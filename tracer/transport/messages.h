@@ -201,8 +201,9 @@ struct stack_message {
 struct copy_message {
 	enum copy_kind {
 		COPY_MASKED,
-		COPY_FOR_SESSION, /* it names the session's cache in place of the user's */
-		COPY_FOR_USER,	  /* the reverse */
+		COPY_UNLESS_SECRET, /* as it is, or not at all */
+		COPY_FOR_SESSION,   /* it names the session's cache in place of the user's */
+		COPY_FOR_USER,	    /* the reverse */
 	} kind;
 	int from;
 	int to;

@@ -9,4 +9,10 @@ struct probes;
 struct probes *probes_new(const struct dirs *dirs);
 void probes_free(struct probes *probes);
 
-bool probes_match(const struct probes *probes, const struct event *event);
+enum probe_kind {
+	NO_PROBE,
+	PROBE_HARMLESS,
+	PROBE_OF_WRITING, /* harmless, unless the program was really meant to write there */
+};
+
+enum probe_kind probes_match(const struct probes *probes, const struct event *event);

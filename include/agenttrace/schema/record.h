@@ -8,6 +8,8 @@
 enum {
 	RECORD_VERSION = 2, /* what the writer writes; the reader takes all earlier ones too */
 	RECORD_APPLICATION_ID = 0x61677472, /* "agtr" */
+	/* How old an event can be before a reader sees it, unless the machine is very busy. */
+	RECORD_LAG_MICROSECONDS = 400000,
 };
 
 /* The directory of records, and the paths of all in it, oldest first. */
