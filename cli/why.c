@@ -33,11 +33,14 @@ static char *give_reason(const struct policy *policy, struct decision decision, 
 					? policy_describe(policy, decision.rule ?: decision.veto)
 					: NULL;
 
+	if (decision.veto)
+		return g_strdup_printf(
+			"%s; no rule in %s names it, and only such a rule gets past that", rule,
+			policy->profile->path);
 	if (rule)
-		return g_strconcat(
-			rule, decision.masked ? "; as a copy with its secrets masked" : "",
-			decision.loopback_only ? "; for this machine only" : "",
-			decision.veto ? "; only a rule that names it gets past that" : "", NULL);
+		return g_strconcat(rule,
+				   decision.masked ? "; as a copy with its secrets masked" : "",
+				   decision.loopback_only ? "; for this machine only" : "", NULL);
 	if (decision.guard)
 		return g_strdup(decision.guard);
 	if (decision.allowed)

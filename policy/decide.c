@@ -6,18 +6,6 @@
 #include "agenttrace/common/path.h"
 #include "policy/guards.h"
 
-bool rule_governs(const struct rule *rule, enum rule_kind access)
-{
-	if (rule->kind == access)
-		return true;
-	if (rule->kind > RULE_EXEC || access > RULE_EXEC)
-		return false;
-	/* Writing and running imply reading, which implies listing; denials run the other way. */
-	if (rule->deny)
-		return rule->kind == RULE_READ;
-	return rule->kind != RULE_LIST && (access == RULE_READ || access == RULE_LIST);
-}
-
 /* A deny wins over every rule that allows, whatever their order. */
 static void apply_rule(struct decision *decision, const struct rule *rule)
 {
@@ -103,6 +91,8 @@ static struct decision match_path(const struct policy *policy, const struct requ
 	glob_index_match(policy->index, request->path, apply_binding, &query);
 	if (policy->ignores_case)
 		apply_denials_in_any_case(&query);
+	if (!query.veto && !request->whole_tree)
+		query.veto = guards_innermost(&query.guards);
 	query.decision.veto = query.decision.rule ? NULL : query.veto;
 	return query.decision;
 }
@@ -387,6 +377,28 @@ bool policy_has_exceptions_below(const struct policy *policy, const char *direct
 		if (!binding->rule->guards &&
 		    (binding->rule->deny || binding->rule->kind == RULE_CONNECT) &&
 		    glob_reaches_below(binding->glob, directory))
+			return true;
+	return false;
+}
+
+const struct rule *policy_guard_on(const struct policy *policy, enum rule_kind access,
+				   const char *path)
+{
+	struct request request = { access, path };
+	struct guards guards;
+
+	guards_find(policy, &request, &guards);
+	return guards_innermost(&guards);
+}
+
+bool policy_forbids_symlink(const struct policy *policy, const char *path)
+{
+	struct request request = { RULE_WRITE, path, .write = WRITE_SYMLINK };
+	struct guards guards;
+
+	guards_find(policy, &request, &guards);
+	for (size_t i = 0; i < guards.count; i++)
+		if (guards.on_path[i]->rule->only_symlinks)
 			return true;
 	return false;
 }

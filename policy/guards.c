@@ -111,25 +111,3 @@ const struct rule *guards_veto(const struct guards *guards, const struct binding
 	}
 	return NULL;
 }
-
-const struct rule *policy_guard_on(const struct policy *policy, enum rule_kind access,
-				   const char *path)
-{
-	struct request request = { access, path };
-	struct guards guards;
-
-	guards_find(policy, &request, &guards);
-	return guards.count ? guards.on_path[guards.count - 1]->rule : NULL;
-}
-
-bool policy_forbids_symlink(const struct policy *policy, const char *path)
-{
-	struct request request = { RULE_WRITE, path, .write = WRITE_SYMLINK };
-	struct guards guards;
-
-	guards_find(policy, &request, &guards);
-	for (size_t i = 0; i < guards.count; i++)
-		if (guards.on_path[i]->rule->only_symlinks)
-			return true;
-	return false;
-}

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agenttrace/policy/decide.h"
+#include "agenttrace/policy/request.h"
 
 enum {
 	MOST_GUARDS_ON_A_PATH = 16,
@@ -26,6 +26,11 @@ static inline bool guard_is_on_a_name(const struct binding *guard)
 }
 
 void guards_find(const struct policy *policy, const struct request *request, struct guards *ret);
+
+static inline const struct rule *guards_innermost(const struct guards *guards)
+{
+	return guards->count ? guards->on_path[guards->count - 1]->rule : NULL;
+}
 
 /*
  * The guard that keeps @allowing from reaching the request, or NULL. In that case *@masked is set

@@ -299,7 +299,7 @@ void prompt_read_key(struct prompt *prompt, struct record *record)
 		return;
 	}
 
-	const char *key = memchr(keys, g_ascii_tolower(typed), strlen(keys));
+	const char *key = typed ? strchr(keys, g_ascii_tolower(typed)) : NULL;
 
 	if (!prompt->shown || !key)
 		return;

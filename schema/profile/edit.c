@@ -218,11 +218,12 @@ int profile_edit_result(const struct profile_edit *edit, struct profile **ret, s
 	FOR_EACH_PTR(const char, line, edit->lines)
 		g_string_append_printf(text, "%s%s", line, ending);
 
-	int r = text->len > PROFILE_MAX_BYTES
-			? error_set(err, -EFBIG, "it would be too large")
-			: profile_parse(edit->base->path, text->str, ret, err);
-
-	return r < 0 ? error_prefix(err, r, "the profile is left as it was: ") : 0;
+	if (text->len > PROFILE_MAX_BYTES)
+		error_set(err, -EFBIG, "it would be too large");
+	else if (profile_parse(edit->base->path, text->str, ret, err) == 0)
+		return 0;
+	error_prefix(err, -EINVAL, "the profile is left as it was: ");
+	return -EINVAL;
 }
 
 int profile_edit_save(struct profile_edit *edit, struct error *err)

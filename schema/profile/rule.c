@@ -19,6 +19,18 @@ const char *rule_kind_name(enum rule_kind kind)
 	return kind_names[kind];
 }
 
+bool rule_governs(const struct rule *rule, enum rule_kind access)
+{
+	if (rule->kind == access)
+		return true;
+	if (rule->kind > RULE_EXEC || access > RULE_EXEC)
+		return false;
+	/* Writing and running imply reading, which implies listing; denials run the other way. */
+	if (rule->deny)
+		return rule->kind == RULE_READ;
+	return rule->kind != RULE_LIST && (access == RULE_READ || access == RULE_LIST);
+}
+
 bool rule_kind_from_name(const char *name, enum rule_kind *ret)
 {
 	FOR_EACH(known, kind_names) {

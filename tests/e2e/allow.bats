@@ -183,7 +183,11 @@ added() { rules | tail -n +10 | sort | paste -sd,; }
 	contains "$(<repository)" "lib/file. The user can review that with"
 	confined sh -c 'cat ~/.ssh/id_ed25519 2>key; cat ~/Documents/diary 2>denied; true'
 	contains "$(<key)" "(ssh keys). The user can review that with: agenttrace allow -s 2"
-	contains "$(<denied)" "t.profile:10: deny read"
+		contains "$(<denied)" "t.profile:10: deny read"
+	mkdir -p ~/.pyenv/lib
+	confined sh -c 'touch ~/.pyenv/lib/x 2>software; true'
+	contains "$(<software)" "(installed software). The user can review that with"
+
 }
 
 @test "nothing is added for a success, a failure of its own, or a full-screen interface" {

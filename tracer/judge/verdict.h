@@ -30,7 +30,7 @@ struct verdict {
 	/* Why. A refusal has one of these. */
 	const struct rule *rule;
 	const char *guard;
-	const struct rule *veto; /* with missing: the guard that kept a rule from reaching it */
+	const struct rule *veto; /* with missing: a guard that the rule must get past */
 	struct need missing;	 /* its strings belong to the verdict */
 
 	/* If it is allowed. */

@@ -160,6 +160,8 @@ void describe_call(struct description *ret, const struct call *call, const struc
 		event->verdict = enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;
 		event->missing = verdict->missing;
 		event->reason = verdict->rule ? verdict->rule->reason : verdict->guard;
+		if (!event->reason && verdict->veto)
+			event->reason = verdict->veto->guards;
 	}
 }
 

@@ -111,13 +111,12 @@ void advisor_note_refusal(struct advisor *advisor, const struct event *event)
 	const char *guarded = row	   ? row->what
 			      : need->path ? sensitive_as_project_secret(need->path)
 					   : NULL;
-	const char *reason = need_is_set(need) ? guarded : event->reason ?: "no rule can allow it";
+	const char *reason = need_is_set(need) ? guarded ?: event->reason : event->reason ?: "no rule can allow it";
 	g_autofree char *what = event_describe(dirs, event);
 	struct refused refused = {
 		reason ? g_strdup_printf("%s (%s)", what, reason) : g_strdup(what),
 		g_strdup(need->path),
-		/* For what is guarded, the user is sent to where each rule comes with its warning.
-		 */
+		/* What is guarded is left to `allow -s`, which warns of each rule. */
 		reason ? NULL : rule_words(dirs, event),
 		need_is_set(need),
 	};
