@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2030,SC2031 # each test has a PATH of its own
 # What allow offers, what --yes keeps back, rules in running sessions, and telling the agent.
 # shellcheck disable=SC2016,SC2088,SC2154
 load words
