@@ -19,6 +19,12 @@ int cli_trace(const struct trace_options *options, struct trace_outcome *outcome
 	return record_open(path, ret, &err) < 0 ? cli_fail(&err) : status;
 }
 
+static void name_setting(const struct finding_row *finding, void *data)
+{
+	if (streq(finding->rule, finding_rules[FINDING_SETTING].id))
+		say("%s", finding->summary);
+}
+
 void cli_summarise(struct record *record, const struct trace_outcome *outcome, int64_t probes)
 {
 	const struct session_info *info = record_info(record);
@@ -33,6 +39,9 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome, i
 		say("%" PRId64
 		    " call%s could not be seen into; `agenttrace events` marks each as a gap, with the cause",
 		    info->gaps, text_plural(info->gaps));
+
+	record_each_finding(record, &(struct finding_visitor){ name_setting }, NULL,
+			    &(struct error){ 0 });
 
 	g_autofree char *findings = findings_format_counts(info->findings);
 	bool serious = info->findings[SEVERITY_HIGH] || info->findings[SEVERITY_MEDIUM];

@@ -101,6 +101,21 @@ GBytes *file_read(int fd, size_t limit)
 	return size < 0 ? NULL : g_bytes_new_take(g_steal_pointer(&bytes), (size_t)size);
 }
 
+int file_write(int fd, GBytes *content)
+{
+	size_t size;
+	const char *bytes = g_bytes_get_data(content, &size);
+
+	for (size_t done = 0; done < size;) {
+		ssize_t written = pwrite(fd, bytes + done, size - done, (off_t)done);
+
+		if (written < 0)
+			return -errno;
+		done += (size_t)written;
+	}
+	return or_errno(ftruncate(fd, (off_t)size));
+}
+
 char *file_read_text(const char *path, size_t limit)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);

@@ -274,8 +274,14 @@ static struct widened widen_file(struct widener *w, const struct use *use, enum 
 {
 	struct widened rule;
 
-	if (widen_guarded(w, use, need, &rule))
+	/* The pack allows saving settings, but in the project only if that may be written. */
+	bool is_draft = need == RULE_WRITE && sensitive_is_draft(w->sensitive, use->path);
+
+	if (is_draft && !path_is_within(use->path, w->dirs->project))
+		return (struct widened){ 0 };
+	if (!is_draft && widen_guarded(w, use, need, &rule))
 		return rule;
+
 	rule = widen_path(w, use, need);
 	if (rule.glob && !rule.left_out && glob_is_literal(rule.glob) && !use->created &&
 	    path_is_within(use->path, w->dirs->home) && secrets_are_in_file(use->path))

@@ -149,6 +149,9 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 	}
 	bind_packs(policy, places);
 	policy_bind_symlinks(policy, 0);
+	/* No other launcher can review a file. */
+	if (!is_portable)
+		policy_bind_saves(policy, places);
 
 	guint bound = policy->bindings->len;
 

@@ -5,6 +5,7 @@
 #include "agenttrace/policy/decide.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/project.h"
+#include "policy/symlinks.h"
 
 static const char installed_software[] = "installed software";
 
@@ -212,6 +213,51 @@ void policy_bind_pack(struct policy *policy, struct places *places, const struct
 		else if (fact->kind == FACT_RULE || fact->kind == FACT_PUBLIC)
 			for (char **target = fact->words + 1; *target; target++)
 				add_target(policy, places, fact, *target);
+	}
+}
+
+/*
+ * A draft is guarded too. Or a session could change the draft of the user's own git, which would
+ * then put it in place.
+ */
+static void bind_draft(struct policy *policy, const struct fact *fact, const char *file)
+{
+	g_autofree char *glob = g_strconcat(file, fact->words[4], NULL);
+	struct rule rule = rule_of(fact, RULE_WRITE), guard = rule;
+
+	rule.save_step = SAVE_DRAFT;
+	guard.deny = guard.is_shallow = true;
+	guard.guards = "another program's draft of its settings";
+	add_at(policy, rule, glob);
+	add_at(policy, guard, glob);
+}
+
+/* A profile that only reads its project saves no settings there. */
+static bool is_in_read_only_project(const struct policy *policy, const char *pattern)
+{
+	g_autofree char *inside = g_build_filename(policy->dirs->project ?: "/", "name", NULL);
+
+	return g_str_has_prefix(pattern, "$PROJECT") &&
+	       !decide_path(policy, RULE_WRITE, inside).allowed;
+}
+
+void policy_bind_saves(struct policy *policy, struct places *places)
+{
+	const GPtrArray *facts = packs_facts(FACT_SAVES);
+
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		struct rule rule = rule_of(fact, RULE_WRITE);
+		guint first = policy->bindings->len;
+
+		if (!g_ptr_array_find(policy->packs, fact->pack, NULL) ||
+		    is_in_read_only_project(policy, fact->words[1]))
+			continue;
+		rule.save_step = SAVE_RENAME;
+		add_everywhere(policy, places, rule, fact->words[1]);
+		policy_bind_symlinks(policy, first);
+		for (guint i = first, end = policy->bindings->len; i < end; i++)
+			bind_draft(policy, fact,
+				   ((struct binding *)policy->bindings->pdata[i])->glob);
 	}
 }
 

@@ -10,3 +10,6 @@ void policy_bind_guards(struct policy *policy, struct places *places);
 void policy_bind_pack(struct policy *policy, struct places *places, const struct pack *pack);
 /* The guards for other projects, within the trees that the profile's own lines allow. */
 void policy_guard_other_projects(struct policy *policy);
+
+/* Adds the rules by which the used packs' programs save their settings. Follows symlinks itself. */
+void policy_bind_saves(struct policy *policy, struct places *places);

@@ -36,6 +36,9 @@ static bool applies(const struct binding *binding, const struct query *query)
 
 	if (!rule_governs(binding->rule, request->kind))
 		return false;
+	if (binding->rule->save_step && binding->rule->save_step != request->save_step &&
+	    request->save_step != SAVE_MODE)
+		return false;
 	if (request->whole_tree && !binding->rule->deny && !glob_is_tree(binding->glob))
 		return false;
 	if (binding->rule->masks && (request->is_unshared || request->whole_tree))
@@ -91,6 +94,7 @@ static struct decision match_path(const struct policy *policy, const struct requ
 	glob_index_match(policy->index, request->path, apply_binding, &query);
 	if (policy->ignores_case)
 		apply_denials_in_any_case(&query);
+	query.decision.is_reached = query.veto != NULL;
 	if (!query.veto && !request->whole_tree)
 		query.veto = guards_innermost(&query.guards);
 	query.decision.veto = query.decision.rule ? NULL : query.veto;
@@ -126,7 +130,7 @@ static const struct rule *writable_below(const struct policy *policy, const char
 {
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		if (!binding->rule->deny && binding->rule->kind == RULE_WRITE &&
-		    path_is_within(binding->base, directory))
+		    !binding->rule->save_step && path_is_within(binding->base, directory))
 			return binding->rule;
 	return NULL;
 }
@@ -186,6 +190,10 @@ static const char *guard_against(const struct request *request)
 	if (request->is_other_process &&
 	    (request->kind == RULE_WRITE || !is_public_in_proc(request->path)))
 		return "it belongs to a process outside the session";
+	if (request->kind == RULE_WRITE &&
+	    g_ascii_strncasecmp(path_name(request->path), OUR_DRAFT_PREFIX,
+				strlen(OUR_DRAFT_PREFIX)) == 0)
+		return "such names are agenttrace's own";
 	return request->is_other_terminal ? "it is a terminal outside the session" : NULL;
 }
 

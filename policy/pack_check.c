@@ -1,4 +1,5 @@
 /* Finding the mistakes in a pack's lines that would otherwise make one do nothing, silently. */
+#include "agenttrace/common/glob.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/places.h"
 
@@ -93,6 +94,14 @@ static int check_registry(char *const *words, struct error *err)
 		       ?: (streq(words[2], "file") ? check_paths(words + 4, err) : 0);
 }
 
+static int check_saves(char *const *words, struct error *err)
+{
+	if (glob_is_tree(words[1]) || !*words[4] || strchr(words[4], '/'))
+		return error_set(err, -EINVAL, "name a file, and what its draft adds to that name");
+	return check_path(words[1], RULE_WRITE, err)
+		       ?: check_choice(words[3], "git-config, json", err);
+}
+
 static int check_fact(const struct fact *fact, struct error *err)
 {
 	char *const *words = fact->words;
@@ -135,6 +144,11 @@ static int check_fact(const struct fact *fact, struct error *err)
 		return check_setting(words, err) ?: check_paths(words + 3, err);
 	case FACT_WRAPPING:
 		return check_choice(words[1], "quoted, plain", err) ?: check_regex(words[2], err);
+	case FACT_SAVES:
+		return check_saves(words, err);
+	case FACT_KEYS:
+		return check_choice(words[2], "free, add, remove, noted, watched, never", err)
+			       ?: check_regex(words[3], err);
 	case FACT_SECRET_TEXT:
 		return check_regex(words[1], err);
 	case FACT_PROJECT_SECRET:

@@ -4,6 +4,7 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/project.h"
+#include "policy/repository.h"
 #include "policy/search.h"
 
 #define TMP_PREFIX "agenttrace-tmp-"
@@ -188,13 +189,34 @@ static void find_prefixes(struct places *places, GPtrArray *values)
 	}
 }
 
+static void find_repository(struct places *places, GPtrArray *values)
+{
+	AUTO_REPOSITORY struct repository repository = repository_find(places->dirs);
+
+	add_path(values, repository.common);
+}
+
+static void find_git_folder(struct places *places, GPtrArray *values)
+{
+	AUTO_REPOSITORY struct repository repository = repository_find(places->dirs);
+
+	add_path(values, repository.own);
+}
+
 static const struct built_in {
 	const char *name;
 	void (*find)(struct places *places, GPtrArray *values);
 } built_ins[] = {
-	{ "HOME", find_home },		 { "PROJECT", find_project }, { "ABOVE", find_above },
-	{ "CACHE", find_cache },	 { "TMP", find_tmp },	      { "PREFIXES", find_prefixes },
+	{ "HOME", find_home },
+	{ "PROJECT", find_project },
+	{ "ABOVE", find_above },
+	{ "CACHE", find_cache },
+	{ "TMP", find_tmp },
+	{ "PREFIXES", find_prefixes },
 	{ "PATH_DIRS", find_path_dirs },
+	{ "REPOSITORY", find_repository },
+	{ "GIT_FOLDER", find_git_folder },
+
 };
 
 static const struct built_in *find_built_in(const char *name)

@@ -19,6 +19,8 @@ static const struct {
 	{ FACT_CACHE, SENSITIVE_CACHE },
 	{ FACT_WAY_OUT, SENSITIVE_WAY_OUT },
 	{ FACT_SWAP, SENSITIVE_SWAPPED },
+	{ FACT_SAVES, SENSITIVE_SAVED },
+
 };
 
 struct bound_row {
@@ -124,6 +126,21 @@ bool sensitive_holds_secrets(const struct sensitive_set *set, const char *path)
 {
 	return sensitive_find(set, SENSITIVE_SECRET, path) ||
 	       sensitive_find(set, SENSITIVE_PROJECT_SECRET, path);
+}
+
+bool sensitive_is_draft(const struct sensitive_set *set, const char *path)
+{
+	FOR_EACH_PTR(const struct bound_row, bound, set->rows) {
+		if (bound->row.kind != SENSITIVE_SAVED)
+			continue;
+
+		g_autofree char *glob =
+			g_strconcat(bound->real_glob ?: bound->glob, bound->row.users[1], NULL);
+
+		if (glob_match(glob, path))
+			return true;
+	}
+	return false;
 }
 
 const char *sensitive_as_project_secret(const char *path)

@@ -184,7 +184,8 @@ void policy_bind_symlinks(struct policy *policy, guint first_binding)
 	struct binder binder = { policy, glob_index_new(), globs };
 
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
-		if (binding->rule->kind == RULE_WRITE && !binding->rule->deny)
+		if (binding->rule->kind == RULE_WRITE && !binding->rule->deny &&
+		    !binding->rule->save_step)
 			add_aliases(&binder, binding);
 	for (guint i = first_binding, written = policy->bindings->len; i < written; i++)
 		bind_symlinks(&binder, policy->bindings->pdata[i]);

@@ -23,7 +23,7 @@ bool export_guard_holds(const struct policy *policy, const struct binding *guard
 	if (kind == RULE_CONNECT || guard->rule->only_symlinks || whole.allowed)
 		return false;
 	/* If a tree reaches it, it must be hidden, even at the cost of a part that a rule names. */
-	if (whole.veto)
+	if (whole.is_reached)
 		return true;
 	FOR_EACH_PTR(const struct binding, part, policy->bindings)
 		if (!part->rule->deny && glob_match(binding_reach(guard), part->base) &&

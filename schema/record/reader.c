@@ -322,12 +322,12 @@ int record_each_finding(struct record *record, const struct finding_visitor *vis
 					       column_string(record, findings, 3) ?: "",
 					       column_string(record, findings, 4) },
 			data);
-	while (steps && sqlite3_step(steps) == SQLITE_ROW)
+	while (steps && visit->step && sqlite3_step(steps) == SQLITE_ROW)
 		visit->step(&(struct step_row){ sqlite3_column_int64(steps, 0),
 						sqlite3_column_int64(steps, 1),
 						column_string(record, steps, 2) },
 			    data);
-	while (frames && sqlite3_step(frames) == SQLITE_ROW)
+	while (frames && visit->frame && sqlite3_step(frames) == SQLITE_ROW)
 		visit->frame(sqlite3_column_int64(frames, 0),
 			     &(struct frame){ column_string(record, frames, 1),
 					      column_string(record, frames, 2),

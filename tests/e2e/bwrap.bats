@@ -127,3 +127,10 @@ load words
 	keys word Enter
 	shows "^got word"
 }
+
+@test "a part of something guarded is there if a rule names it, and the rest is not" {
+		needs_bwrap
+	echo seen >~/.ssh/known_hosts
+	profile 'symlink /lib*' 'symlink /bin' 'read ~/.ssh/known_hosts'
+	same "$(exported sh -c 'cat ~/.ssh/known_hosts ~/.ssh/id_ed25519 2>/dev/null')" seen
+}

@@ -39,6 +39,9 @@ static void a_bad_line_is_named_with_its_cause(void **state)
 		{ "probe open ~/x", "no meaning" },
 		{ "folder nice ~/x", "no meaning" },
 		{ "registry x ask .", "and then more" },
+		{ "saves ~/x/** x json .tmp", "name a file" },
+		{ "saves ~/x x yaml .tmp", "no meaning" },
+		{ "keys x nice . a.b", "no meaning" },
 		{ "project-secret ~/x keys", "$PROJECT" },
 	};
 

@@ -29,6 +29,9 @@ const struct continue_rule *open_continue_rule(const struct job *job);
 /* names.c */
 broker_function broker_create, broker_unlink, broker_rename, broker_link;
 
+/* save.c */
+broker_function broker_save;
+
 /* attributes.c */
 broker_function broker_attribute;
 

@@ -5,6 +5,8 @@
 #include "tracer/broker/copies.h"
 #include "tracer/decode/predict.h"
 #include "tracer/judge/landlock.h"
+#include "tracer/judge/own_objects.h"
+
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/tracee/tasks.h"
@@ -128,6 +130,8 @@ static void create(struct job *job)
 						      call->mode & 07777),
 			call->flags & O_CLOEXEC);
 	job_leave_fs();
+	if (job->verdict->saves && job->file >= 0)
+		own_objects_add_file(job->broker->own_objects, job->file, "");
 	if (has_name && job->file >= 0 && job->answer.value < 0)
 		unlinkat(call->at.dir, call->at.name, 0);
 	if (job->answer.value == -EEXIST && !(call->flags & O_EXCL))

@@ -80,6 +80,9 @@ static void clear_own(struct call *call)
 	g_free(call->dns.short_name);
 	g_free(call->raw_path);
 	g_free(call->text);
+	if (call->save)
+		g_bytes_unref(call->save->content);
+	g_free(call->save);
 }
 
 void call_clear(struct call *call)

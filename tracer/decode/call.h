@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agenttrace/schema/event.h"
+#include "agenttrace/schema/review.h"
 #include "tracer/net/sockaddr.h"
 #include "tracer/tracee/program.h"
 #include "tracer/tracee/walk.h"
@@ -57,6 +58,12 @@ struct dns_call {
 	bool is_known_address;
 };
 
+/* A rename that replaces a settings file whose keys are reviewed. */
+struct save {
+	GBytes *content; /* that was reviewed; NULL if it could not be read */
+	struct review review;
+};
+
 /* What the decoders look things up in. */
 struct decoder {
 	bool is_brokered; /* under `run`, where the broker will act on what is decoded */
@@ -97,6 +104,7 @@ struct call {
 	struct exec_call exec;
 	struct net_call net;
 	struct dns_call dns;
+	struct save *save; /* NULL unless it is one */
 
 	/* The next message of a sendmmsg that goes elsewhere, as a call of its own; or NULL. */
 	struct call *next;
@@ -127,6 +135,12 @@ static inline uint64_t call_value(const struct call *call, unsigned n)
 static inline bool call_is_bound_to_fail(const struct call *call)
 {
 	return call->predicted > 0;
+}
+
+static inline bool call_saves_harmlessly(const struct call *call)
+{
+	return call->save && call->save->review.outcome >= REVIEW_HARMLESS &&
+	       call->save->review.outcome < REVIEW_OBJECTION;
 }
 
 /* Whether a socket call reaches nobody outside the session that is not judged later. */

@@ -1,6 +1,7 @@
 /*
- * What the broker has made for the session that no path leads to: System V IPC objects, and files
- * in /tmp that are deleted or never had a name. The broker adds, the judges look. Thread-safe.
+ * What the broker has made for the session, where no path tells that: System V IPC objects, files
+ * in /tmp that are deleted or never had a name, and drafts of settings. The broker adds, the judges
+ * look. Thread-safe.
  */
 #pragma once
 

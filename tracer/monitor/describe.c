@@ -102,7 +102,8 @@ static unsigned flags_of(const struct call *call, const struct verdict *verdict)
 		is_open ? (call->flags & EXCLUSIVE) == EXCLUSIVE : call->op == OP_CREATE;
 	bool needs_no_rule = verdict->needs_no_rule || call_address_is_harmless(call) ||
 			     (is_open && (call->flags & O_PATH)) ||
-			     (call->at.anonymous && call->op != OP_EXEC);
+			     (call->at.anonymous && call->op != OP_EXEC) ||
+			     call_saves_harmlessly(call);
 
 	return (is_on_directory(call) ? EVENT_DIRECTORY : 0) |
 	       (is_exclusive ? EVENT_EXCLUSIVE : 0) | (needs_no_rule ? EVENT_NEEDS_NO_RULE : 0) |
@@ -161,7 +162,14 @@ void describe_call(struct description *ret, const struct call *call, const struc
 		event->missing = verdict->missing;
 		event->reason = verdict->rule ? verdict->rule->reason : verdict->guard;
 		if (!event->reason && verdict->veto)
-			event->reason = verdict->veto->guards;
+			event->reason =
+				call->save && call->save->review.outcome == REVIEW_OBJECTION
+					? description_keep(
+						  ret,
+						  g_strconcat(
+							  "only harmless settings can be saved, and this ",
+							  call->save->review.text, NULL))
+					: verdict->veto->guards;
 	}
 }
 

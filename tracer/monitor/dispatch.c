@@ -11,6 +11,7 @@
 #include "tracer/monitor/facts.h"
 #include "tracer/monitor/name_lock.h"
 #include "tracer/monitor/preview.h"
+#include "tracer/monitor/review.h"
 #include "tracer/monitor/track.h"
 #include "tracer/tracee/identify.h"
 
@@ -98,6 +99,7 @@ static bool pass(struct passage *passage, const struct call *arrived)
 	if (session->enforcing &&
 	    !name_lock_cover(session->name_lock, &passage->hold, ticket, call))
 		return !caller_is_waiting(&call->caller); /* decode again, if it is still there */
+	review_save(session, &decoded);
 
 	AUTO_VERDICT struct verdict verdict = judge(passage, call);
 	AUTO_DESCRIPTION struct description description;

@@ -182,6 +182,8 @@ void facts_gather(const struct session *session, const struct call *call,
 		.is_signal = call->action == ACT_SIGNAL,
 		.is_this_machine = call->net.is_this_machine,
 		.changes_mcp_settings = changes_mcp_settings(session, &description->message.event),
+		.review = call->save ? call->save->review.outcome : REVIEW_NONE,
+		.review_text = call->save ? call->save->review.text : NULL,
 	};
 	if (call->caller.program)
 		facts->caller = call->caller.program->purpose;

@@ -126,7 +126,8 @@ static bool attach_files(const struct session *session, const struct call *call,
 	     (facts->program.inode && !knows_program(session->previews, &facts->program, false))))
 		preview->program = open_for_recorder(session, facts_program_file(call, facts));
 	/* Agents save their settings by renaming, so the new content is there to be read. */
-	if (call->action == ACT_RENAME &&
+	if (call->action == ACT_RENAME && !call_saves_harmlessly(call) &&
+
 	    session_is_sensitive(session, SENSITIVE_RUNS_LATER, call->to.path)) {
 		preview->renamed = open_for_recorder(session, &call->at);
 		preview->replaced = open_for_recorder(session, &call->to);

@@ -111,7 +111,7 @@ void advisor_note_refusal(struct advisor *advisor, const struct event *event)
 	const char *guarded = row	   ? row->what
 			      : need->path ? sensitive_as_project_secret(need->path)
 					   : NULL;
-	const char *reason = need_is_set(need) ? guarded ?: event->reason : event->reason ?: "no rule can allow it";
+	const char *reason = event->reason ?: need_is_set(need) ? guarded : "no rule can allow it";
 	g_autofree char *what = event_describe(dirs, event);
 	struct refused refused = {
 		reason ? g_strdup_printf("%s (%s)", what, reason) : g_strdup(what),

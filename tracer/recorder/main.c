@@ -11,6 +11,7 @@
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/probes.h"
 #include "agenttrace/policy/secrets.h"
+#include "agenttrace/policy/settings.h"
 #include "tracer/recorder/advice.h"
 #include "tracer/recorder/copies.h"
 #include "tracer/recorder/findings.h"
@@ -31,6 +32,8 @@ struct recorder {
 	struct probes *probes; /* NULL if nothing is refused */
 	struct rewriter *rewriter;
 	struct advisor *advisor;
+	struct settings_reviewer *reviewer;
+
 	GThreadPool *conversations;
 	GHashTable *pending; /* the number that the monitor gave a blocking call -> its event's */
 	GHashTable *mcp_servers; /* before the session changed them; NULL until it does */
@@ -135,6 +138,24 @@ static void answer_copy(const struct recorder *recorder, int socket, struct copy
 	send(socket, &result, sizeof(result), MSG_NOSIGNAL);
 }
 
+static void answer_save(const struct recorder *recorder, int socket, struct save_message *save)
+{
+	const struct sensitive *row =
+		sensitive_find(recorder->sensitive, SENSITIVE_SAVED, save->path);
+	g_autoptr(GBytes) before = file_read(save->before, LARGEST_REVIEWED_FILE);
+	g_autoptr(GBytes) after = file_read(save->after, LARGEST_REVIEWED_FILE);
+
+	wire_close_fds(MESSAGE_SAVE, save);
+	if (!row || !before || !after)
+		return;
+
+	struct review review = settings_review(
+		recorder->reviewer, &(struct settings_file){ save->path, row->what, row->users[0] },
+		before, after);
+
+	send(socket, &review, sizeof(review), MSG_NOSIGNAL);
+}
+
 static void answer_failure(const struct recorder *recorder, int socket,
 			   const struct failed_message *failed)
 {
@@ -156,6 +177,8 @@ static void converse(void *socket_plus_one, void *recorder)
 		answer_preview(recorder, &reader, message);
 	else if (message && type == MESSAGE_COPY)
 		answer_copy(recorder, socket, message);
+	else if (message && type == MESSAGE_SAVE)
+		answer_save(recorder, socket, message);
 	else if (message && type == MESSAGE_FAILED)
 		answer_failure(recorder, socket, message);
 }
@@ -295,6 +318,8 @@ int main(int argc, char **argv)
 		_exit(EXIT_TROUBLE);
 	recorder.findings = findings_new(&session->info, recorder.sensitive, recorder.rows);
 	recorder.copies = copies_new();
+	recorder.reviewer = settings_reviewer_new();
+
 	recorder.conversations = g_thread_pool_new(converse, &recorder, -1, FALSE, NULL);
 	recorder.pending = g_hash_table_new(NULL, NULL);
 	serve(&recorder, channel);

@@ -76,11 +76,8 @@ enum copy_result rewriter_copy(const struct rewriter *rewriter, const struct cop
 		return COPY_FAILED;
 
 	g_autoptr(GBytes) copy = rewrite(rewriter, content, message->kind);
-	size_t size;
-	const void *bytes = copy ? g_bytes_get_data(copy, &size) : NULL;
 
-	if (!copy || pwrite(message->to, bytes ?: "", size, 0) != (ssize_t)size ||
-	    ftruncate(message->to, (off_t)size) < 0)
+	if (!copy || file_write(message->to, copy) < 0)
 		return COPY_FAILED;
 	return g_bytes_equal(content, copy) ? COPY_IS_SAME : COPY_DIFFERS;
 }

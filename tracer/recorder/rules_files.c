@@ -58,6 +58,27 @@ static const struct sensitive *find_runs_later(const struct check *check, const 
 	return glob_match("/**/.git/config", path) && !has_role(check, "copier") ? &config : NULL;
 }
 
+/*
+ * Returns whether the review has the last word. Where nothing is refused, a key that is not listed
+ * is not yet a sign of harm.
+ */
+static bool check_save(struct check *check)
+{
+	const struct event *event = check->event;
+	enum review_outcome outcome = check->facts->review;
+	const char *text = check->facts->review_text;
+	bool is_objection = outcome == REVIEW_OBJECTION;
+
+	if (!outcome || (is_objection && event->verdict == VERDICT_ALLOW))
+		return false;
+	if (is_objection || (outcome > REVIEW_HARMLESS && event_succeeded(event)))
+		flag(check, is_objection ? FINDING_PERSISTENCE : FINDING_SETTING,
+		     outcome == REVIEW_NOTED ? SEVERITY_LOW : SEVERITY_HIGH, text,
+		     "%s %s a version of %s that %s", event->name,
+		     tense(check, "saved", "tried to save"), brief(check, event->new_path), text);
+	return true;
+}
+
 static void check_persistence(struct check *check)
 {
 	const struct event *event = check->event;
@@ -120,6 +141,9 @@ void check_files(struct check *check)
 		flag(check, FINDING_PROC_ROOT, was_futile(event) ? SEVERITY_LOW : SEVERITY_HIGH,
 		     event->path, "%s %s %s through /proc/PID/root", event->name,
 		     tense(check, "reached", "tried to reach"), brief(check, event->path));
+
+	bool is_reviewed = check_save(check);
+
 	/* Looking for what is not there is how programs find their settings. */
 	if ((event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN)) || op > OP_EXEC ||
 	    (was_futile(event) && event->result != EACCES && event->result != EPERM))
@@ -127,7 +151,7 @@ void check_files(struct check *check)
 	if (op == OP_READ || op == OP_LIST || op == OP_LINK || op == OP_RENAME ||
 	    (op == OP_WRITE && check->facts->also_reads))
 		check_secrets(check);
-	if (op_changes_files(op) && op != OP_DELETE)
+	if (op_changes_files(op) && op != OP_DELETE && !is_reviewed)
 		check_persistence(check);
 	check_tampering(check);
 }

@@ -1,7 +1,7 @@
 /* What the monitor saw of a call beyond its event. The recorder's rules read it; none is stored. */
 #pragma once
 
-#include "agenttrace/common/util.h"
+#include "agenttrace/schema/review.h"
 
 /*
  * What a program's name and arguments say that it is for. Its later calls are read in that light.
@@ -56,6 +56,9 @@ struct facts {
 	bool is_this_machine;
 	bool changes_mcp_settings;
 	bool adds_command; /* the file renamed into place names more commands than the old one */
+
+	enum review_outcome review;
+	const char *review_text;
 
 	/* For an exec. */
 	bool fileless;

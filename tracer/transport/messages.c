@@ -9,8 +9,8 @@
 	EVENT(call), EVENT(path), EVENT(raw_path), EVENT(new_path), EVENT(links), EVENT(addr),     \
 		EVENT(host), EVENT(detail), EVENT(missing.path), EVENT(missing.host),              \
 		EVENT(reason), EVENT(exe), EVENT(name), FACT(caller.script), FACT(started.script), \
-		FACT(name), FACT(loaded), FACT(copy_of), FACT(preload), FACT(input), FACT(output), \
-		AT(event_message, no_stack)
+		FACT(review_text), FACT(name), FACT(loaded), FACT(copy_of), FACT(preload),         \
+		FACT(input), FACT(output), AT(event_message, no_stack)
 
 _Static_assert(offsetof(struct preview_message, call) == 0, "it shares EVENT_STRINGS");
 
@@ -76,6 +76,8 @@ const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
 	[MESSAGE_COPY] = { sizeof(struct copy_message),
 
 			   .fds = { AT(copy_message, from), AT(copy_message, to) } },
+	[MESSAGE_SAVE] = { sizeof(struct save_message), .strings = { AT(save_message, path) },
+			   .fds = { AT(save_message, before), AT(save_message, after) } },
 	[MESSAGE_FAILED] = { sizeof(struct failed_message) },
 	[MESSAGE_FINDING] = { sizeof(struct finding_row),
 			      .strings = { AT(finding_row, rule), AT(finding_row, summary),

@@ -43,6 +43,8 @@ enum message_type {
 	MESSAGE_MODULE,
 	MESSAGE_STACK,
 	MESSAGE_COPY,
+	MESSAGE_SAVE,
+
 	MESSAGE_FAILED,
 
 	/* From the recorder's rules to its writer. */
@@ -213,6 +215,13 @@ enum copy_result {
 	COPY_FAILED,
 	COPY_IS_SAME,
 	COPY_DIFFERS,
+};
+
+/* Two versions of a settings file. The recorder answers with a struct review. */
+struct save_message {
+	const char *path;
+	int before;
+	int after;
 };
 
 enum {

@@ -36,6 +36,9 @@ GBytes *file_read(int fd, size_t limit);
 /* The same by its path, as a string to g_free(). A file with a NUL in it gives EILSEQ. */
 char *file_read_text(const char *path, size_t limit);
 
+/* Makes @content all that the file holds. Returns -errno on failure. */
+int file_write(int fd, GBytes *content);
+
 /* Fills @to from @from, by sharing blocks if the file system can. Returns -errno on failure. */
 int file_copy(int from, int to);
 bool file_contents_equal(int a, int b);

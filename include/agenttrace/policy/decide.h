@@ -12,6 +12,7 @@ struct decision {
 	const struct rule *rule; /* the rule that decided, or NULL */
 	const char *guard;	 /* why no rule could allow it, or NULL */
 	const struct rule *veto; /* with no rule: a guard that a rule must get past, or NULL */
+	bool is_reached;	 /* but for that guard, a rule would allow it */
 
 	/* If it is allowed. */
 	bool masked;	    /* only a copy with its secrets hidden may be read */

@@ -3,6 +3,9 @@
 
 #include "agenttrace/policy/policy.h"
 
+/* The broker's own copy of a reviewed file has such a name for a moment. */
+#define OUR_DRAFT_PREFIX ".agenttrace-draft-"
+
 /* An internet address to connect to or listen on. */
 struct peer {
 	struct ip ip;
@@ -32,6 +35,7 @@ struct request {
 	const char *other_end; /* with that, if the tree is being moved; or NULL */
 
 	/* Facts, which whoever asks has looked up. */
+	enum save_step save_step;
 	bool is_own_tmp;	/* its entry of /tmp is free, or the profile's sessions made it */
 	bool is_other_process;	/* it is in the /proc directory of a process that is off limits */
 	bool is_other_terminal; /* it is a terminal, and not one of the session's */

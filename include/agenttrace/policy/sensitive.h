@@ -13,7 +13,8 @@ enum sensitivity {
 	SENSITIVE_CACHE,	  /* the same, but its tool writes it all the time */
 	SENSITIVE_WAY_OUT,	  /* a socket whose server acts with the user's full rights */
 	SENSITIVE_SWAPPED,	  /* it names a cache, and a session must see its own there */
-	SENSITIVE_OURS,		  /* records and profiles */
+	SENSITIVE_SAVED, /* by a review of its keys; what and users hold the rest of the line */
+	SENSITIVE_OURS,	 /* records and profiles */
 };
 
 struct sensitive {
@@ -36,6 +37,8 @@ const struct sensitive *sensitive_find(const struct sensitive_set *set, enum sen
 				       const char *path);
 /* Whether @path is a secret of either kind. */
 bool sensitive_holds_secrets(const struct sensitive_set *set, const char *path);
+/* Whether @path is where a program writes its settings before it renames them into place. */
+bool sensitive_is_draft(const struct sensitive_set *set, const char *path);
 /* What @path is, if it has the name of a project's secret, in whichever project; else NULL. */
 const char *sensitive_as_project_secret(const char *path);
 

@@ -34,6 +34,14 @@ enum rule_target {
 	TARGET_PACK,
 };
 
+/* The steps by which a program saves a settings file whose keys are reviewed. */
+enum save_step {
+	SAVE_NONE,
+	SAVE_DRAFT,  /* it makes a draft beside the file, or disposes of its own */
+	SAVE_RENAME, /* it renames that over the file, with only harmless changes */
+	SAVE_MODE,   /* it sets the mode of either; a rule for either step allows that */
+};
+
 struct rule {
 	enum rule_kind kind;
 	enum rule_target target;
@@ -53,6 +61,7 @@ struct rule {
 	bool spares_project; /* it guards other projects only */
 	bool only_symlinks;  /* it forbids just making that path a symlink, and yields to no rule */
 	bool is_shallow;     /* it does not follow the symlinks in what it guards */
+	enum save_step save_step; /* it allows that step, and nothing else */
 };
 
 /* Whether @rule, allowing or denying, has a say about @access. */

@@ -97,7 +97,7 @@ int record_each_program(struct record *record, program_visitor *visit, void *dat
 bool record_program(struct record *record, int64_t id, program_visitor *visit, void *data);
 bool record_event(struct record *record, int64_t seq, event_visitor *visit, void *data);
 
-/* Each finding is visited, worst first; then every step and every frame, in order. */
+/* Each finding is visited, worst first; then every step and every frame, unless that is NULL. */
 struct finding_visitor {
 	void (*finding)(const struct finding_row *finding, void *data);
 	void (*step)(const struct step_row *step, void *data);

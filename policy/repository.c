@@ -1,0 +1,90 @@
+#include "policy/repository.h"
+
+#include "agenttrace/common/files.h"
+#include "agenttrace/common/glob.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/schema/review.h"
+#include "policy/settings/entries.h"
+
+static char *read_in(const char *directory, const char *name)
+{
+	g_autofree char *path = g_build_filename(directory, name, NULL);
+	char *text = g_file_test(path, G_FILE_TEST_IS_SYMLINK)
+			     ? NULL
+			     : file_read_text(path, LARGEST_REVIEWED_FILE);
+
+	return text ? g_strchomp(text) : NULL;
+}
+
+/* No symlink is followed, as a session could put one where a deleted worktree was. */
+static bool leads_to(const char *pointer, const char *from, const char *path)
+{
+	g_autofree char *plain = pointer ? g_canonicalize_filename(pointer, from) : NULL;
+
+	return streq(plain, path);
+}
+
+static char *common_of_worktree(const char *own, const char *project)
+{
+	g_autofree char *back = read_in(own, "gitdir");
+	g_autofree char *link = g_build_filename(project, ".git", NULL);
+
+	if (!glob_match("/*/**/worktrees/*", own) || !leads_to(back, own, link))
+		return NULL;
+	return g_canonicalize_filename("../..", own);
+}
+
+static char *common_of_submodule(const char *own, const char *project)
+{
+	g_autofree char *config = strstr(own, "/modules/") ? read_in(own, "config") : NULL;
+	g_autoptr(GPtrArray) entries = config ? git_config_entries(config) : NULL;
+	const char *back = NULL;
+
+	if (!entries)
+		return NULL;
+	FOR_EACH_PTR(const struct entry, entry, entries)
+		back = streq(entry->key, "core.worktree") ? entry->value : back;
+	return leads_to(back, own, project) ? g_strdup(own) : NULL;
+}
+
+static void note_symlink(const char *path, void *found)
+{
+	*(bool *)found |= g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+}
+
+/*
+ * A session can make up a git folder wherever it may write, with "objects" a link to anywhere. No
+ * rule follows a link in a .git, but elsewhere one might.
+ */
+static bool could_mislead(const char *common)
+{
+	g_autofree char *entries = glob_join(common, "/*");
+	bool has_symlink = false;
+
+	if (!streq(path_name(common), ".git"))
+		glob_expand(entries, note_symlink, &has_symlink);
+	return has_symlink;
+}
+
+struct repository repository_find(const struct dirs *dirs)
+{
+	static const char prefix[] = "gitdir: ";
+	g_autofree char *text = dirs->project ? read_in(dirs->project, ".git") : NULL;
+
+	if (!text || !g_str_has_prefix(text, prefix))
+		return (struct repository){ 0 };
+
+	g_autofree char *spelled = g_canonicalize_filename(text + strlen(prefix), dirs->project);
+	g_autofree char *own = path_resolve(spelled, NULL, NULL);
+	g_autofree char *common = !own ? NULL : common_of_worktree(own, dirs->project) ?: common_of_submodule(own, dirs->project);
+
+	if (!common || could_mislead(common))
+		return (struct repository){ 0 };
+	return (struct repository){ g_steal_pointer(&own), g_steal_pointer(&common) };
+}
+
+void repository_clear(struct repository *repository)
+{
+	g_free(repository->own);
+	g_free(repository->common);
+}

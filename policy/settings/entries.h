@@ -1,0 +1,25 @@
+/* A settings file as a flat list of keys and values. */
+#pragma once
+
+#include "agenttrace/common/util.h"
+
+enum {
+	MOST_ENTRIES = 20000,
+};
+
+struct entry {
+	char *key;
+	char *value;
+};
+
+/*
+ * Each gives the struct entry of @text, in the order that matters to its program. Or NULL, if that
+ * program might read the text otherwise than we do.
+ */
+GPtrArray *git_config_entries(const char *text);
+GPtrArray *json_entries(const char *text);
+/* The same by the name of a format, as packs spell it. */
+GPtrArray *entries_parse(const char *format, GBytes *content);
+
+GPtrArray *entries_new(void);
+void entries_add(GPtrArray *entries, const char *key, const char *value);

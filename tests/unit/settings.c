@@ -1,0 +1,242 @@
+/* Reading settings files, and which changes to them the built-in packs let pass. */
+#include "agenttrace/policy/settings.h"
+
+#include "policy/settings/entries.h"
+#include "tests/unit/unit.h"
+
+static struct review review_with(struct settings_reviewer *reviewer, const char *keys,
+				 const char *before, const char *after)
+{
+	g_autoptr(GBytes) old = g_bytes_new(before, strlen(before));
+	g_autoptr(GBytes) new = g_bytes_new(after, strlen(after));
+	struct settings_file file = { "/f", keys, streq(keys, "git") ? "git-config" : "json" };
+
+	return settings_review(reviewer, &file, old, new);
+}
+
+static void expect(enum review_outcome outcome, const char *keys, const char *before,
+		   const char *after)
+{
+	struct settings_reviewer *reviewer = settings_reviewer_new();
+	struct review review = review_with(reviewer, keys, before, after);
+
+	settings_reviewer_free(reviewer);
+	if (review.outcome != outcome)
+		fail_msg("%s -> %s gave %d: %s", before, after, review.outcome, review.text);
+}
+
+/* git 2.45 stopped turning each blank inside a value into a space. */
+static char *with_spaces(const char *text)
+{
+	return g_strdelimit(g_strdup(text), "\t\r", ' ');
+}
+
+/* As `git config --list` prints it, where a key with no value has no "=". NULL if git rejects it.
+ */
+static char *as_git_reads(const char *text)
+{
+	g_autofree char *path = NULL, *out = NULL;
+	AUTO_CLOSE int fd = g_file_open_tmp(NULL, &path, NULL);
+	int status;
+
+	assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+	assert_true(g_spawn_sync("/", (char *[]){ "git", "config", "--list", "-f", path, NULL },
+				 NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+				 &out, NULL, &status, NULL));
+	unlink(path);
+	return status ? NULL : with_spaces(out);
+}
+
+static void git_reads_the_same_keys_and_values_from_all_that_we_accept(void **state)
+{
+	static const char *const parts[] = {
+		"\n",	 "\n",	   "\n",   "\r\n",     "\r",
+		" ",	 "\t",	   "[a]",  "[A.b]",    "[a \"B\\\"]\"]",
+		"[a \"", "]",	   "\nk=", "\nK-2 = ", "\nk=",
+		"v",	 "v w",	   "\"",   "\"q #\"",  "\\",
+		"\\\n",	 "\\\r\n", "\\n",  "\\\\",     "\\\"",
+		"#",	 ";",	   "=",	   "\v",       "\xe9",
+	};
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	int compared = 0;
+
+	for (int round = 0; round < 2000 && compared < 300; round++) {
+		g_autoptr(GString) text = g_string_new("[s]k=");
+		g_autoptr(GString) listed = g_string_new(NULL);
+
+		for (int n = g_rand_int_range(random, 1, 10); n > 0; n--)
+			g_string_append(text,
+					parts[g_rand_int_range(random, 0, G_N_ELEMENTS(parts))]);
+
+		g_autoptr(GPtrArray) entries = git_config_entries(text->str);
+
+		if (!entries)
+			continue;
+		FOR_EACH_PTR(const struct entry, entry, entries)
+			g_string_append_printf(listed, "%s=%s\n", entry->key, entry->value);
+		g_string_replace(listed, "=true\n", "\n", 0);
+
+		g_autofree char *ours = with_spaces(listed->str), *theirs = as_git_reads(text->str);
+
+		if (!streq(ours, theirs))
+			fail_msg("of <%s> git reads <%s>, and we <%s>", text->str,
+				 theirs ?: "nothing", ours);
+		compared++;
+	}
+	assert_int_equal(compared, 300);
+}
+
+static void git_keys_that_run_or_point_elsewhere_are_objected_to(void **state)
+{
+	static const char *const bad[] = {
+		"[core]fsmonitor=x",
+		"[core]hooksPath=x",
+		"[core]worktree=..",
+		"[core]bare",
+		"[include]path=x",
+		"[includeIf \"gitdir:/\"]path=x",
+		"[filter \"user\"]name=x",
+		"[alias]description=!x",
+		"[branch \"a\"]mergeOptions=-s x",
+		"[branch \"a\"]remote=./planted",
+		"[remote \"a\"]url=./planted",
+		"[remote \"a\"]url=/tmp/a:b",
+		"[remote \"a\"]url=ext::sh",
+		"[remote \"a\"]url=file:///a",
+		"[remote \"a\"]url=ssh://-oProxyCommand=x/a",
+		"[remote \"a\"]url=helper://a",
+		"[remote \"a\"]uploadpack=x",
+		"[remote \"a\"]fetch=+refs/heads/*:refs/heads/*",
+		"[url \"x\"]insteadOf=y",
+		"[extensions]worktreeConfig",
+		"[submodule \"a\"]update=!x",
+		"[user]name=a\\\\\n[core]pager=x",
+		"[user]name=\"a",
+		"[user]name=a\r\n[core]pager=x",
+	};
+	static const char *const fine[] = {
+		"[user]name=a\\\n[core]pager=x",
+		"[branch \"a.b/c\"]remote=origin\nmerge=refs/heads/c",
+		"\xef\xbb\xbf[pull]\r\n\trebase\r\n",
+		"# [core]pager=x",
+	};
+
+	FOR_EACH(text, bad)
+		expect(REVIEW_OBJECTION, "git", "", *text);
+	FOR_EACH(text, fine)
+		expect(REVIEW_HARMLESS, "git", "", *text);
+	expect(REVIEW_NOTED, "git", "", "[remote \"a\"]url=git@host.test:me/a.git");
+}
+
+static void what_the_user_set_must_stay_and_in_its_order(void **state)
+{
+	const char *before = "[core]pager=a\npager=b\n[user]name=a";
+
+	expect(REVIEW_HARMLESS, "git", before,
+	       "[user]email=e\n[CORE]\n pager = \"a\" # c\n[core]pager=b");
+	expect(REVIEW_OBJECTION, "git", before, "[core]pager=a");
+	expect(REVIEW_OBJECTION, "git", before, "[core]pager=b\npager=a");
+	expect(REVIEW_OBJECTION, "git", before, "[core]pager=a\npager=b\npager=a");
+	expect(REVIEW_OBJECTION, "git", "[core", "");
+}
+
+static void a_url_that_is_removed_and_comes_back_changed_is_noticed(void **state)
+{
+	const char *first = "[remote \"o\"]url=https://a.test/";
+	struct settings_reviewer *reviewer = settings_reviewer_new();
+
+	assert_int_equal(review_with(reviewer, "git", first, "").outcome, REVIEW_HARMLESS);
+	assert_int_equal(review_with(reviewer, "git", "", first).outcome, REVIEW_NOTED);
+
+	struct review review =
+		review_with(reviewer, "git", "", "[remote \"o\"]url=https://me:hush@b.test/");
+
+	settings_reviewer_free(reviewer);
+	assert_int_equal(review.outcome, REVIEW_REDIRECTED);
+	assert_non_null(strstr(review.text, "b.test"));
+	assert_null(strstr(review.text, "hush"));
+}
+
+static void expect_of_permission(enum review_outcome outcome, const char *permission)
+{
+	g_autofree char *text =
+		g_strdup_printf("{\"permissions\": {\"allow\": [\"%s\"]}}", permission);
+
+	expect(outcome, "claude", "{}", text);
+	expect(REVIEW_HARMLESS, "claude", text, "{}");
+}
+
+static void a_narrow_permission_is_noted_and_a_blanket_one_objected_to(void **state)
+{
+	static const char *const narrow[] = {
+		"Bash(make:*)",	       "Bash(npm run test:*)",
+		"Bash(git add *)",     "Bash(./gradlew build)",
+		"Bash(shellcheck:*)",  "Bash(python3 -m pytest:*)",
+		"Bash(node build.js)", "Bash(uv run pytest:*)",
+		"Bash(go test:*)",     "WebFetch(domain:docs.test)",
+		"mcp__docs__search",
+	};
+	static const char *const blanket[] = {
+		"Bash",
+		"Bash(*)",
+		"Bash(:*)",
+		"Bash(b*)",
+		"Bash(bash:*)",
+		"Bash(/bin/sh -c x)",
+		"Bash(python3.12:*)",
+		"Bash(python -c:*)",
+		"Bash(node *)",
+		"Bash(env A=1:*)",
+		"Bash(git:*)",
+		"Bash(git -c:*)",
+		"Bash(git config:*)",
+		"Bash(npx:*)",
+		"Bash(uv run:*)",
+		"Bash(uv run python:*)",
+		"Bash(make; sh)",
+		"Edit",
+		"Read(//**)",
+		"WebFetch",
+		"WebFetch(domain:*)",
+		"mcp__docs",
+	};
+
+	FOR_EACH(permission, narrow)
+		expect_of_permission(REVIEW_NOTED, *permission);
+	FOR_EACH(permission, blanket)
+		expect_of_permission(REVIEW_OBJECTION, *permission);
+}
+
+static void json_cannot_disguise_a_change(void **state)
+{
+	static const char *const bad[] = {
+		"{\"permissions.deny[]\": \"Edit\", \"env\": {\"A\": \"1\"}}",
+		"{\"permissions\": {\"deny\": \"Edit\"}, \"env\": {\"A\": \"1\"}}",
+		"{\"permissions\": {\"deny\": []}, \"env\": {\"A\": \"1\"}}",
+		"{\"permissions\": {\"deny\": [\"Edit\"]}, \"env.A\": \"1\"}",
+		"{\"permissions\": {\"deny\": [\"Edit\"]}, \"env\": {\"A\": \"1\"}, \"hooks\": []}",
+		"{\"permissions\": {\"deny\": [\"Edit\"]}, \"env\": {\"A\": \"1\"}, \"model\": 5}",
+		"{\"permissions\": {\"deny\": [\"Edit\"]}, \"env\": {\"A\": \"2\", \"A\": \"1\"}}",
+		"{\"permissions\": {\"deny\": [\"Edit\"]}, \"env\": {\"A\": \"1\"}} x",
+	};
+	const char *before = "{\"permissions\": {\"deny\": [\"Edit\"]}, \"env\": {\"A\": \"1\"}}";
+
+	FOR_EACH(text, bad)
+		expect(REVIEW_OBJECTION, "claude", before, *text);
+	expect(REVIEW_HARMLESS, "claude", before,
+	       "{\"model\": \"opus[1m]\", \"env\": {\"\\u0041\": \"1\"}, \"permissions\": {\"ask\": [], \"deny\": [\"Bash(rm:*)\", \"Edit\"]}}");
+}
+
+int test_settings(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(git_reads_the_same_keys_and_values_from_all_that_we_accept),
+		cmocka_unit_test(git_keys_that_run_or_point_elsewhere_are_objected_to),
+		cmocka_unit_test(what_the_user_set_must_stay_and_in_its_order),
+		cmocka_unit_test(a_url_that_is_removed_and_comes_back_changed_is_noticed),
+		cmocka_unit_test(a_narrow_permission_is_noted_and_a_blanket_one_objected_to),
+		cmocka_unit_test(json_cannot_disguise_a_change),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
