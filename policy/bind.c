@@ -126,6 +126,8 @@ static void bind_packs(struct policy *policy, struct places *places)
 {
 	FOR_EACH_PTR(const struct pack, pack, policy->packs)
 		policy_bind_pack(policy, places, pack);
+	FOR_EACH_PTR(const struct pack, pack, policy->packs)
+		policy_bind_repository(policy, places, pack);
 }
 
 static struct policy *bind_profile(const struct profile *profile, const struct dirs *dirs,

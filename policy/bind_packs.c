@@ -129,6 +129,16 @@ static void guard_against_symlinks(struct policy *policy, struct places *places,
 	}
 }
 
+static void forbid_symlinks(struct policy *policy, struct places *places, const struct fact *fact)
+{
+	struct rule guard = rule_of(fact, RULE_WRITE);
+
+	guard.deny = guard.only_symlinks = true;
+	guard.guards = "your own tools would write through a symlink there";
+	for (char **pattern = fact->words + 1; *pattern; pattern++)
+		add_everywhere(policy, places, guard, *pattern);
+}
+
 /* What a toolchain's pack lets run stays as it is, unless it is the project's own, as a .venv is.
  */
 static void guard_installed(struct policy *policy, struct places *places, const struct fact *fact)
@@ -157,6 +167,7 @@ static void guard_installed(struct policy *policy, struct places *places, const 
 void policy_bind_guards(struct policy *policy, struct places *places)
 {
 	const GPtrArray *linkable = packs_facts(FACT_LINKABLE), *rules = packs_facts(FACT_RULE);
+	const GPtrArray *no_links = packs_facts(FACT_NO_LINKS);
 
 	FOR_EACH_PTR(const struct fact, fact, rules)
 		if (streq(*fact->words, "exec") && pack_fact(fact->pack, FACT_TOOLCHAIN))
@@ -179,6 +190,8 @@ void policy_bind_guards(struct policy *policy, struct places *places)
 
 	FOR_EACH_PTR(const struct fact, fact, linkable)
 		guard_against_symlinks(policy, places, fact);
+	FOR_EACH_PTR(const struct fact, fact, no_links)
+		forbid_symlinks(policy, places, fact);
 	guard_private_directories(policy);
 }
 
@@ -205,6 +218,23 @@ static void add_target(struct policy *policy, struct places *places, const struc
 	}
 }
 
+static bool is_in_repository(const char *pattern)
+{
+	return g_str_has_prefix(pattern, "$REPOSITORY") || g_str_has_prefix(pattern, "$GIT_FOLDER");
+}
+
+static bool writes_repository(const struct fact *fact, const char *target)
+{
+	return streq(*fact->words, "write") && is_in_repository(target);
+}
+
+static bool may_write_project(const struct policy *policy)
+{
+	g_autofree char *inside = g_build_filename(policy->dirs->project ?: "/", "name", NULL);
+
+	return decide_path(policy, RULE_WRITE, inside).allowed;
+}
+
 void policy_bind_pack(struct policy *policy, struct places *places, const struct pack *pack)
 {
 	FOR_EACH_PTR(const struct fact, fact, pack->facts) {
@@ -212,8 +242,17 @@ void policy_bind_pack(struct policy *policy, struct places *places, const struct
 			add_target(policy, places, fact, fact->words[1]);
 		else if (fact->kind == FACT_RULE || fact->kind == FACT_PUBLIC)
 			for (char **target = fact->words + 1; *target; target++)
-				add_target(policy, places, fact, *target);
+				if (!writes_repository(fact, *target))
+					add_target(policy, places, fact, *target);
 	}
+}
+
+void policy_bind_repository(struct policy *policy, struct places *places, const struct pack *pack)
+{
+	FOR_EACH_PTR(const struct fact, fact, pack->facts)
+		for (char **target = fact->words + 1; *target; target++)
+			if (writes_repository(fact, *target) && may_write_project(policy))
+				add_target(policy, places, fact, *target);
 }
 
 /*
@@ -232,15 +271,6 @@ static void bind_draft(struct policy *policy, const struct fact *fact, const cha
 	add_at(policy, guard, glob);
 }
 
-/* A profile that only reads its project saves no settings there. */
-static bool is_in_read_only_project(const struct policy *policy, const char *pattern)
-{
-	g_autofree char *inside = g_build_filename(policy->dirs->project ?: "/", "name", NULL);
-
-	return g_str_has_prefix(pattern, "$PROJECT") &&
-	       !decide_path(policy, RULE_WRITE, inside).allowed;
-}
-
 void policy_bind_saves(struct policy *policy, struct places *places)
 {
 	const GPtrArray *facts = packs_facts(FACT_SAVES);
@@ -248,9 +278,11 @@ void policy_bind_saves(struct policy *policy, struct places *places)
 	FOR_EACH_PTR(const struct fact, fact, facts) {
 		struct rule rule = rule_of(fact, RULE_WRITE);
 		guint first = policy->bindings->len;
+		bool is_the_projects = g_str_has_prefix(fact->words[1], "$PROJECT") ||
+				       is_in_repository(fact->words[1]);
 
 		if (!g_ptr_array_find(policy->packs, fact->pack, NULL) ||
-		    is_in_read_only_project(policy, fact->words[1]))
+		    (is_the_projects && !may_write_project(policy)))
 			continue;
 		rule.save_step = SAVE_RENAME;
 		add_everywhere(policy, places, rule, fact->words[1]);

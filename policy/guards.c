@@ -20,7 +20,7 @@ static bool concerns(const struct guards *guards, const struct binding *guard)
 
 	if (rule->spares_project && path_is_within(request->path, guards->policy->dirs->project))
 		return false;
-	if (rule->only_symlinks && request->write != WRITE_SYMLINK)
+	if (rule->only_symlinks && request->write != WRITE_SYMLINK && !request->other_end)
 		return false;
 	/* Where the user lets a session write, a clone or a checkout must write these. */
 	if (rule->masks && guard_is_on_a_name(guard))

@@ -127,6 +127,8 @@ static int check_fact(const struct fact *fact, struct error *err)
 			return error_set(err, -EINVAL, "a link can be made only in $CACHE");
 		return check_paths(words + 1, err);
 	case FACT_LINKABLE:
+	case FACT_NO_LINKS:
+
 	case FACT_PUBLIC:
 	case FACT_SWAP:
 		return check_paths(words + 1, err);
@@ -147,7 +149,8 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_SAVES:
 		return check_saves(words, err);
 	case FACT_KEYS:
-		return check_choice(words[2], "free, add, remove, noted, watched, never", err)
+		return check_choice(words[2], "free, add, remove, noted, watched, needs, never",
+				    err)
 			       ?: check_regex(words[3], err);
 	case FACT_SECRET_TEXT:
 		return check_regex(words[1], err);

@@ -47,6 +47,19 @@ static char *common_of_submodule(const char *own, const char *project)
 	return leads_to(back, own, project) ? g_strdup(own) : NULL;
 }
 
+static bool is_git_folder(const char *directory)
+{
+	static const char *const names[] = { "HEAD", "objects", "refs" };
+
+	FOR_EACH(name, names) {
+		g_autofree char *path = g_build_filename(directory, *name, NULL);
+
+		if (!g_file_test(path, G_FILE_TEST_EXISTS))
+			return false;
+	}
+	return true;
+}
+
 static void note_symlink(const char *path, void *found)
 {
 	*(bool *)found |= g_file_test(path, G_FILE_TEST_IS_SYMLINK);
@@ -78,7 +91,8 @@ struct repository repository_find(const struct dirs *dirs)
 	g_autofree char *own = path_resolve(spelled, NULL, NULL);
 	g_autofree char *common = !own ? NULL : common_of_worktree(own, dirs->project) ?: common_of_submodule(own, dirs->project);
 
-	if (!common || could_mislead(common))
+	if (!common || !is_git_folder(common) || path_is_within(dirs->project, own) ||
+	    could_mislead(common))
 		return (struct repository){ 0 };
 	return (struct repository){ g_steal_pointer(&own), g_steal_pointer(&common) };
 }

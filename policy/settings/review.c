@@ -6,7 +6,7 @@
 #include "policy/settings/entries.h"
 
 enum {
-	MOST_WATCHED = 10000,
+
 	LONGEST_NAMED = 200,
 };
 
@@ -29,44 +29,24 @@ static const struct {
 	{ "remove", MAY_REMOVE },
 	{ "noted", IS_FREE | IS_NOTED },
 	{ "watched", IS_FREE | IS_NOTED },
+	{ "needs", IS_FREE },
 	{ "never", IS_EXCEPTED },
-};
-
-struct settings_reviewer {
-	GMutex lock;
-	GHashTable *regexes; /* by fact, compiled when first needed */
-	GHashTable *watched; /* path and key -> the first value seen */
 };
 
 /* One version of a file. */
 struct version {
 	GPtrArray *entries;
 	GHashTable *present; /* its entries, as a set */
+	GHashTable *keys;
 };
 
 struct comparison {
-	struct settings_reviewer *reviewer;
+	GHashTable *regexes; /* by fact, compiled when first needed */
+
 	const struct settings_file *file;
 	struct version before, after;
 	struct review review;
 };
-
-struct settings_reviewer *settings_reviewer_new(void)
-{
-	struct settings_reviewer reviewer = {
-		.regexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_regex_unref),
-		.watched = string_table_new(g_free),
-	};
-
-	return g_memdup2(&reviewer, sizeof(reviewer));
-}
-
-void settings_reviewer_free(struct settings_reviewer *reviewer)
-{
-	g_hash_table_unref(reviewer->regexes);
-	g_hash_table_unref(reviewer->watched);
-	g_free(reviewer);
-}
 
 static guint entry_hash(const void *data)
 {
@@ -85,16 +65,23 @@ static gboolean entry_equal(const void *one, const void *other)
 static struct version version_new(const char *format, GBytes *content)
 {
 	struct version version = { entries_parse(format, content),
-				   g_hash_table_new(entry_hash, entry_equal) };
+				   g_hash_table_new(entry_hash, entry_equal),
+				   g_hash_table_new(g_str_hash, g_str_equal) };
 
-	for (guint i = 0; version.entries && i < version.entries->len; i++)
-		g_hash_table_add(version.present, version.entries->pdata[i]);
+	for (guint i = 0; version.entries && i < version.entries->len; i++) {
+		struct entry *entry = version.entries->pdata[i];
+
+		g_hash_table_add(version.present, entry);
+		g_hash_table_add(version.keys, entry->key);
+	}
 	return version;
 }
 
 static void version_clear(struct version *version)
 {
+	g_hash_table_unref(version->keys);
 	g_hash_table_unref(version->present);
+
 	g_clear_pointer(&version->entries, g_ptr_array_unref);
 }
 
@@ -115,19 +102,32 @@ static bool is_watched_key(const struct comparison *comparison, const char *key)
 	return false;
 }
 
-static bool takes_value(struct settings_reviewer *reviewer, const struct fact *fact,
+/* @pattern is a key, with a star where @entry's value goes. */
+static bool has_needed_key(const struct comparison *comparison, const char *pattern,
+			   const struct entry *entry)
+{
+	g_autoptr(GString) key = g_string_new(pattern);
+
+	g_string_replace(key, "*", entry->value, 1);
+	return g_hash_table_contains(comparison->after.keys, key->str);
+}
+
+static bool takes_value(const struct comparison *comparison, const struct fact *fact,
 			const struct entry *entry)
 {
 
-	if (!g_hash_table_contains(reviewer->regexes, fact)) {
+	if (streq(fact->words[2], "needs"))
+		return has_needed_key(comparison, fact->words[3], entry);
+
+	if (!g_hash_table_contains(comparison->regexes, fact)) {
 		g_autofree char *whole = g_strdup_printf("(?s)\\A(?:%s)\\z", fact->words[3]);
 		GRegex *regex = packs_regex(whole, NULL);
 
 		if (!regex)
 			return false;
-		g_hash_table_insert(reviewer->regexes, (void *)fact, regex);
+		g_hash_table_insert(comparison->regexes, (void *)fact, regex);
 	}
-	return g_regex_match(g_hash_table_lookup(reviewer->regexes, fact), entry->value, 0, NULL);
+	return g_regex_match(g_hash_table_lookup(comparison->regexes, fact), entry->value, 0, NULL);
 }
 
 static unsigned rights_of(const struct comparison *comparison, const struct entry *entry)
@@ -136,8 +136,7 @@ static unsigned rights_of(const struct comparison *comparison, const struct entr
 	unsigned rights = 0;
 
 	FOR_EACH_PTR(const struct fact, fact, facts)
-		if (lists_key(comparison, fact, entry->key) &&
-		    takes_value(comparison->reviewer, fact, entry))
+		if (lists_key(comparison, fact, entry->key) && takes_value(comparison, fact, entry))
 			FOR_EACH(leave, leaves)
 				rights |= streq(leave->word, fact->words[2]) ? leave->rights : 0;
 	return rights & IS_EXCEPTED ? rights & MAY_REMOVE : rights;
@@ -188,13 +187,23 @@ static const struct entry *first_missing(const GPtrArray *entries, const struct 
 	return NULL;
 }
 
+/* Its program would then fall back on something else: git takes a remote's name for a path. */
+static const struct entry *lost_watched_key(const struct comparison *comparison)
+{
+	FOR_EACH_PTR(const struct entry, entry, comparison->before.entries)
+		if (!g_hash_table_contains(comparison->after.keys, entry->key) &&
+		    is_watched_key(comparison, entry->key))
+			return entry;
+	return NULL;
+}
+
 static void look_for_objection(struct comparison *comparison)
 {
 	const struct version *before = &comparison->before, *after = &comparison->after;
 	g_autoptr(GPtrArray) old = fixed_entries(comparison, before, after, MAY_REMOVE);
 	g_autoptr(GPtrArray) new = fixed_entries(comparison, after, before, MAY_ADD);
 	const struct entry *added = first_missing(new, before);
-	const struct entry *culprit = added ?: first_missing(old, after);
+	const struct entry *culprit = added ?: first_missing(old, after) ?: lost_watched_key(comparison);
 
 	if (culprit) {
 		report(&comparison->review, REVIEW_OBJECTION, added ? "sets" : "removes",
@@ -211,48 +220,33 @@ static void look_for_objection(struct comparison *comparison)
 		       NULL);
 }
 
-static char *watched_name(const struct comparison *comparison, const struct entry *entry)
+static void note_changes(struct comparison *comparison)
 {
-	return g_strjoin("\n", comparison->file->path, entry->key, NULL);
-}
+	const struct version *before = &comparison->before, *after = &comparison->after;
 
-/* Or removing a key, and adding it again, would change it unseen. */
-static void remember_watched(const struct comparison *comparison)
-{
-	GHashTable *watched = comparison->reviewer->watched;
-
-	FOR_EACH_PTR(const struct entry, entry, comparison->before.entries) {
-		g_autofree char *name = watched_name(comparison, entry);
-
-		if (!g_hash_table_contains(watched, name) &&
-		    g_hash_table_size(watched) < MOST_WATCHED &&
-		    is_watched_key(comparison, entry->key))
-			g_hash_table_insert(watched, g_steal_pointer(&name),
-					    g_strdup(entry->value));
-	}
-}
-
-static void note_additions(struct comparison *comparison)
-{
-	FOR_EACH_PTR(const struct entry, entry, comparison->after.entries) {
-		if (g_hash_table_contains(comparison->before.present, entry) ||
+	FOR_EACH_PTR(const struct entry, entry, after->entries) {
+		if (g_hash_table_contains(before->present, entry) ||
 		    !(rights_of(comparison, entry) & IS_NOTED))
 			continue;
 
-		g_autofree char *name = watched_name(comparison, entry);
-		const char *first = g_hash_table_lookup(comparison->reviewer->watched, name);
-		bool differs = first && !streq(first, entry->value);
+		bool redirects = g_hash_table_contains(before->keys, entry->key) &&
+				 is_watched_key(comparison, entry->key);
 
-		report(&comparison->review, differs ? REVIEW_REDIRECTED : REVIEW_NOTED,
-		       differs ? "changes" : "adds", entry->key, entry->value);
+		report(&comparison->review, redirects ? REVIEW_REDIRECTED : REVIEW_NOTED,
+		       redirects ? "changes" : "adds", entry->key, entry->value);
 	}
+	FOR_EACH_PTR(const struct entry, entry, before->entries)
+		if (!g_hash_table_contains(after->keys, entry->key) &&
+		    (rights_of(comparison, entry) & IS_NOTED))
+			report(&comparison->review, REVIEW_NOTED, "removes", entry->key,
+			       entry->value);
 }
 
-struct review settings_review(struct settings_reviewer *reviewer, const struct settings_file *file,
-			      GBytes *before, GBytes *after)
+struct review settings_review(const struct settings_file *file, GBytes *before, GBytes *after)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reviewer->lock);
-	struct comparison comparison = { reviewer,
+	g_autoptr(GHashTable) regexes =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_regex_unref);
+	struct comparison comparison = { regexes,
 					 file,
 					 version_new(file->format, before),
 					 version_new(file->format, after),
@@ -266,10 +260,8 @@ struct review settings_review(struct settings_reviewer *reviewer, const struct s
 			(struct review){ REVIEW_OBJECTION, "has text that cannot be parsed" };
 	else
 		look_for_objection(&comparison);
-	if (comparison.review.outcome == REVIEW_HARMLESS) {
-		remember_watched(&comparison);
-		note_additions(&comparison);
-	}
+	if (comparison.review.outcome == REVIEW_HARMLESS)
+		note_changes(&comparison);
 	version_clear(&comparison.before);
 	version_clear(&comparison.after);
 	return comparison.review;

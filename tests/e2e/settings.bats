@@ -129,6 +129,20 @@ repository() {
 	done
 	same "$(attempts "open('$P/notes')" 'open(".git", "a")' "${writes[@]}" "open('$P/.git/worktrees/wt/HEAD', 'a')")" \
 		"$(printf 'EACCES %.0s' {1..9})ok"
+	same "$(attempts "os.symlink('../hooks/x', '$P/.git/logs/x')" "open('$P/.git/logs/x', 'w')")" "EACCES ok"
+	sed -i 's/^write $PROJECT/read $PROJECT/' "$PROFILE"
+	same "$(attempts "open('$P/.git/refs/x', 'w')" "open('$P/.git/config.lock', 'w')" "open('$P/.git/config')")" "EACCES EACCES ok"
+
+}
+
+@test "no link can be put where the user's git would write through it" {
+	repository
+	mkdir linked plain
+	ln -s ~/.bashrc linked/HEAD
+	rm -r .git/logs
+	same "$(attempts 'os.symlink("config", ".git/MERGE_MSG")' 'os.rename("linked", ".git/logs")' 'os.rename("plain", ".git/logs")' \
+		'os.symlink("../config", ".git/logs/HEAD")' 'os.link("linked/HEAD", ".git/logs/HEAD", follow_symlinks=False)')" \
+		"EACCES EACCES ok EACCES EACCES"
 }
 
 @test "in a submodule git commits" {
@@ -145,7 +159,7 @@ repository() {
 @test "a .git file opens no repository that does not point back, and no link in a made-up one" {
 	repository
 	git worktree add -q "$T/wt"
-	mkdir -p "$T/other" ~/.state/worktrees/w
+		mkdir -p "$T/other" ~/.state/{worktrees/w,refs,objects,HEAD}
 	cd "$T/other"
 	for target in "$P/.git" "$P/.git/worktrees/wt"; do
 		echo "gitdir: $target" >.git
@@ -154,6 +168,8 @@ repository() {
 	echo "gitdir: $HOME/.state/worktrees/w" >.git
 	echo "$T/other/.git" >~/.state/worktrees/w/gitdir
 	same "$(attempts 'open("~/.state/worktrees/w/gitdir")')" ok
+		rmdir ~/.state/objects
+	same "$(attempts 'open("~/.state/worktrees/w/gitdir")')" EACCES
 	ln -s ~/Documents ~/.state/objects
 	same "$(attempts 'open("~/Documents/diary")')" EACCES
 }
@@ -179,8 +195,8 @@ everyday() {
 			"git switch -c $name --track main" "git branch -m $name $other" "git branch -c $name $other"
 			"git branch -D $name" "git branch -u $other" "git branch --unset-upstream" "git merge --no-edit $name"
 			"git rebase $name" "git tag t$step" "echo $step >>f$name; git stash -u" "git stash pop" "git gc"
-			"git reset --hard HEAD~" "git remote add r$name https://git.test/$name" "git remote remove r$name"
-			"git remote rename r$name s$step" "git config pull.rebase true" "git config user.name $name"
+			"git reset --hard HEAD~" "git remote add r$name https://git.test/$name" 
+			"git config branch.$name.description $step" "git config pull.rebase true" "git config user.name $name"
 		)
 		echo "{ ${commands[RANDOM % ${#commands[@]}]}; } >/dev/null 2>&1; echo $step: \$?"
 	done

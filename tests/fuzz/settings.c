@@ -14,23 +14,22 @@ static GBytes *between(const char *start, const uint8_t *data, size_t size, cons
 static void check(const struct settings_file *file, const uint8_t *data, size_t size,
 		  const char *start, const char *end)
 {
-	static struct settings_reviewer *reviewer;
+
 	g_autoptr(GBytes) none = g_bytes_new(NULL, 0);
 	g_autoptr(GBytes) plain = between("", data, size, "");
 	g_autoptr(GBytes) planted = between(start, data, size, end);
 	g_autoptr(GPtrArray) entries = entries_parse(file->format, plain);
 
-	reviewer = reviewer ?: settings_reviewer_new();
-	REQUIRE(settings_review(reviewer, file, plain, plain).outcome ==
+	REQUIRE(settings_review(file, plain, plain).outcome ==
 		(entries ? REVIEW_HARMLESS : REVIEW_OBJECTION));
-	REQUIRE(settings_review(reviewer, file, none, planted).outcome == REVIEW_OBJECTION);
+	REQUIRE(settings_review(file, none, planted).outcome == REVIEW_OBJECTION);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	check(&(struct settings_file){ "/config", "git", "git-config" }, data, size, "",
+	check(&(struct settings_file){ "git", "git-config" }, data, size, "",
 	      "\n\n[core]\npager = planted\n");
-	check(&(struct settings_file){ "/settings.json", "claude", "json" }, data, size,
+	check(&(struct settings_file){ "claude", "json" }, data, size,
 	      "{\"model\":", ",\"apiKeyHelper\":\"planted\"}");
 	return 0;
 }

@@ -4,23 +4,20 @@
 #include "policy/settings/entries.h"
 #include "tests/unit/unit.h"
 
-static struct review review_with(struct settings_reviewer *reviewer, const char *keys,
-				 const char *before, const char *after)
+static struct review review_of(const char *keys, const char *before, const char *after)
 {
 	g_autoptr(GBytes) old = g_bytes_new(before, strlen(before));
 	g_autoptr(GBytes) new = g_bytes_new(after, strlen(after));
-	struct settings_file file = { "/f", keys, streq(keys, "git") ? "git-config" : "json" };
+	struct settings_file file = { keys, streq(keys, "git") ? "git-config" : "json" };
 
-	return settings_review(reviewer, &file, old, new);
+	return settings_review(&file, old, new);
 }
 
 static void expect(enum review_outcome outcome, const char *keys, const char *before,
 		   const char *after)
 {
-	struct settings_reviewer *reviewer = settings_reviewer_new();
-	struct review review = review_with(reviewer, keys, before, after);
+	struct review review = review_of(keys, before, after);
 
-	settings_reviewer_free(reviewer);
 	if (review.outcome != outcome)
 		fail_msg("%s -> %s gave %d: %s", before, after, review.outcome, review.text);
 }
@@ -116,7 +113,7 @@ static void git_keys_that_run_or_point_elsewhere_are_objected_to(void **state)
 	};
 	static const char *const fine[] = {
 		"[user]name=a\\\n[core]pager=x",
-		"[branch \"a.b/c\"]remote=origin\nmerge=refs/heads/c",
+		"[branch \"a.b/c\"]remote=.\nmerge=refs/heads/c",
 		"\xef\xbb\xbf[pull]\r\n\trebase\r\n",
 		"# [core]pager=x",
 	};
@@ -140,21 +137,20 @@ static void what_the_user_set_must_stay_and_in_its_order(void **state)
 	expect(REVIEW_OBJECTION, "git", "[core", "");
 }
 
-static void a_url_that_is_removed_and_comes_back_changed_is_noticed(void **state)
+static void a_remote_keeps_a_url_and_a_branch_names_only_such_a_one(void **state)
 {
 	const char *first = "[remote \"o\"]url=https://a.test/";
-	struct settings_reviewer *reviewer = settings_reviewer_new();
+	struct review review = review_of("git", first, "[remote \"o\"]url=https://me:hush@b.test/");
 
-	assert_int_equal(review_with(reviewer, "git", first, "").outcome, REVIEW_HARMLESS);
-	assert_int_equal(review_with(reviewer, "git", "", first).outcome, REVIEW_NOTED);
-
-	struct review review =
-		review_with(reviewer, "git", "", "[remote \"o\"]url=https://me:hush@b.test/");
-
-	settings_reviewer_free(reviewer);
 	assert_int_equal(review.outcome, REVIEW_REDIRECTED);
 	assert_non_null(strstr(review.text, "b.test"));
 	assert_null(strstr(review.text, "hush"));
+	expect(REVIEW_OBJECTION, "git", first, "");
+	expect(REVIEW_HARMLESS, "git", first,
+	       "[remote \"o\"]url=https://a.test/\n[remote]pushDefault=o");
+	expect(REVIEW_OBJECTION, "git", first,
+	       "[remote \"o\"]url=https://a.test/\n[remote]pushDefault=planted");
+	expect(REVIEW_NOTED, "git", "[commit]gpgSign", "");
 }
 
 static void expect_of_permission(enum review_outcome outcome, const char *permission)
@@ -163,7 +159,7 @@ static void expect_of_permission(enum review_outcome outcome, const char *permis
 		g_strdup_printf("{\"permissions\": {\"allow\": [\"%s\"]}}", permission);
 
 	expect(outcome, "claude", "{}", text);
-	expect(REVIEW_HARMLESS, "claude", text, "{}");
+	assert_true(review_of("claude", text, "{}").outcome <= REVIEW_NOTED);
 }
 
 static void a_narrow_permission_is_noted_and_a_blanket_one_objected_to(void **state)
@@ -174,7 +170,8 @@ static void a_narrow_permission_is_noted_and_a_blanket_one_objected_to(void **st
 		"Bash(shellcheck:*)",  "Bash(python3 -m pytest:*)",
 		"Bash(node build.js)", "Bash(uv run pytest:*)",
 		"Bash(go test:*)",     "WebFetch(domain:docs.test)",
-		"mcp__docs__search",
+		"mcp__docs__search",   "Bash(javac:*)",
+		"Bash(npx tsc:*)",     "Bash(git config --get:*)",
 	};
 	static const char *const blanket[] = {
 		"Bash",
@@ -199,6 +196,11 @@ static void a_narrow_permission_is_noted_and_a_blanket_one_objected_to(void **st
 		"WebFetch",
 		"WebFetch(domain:*)",
 		"mcp__docs",
+		"Bash(npx node:*)",
+		"Bash(uv tool run:*)",
+		"Bash(sed a.b:*)",
+		"Bash(taskset:*)",
+		"Bash(git config core.pager:*)",
 	};
 
 	FOR_EACH(permission, narrow)
@@ -233,7 +235,7 @@ int test_settings(void)
 		cmocka_unit_test(git_reads_the_same_keys_and_values_from_all_that_we_accept),
 		cmocka_unit_test(git_keys_that_run_or_point_elsewhere_are_objected_to),
 		cmocka_unit_test(what_the_user_set_must_stay_and_in_its_order),
-		cmocka_unit_test(a_url_that_is_removed_and_comes_back_changed_is_noticed),
+		cmocka_unit_test(a_remote_keeps_a_url_and_a_branch_names_only_such_a_one),
 		cmocka_unit_test(a_narrow_permission_is_noted_and_a_blanket_one_objected_to),
 		cmocka_unit_test(json_cannot_disguise_a_change),
 	};

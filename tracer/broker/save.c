@@ -19,7 +19,10 @@ static int install(const struct call *call, const char *name)
 
 	int r = file_write(file, call->save->content);
 
-	r = r ?: or_errno(fchmod(file, call->at.st.st_mode & ACCESSPERMS));
+	r = r
+		    ?: or_errno(
+			       fchmod(file, (call->at.st.st_mode & ACCESSPERMS & ~(mode_t)S_IWOTH) |
+						    S_IRUSR));
 
 	r = r ?: or_errno(renameat2(dir, name, dir, call->to.name, call->flags));
 	if (r < 0)

@@ -92,7 +92,7 @@ static enum save_step step_at(const struct call *call, const struct resolved_pat
 		return call_saves_harmlessly(call) ? SAVE_RENAME : SAVE_NONE;
 	/* `git init` tries out chmod on its config. Settings that cannot be read would be skipped.
 	 */
-	if (call->action == ACT_CHMOD && (call_value(call, 0) & S_IRUSR))
+	if (call->action == ACT_CHMOD && (call_value(call, 0) & (S_IRUSR | S_IWOTH)) == S_IRUSR)
 		return SAVE_MODE;
 
 	bool makes = call->action == ACT_OPEN && call->op == OP_CREATE && !call_is_tmpfile(call);

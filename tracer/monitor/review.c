@@ -54,6 +54,6 @@ void review_save(const struct session *session, struct call *call)
 	    recv(conversation, &save->review, sizeof(save->review), MSG_WAITALL) !=
 		    sizeof(save->review))
 		save->review = (struct review){ REVIEW_OBJECTION,
-						"cannot be read, or has more than 1 MiB" };
+						"cannot be compared, as with more than 1 MiB" };
 	save->review.text[sizeof(save->review.text) - 1] = '\0';
 }

@@ -32,7 +32,6 @@ struct recorder {
 	struct probes *probes; /* NULL if nothing is refused */
 	struct rewriter *rewriter;
 	struct advisor *advisor;
-	struct settings_reviewer *reviewer;
 
 	GThreadPool *conversations;
 	GHashTable *pending; /* the number that the monitor gave a blocking call -> its event's */
@@ -149,9 +148,8 @@ static void answer_save(const struct recorder *recorder, int socket, struct save
 	if (!row || !before || !after)
 		return;
 
-	struct review review = settings_review(
-		recorder->reviewer, &(struct settings_file){ save->path, row->what, row->users[0] },
-		before, after);
+	struct review review =
+		settings_review(&(struct settings_file){ row->what, row->users[0] }, before, after);
 
 	send(socket, &review, sizeof(review), MSG_NOSIGNAL);
 }
@@ -318,7 +316,6 @@ int main(int argc, char **argv)
 		_exit(EXIT_TROUBLE);
 	recorder.findings = findings_new(&session->info, recorder.sensitive, recorder.rows);
 	recorder.copies = copies_new();
-	recorder.reviewer = settings_reviewer_new();
 
 	recorder.conversations = g_thread_pool_new(converse, &recorder, -1, FALSE, NULL);
 	recorder.pending = g_hash_table_new(NULL, NULL);

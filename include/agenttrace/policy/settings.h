@@ -7,18 +7,11 @@
 
 #include "agenttrace/schema/review.h"
 
-/* Remembers the first value of each watched key. Thread-safe. */
-struct settings_reviewer;
-
-struct settings_reviewer *settings_reviewer_new(void);
-void settings_reviewer_free(struct settings_reviewer *reviewer);
-
 struct settings_file {
-	const char *path;
+
 	const char *keys; /* the name that its "keys" lines share */
 	const char *format;
 };
 
 /* Empty content stands for no file too. */
-struct review settings_review(struct settings_reviewer *reviewer, const struct settings_file *file,
-			      GBytes *before, GBytes *after);
+struct review settings_review(const struct settings_file *file, GBytes *before, GBytes *after);
