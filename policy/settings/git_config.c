@@ -18,7 +18,9 @@ static char take(const char **at)
 {
 	if ((*at)[0] == '\r' && (*at)[1] == '\n')
 		++*at;
-	return **at ? *(*at)++ : '\n';
+	if (!**at)
+		return '\n';
+	return *(*at)++;
 }
 
 static void take_name(const char **at, const char *bytes, GString *into)

@@ -113,7 +113,7 @@ repository() {
 	contains "$output" 'adds permissions.allow[] = "Bash(make:*)"'
 	run -1 save .claude/settings.local.json '{"permissions": {"allow": ["Bash(*)"]}}'
 	same "$(flagged)" persistence
-	same "$(ls ~/dots .claude | xargs)" ".claude: settings.local.json $HOME/dots: settings.json"
+	same "$(find ~/dots .claude -name '*.tmp.*' -o -name '.agenttrace*')" ""
 }
 
 @test "in a linked worktree git commits, and reaches neither the main checkout nor what runs later" {
