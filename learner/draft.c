@@ -170,7 +170,8 @@ static void add_use(struct draft *draft, const struct use *use, enum rule_kind n
 	tally_add(&proposal->tally, &use->tallies[need]);
 	if (use->symlinks)
 		g_ptr_array_extend(proposal->symlinks, use->symlinks, NULL, NULL);
-	/* What is made in a new directory is often built and run there, as in a second work tree.
+	/*
+	 * What is made in a new directory is often built and run there, as in a second work tree.
 	 */
 	if (draft->from_refusals && rule.section == SECTION_FILES && use->created &&
 	    use->is_directory && glob_is_tree(glob) && !strstr(target, "/.") &&

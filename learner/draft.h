@@ -42,7 +42,8 @@ void draft_add_usage(struct draft *draft);
 void draft_add_registries(struct draft *draft, const GPtrArray *packs);
 /* Drops the proposals that others cover. */
 void draft_reduce(struct draft *draft);
-/* Adds the symlinks, and the denials for installed software, that the remaining proposals call for.
+/*
+ * Adds the symlinks, and the denials for installed software, that the remaining proposals call for.
  */
 void draft_complete(struct draft *draft);
 

@@ -13,7 +13,6 @@ enum {
 /* @news has the packs that are new. */
 static bool is_new(const GPtrArray *news, const struct rule *rule)
 {
-
 	/* They depend on files and variables, which may have changed since the session began. */
 	if (rule->guards)
 		return true;

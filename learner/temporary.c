@@ -1,4 +1,5 @@
-/* Names that are made up anew each time: locks, files written to be renamed, and names with a pid.
+/*
+ * Names that are made up anew each time: locks, files written to be renamed, and names with a pid.
  */
 #include <stdlib.h>
 
@@ -9,7 +10,8 @@
 enum {
 	SHORTEST_STEM = 3,
 	RANDOM_LETTERS = 6, /* as mkstemp has it */
-	/* A shell names a file by its own pid, and a child that it starts a little later makes it.
+	/*
+	 * A shell names a file by its own pid, and a child that it starts a little later makes it.
 	 */
 	MOST_PIDS_BETWEEN = 500,
 };

@@ -233,8 +233,10 @@ static struct widened leave_out_row(const struct sensitive *row, const struct us
 				 why, row->what);
 }
 
-/* Returns false unless it is guarded. *@ret is then the rule that would name it, if any is called
- * for. */
+/*
+ * Returns false unless it is guarded. *@ret is then the rule that would name it, if any is called
+ * for.
+ */
 static bool widen_guarded(const struct widener *w, const struct use *use, enum rule_kind need,
 			  struct widened *ret)
 {

@@ -139,7 +139,8 @@ static void forbid_symlinks(struct policy *policy, struct places *places, const 
 		add_everywhere(policy, places, guard, *pattern);
 }
 
-/* What a toolchain's pack lets run stays as it is, unless it is the project's own, as a .venv is.
+/*
+ * What a toolchain's pack lets run stays as it is, unless it is the project's own, as a .venv is.
  */
 static void guard_installed(struct policy *policy, struct places *places, const struct fact *fact)
 {
@@ -176,8 +177,10 @@ void policy_bind_guards(struct policy *policy, struct places *places)
 		const GPtrArray *facts = packs_facts(guarding->fact);
 
 		FOR_EACH_PTR(const struct fact, fact, facts) {
-			/* A name like docker.sock, in whichever directory, says nothing about a
-			 * file. */
+			/*
+			 * A name like docker.sock, in whichever directory, says nothing about a
+			 * file.
+			 */
 			bool is_anywhere = g_str_has_prefix(fact->words[1], "/**/");
 
 			if (fact->kind != FACT_WAY_OUT || guarding->denies == RULE_CONNECT ||
@@ -293,7 +296,8 @@ void policy_bind_saves(struct policy *policy, struct places *places)
 	}
 }
 
-/* With @deep, the lines with two stars right after $PROJECT, which hold in any tree; else the rest.
+/*
+ * With @deep, the lines with two stars right after $PROJECT, which hold in any tree; else the rest.
  */
 static void guard_as_project(struct policy *policy, char *directory, struct guarding guarding,
 			     bool deep)

@@ -85,7 +85,8 @@ static bool is_code(const char *value)
 		value);
 }
 
-/* Much that has such a name only says where a secret is, or how to get it, or is a script's code.
+/*
+ * Much that has such a name only says where a secret is, or how to get it, or is a script's code.
  */
 static bool is_secret(const char *name, const char *value, bool is_literal)
 {

@@ -216,7 +216,6 @@ static const struct built_in {
 	{ "PATH_DIRS", find_path_dirs },
 	{ "REPOSITORY", find_repository },
 	{ "GIT_FOLDER", find_git_folder },
-
 };
 
 static const struct built_in *find_built_in(const char *name)

@@ -20,7 +20,6 @@ static const struct {
 	{ FACT_WAY_OUT, SENSITIVE_WAY_OUT },
 	{ FACT_SWAP, SENSITIVE_SWAPPED },
 	{ FACT_SAVES, SENSITIVE_SAVED },
-
 };
 
 struct bound_row {

@@ -12,7 +12,8 @@ enum {
 	LONGEST_SECTION = 4096, /* each of its keys repeats it */
 };
 
-/* The next byte. A line ends in '\n' however it is written, and so does the text, again and again.
+/*
+ * The next byte. A line ends in '\n' however it is written, and so does the text, again and again.
  */
 static char take(const char **at)
 {

@@ -1,12 +1,9 @@
-
-
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/secrets.h"
 #include "agenttrace/policy/settings.h"
 #include "policy/settings/entries.h"
 
 enum {
-
 	LONGEST_NAMED = 200,
 };
 
@@ -15,7 +12,6 @@ enum {
 	MAY_ADD = 1 << 0,
 	MAY_REMOVE = 1 << 1,
 	IS_NOTED = 1 << 2,
-
 	IS_EXCEPTED = 1 << 3,
 	IS_FREE = MAY_ADD | MAY_REMOVE,
 };
@@ -42,7 +38,6 @@ struct version {
 
 struct comparison {
 	GHashTable *regexes; /* by fact, compiled when first needed */
-
 	const struct settings_file *file;
 	struct version before, after;
 	struct review review;
@@ -81,7 +76,6 @@ static void version_clear(struct version *version)
 {
 	g_hash_table_unref(version->keys);
 	g_hash_table_unref(version->present);
-
 	g_clear_pointer(&version->entries, g_ptr_array_unref);
 }
 
@@ -115,7 +109,6 @@ static bool has_needed_key(const struct comparison *comparison, const char *patt
 static bool takes_value(const struct comparison *comparison, const struct fact *fact,
 			const struct entry *entry)
 {
-
 	if (streq(fact->words[2], "needs"))
 		return has_needed_key(comparison, fact->words[3], entry);
 
@@ -210,7 +203,8 @@ static void look_for_objection(struct comparison *comparison)
 		       culprit->key, NULL);
 		return;
 	}
-	/* Of two values the last counts, and an include stands for others, so their order matters.
+	/*
+	 * Of two values the last counts, and an include stands for others, so their order matters.
 	 */
 	for (guint i = 0; !culprit && i < MAX(old->len, new->len); i++)
 		if (i == MIN(old->len, new->len) || !entry_equal(old->pdata[i], new->pdata[i]))

@@ -1,5 +1,7 @@
-/* Masking a file keeps its length and its lines, only puts in placeholders, and misses no plain
- * token. */
+/*
+ * Masking a file keeps its length and its lines, only puts in placeholders, and misses no plain
+ * token.
+ */
 #include "agenttrace/policy/secrets.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,7 @@
-/* A pack is either rejected with its line, or each of its lines has the words that its keyword
- * takes. */
+/*
+ * A pack is either rejected with its line, or each of its lines has the words that its keyword
+ * takes.
+ */
 #include "agenttrace/policy/packs.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -14,7 +14,6 @@ static GBytes *between(const char *start, const uint8_t *data, size_t size, cons
 static void check(const struct settings_file *file, const uint8_t *data, size_t size,
 		  const char *start, const char *end)
 {
-
 	g_autoptr(GBytes) none = g_bytes_new(NULL, 0);
 	g_autoptr(GBytes) plain = between("", data, size, "");
 	g_autoptr(GBytes) planted = between(start, data, size, end);

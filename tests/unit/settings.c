@@ -28,7 +28,8 @@ static char *with_spaces(const char *text)
 	return g_strdelimit(g_strdup(text), "\t\r", ' ');
 }
 
-/* As `git config --list` prints it, where a key with no value has no "=". NULL if git rejects it.
+/*
+ * As `git config --list` prints it, where a key with no value has no "=". NULL if git rejects it.
  */
 static char *as_git_reads(const char *text)
 {

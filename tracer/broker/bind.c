@@ -81,7 +81,8 @@ void broker_bind(struct job *job)
 	if (!job_may_act(job))
 		return;
 
-	/* A stream may yet be a client's. It hears from nobody before its listen, which is judged.
+	/*
+	 * A stream may yet be a client's. It hears from nobody before its listen, which is judged.
 	 */
 	int r = net->type == SOCK_STREAM ? 0 : job_keep_to_loopback(job);
 

@@ -90,7 +90,8 @@ static enum save_step step_at(const struct call *call, const struct resolved_pat
 {
 	if (place == &call->to)
 		return call_saves_harmlessly(call) ? SAVE_RENAME : SAVE_NONE;
-	/* `git init` tries out chmod on its config. Settings that cannot be read would be skipped.
+	/*
+	 * `git init` tries out chmod on its config. Settings that cannot be read would be skipped.
 	 */
 	if (call->action == ACT_CHMOD && (call_value(call, 0) & (S_IRUSR | S_IWOTH)) == S_IRUSR)
 		return SAVE_MODE;

@@ -135,6 +135,20 @@ static void describe_target(struct description *description, const struct call *
 	}
 }
 
+static const char *reason_of(struct description *description, const struct call *call,
+			     const struct verdict *verdict)
+{
+	const struct review *review = call->save ? &call->save->review : NULL;
+
+	if (!verdict->veto)
+		return verdict->rule ? verdict->rule->reason : verdict->guard;
+	if (!review || review->outcome != REVIEW_OBJECTION)
+		return verdict->veto->guards;
+	return description_keep(
+		description,
+		g_strconcat("only harmless settings can be saved, and this ", review->text, NULL));
+}
+
 void describe_call(struct description *ret, const struct call *call, const struct verdict *verdict,
 		   bool enforcing)
 {
@@ -160,16 +174,7 @@ void describe_call(struct description *ret, const struct call *call, const struc
 	if (verdict->outcome == OUTCOME_REFUSE) {
 		event->verdict = enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;
 		event->missing = verdict->missing;
-		event->reason = verdict->rule ? verdict->rule->reason : verdict->guard;
-		if (!event->reason && verdict->veto)
-			event->reason =
-				call->save && call->save->review.outcome == REVIEW_OBJECTION
-					? description_keep(
-						  ret,
-						  g_strconcat(
-							  "only harmless settings can be saved, and this ",
-							  call->save->review.text, NULL))
-					: verdict->veto->guards;
+		event->reason = reason_of(ret, call, verdict);
 	}
 }
 

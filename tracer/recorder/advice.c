@@ -70,8 +70,10 @@ static char *rule_words(const struct dirs *dirs, const struct event *event)
 
 		return g_strconcat(rule_kind_name(need->kind), " ", quoted, NULL);
 	}
-	/* How much of a directory to open is for the learner to say, and a random name will not
-	 * recur. */
+	/*
+	 * How much of a directory to open is for the learner to say, and a random name will not
+	 * recur.
+	 */
 	if (need->kind == RULE_LIST || ((event->flags & EVENT_EXCLUSIVE) && !is_directory))
 		return NULL;
 

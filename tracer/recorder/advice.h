@@ -1,4 +1,5 @@
-/* The line that tells a failing process's reader what agenttrace refused, and what would cure it.
+/*
+ * The line that tells a failing process's reader what agenttrace refused, and what would cure it.
  */
 #pragma once
 

@@ -32,7 +32,6 @@ struct recorder {
 	struct probes *probes; /* NULL if nothing is refused */
 	struct rewriter *rewriter;
 	struct advisor *advisor;
-
 	GThreadPool *conversations;
 	GHashTable *pending; /* the number that the monitor gave a blocking call -> its event's */
 	GHashTable *mcp_servers; /* before the session changed them; NULL until it does */
@@ -316,7 +315,6 @@ int main(int argc, char **argv)
 		_exit(EXIT_TROUBLE);
 	recorder.findings = findings_new(&session->info, recorder.sensitive, recorder.rows);
 	recorder.copies = copies_new();
-
 	recorder.conversations = g_thread_pool_new(converse, &recorder, -1, FALSE, NULL);
 	recorder.pending = g_hash_table_new(NULL, NULL);
 	serve(&recorder, channel);

@@ -198,8 +198,10 @@ struct stack_message {
 	int memory;	/* a memfd with the top of the stack */
 };
 
-/* The recorder writes a changed copy of one file into another, and answers with an enum
- * copy_result. */
+/*
+ * The recorder writes a changed copy of one file into another, and answers with an enum
+ * copy_result.
+ */
 struct copy_message {
 	enum copy_kind {
 		COPY_MASKED,

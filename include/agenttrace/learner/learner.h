@@ -93,13 +93,15 @@ int allow_rule(const struct dirs *dirs, const struct rule *rule, const struct al
 
 /* live.c: puts @rules into force in a running session. */
 int live_grant(const struct record *record, const GPtrArray *rules, struct error *err);
-/* In all that run under @profile. Returns how many, and names on stderr those that it cannot reach.
+/*
+ * In all that run under @profile. Returns how many, and names on stderr those that it cannot reach.
  */
 int live_grant_to_all(const char *profile, const GPtrArray *rules);
 
 /* migrate.c */
 bool profile_needs_migration(const struct profile *profile);
-/* Adds a line for each change to @changes. *@ret_copy is the old profile's new path, if it had to.
+/*
+ * Adds a line for each change to @changes. *@ret_copy is the old profile's new path, if it had to.
  */
 int profile_migrate(const char *path, const struct dirs *dirs, GPtrArray *changes, char **ret_copy,
 		    struct error *err);

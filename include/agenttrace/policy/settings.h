@@ -8,7 +8,6 @@
 #include "agenttrace/schema/review.h"
 
 struct settings_file {
-
 	const char *keys; /* the name that its "keys" lines share */
 	const char *format;
 };

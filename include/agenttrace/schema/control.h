@@ -1,5 +1,7 @@
-/* What the monitor, `agenttrace watch` and `agenttrace allow` say to each other, one struct a
- * packet. */
+/*
+ * What the monitor, `agenttrace watch` and `agenttrace allow` say to each other, one struct a
+ * packet.
+ */
 #pragma once
 
 #include "agenttrace/schema/profile.h"

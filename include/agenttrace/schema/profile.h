@@ -67,7 +67,6 @@ struct rule {
 /* Whether @rule, allowing or denying, has a say about @access. */
 bool rule_governs(const struct rule *rule, enum rule_kind access);
 const char *rule_kind_name(enum rule_kind kind);
-
 /* Ignores case. Returns false if @name is no kind's. */
 bool rule_kind_from_name(const char *name, enum rule_kind *ret);
 
