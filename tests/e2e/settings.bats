@@ -216,3 +216,12 @@ everyday() {
 		same "$(reported refusals)$(flagged)" "[]"
 	done
 }
+
+@test "a git that is installed under a prefix reads its own settings, and nothing else in that etc" {
+	repository
+	echo 'use system' >>"$PROFILE"
+	mkdir -p ~/brew/{bin,etc}
+	echo seen | tee ~/brew/etc/gitconfig >~/brew/etc/other
+	chmod 644 ~/brew/etc/*
+	same "$(PATH=$PATH:~/brew/bin attempts 'open("~/brew/etc/gitconfig")' 'open("~/brew/etc/other")')" "ok EACCES"
+}

@@ -97,6 +97,6 @@ bool trace_explain(const struct policy *policy, enum rule_kind kind, const char 
 	if (verdict.missing.path && !streq(verdict.missing.path, call.at.path))
 		*ret_other = g_strdup(verdict.missing.path);
 	*ret = (struct decision){ verdict.outcome == OUTCOME_ALLOW, verdict.rule, verdict.guard,
-				  verdict.veto, verdict.masked };
+				  verdict.veto, .masked = verdict.masked };
 	return true;
 }
