@@ -208,9 +208,17 @@ static int parse_host(char *host, struct rule *rule, struct error *err)
 	return 0;
 }
 
+/* A host can be called unix too. */
+static bool names_socket(const char *text)
+{
+	const char *rest = g_str_has_prefix(text, "unix:") ? text + strlen("unix:") : NULL;
+
+	return rest && !streq(rest, "*") && (!*rest || rest[strspn(rest, G_CSET_DIGITS)]);
+}
+
 static int parse_endpoint(const char *text, struct rule *rule, struct error *err)
 {
-	if (g_str_has_prefix(text, "unix:")) {
+	if (names_socket(text)) {
 		text += strlen("unix:");
 		rule->target = TARGET_SOCKET;
 		if (*text != '@')
