@@ -101,8 +101,7 @@ static enum grant_kind kind_of_grant(const struct dirs *dirs, const struct propo
 		return GRANT_KIND_COUNT;
 
 	g_autofree char *base = glob_base(proposal->glob, NULL);
-	g_autofree char *inside = g_build_filename(base, "name", NULL);
-	g_autofree char *work_tree = dirs_in_work_tree(dirs->home, inside);
+	g_autofree char *work_tree = dirs_work_tree_of(dirs->home, base);
 
 	return work_tree ? GRANT_OTHER_PROJECT : GRANT_PERSONAL;
 }

@@ -37,13 +37,6 @@ static bool is_dotfiles(const struct widener *w, const char *repository)
 	return found;
 }
 
-static char *repository_of(const struct widener *w, const char *path)
-{
-	g_autofree char *inside = g_build_filename(path, "name", NULL);
-
-	return dirs_in_work_tree(w->dirs->home, inside);
-}
-
 static bool holds_dotfiles(struct widener *w, const char *directory)
 {
 	return !directory_is_shared(w, directory) && g_file_test(directory, G_FILE_TEST_IS_DIR) &&
@@ -52,7 +45,7 @@ static bool holds_dotfiles(struct widener *w, const char *directory)
 
 static bool is_too_wide(struct widener *w, const char *directory)
 {
-	g_autofree char *repository = repository_of(w, directory);
+	g_autofree char *repository = dirs_work_tree_of(w->dirs->home, directory);
 	g_autofree char *personal = directory_outermost(w, directory, is_personal);
 
 	if (directory_is_shared(w, directory))
@@ -130,7 +123,7 @@ static const char *caution_for(struct widener *w, const struct use *use, const s
 
 static struct widened as_tree(struct widener *w, const struct use *use, enum rule_kind need)
 {
-	g_autofree char *repository = repository_of(w, use->path);
+	g_autofree char *repository = dirs_work_tree_of(w->dirs->home, use->path);
 
 	if (repository && !is_too_wide(w, repository))
 		return widened_tree(SECTION_FILES, need, repository);

@@ -32,8 +32,7 @@ static char **trusted_path(const struct dirs *dirs)
 
 	for (char **entry = entries; *entry; entry++) {
 		g_autofree char *real = **entry == '/' ? path_resolve(*entry, NULL, NULL) : NULL;
-		g_autofree char *inside = real ? g_build_filename(*entry, "name", NULL) : NULL;
-		g_autofree char *work_tree = real ? dirs_in_work_tree(dirs->home, inside) : NULL;
+		g_autofree char *work_tree = real ? dirs_work_tree_of(dirs->home, *entry) : NULL;
 		/* Version managers are clones too, and live in hidden directories. */
 		bool is_in_a_project = work_tree && !strstr(work_tree, "/.");
 

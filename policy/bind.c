@@ -126,8 +126,7 @@ static void bind_packs(struct policy *policy, struct places *places)
 {
 	FOR_EACH_PTR(const struct pack, pack, policy->packs)
 		policy_bind_pack(policy, places, pack);
-	FOR_EACH_PTR(const struct pack, pack, policy->packs)
-		policy_bind_repository(policy, places, pack);
+	policy_bind_repository(policy, places);
 }
 
 static struct policy *bind_profile(const struct profile *profile, const struct dirs *dirs,

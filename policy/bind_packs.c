@@ -250,12 +250,15 @@ void policy_bind_pack(struct policy *policy, struct places *places, const struct
 	}
 }
 
-void policy_bind_repository(struct policy *policy, struct places *places, const struct pack *pack)
+void policy_bind_repository(struct policy *policy, struct places *places)
 {
-	FOR_EACH_PTR(const struct fact, fact, pack->facts)
-		for (char **target = fact->words + 1; *target; target++)
-			if (writes_repository(fact, *target) && may_write_project(policy))
-				add_target(policy, places, fact, *target);
+	if (!may_write_project(policy))
+		return;
+	FOR_EACH_PTR(const struct pack, pack, policy->packs)
+		FOR_EACH_PTR(const struct fact, fact, pack->facts)
+			for (char **target = fact->words + 1; *target; target++)
+				if (writes_repository(fact, *target))
+					add_target(policy, places, fact, *target);
 }
 
 /*
@@ -341,8 +344,7 @@ static void guard_tree(struct policy *policy, const struct binding *tree, GHashT
 				     settings = { FACT_PROJECT_SETTINGS, RULE_WRITE, true },
 				     runs_later = { FACT_RUNS_LATER, RULE_WRITE };
 	const struct dirs *dirs = policy->dirs;
-	g_autofree char *inside = g_build_filename(tree->base, "name", NULL);
-	g_autofree char *work_tree = dirs_in_work_tree(dirs->home, inside);
+	g_autofree char *work_tree = dirs_work_tree_of(dirs->home, tree->base);
 	char *top = work_tree ?: tree->base;
 
 	if ((!work_tree && !may_hold_projects(dirs, tree)) || path_is_within(top, dirs->project) ||

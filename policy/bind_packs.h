@@ -15,7 +15,7 @@ void policy_guard_other_projects(struct policy *policy);
 void policy_bind_saves(struct policy *policy, struct places *places);
 
 /*
- * Adds @pack's rules to write the git folder of a linked worktree, if the project itself may be
+ * Adds the packs' rules to write the git folder of a linked worktree, if the project itself may be
  * written. So call it after policy_bind_pack(), which leaves those out, for all packs.
  */
-void policy_bind_repository(struct policy *policy, struct places *places, const struct pack *pack);
+void policy_bind_repository(struct policy *policy, struct places *places);

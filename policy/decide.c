@@ -74,18 +74,6 @@ static void apply_binding(const void *value, void *data)
 	}
 }
 
-static void apply_denials_in_any_case(struct query *query)
-{
-	g_autofree char *path = g_ascii_strdown(query->request->path, -1);
-
-	FOR_EACH_PTR(const struct binding, denial, query->policy->denials) {
-		g_autofree char *glob = g_ascii_strdown(binding_reach(denial), -1);
-
-		if (glob_match(glob, path))
-			apply_binding(denial, query);
-	}
-}
-
 static struct decision match_path(const struct policy *policy, const struct request *request)
 {
 	struct query query = { policy, request };
@@ -93,7 +81,7 @@ static struct decision match_path(const struct policy *policy, const struct requ
 	guards_find(policy, request, &query.guards);
 	glob_index_match(policy->index, request->path, apply_binding, &query);
 	if (policy->ignores_case)
-		apply_denials_in_any_case(&query);
+		bindings_match_in_any_case(policy->denials, request->path, apply_binding, &query);
 	query.decision.is_reached = query.veto != NULL;
 	if (!query.veto && !request->whole_tree)
 		query.veto = guards_innermost(&query.guards);

@@ -40,18 +40,6 @@ static void note_guard(const void *guard, void *data)
 		guards->unnameable = guard;
 }
 
-static void find_in_any_case(struct guards *guards)
-{
-	g_autofree char *path = g_ascii_strdown(guards->request->path, -1);
-
-	FOR_EACH_PTR(const struct binding, guard, guards->policy->guards) {
-		g_autofree char *glob = g_ascii_strdown(binding_reach(guard), -1);
-
-		if (glob_match(glob, path))
-			note_guard(guard, guards);
-	}
-}
-
 void guards_find(const struct policy *policy, const struct request *request, struct guards *ret)
 {
 	ret->policy = policy;
@@ -59,7 +47,7 @@ void guards_find(const struct policy *policy, const struct request *request, str
 	ret->count = 0;
 	ret->unnameable = NULL;
 	if (policy->ignores_case)
-		find_in_any_case(ret);
+		bindings_match_in_any_case(policy->guards, request->path, note_guard, ret);
 	else
 		glob_index_match(request->kind == RULE_CONNECT ? policy->socket_guards
 							       : policy->file_guards,

@@ -204,3 +204,16 @@ void policy_grant(struct policy *policy, const struct rule *rule, const char *gl
 	else
 		policy_add_rule(policy, policy_copy_rule(policy, rule));
 }
+
+void bindings_match_in_any_case(const GPtrArray *bindings, const char *path,
+				void (*visit)(const void *binding, void *data), void *data)
+{
+	g_autofree char *lower = g_ascii_strdown(path, -1);
+
+	FOR_EACH_PTR(const struct binding, binding, bindings) {
+		g_autofree char *glob = g_ascii_strdown(binding_reach(binding), -1);
+
+		if (glob_match(glob, lower))
+			visit(binding, data);
+	}
+}

@@ -26,10 +26,16 @@ char *dirs_in_work_tree(const char *home, const char *path)
 	return NULL;
 }
 
+char *dirs_work_tree_of(const char *home, const char *directory)
+{
+	g_autofree char *inside = g_build_filename(directory, "name", NULL);
+
+	return dirs_in_work_tree(home, inside);
+}
+
 static char *find_project(const char *start, const char *home)
 {
-	g_autofree char *inside = g_build_filename(start, "name", NULL);
-	char *work_tree = dirs_in_work_tree(home, inside);
+	char *work_tree = dirs_work_tree_of(home, start);
 
 	return work_tree || is_too_wide(start, home) ? work_tree : g_strdup(start);
 }

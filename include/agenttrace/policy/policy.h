@@ -24,6 +24,10 @@ static inline const char *binding_reach(const struct binding *binding)
 	return binding->tree ?: binding->glob;
 }
 
+/* As glob_index_match(), for a file system that ignores case. */
+void bindings_match_in_any_case(const GPtrArray *bindings, const char *path,
+				void (*visit)(const void *binding, void *data), void *data);
+
 struct policy {
 	const struct profile *profile; /* NULL in the monitor, which gets the policy bound */
 	const struct dirs *dirs;

@@ -8,3 +8,5 @@ int dirs_find(const char *project, struct dirs *ret, struct error *err);
 
 /* The nearest work tree strictly above @path, or NULL. The home directory does not count as one. */
 char *dirs_in_work_tree(const char *home, const char *path);
+/* The same, but @directory itself counts too. */
+char *dirs_work_tree_of(const char *home, const char *directory);
