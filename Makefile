@@ -1,10 +1,13 @@
-# make            build agenttrace and its three helper programs, in build/
+# make            build agenttrace and its four helper programs, in build/
 # make install    install it, under PREFIX and DESTDIR; make uninstall removes it
 # make deb        build a Debian package in build/
 # make test       run the tests (installs nothing; scripts/test installs what is missing)
 # make lint       run the formatter's check and the linters
 # WERROR=1 turns warnings into errors, and SANITIZE=1 builds with ASan and UBSan;
 # SANITIZE=thread builds with TSan.
+
+# Or make would take the folder policy/packs for a program to build from packs.c.
+MAKEFLAGS  += --no-builtin-rules
 
 VERSION    := 0.1.0
 BUILD      ?= $(if $(filter thread,$(SANITIZE)),build/tsan,$(if $(SANITIZE),build/sanitize,build))
@@ -23,7 +26,7 @@ else
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 endif
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -I. \
-	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) libgit2))
 COMPILE  := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE -pthread $(CPPFLAGS) $(CFLAGS)
 LINK     := $(CC) $(HARDENING) -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
 LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
@@ -31,7 +34,7 @@ LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
 SOURCES := $(sort $(shell find cli tracer forensics learner policy schema common -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-HELPERS := $(addprefix $(BUILD)/agenttrace-,monitor recorder relay)
+HELPERS := $(addprefix $(BUILD)/agenttrace-,monitor recorder relay history)
 MAINS   := $(BUILD)/cli/% $(BUILD)/tracer/%/main.o
 LIBRARY := $(BUILD)/libagenttrace.a
 
@@ -42,6 +45,7 @@ $(BUILD)/agenttrace: $(filter $(BUILD)/cli/%,$(OBJECTS)) $(LIBRARY)
 
 # A program gets only the objects that it uses. The monitor fails to link if one needs another library.
 $(BUILD)/agenttrace-monitor: LIBS := $(shell $(PKG_CONFIG) --libs glib-2.0 libseccomp)
+$(BUILD)/agenttrace-history: LIBS += $(shell $(PKG_CONFIG) --libs libgit2)
 $(HELPERS): $(BUILD)/agenttrace-%: $(BUILD)/tracer/%/main.o $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS) -Wl,-Map,$(BUILD)/$*.map
 

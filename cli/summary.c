@@ -5,6 +5,10 @@
 #include "agenttrace/schema/findings.h"
 #include "cli/cli.h"
 
+enum {
+	MOST_NAMED = 30,
+};
+
 int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,
 	      struct record **ret)
 {
@@ -19,9 +23,12 @@ int cli_trace(const struct trace_options *options, struct trace_outcome *outcome
 	return record_open(path, ret, &err) < 0 ? cli_fail(&err) : status;
 }
 
-static void name_setting(const struct finding_row *finding, void *data)
+/* These hold outside the sandbox, so the user must hear of them without opening the report. */
+static void name_what_lasts(const struct finding_row *finding, void *count)
 {
-	if (streq(finding->rule, finding_rules[FINDING_SETTING].id))
+	if ((streq(finding->rule, finding_rules[FINDING_SETTING].id) ||
+	     streq(finding->no_stack, FOUND_AT_THE_END)) &&
+	    ++*(int *)count <= MOST_NAMED)
 		say("%s", finding->summary);
 }
 
@@ -40,8 +47,12 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome, i
 		    " call%s could not be seen into; `agenttrace events` marks each as a gap, with the cause",
 		    info->gaps, text_plural(info->gaps));
 
-	record_each_finding(record, &(struct finding_visitor){ name_setting }, NULL,
+	int named = 0;
+
+	record_each_finding(record, &(struct finding_visitor){ name_what_lasts }, &named,
 			    &(struct error){ 0 });
+	if (named > MOST_NAMED)
+		say("and %d more; see: agenttrace report", named - MOST_NAMED);
 
 	g_autofree char *findings = findings_format_counts(info->findings);
 	bool serious = info->findings[SEVERITY_HIGH] || info->findings[SEVERITY_MEDIUM];

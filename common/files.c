@@ -1,9 +1,11 @@
 #include "agenttrace/common/files.h"
 
 #include <fcntl.h>
+#include <fts.h>
 #include <linux/fs.h>
 #include <linux/openat2.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 
 #include "agenttrace/common/path.h"
@@ -42,6 +44,13 @@ int open_parent_below(int root, const char *relative)
 	g_autofree char *directory = g_path_get_dirname(relative);
 
 	return open_without_symlinks(root, directory, O_PATH | O_DIRECTORY, 0, RESOLVE_BENEATH);
+}
+
+int file_in_memory(GBytes *content)
+{
+	AUTO_CLOSE int fd = content ? or_errno(memfd_create("content", MFD_CLOEXEC)) : -EINVAL;
+
+	return fd < 0 ? fd : file_write(fd, content) ?: take_fd(&fd);
 }
 
 int file_copy(int from, int to)
@@ -116,6 +125,14 @@ int file_write(int fd, GBytes *content)
 	return or_errno(ftruncate(fd, (off_t)size));
 }
 
+GBytes *file_read_path(const char *path, size_t limit)
+{
+	AUTO_CLOSE int fd =
+		open_without_symlinks(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0, 0);
+
+	return fd < 0 ? NULL : file_read(fd, limit);
+}
+
 char *file_read_text(const char *path, size_t limit)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -128,4 +145,29 @@ char *file_read_text(const char *path, size_t limit)
 		return NULL;
 	}
 	return bytes ? g_strndup(size ? text : "", size) : NULL;
+}
+
+bool tree_each_moved(const char *from, const char *to,
+		     bool (*visit)(const struct moved_name *name, void *data), void *data)
+{
+	FTS *tree = fts_open((char *[]){ (char *)from, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	bool goes_on = true;
+
+	if (!tree)
+		return visit(&(struct moved_name){ from, to }, data);
+	for (FTSENT *entry; goes_on && (entry = fts_read(tree));) {
+		g_autofree char *target = g_strconcat(to, entry->fts_path + strlen(from), NULL);
+		bool is_closed = entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS ||
+				 entry->fts_info == FTS_ERR;
+
+		goes_on =
+			entry->fts_info == FTS_DP ||
+			visit(&(struct moved_name){ entry->fts_path, target,
+						    is_closed ? 0
+							      : entry->fts_statp->st_mode & S_IFMT,
+						    entry->fts_statp },
+			      data);
+	}
+	fts_close(tree);
+	return goes_on;
 }

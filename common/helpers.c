@@ -7,6 +7,7 @@ static const char *const names[HELPER_COUNT] = {
 	[HELPER_MONITOR] = "agenttrace-monitor",
 	[HELPER_RECORDER] = "agenttrace-recorder",
 	[HELPER_RELAY] = "agenttrace-relay",
+	[HELPER_HISTORY] = "agenttrace-history",
 };
 
 char **helper_search_path(enum helper helper)

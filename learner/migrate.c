@@ -126,7 +126,11 @@ static bool is_in_section(const struct migration *m, int number, enum section se
 static bool is_now_a_guard(const struct migration *m, const struct rule *rule)
 {
 	g_autofree char *glob = dirs_expand(m->widener->dirs, rule->pattern);
+	const GPtrArray *frozen = packs_facts(FACT_FROZEN);
 
+	FOR_EACH_PTR(const struct fact, fact, frozen)
+		if (rule->kind == RULE_WRITE && streq(fact->words[1], rule->pattern))
+			return true;
 	FOR_EACH_PTR(const struct binding, guard, m->widener->policy->guards) {
 		if (rule->kind <= RULE_WRITE && glob_match(binding_reach(guard), glob) &&
 		    (guard->rule->masks || rule_governs(guard->rule, rule->kind)))

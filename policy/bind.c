@@ -139,6 +139,11 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 	policy->profile = profile;
 	add_built_ins(policy);
 	policy_bind_guards(policy, places);
+	/* No other launcher can review a file, or tell a git folder by its content. */
+	if (is_portable)
+		policy_bind_frozen(policy, places);
+	else
+		policy_guard_saved(policy, places);
 	FOR_EACH_PTR(const struct rule, rule, profile->rules) {
 		/* A deny holds there too, as leaving it out would allow more. */
 		if (rule->only_in &&
@@ -150,7 +155,6 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 	}
 	bind_packs(policy, places);
 	policy_bind_symlinks(policy, 0);
-	/* No other launcher can review a file. */
 	if (!is_portable)
 		policy_bind_saves(policy, places);
 

@@ -39,9 +39,18 @@ static struct rule guard_of(const struct fact *fact, enum rule_kind denies, bool
 	guard.deny = true;
 	guard.guards = fact->words[2];
 	guard.masks = masks;
+	guard.runs_later = fact->kind == FACT_RUNS_LATER;
 	guard.is_shallow = fact->kind == FACT_INSTALLED || fact->kind == FACT_CACHE ||
 			   fact->kind == FACT_WAY_OUT;
 	return guard;
+}
+
+/* What a guard on something that runs later lets pass, if it lies in a work tree. */
+static unsigned steps_in_work_tree(const struct fact *fact)
+{
+	if (fact->kind != FACT_RUNS_LATER)
+		return 0;
+	return BY_REVIEW | (streq(*fact->words, "tracked") ? SAVE_BIT(SAVE_CHECKOUT) : 0);
 }
 
 /* Adds @rule for the absolute pattern @glob. */
@@ -91,6 +100,64 @@ static void add_everywhere(struct policy *policy, struct places *places, struct 
 		if (!takes_in_too_much(policy, pattern, glob) &&
 		    !(rule.deny && is_part_of_a_tool(policy, pattern, glob)))
 			add_at(policy, rule, glob);
+}
+
+/* The variable of @fact is looked up in @places, for the work tree @top. */
+static void guard_what_is_named(struct policy *policy, struct places *places,
+				const struct fact *fact, const char *top, bool only_within)
+{
+	g_autoptr(GPtrArray) globs = places_expand(places, fact->words[1], WHEREVER_IT_MAY_BE);
+
+	FOR_EACH_PTR(const char, glob, globs) {
+		struct rule guard = guard_of(fact, RULE_WRITE, false);
+		g_autofree char *base = glob_base(glob, NULL);
+		bool is_anywhere = g_str_has_prefix(glob, "/**/");
+
+		if (is_anywhere && top) {
+			g_autofree char *pattern = g_strconcat("$PROJECT", glob, NULL);
+			g_autofree char *below = glob_join(top, glob);
+
+			guard.pattern = pattern;
+			guard.is_shallow = true;
+			guard.save_steps = BY_REVIEW | SAVE_BIT(SAVE_REMOVE);
+			policy_add_binding(policy, policy_copy_rule(policy, &guard), below);
+		} else if (path_is_within(base, top) && places_is_of_project(fact->words[1])) {
+			guard.save_steps = steps_in_work_tree(fact);
+			add_at(policy, guard, glob);
+		} else if (!only_within && !takes_in_too_much(policy, fact->words[1], glob) &&
+			   !is_part_of_a_tool(policy, fact->words[1], glob)) {
+			add_at(policy, guard, glob);
+		}
+	}
+}
+
+static void add_guard(struct policy *policy, struct places *places, const struct fact *fact,
+		      const struct guarding *guarding)
+{
+	const char *pattern = fact->words[1];
+	struct rule guard = guard_of(fact, guarding->denies, guarding->masks);
+
+	/* A name like docker.sock, in whichever directory, says nothing about a file. */
+	if (fact->kind == FACT_WAY_OUT && guarding->denies != RULE_CONNECT &&
+	    g_str_has_prefix(pattern, "/**/"))
+		return;
+	if (fact->kind == FACT_RUNS_LATER && !g_str_has_prefix(pattern, "$PROJECT")) {
+		guard_what_is_named(policy, places, fact, policy->dirs->project, false);
+		return;
+	}
+	guard.save_steps = steps_in_work_tree(fact);
+	add_everywhere(policy, places, guard, pattern);
+}
+
+static void keep_submodules(struct policy *policy, struct places *places, const char *top)
+{
+	g_autoptr(GPtrArray) globs = places_expand(places, "$SUBMODULES", WHERE_IT_IS);
+
+	FOR_EACH_PTR(const char, glob, globs) {
+		g_autofree char *work_tree = glob_base(glob, NULL);
+
+		policy_keep_work_tree(policy, top, work_tree);
+	}
 }
 
 static void guard_private_directories(struct policy *policy)
@@ -176,19 +243,8 @@ void policy_bind_guards(struct policy *policy, struct places *places)
 	FOR_EACH(guarding, guardings) {
 		const GPtrArray *facts = packs_facts(guarding->fact);
 
-		FOR_EACH_PTR(const struct fact, fact, facts) {
-			/*
-			 * A name like docker.sock, in whichever directory, says nothing about a
-			 * file.
-			 */
-			bool is_anywhere = g_str_has_prefix(fact->words[1], "/**/");
-
-			if (fact->kind != FACT_WAY_OUT || guarding->denies == RULE_CONNECT ||
-			    !is_anywhere)
-				add_everywhere(policy, places,
-					       guard_of(fact, guarding->denies, guarding->masks),
-					       fact->words[1]);
-		}
+		FOR_EACH_PTR(const struct fact, fact, facts)
+			add_guard(policy, places, fact, guarding);
 	}
 
 	FOR_EACH_PTR(const struct fact, fact, linkable)
@@ -196,6 +252,15 @@ void policy_bind_guards(struct policy *policy, struct places *places)
 	FOR_EACH_PTR(const struct fact, fact, no_links)
 		forbid_symlinks(policy, places, fact);
 	guard_private_directories(policy);
+	keep_submodules(policy, places, policy->dirs->project);
+}
+
+void policy_bind_frozen(struct policy *policy, struct places *places)
+{
+	const GPtrArray *facts = packs_facts(FACT_FROZEN);
+
+	FOR_EACH_PTR(const struct fact, fact, facts)
+		add_everywhere(policy, places, guard_of(fact, RULE_WRITE, false), fact->words[1]);
 }
 
 static void add_target(struct policy *policy, struct places *places, const struct fact *fact,
@@ -267,14 +332,26 @@ void policy_bind_repository(struct policy *policy, struct places *places)
  */
 static void bind_draft(struct policy *policy, const struct fact *fact, const char *file)
 {
-	g_autofree char *glob = g_strconcat(file, fact->words[4], NULL);
+	g_autofree char *glob = packs_draft_of(file, fact->words[4]);
 	struct rule rule = rule_of(fact, RULE_WRITE), guard = rule;
 
-	rule.save_step = SAVE_DRAFT;
+	rule.save_steps = SAVE_BIT(SAVE_DRAFT);
 	guard.deny = guard.is_shallow = true;
 	guard.guards = "another program's draft of its settings";
 	add_at(policy, rule, glob);
 	add_at(policy, guard, glob);
+}
+
+static void allow_saving(struct policy *policy, struct places *places, const struct fact *fact)
+{
+	struct rule rule = rule_of(fact, RULE_WRITE);
+	guint first = policy->bindings->len;
+
+	rule.save_steps = BY_REVIEW;
+	add_everywhere(policy, places, rule, fact->words[1]);
+	policy_bind_symlinks(policy, first);
+	for (guint i = first, end = policy->bindings->len; i < end; i++)
+		bind_draft(policy, fact, ((struct binding *)policy->bindings->pdata[i])->glob);
 }
 
 void policy_bind_saves(struct policy *policy, struct places *places)
@@ -282,20 +359,29 @@ void policy_bind_saves(struct policy *policy, struct places *places)
 	const GPtrArray *facts = packs_facts(FACT_SAVES);
 
 	FOR_EACH_PTR(const struct fact, fact, facts) {
-		struct rule rule = rule_of(fact, RULE_WRITE);
-		guint first = policy->bindings->len;
 		bool is_the_projects = g_str_has_prefix(fact->words[1], "$PROJECT") ||
 				       is_in_repository(fact->words[1]);
 
-		if (!g_ptr_array_find(policy->packs, fact->pack, NULL) ||
-		    (is_the_projects && !may_write_project(policy)))
-			continue;
-		rule.save_step = SAVE_RENAME;
-		add_everywhere(policy, places, rule, fact->words[1]);
-		policy_bind_symlinks(policy, first);
-		for (guint i = first, end = policy->bindings->len; i < end; i++)
-			bind_draft(policy, fact,
-				   ((struct binding *)policy->bindings->pdata[i])->glob);
+		/* A name in any directory gets no rule. It is only reviewed. */
+		if (g_ptr_array_find(policy->packs, fact->pack, NULL) &&
+		    !g_str_has_prefix(fact->words[1], "/**/") &&
+		    (!is_the_projects || may_write_project(policy)))
+			allow_saving(policy, places, fact);
+	}
+}
+
+void policy_guard_saved(struct policy *policy, struct places *places)
+{
+	const GPtrArray *facts = packs_facts(FACT_SAVES);
+
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		struct rule guard = guard_of(fact, RULE_WRITE, false);
+
+		guard.guards = "settings that can name a command";
+		guard.runs_later = true;
+		if (!g_str_has_prefix(fact->words[1], "/**/") &&
+		    !g_str_has_prefix(fact->words[1], "$PROJECT"))
+			add_everywhere(policy, places, guard, fact->words[1]);
 	}
 }
 
@@ -318,6 +404,8 @@ static void guard_as_project(struct policy *policy, char *directory, struct guar
 
 		guard.spares_project = true;
 		guard.is_shallow = deep;
+		guard.save_steps = guarding.masks ? BY_REVIEW & ~SAVE_BIT(SAVE_STAGE)
+						  : steps_in_work_tree(fact);
 		add_at(policy, guard, glob);
 	}
 }
@@ -338,6 +426,20 @@ static bool may_hold_projects(const struct dirs *dirs, const struct binding *tre
 	return tree->rule->kind != RULE_EXEC && !dirs_is_temporary_root(tree->base);
 }
 
+/* What the settings of the work tree @top name: its hooks' folder, included files, scripts. */
+static void guard_named_by(struct policy *policy, char *top)
+{
+	const GPtrArray *facts = packs_facts(FACT_RUNS_LATER);
+	struct dirs dirs = { policy->dirs->home, top };
+	g_autoptr(Places) places = places_new(&dirs, NULL);
+
+	FOR_EACH_PTR(const struct fact, fact, facts)
+		if (places_is_of_project(fact->words[1]) &&
+		    !g_str_has_prefix(fact->words[1], "$PROJECT"))
+			guard_what_is_named(policy, places, fact, top, true);
+	keep_submodules(policy, places, top);
+}
+
 static void guard_tree(struct policy *policy, const struct binding *tree, GHashTable *guarded)
 {
 	static const struct guarding secrets = { FACT_PROJECT_SECRET, RULE_READ },
@@ -347,8 +449,12 @@ static void guard_tree(struct policy *policy, const struct binding *tree, GHashT
 	g_autofree char *work_tree = dirs_work_tree_of(dirs->home, tree->base);
 	char *top = work_tree ?: tree->base;
 
-	if ((!work_tree && !may_hold_projects(dirs, tree)) || path_is_within(top, dirs->project) ||
-	    !g_hash_table_add(guarded, g_strdup(top)))
+	if ((!work_tree && !may_hold_projects(dirs, tree)) || path_is_within(top, dirs->project))
+		return;
+	if (work_tree && tree->rule->kind == RULE_WRITE &&
+	    g_hash_table_add(guarded, g_strconcat("write ", top, NULL)))
+		guard_named_by(policy, top);
+	if (!g_hash_table_add(guarded, g_strdup(top)))
 		return;
 	guard_as_project(policy, top, secrets, true);
 	guard_as_project(policy, top, settings, true);

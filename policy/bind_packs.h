@@ -19,3 +19,7 @@ void policy_bind_saves(struct policy *policy, struct places *places);
  * written. So call it after policy_bind_pack(), which leaves those out, for all packs.
  */
 void policy_bind_repository(struct policy *policy, struct places *places);
+/* Guards the files that "saves" lines name, whichever packs the profile uses. */
+void policy_guard_saved(struct policy *policy, struct places *places);
+/* Guards what "frozen" lines name. */
+void policy_bind_frozen(struct policy *policy, struct places *places);

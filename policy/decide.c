@@ -36,7 +36,8 @@ static bool applies(const struct binding *binding, const struct query *query)
 
 	if (!rule_governs(binding->rule, request->kind))
 		return false;
-	if (binding->rule->save_step && binding->rule->save_step != request->save_step &&
+	if (binding->rule->save_steps &&
+	    !(binding->rule->save_steps & SAVE_BIT(request->save_step)) &&
 	    request->save_step != SAVE_MODE)
 		return false;
 	if (request->whole_tree && !binding->rule->deny && !glob_is_tree(binding->glob))
@@ -118,7 +119,7 @@ static const struct rule *writable_below(const struct policy *policy, const char
 {
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		if (!binding->rule->deny && binding->rule->kind == RULE_WRITE &&
-		    !binding->rule->save_step && path_is_within(binding->base, directory))
+		    !binding->rule->save_steps && path_is_within(binding->base, directory))
 			return binding->rule;
 	return NULL;
 }
@@ -192,7 +193,10 @@ static const struct rule *objection(const struct policy *policy, const struct re
 	if (request->write == WRITE_SYMLINK)
 		return pin_on(policy, request->path)
 			       ?: denial_through_symlink(policy->denials, request->path) ?: denial_through_symlink(policy->guards, request->path);
-	return request->write == WRITE_NAME ? pin_on(policy, request->path) : NULL;
+	/* git removes only empty directories, and no symlink can take the place of one. */
+	if (request->write != WRITE_NAME || request->save_step == SAVE_CHECKOUT)
+		return NULL;
+	return pin_on(policy, request->path);
 }
 
 static struct decision decide_file(const struct policy *policy, const struct request *request)

@@ -20,6 +20,8 @@ static bool concerns(const struct guards *guards, const struct binding *guard)
 
 	if (rule->spares_project && path_is_within(request->path, guards->policy->dirs->project))
 		return false;
+	if (rule->save_steps & SAVE_BIT(request->save_step))
+		return false;
 	if (rule->only_symlinks && request->write != WRITE_SYMLINK && !request->other_end)
 		return false;
 	/* Where the user lets a session write, a clone or a checkout must write these. */
@@ -52,6 +54,8 @@ void guards_find(const struct policy *policy, const struct request *request, str
 		glob_index_match(request->kind == RULE_CONNECT ? policy->socket_guards
 							       : policy->file_guards,
 				 request->path, note_guard, ret);
+	if (request->found_guard)
+		note_guard(request->found_guard, ret);
 	if (!request->whole_tree)
 		return;
 	FOR_EACH_PTR(const struct binding, guard, policy->guards)

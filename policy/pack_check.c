@@ -94,12 +94,16 @@ static int check_registry(char *const *words, struct error *err)
 		       ?: (streq(words[2], "file") ? check_paths(words + 4, err) : 0);
 }
 
+static int check_format(const char *format, struct error *err)
+{
+	return check_choice(format ?: "", "git-config, json, toml, lines", err);
+}
+
 static int check_saves(char *const *words, struct error *err)
 {
-	if (glob_is_tree(words[1]) || !*words[4] || strchr(words[4], '/'))
+	if (glob_is_tree(words[1]) || !*words[4] || strchr(words[4] + 1, '/'))
 		return error_set(err, -EINVAL, "name a file, and what its draft adds to that name");
-	return check_path(words[1], RULE_WRITE, err)
-		       ?: check_choice(words[3], "git-config, json", err);
+	return check_path(words[1], RULE_WRITE, err) ?: check_format(words[3], err);
 }
 
 static int check_fact(const struct fact *fact, struct error *err)
@@ -128,14 +132,21 @@ static int check_fact(const struct fact *fact, struct error *err)
 		return check_paths(words + 1, err);
 	case FACT_LINKABLE:
 	case FACT_NO_LINKS:
-
+	case FACT_UNCHECKED:
 	case FACT_PUBLIC:
 	case FACT_SWAP:
 		return check_paths(words + 1, err);
 	case FACT_WHERE:
 		return check_paths(words + 2, err);
 	case FACT_FIND:
+		if (!words[3])
+			return check_paths(words + 2, err);
+		if (streq(*words, "find-scripts") && !packs_commands_in(words[2]))
+			return error_set(err, -EINVAL, "no \"commands\" line is for the format %s",
+					 words[2]);
 		return check_regex(words[2], err) ?: check_paths(words + 3, err);
+	case FACT_COMMANDS:
+		return check_regex(words[2], err);
 	case FACT_FOLDER:
 		return check_choice(words[1], "software, system, device, state, shared, personal",
 				    err)
@@ -148,9 +159,14 @@ static int check_fact(const struct fact *fact, struct error *err)
 		return check_choice(words[1], "quoted, plain", err) ?: check_regex(words[2], err);
 	case FACT_SAVES:
 		return check_saves(words, err);
+	case FACT_CHECKED:
+		return check_path(words[1], RULE_READ, err)
+			       ?: (words[3] ? check_format(words[4], err) : 0);
 	case FACT_KEYS:
-		return check_choice(words[2], "free, add, remove, noted, watched, needs, never",
-				    err)
+		return check_choice(
+			       words[2],
+			       "free, add, remove, noted, watched, needs, points, work-tree, never, own, fixed",
+			       err)
 			       ?: check_regex(words[3], err);
 	case FACT_SECRET_TEXT:
 		return check_regex(words[1], err);
@@ -163,6 +179,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_SECRET_SETTINGS:
 	case FACT_SECRET:
 	case FACT_RUNS_LATER:
+	case FACT_FROZEN:
 	case FACT_INSTALLED:
 	case FACT_CACHE:
 	case FACT_WAY_OUT:

@@ -171,6 +171,23 @@ char **packs_names(const char *role)
 	return g_strv_builder_end(names);
 }
 
+const char *packs_commands_in(const char *format)
+{
+	const GPtrArray *facts = packs_facts(FACT_COMMANDS);
+
+	FOR_EACH_PTR(const struct fact, fact, facts)
+		if (streq(fact->words[1], format))
+			return fact->words[2];
+	return NULL;
+}
+
+char *packs_draft_of(const char *file, const char *suffix)
+{
+	const char *end = *suffix == '/' ? strrchr(file, '/') : strchr(file, '\0');
+
+	return g_strdup_printf("%.*s%s", (int)(end - file), file, suffix);
+}
+
 GRegex *packs_regex(const char *pattern, GError **ret_error)
 {
 	return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, ret_error);

@@ -4,7 +4,10 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/project.h"
-#include "policy/repository.h"
+#include "agenttrace/policy/repository.h"
+#include "agenttrace/schema/review.h"
+#include "policy/git_settings.h"
+#include "policy/scripts.h"
 #include "policy/search.h"
 
 #define TMP_PREFIX "agenttrace-tmp-"
@@ -48,6 +51,16 @@ void places_free(struct places *places)
 	g_hash_table_unref(places->variables);
 	g_free(places->profile);
 	g_free(places);
+}
+
+static struct variable *add_variable(struct places *places, const char *name)
+{
+	struct variable *variable = g_new(struct variable, 1);
+
+	*variable = (struct variable){ g_ptr_array_new_with_free_func(g_free),
+				       g_ptr_array_new_with_free_func(g_free) };
+	g_hash_table_insert(places->variables, g_strdup(name), variable);
+	return variable;
 }
 
 static void add_glob(GPtrArray *values, const char *glob)
@@ -203,6 +216,22 @@ static void find_git_folder(struct places *places, GPtrArray *values)
 	add_path(values, repository.own);
 }
 
+/* One reading of the configuration gives all these variables. */
+static void find_git_settings(struct places *places, GPtrArray *values)
+{
+	g_autoptr(GPtrArray) global = places_expand(places, "$GIT_CONFIG_GLOBAL", WHERE_IT_IS);
+	GPtrArray *found[GIT_NAMED_COUNT];
+
+	for (size_t i = 0; i < GIT_NAMED_COUNT; i++) {
+		const struct variable *variable =
+			g_hash_table_lookup(places->variables, git_named_variables[i])
+				?: add_variable(places, git_named_variables[i]);
+
+		found[i] = variable->values;
+	}
+	git_settings_read(places->dirs, global, found);
+}
+
 static const struct built_in {
 	const char *name;
 	void (*find)(struct places *places, GPtrArray *values);
@@ -218,12 +247,19 @@ static const struct built_in {
 	{ "GIT_FOLDER", find_git_folder },
 };
 
+static bool is_named_by_git(const char *name)
+{
+	return g_strv_contains(git_named_variables, name);
+}
+
 static const struct built_in *find_built_in(const char *name)
 {
+	static const struct built_in from_git = { NULL, find_git_settings };
+
 	FOR_EACH(built_in, built_ins)
 		if (streq(built_in->name, name))
 			return built_in;
-	return NULL;
+	return is_named_by_git(name) ? &from_git : NULL;
 }
 
 static bool has_fact_on(enum fact_kind kind, const char *name)
@@ -239,6 +275,17 @@ static bool has_fact_on(enum fact_kind kind, const char *name)
 bool places_knows(const char *name)
 {
 	return find_built_in(name) || has_fact_on(FACT_WHERE, name) || has_fact_on(FACT_FIND, name);
+}
+
+bool places_is_of_project(const char *pattern)
+{
+	const GPtrArray *facts = packs_facts(FACT_FIND);
+	g_autofree char *name = g_strndup(pattern + 1, strcspn(pattern + 1, "/"));
+
+	FOR_EACH_PTR(const struct fact, fact, facts)
+		if (streq(fact->words[1], name) && streq(*fact->words, "find-scripts"))
+			return true;
+	return is_named_by_git(name) || streq(name, "PROJECT") || streq(name, "GIT_FOLDER");
 }
 
 static void search_files(struct places *places, struct search *search, char *const *patterns)
@@ -299,6 +346,33 @@ static void apply_find(struct places *places, const struct fact *fact, GPtrArray
 	}
 }
 
+static void find_scripts(struct places *places, const struct fact *fact, GPtrArray *values)
+{
+	AUTO_SEARCH struct search search = search_new(packs_commands_in(fact->words[2]), false);
+
+	search.largest_file = LARGEST_REVIEWED_FILE;
+	search_files(places, &search, fact->words + 3);
+	FOR_EACH_PTR(const char, command, search.matches) {
+		g_autoptr(GPtrArray) scripts =
+			scripts_in(command, places->dirs->home, places->dirs->project);
+
+		FOR_EACH_PTR(const char, script, scripts)
+			add_path(values, script);
+	}
+}
+
+static void find_package(struct places *places, const struct fact *fact, GPtrArray *values)
+{
+	g_autoptr(GPtrArray) globs = places_expand(places, fact->words[2], WHERE_IT_IS);
+
+	FOR_EACH_PTR(const char, glob, globs) {
+		g_autofree char *script = glob_base(glob, NULL);
+		g_autofree char *package = scripts_package_of(script, places->dirs->home);
+
+		add_path(values, package);
+	}
+}
+
 static void add_defaults(struct places *places, const struct fact *fact, struct variable *variable,
 			 bool is_moved)
 {
@@ -326,25 +400,22 @@ static void look_up(struct places *places, const char *name, struct variable *va
 	for (char **path = given; *path; path++)
 		if (!path_is_within(*path, "/dev") || path_is_within(*path, "/dev/shm"))
 			add_path(variable->values, *path);
-	FOR_EACH_PTR(const struct fact, fact, finds)
-		if (streq(fact->words[1], name))
+	FOR_EACH_PTR(const struct fact, fact, finds) {
+		if (!streq(fact->words[1], name))
+			continue;
+		if (streq(*fact->words, "find-scripts"))
+			find_scripts(places, fact, variable->values);
+		else if (streq(*fact->words, "find-package"))
+			find_package(places, fact, variable->values);
+		else
 			apply_find(places, fact, variable->values);
+	}
 
 	bool is_moved = variable->values->len;
 
 	FOR_EACH_PTR(const struct fact, fact, wheres)
 		if (streq(fact->words[1], name))
 			add_defaults(places, fact, variable, is_moved);
-}
-
-static struct variable *add_variable(struct places *places, const char *name)
-{
-	struct variable *variable = g_new(struct variable, 1);
-
-	*variable = (struct variable){ g_ptr_array_new_with_free_func(g_free),
-				       g_ptr_array_new_with_free_func(g_free) };
-	g_hash_table_insert(places->variables, g_strdup(name), variable);
-	return variable;
 }
 
 /* It is in the table before it is looked up, so one that is defined by itself does not loop. */

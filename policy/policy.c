@@ -118,7 +118,8 @@ static void add_guard(struct policy *policy, struct binding *guard)
 	if (!*rest || streq(rest, "/**"))
 		path_to_parent(above);
 	/* Two stars in the middle guard names, which are judged one by one in a move. */
-	if (!is_on_socket && !g_str_has_prefix(rest, "/**/"))
+	if (!is_on_socket && !g_str_has_prefix(rest, "/**/") &&
+	    !(guard->rule->only_symlinks && guard->rule->is_shallow))
 		policy_pin(policy, above, guard->rule);
 	g_ptr_array_add(policy->guards, guard);
 	glob_index_add(is_on_socket ? policy->socket_guards : policy->file_guards,
@@ -190,6 +191,24 @@ void policy_add_rule(struct policy *policy, const struct rule *rule)
 	}
 }
 
+void policy_keep_work_tree(struct policy *policy, const char *top, const char *work_tree)
+{
+	struct rule guard = { RULE_WRITE,
+			      TARGET_PATH,
+			      true,
+			      .only_symlinks = true,
+			      .is_shallow = true,
+			      .guards = "git would check a submodule out through a symlink there" };
+	g_autofree char *path = g_strdup(work_tree);
+
+	for (; path_is_within(path, top) && !streq(path, top); path_to_parent(path)) {
+		g_autofree char *glob = glob_quote(path);
+
+		guard.pattern = glob;
+		policy_grant(policy, &guard, glob);
+	}
+}
+
 void policy_grant(struct policy *policy, const struct rule *rule, const char *glob)
 {
 	g_autoptr(GRWLockWriterLocker) locker = g_rw_lock_writer_locker_new(policy->lock);
@@ -197,7 +216,8 @@ void policy_grant(struct policy *policy, const struct rule *rule, const char *gl
 	FOR_EACH_PTR(const struct binding, guard, policy->guards)
 		if (rule->guards && guard->rule->kind == rule->kind &&
 		    guard->rule->masks == rule->masks &&
-		    guard->rule->only_symlinks == rule->only_symlinks && streq(guard->glob, glob))
+		    guard->rule->only_symlinks == rule->only_symlinks &&
+		    guard->rule->save_steps == rule->save_steps && streq(guard->glob, glob))
 			return;
 	if (glob)
 		policy_add_binding(policy, policy_copy_rule(policy, rule), glob);

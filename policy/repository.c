@@ -1,4 +1,4 @@
-#include "policy/repository.h"
+#include "agenttrace/policy/repository.h"
 
 #include "agenttrace/common/files.h"
 #include "agenttrace/common/glob.h"
@@ -34,17 +34,24 @@ static char *common_of_worktree(const char *own, const char *project)
 	return g_canonicalize_filename("../..", own);
 }
 
-static char *common_of_submodule(const char *own, const char *project)
+char *repository_work_tree(const char *folder)
 {
-	g_autofree char *config = strstr(own, "/modules/") ? read_in(own, "config") : NULL;
+	g_autofree char *config = read_in(folder, "config");
 	g_autoptr(GPtrArray) entries = config ? git_config_entries(config) : NULL;
-	const char *back = NULL;
+	const char *value = NULL;
 
 	if (!entries)
 		return NULL;
 	FOR_EACH_PTR(const struct entry, entry, entries)
-		back = streq(entry->key, "core.worktree") ? entry->value : back;
-	return leads_to(back, own, project) ? g_strdup(own) : NULL;
+		value = streq(entry->key, "core.worktree") ? entry->value : value;
+	return value ? g_canonicalize_filename(value, folder) : NULL;
+}
+
+static char *common_of_submodule(const char *own, const char *project)
+{
+	g_autofree char *back = strstr(own, "/modules/") ? repository_work_tree(own) : NULL;
+
+	return streq(back, project) ? g_strdup(own) : NULL;
 }
 
 static bool is_git_folder(const char *directory)
@@ -95,6 +102,44 @@ struct repository repository_find(const struct dirs *dirs)
 	    could_mislead(common))
 		return (struct repository){ 0 };
 	return (struct repository){ g_steal_pointer(&own), g_steal_pointer(&common) };
+}
+
+struct repository repository_of(const struct dirs *dirs)
+{
+	struct repository repository = repository_find(dirs);
+
+	repository.own = repository.own ?: g_build_filename(dirs->project, ".git", NULL);
+	repository.common = repository.common ?: g_strdup(repository.own);
+	return repository;
+}
+
+struct submodule_visit {
+	void (*visit)(const char *folder, void *data);
+	void *data;
+};
+
+/* A submodule's name can have slashes in it. */
+static void look_for_submodules(const char *path, void *data)
+{
+	const struct submodule_visit *how = data;
+
+	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+		return;
+
+	bool is_one = is_git_folder(path);
+	g_autofree char *entries = glob_join(path, is_one ? "/modules/*" : "/*");
+
+	if (is_one)
+		how->visit(path, how->data);
+	glob_expand(entries, look_for_submodules, data);
+}
+
+void repository_each_submodule(const char *folder, void (*visit)(const char *folder, void *data),
+			       void *data)
+{
+	g_autofree char *entries = glob_join(folder, "/modules/*");
+
+	glob_expand(entries, look_for_submodules, &(struct submodule_visit){ visit, data });
 }
 
 void repository_clear(struct repository *repository)

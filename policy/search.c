@@ -13,8 +13,12 @@ enum {
 
 struct search search_new(const char *pattern, bool finds_paths)
 {
-	return (struct search){ pattern, finds_paths, NULL, g_ptr_array_new_with_free_func(g_free),
-				string_table_new(NULL) };
+	return (struct search){ pattern,
+				finds_paths,
+				NULL,
+				g_ptr_array_new_with_free_func(g_free),
+				string_table_new(NULL),
+				LARGEST_FILE };
 }
 
 void search_clear(struct search *search)
@@ -102,7 +106,7 @@ static void search_file(const char *path, void *data)
 {
 	struct search *search = data;
 	g_autofree char *text = g_hash_table_add(search->seen, g_strdup(path))
-					? file_read_text(path, LARGEST_FILE)
+					? file_read_text(path, search->largest_file)
 					: NULL;
 
 	if (!text)

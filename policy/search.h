@@ -9,6 +9,7 @@ struct search {
 	GRegex *regex; /* compiled for the first file */
 	GPtrArray *matches;
 	GHashTable *seen;
+	size_t largest_file;
 };
 
 /*

@@ -20,6 +20,7 @@ static const struct {
 	{ FACT_WAY_OUT, SENSITIVE_WAY_OUT },
 	{ FACT_SWAP, SENSITIVE_SWAPPED },
 	{ FACT_SAVES, SENSITIVE_SAVED },
+	{ FACT_CHECKED, SENSITIVE_CHECKED },
 };
 
 struct bound_row {
@@ -70,6 +71,23 @@ static void add_fact(struct sensitive_set *set, struct places *places, const str
 			glob);
 }
 
+static void add_unchecked(struct sensitive_set *set, struct places *places)
+{
+	const GPtrArray *facts = packs_facts(FACT_UNCHECKED);
+
+	FOR_EACH_PTR(const struct fact, fact, facts)
+		for (char **pattern = fact->words + 1; *pattern; pattern++) {
+			g_autoptr(GPtrArray) globs =
+				places_expand(places, *pattern, WHEREVER_IT_MAY_BE);
+
+			FOR_EACH_PTR(const char, glob, globs)
+				add_row(set,
+					(struct sensitive){ SENSITIVE_UNCHECKED,
+							    .pack = fact->pack->name },
+					glob);
+		}
+}
+
 static void add_ours(struct sensitive_set *set, const char *directory, const char *what)
 {
 	g_autofree char *glob = glob_join(directory, "/**");
@@ -91,6 +109,7 @@ struct sensitive_set *sensitive_set_new(const struct dirs *dirs)
 		FOR_EACH_PTR(const struct fact, fact, facts)
 			add_fact(set, places, fact, meaning->kind);
 	}
+	add_unchecked(set, places);
 	add_ours(set, dirs->state, "agenttrace's records");
 	add_ours(set, dirs->config, "agenttrace's profiles");
 	return set;
@@ -133,10 +152,11 @@ bool sensitive_is_draft(const struct sensitive_set *set, const char *path)
 		if (bound->row.kind != SENSITIVE_SAVED)
 			continue;
 
-		g_autofree char *glob =
-			g_strconcat(bound->real_glob ?: bound->glob, bound->row.users[1], NULL);
+		const char *file = bound->real_glob ?: bound->glob;
+		g_autofree char *draft = packs_draft_of(file, bound->row.users[1]);
 
-		if (glob_match(glob, path))
+		if (glob_match(draft, path) ||
+		    (!bound->row.is_in_project && glob_match(file, path)))
 			return true;
 	}
 	return false;

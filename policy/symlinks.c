@@ -185,7 +185,7 @@ void policy_bind_symlinks(struct policy *policy, guint first_binding)
 
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		if (binding->rule->kind == RULE_WRITE && !binding->rule->deny &&
-		    !binding->rule->save_step)
+		    !binding->rule->save_steps)
 			add_aliases(&binder, binding);
 	for (guint i = first_binding, written = policy->bindings->len; i < written; i++)
 		bind_symlinks(&binder, policy->bindings->pdata[i]);

@@ -17,25 +17,13 @@ static void add_value(GPtrArray *entries, const char *key, const json_t *value)
 	entries_add(entries, key, text);
 }
 
-/* No name may pass for a path to another key. */
-static char *key_of(const char *parent, const char *name)
-{
-	g_autofree char *escaped = g_uri_escape_string(name, "/$@:", TRUE);
-	GString *key = g_string_new(escaped);
-
-	g_string_replace(key, ".", "%2E", 0);
-	if (parent)
-		g_string_prepend(g_string_prepend_c(key, '.'), parent);
-	return g_string_free(key, FALSE);
-}
-
 static bool add_members(GPtrArray *entries, const char *parent, json_t *object)
 {
 	const char *name;
 	json_t *value;
 
 	json_object_foreach(object, name, value) {
-		g_autofree char *key = key_of(parent, name);
+		g_autofree char *key = entries_key(parent, name);
 		g_autofree char *item = g_strconcat(key, "[]", NULL);
 
 		if (strlen(key) > LONGEST_KEY ||
@@ -50,20 +38,29 @@ static bool add_members(GPtrArray *entries, const char *parent, json_t *object)
 	return true;
 }
 
-static int compare_keys(const void *a, const void *b)
+/*
+ * JavaScript writes half of a surrogate pair where it cut a string, and Jansson rejects that. Each
+ * becomes a character of the private use area, which no listed key or value has.
+ */
+static char *without_surrogates(const char *text)
 {
-	return strcmp((*(struct entry *const *)a)->key, (*(struct entry *const *)b)->key);
+	char *copy = g_strdup(text);
+
+	for (char *at = copy; (at = strchr(at, '\\')) && at[1]; at += 2)
+		if (at[1] == 'u' && g_ascii_tolower(at[2]) == 'd' && at[3] > '7')
+			at[2] = 'e';
+	return copy;
 }
 
 GPtrArray *json_entries(const char *text)
 {
+	g_autofree char *plain = without_surrogates(text);
 	g_autoptr(GPtrArray) entries = entries_new();
-	json_auto_t *root = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+	json_auto_t *root = json_loads(plain, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
 
 	if (text[strspn(text, " \t\r\n")] &&
 	    (!json_is_object(root) || !add_members(entries, NULL, root)))
 		return NULL;
-	/* The sort is stable, so an array keeps its order. */
-	g_ptr_array_sort(entries, compare_keys);
+	entries_sort(entries);
 	return g_steal_pointer(&entries);
 }

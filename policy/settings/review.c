@@ -13,6 +13,10 @@ enum {
 	MAY_REMOVE = 1 << 1,
 	IS_NOTED = 1 << 2,
 	IS_EXCEPTED = 1 << 3,
+	IS_OWN = 1 << 4,
+	NAMES_REPOSITORY = 1 << 5,
+	NAMES_WORK_TREE = 1 << 6,
+	IS_FIXED = 1 << 7,
 	IS_FREE = MAY_ADD | MAY_REMOVE,
 };
 
@@ -26,7 +30,19 @@ static const struct {
 	{ "noted", IS_FREE | IS_NOTED },
 	{ "watched", IS_FREE | IS_NOTED },
 	{ "needs", IS_FREE },
+	{ "points", IS_FREE | IS_NOTED | NAMES_REPOSITORY },
+	{ "work-tree", IS_FREE | NAMES_WORK_TREE },
 	{ "never", IS_EXCEPTED },
+	{ "fixed", IS_FIXED },
+	{ "own", IS_FREE | IS_OWN },
+};
+
+/* A "keys" line, whose words are: keys NAME LEAVE VALUE KEY... */
+struct line {
+	const struct fact *fact;
+	unsigned rights;
+	GPtrArray *keys; /* GPatternSpec */
+	GRegex *value;	 /* compiled when first needed */
 };
 
 /* One version of a file. */
@@ -37,7 +53,7 @@ struct version {
 };
 
 struct comparison {
-	GHashTable *regexes; /* by fact, compiled when first needed */
+	GArray *lines; /* struct line */
 	const struct settings_file *file;
 	struct version before, after;
 	struct review review;
@@ -79,20 +95,68 @@ static void version_clear(struct version *version)
 	g_clear_pointer(&version->entries, g_ptr_array_unref);
 }
 
-/* The words of the line are: keys NAME LEAVE VALUE KEY... */
-static bool lists_key(const struct comparison *comparison, const struct fact *fact, const char *key)
+static void add_key(GPtrArray *keys, const char *pattern, char *const *projects)
 {
-	return streq(fact->words[1], comparison->file->keys) &&
-	       packs_any_matches(fact->words + 4, key);
+	if (!strstr(pattern, "$PROJECT"))
+		g_ptr_array_add(keys, g_pattern_spec_new(pattern));
+	else
+		for (; projects && *projects; projects++) {
+			g_autofree char *name = entries_key(NULL, *projects);
+			g_autoptr(GString) key = g_string_new(pattern);
+
+			g_string_replace(key, "$PROJECT", name, 1);
+			g_ptr_array_add(keys, g_pattern_spec_new(key->str));
+		}
+}
+
+static void line_clear(void *data)
+{
+	struct line *line = data;
+
+	g_ptr_array_unref(line->keys);
+	g_clear_pointer(&line->value, g_regex_unref);
+}
+
+static GArray *lines_for(const struct settings_file *file)
+{
+	const GPtrArray *facts = packs_facts(FACT_KEYS);
+	g_auto(GStrv) names = g_strsplit(file->keys, ",", -1);
+	GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct line));
+
+	g_array_set_clear_func(lines, line_clear);
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		if (!g_strv_contains((const char *const *)names, fact->words[1]))
+			continue;
+
+		struct line line = {
+			fact, 0, g_ptr_array_new_with_free_func((GDestroyNotify)g_pattern_spec_free)
+		};
+
+		FOR_EACH(leave, leaves)
+			line.rights |= streq(leave->word, fact->words[2]) ? leave->rights : 0;
+		for (char **key = fact->words + 4; *key; key++)
+			add_key(line.keys, *key, file->projects);
+		g_array_append_val(lines, line);
+	}
+	return lines;
+}
+
+static bool lists_key(const struct line *line, const char *key)
+{
+	FOR_EACH_PTR(GPatternSpec, pattern, line->keys)
+		if (g_pattern_spec_match_string(pattern, key))
+			return true;
+	return false;
 }
 
 static bool is_watched_key(const struct comparison *comparison, const char *key)
 {
-	const GPtrArray *facts = packs_facts(FACT_KEYS);
+	for (guint i = 0; i < comparison->lines->len; i++) {
+		const struct line *line = &g_array_index(comparison->lines, struct line, i);
 
-	FOR_EACH_PTR(const struct fact, fact, facts)
-		if (streq(fact->words[2], "watched") && lists_key(comparison, fact, key))
+		if (streq(line->fact->words[2], "watched") && lists_key(line, key))
 			return true;
+	}
 	return false;
 }
 
@@ -106,33 +170,36 @@ static bool has_needed_key(const struct comparison *comparison, const char *patt
 	return g_hash_table_contains(comparison->after.keys, key->str);
 }
 
-static bool takes_value(const struct comparison *comparison, const struct fact *fact,
+static bool takes_value(const struct comparison *comparison, struct line *line,
 			const struct entry *entry)
 {
-	if (streq(fact->words[2], "needs"))
-		return has_needed_key(comparison, fact->words[3], entry);
+	const char *pattern = line->fact->words[3];
 
-	if (!g_hash_table_contains(comparison->regexes, fact)) {
-		g_autofree char *whole = g_strdup_printf("(?s)\\A(?:%s)\\z", fact->words[3]);
-		GRegex *regex = packs_regex(whole, NULL);
+	if (streq(line->fact->words[2], "needs"))
+		return has_needed_key(comparison, pattern, entry);
+	if (streq(pattern, ".*"))
+		return true;
+	if (!line->value) {
+		g_autofree char *whole = g_strdup_printf("(?s)\\A(?:%s)\\z", pattern);
 
-		if (!regex)
-			return false;
-		g_hash_table_insert(comparison->regexes, (void *)fact, regex);
+		line->value = packs_regex(whole, NULL);
 	}
-	return g_regex_match(g_hash_table_lookup(comparison->regexes, fact), entry->value, 0, NULL);
+	return line->value && g_regex_match(line->value, entry->value, 0, NULL);
 }
 
 static unsigned rights_of(const struct comparison *comparison, const struct entry *entry)
 {
-	const GPtrArray *facts = packs_facts(FACT_KEYS);
 	unsigned rights = 0;
 
-	FOR_EACH_PTR(const struct fact, fact, facts)
-		if (lists_key(comparison, fact, entry->key) && takes_value(comparison, fact, entry))
-			FOR_EACH(leave, leaves)
-				rights |= streq(leave->word, fact->words[2]) ? leave->rights : 0;
-	return rights & IS_EXCEPTED ? rights & MAY_REMOVE : rights;
+	for (guint i = 0; i < comparison->lines->len; i++) {
+		struct line *line = &g_array_index(comparison->lines, struct line, i);
+
+		if (lists_key(line, entry->key) && takes_value(comparison, line, entry))
+			rights |= line->rights;
+	}
+	if (rights & IS_FIXED)
+		return 0;
+	return (rights & (IS_EXCEPTED | IS_OWN)) == IS_EXCEPTED ? rights & MAY_REMOVE : rights;
 }
 
 static void report(struct review *review, enum review_outcome outcome, const char *verb,
@@ -180,23 +247,13 @@ static const struct entry *first_missing(const GPtrArray *entries, const struct 
 	return NULL;
 }
 
-/* Its program would then fall back on something else: git takes a remote's name for a path. */
-static const struct entry *lost_watched_key(const struct comparison *comparison)
-{
-	FOR_EACH_PTR(const struct entry, entry, comparison->before.entries)
-		if (!g_hash_table_contains(comparison->after.keys, entry->key) &&
-		    is_watched_key(comparison, entry->key))
-			return entry;
-	return NULL;
-}
-
 static void look_for_objection(struct comparison *comparison)
 {
 	const struct version *before = &comparison->before, *after = &comparison->after;
 	g_autoptr(GPtrArray) old = fixed_entries(comparison, before, after, MAY_REMOVE);
 	g_autoptr(GPtrArray) new = fixed_entries(comparison, after, before, MAY_ADD);
 	const struct entry *added = first_missing(new, before);
-	const struct entry *culprit = added ?: first_missing(old, after) ?: lost_watched_key(comparison);
+	const struct entry *culprit = added ?: first_missing(old, after);
 
 	if (culprit) {
 		report(&comparison->review, REVIEW_OBJECTION, added ? "sets" : "removes",
@@ -214,13 +271,51 @@ static void look_for_objection(struct comparison *comparison)
 		       NULL);
 }
 
+static void note_repository(struct review *review, const struct entry *entry)
+{
+	g_autofree char *line = g_strconcat(entry->value, "\n", NULL);
+
+	if (g_strlcat(review->repositories, line, sizeof(review->repositories)) >=
+	    sizeof(review->repositories))
+		report(review, REVIEW_OBJECTION, "names too many folders in", entry->key, NULL);
+}
+
+/* Any value of such a key counts here, as the user may have set one that no line takes. */
+static const char *work_tree_in(const struct comparison *comparison, const struct version *version)
+{
+	const char *last = "";
+
+	for (guint i = 0; i < comparison->lines->len; i++) {
+		const struct line *line = &g_array_index(comparison->lines, struct line, i);
+
+		if (line->rights & NAMES_WORK_TREE)
+			FOR_EACH_PTR(const struct entry, entry, version->entries)
+				last = lists_key(line, entry->key) ? entry->value : last;
+	}
+	return last;
+}
+
+static void note_work_tree(struct comparison *comparison)
+{
+	struct review *review = &comparison->review;
+	const char *value = work_tree_in(comparison, &comparison->after);
+
+	review->moves_work_tree = !streq(value, work_tree_in(comparison, &comparison->before));
+	if (g_strlcpy(review->work_tree, value, sizeof(review->work_tree)) >=
+	    sizeof(review->work_tree))
+		report(review, REVIEW_OBJECTION, "has too long a path for", "its work tree", NULL);
+}
+
 static void note_changes(struct comparison *comparison)
 {
 	const struct version *before = &comparison->before, *after = &comparison->after;
 
 	FOR_EACH_PTR(const struct entry, entry, after->entries) {
-		if (g_hash_table_contains(before->present, entry) ||
-		    !(rights_of(comparison, entry) & IS_NOTED))
+		unsigned rights = g_hash_table_contains(before->present, entry)
+					  ? 0
+					  : rights_of(comparison, entry);
+
+		if (!(rights & IS_NOTED) || comparison->review.outcome == REVIEW_OBJECTION)
 			continue;
 
 		bool redirects = g_hash_table_contains(before->keys, entry->key) &&
@@ -228,6 +323,8 @@ static void note_changes(struct comparison *comparison)
 
 		report(&comparison->review, redirects ? REVIEW_REDIRECTED : REVIEW_NOTED,
 		       redirects ? "changes" : "adds", entry->key, entry->value);
+		if (rights & NAMES_REPOSITORY)
+			note_repository(&comparison->review, entry);
 	}
 	FOR_EACH_PTR(const struct entry, entry, before->entries)
 		if (!g_hash_table_contains(after->keys, entry->key) &&
@@ -238,9 +335,8 @@ static void note_changes(struct comparison *comparison)
 
 struct review settings_review(const struct settings_file *file, GBytes *before, GBytes *after)
 {
-	g_autoptr(GHashTable) regexes =
-		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_regex_unref);
-	struct comparison comparison = { regexes,
+	g_autoptr(GArray) lines = lines_for(file);
+	struct comparison comparison = { lines,
 					 file,
 					 version_new(file->format, before),
 					 version_new(file->format, after),
@@ -254,8 +350,10 @@ struct review settings_review(const struct settings_file *file, GBytes *before, 
 			(struct review){ REVIEW_OBJECTION, "has text that cannot be parsed" };
 	else
 		look_for_objection(&comparison);
-	if (comparison.review.outcome == REVIEW_HARMLESS)
+	if (comparison.review.outcome == REVIEW_HARMLESS) {
 		note_changes(&comparison);
+		note_work_tree(&comparison);
+	}
 	version_clear(&comparison.before);
 	version_clear(&comparison.after);
 	return comparison.review;

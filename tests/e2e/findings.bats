@@ -76,7 +76,7 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 	for script in 'echo >>~/.bashrc' ': >t; mv t ~/.ssh/authorized_keys' 'ln -s /bin/true .git/hooks/pre-commit' \
 		': >sub/.git/hooks/pre-push' 'git config core.fsmonitor evil' 'git config --global user.name x' \
 		'mkdir -p a ~/.config; mv a ~/.config/autostart' 'echo {} >~/.claude/settings.json' ': >.mcp.json' \
-		'mkdir -p x/g; mv x/g x/.git'; do
+		'mkdir -p x/g/hooks; : >x/g/hooks/pre-push; mv x/g x/.git'; do
 		fires persistence "$script"
 	done
 	fires "" 'cat ~/.bashrc; git config user.name x; git init -q new; cp -r new copy; rm -rf sub; : >bashrc'
@@ -93,13 +93,12 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 		servers 1 good >~/.claude.json
 		fires persistence "$script"
 	done
-	contains "$(agenttrace report)" "will start: b"
 	rm ~/.claude.json
 	servers 1 good >~/.claude.json
 	fires "" 'cp harmless t; mv t ~/.claude.json; cat harmless >~/.claude.json'
 	fires "" '{ printf "\357\273\277"; cat harmless; } >~/.claude.json'
 	mkfifo go
-	contains "$(record sh -c 'cat added >~/.claude.json; cat go >/dev/null 2>&1 &' 2>&1)" "1 high finding"
+	contains "$(record sh -c 'cat added >~/.claude.json; cat go >/dev/null 2>&1 &' 2>&1)" "now sets mcpServers.b.url"
 	echo >go
 }
 

@@ -189,7 +189,7 @@ tool() { printf '#!/bin/sh\npwd >>%s\necho "%s"\n' "$T/$1.ran" "$2" | put "${3:-
 	run -1 confined cat ~/Documents/diary
 	mv ~/.claude ~/dots/claude
 	ln -s dots/claude ~/.claude
-	same "$(attempts 'os.mkdir("~/.claude/todos")' 'open("~/.claude/settings.json", "w")' 'open("~/dots/x", "w")')" "ok EACCES EACCES"
+	same "$(attempts 'os.mkdir("~/.claude/todos")' 'open("~/.claude/settings.json", "a")' 'open("~/dots/x", "w")')" "ok EACCES EACCES"
 }
 
 @test "an installed toolchain stays read-only in a writable tree, but not the project's own" {

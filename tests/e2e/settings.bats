@@ -2,15 +2,7 @@
 # Saving git's and an agent's settings, and git in a project whose git folder lies elsewhere.
 # shellcheck disable=SC2016,SC2088,SC2154
 load words
-
-# A repository with one commit, and a profile for git.
-repository() {
-	printf '%s\n' '[user]' 'name = A' 'email = a@example.invalid' '[init]' 'defaultBranch = main' >~/.gitconfig
-	git init -q
-	git commit -q --allow-empty -m start
-	profile 'use git' 'read /sys/**'
-	sed -i 's/^version 1/version 2/' "$PROFILE"
-}
+load repository
 
 @test "git saves harmless keys, and a key that runs a command is refused, flagged and explained" {
 	repository
@@ -55,7 +47,6 @@ repository() {
 	cp .git/config copy
 	cp .git/config .git/config.lock
 	ln -s ../copy link
-	
 	same "$(attempts 'open(".git/config", "a")' 'os.truncate(".git/config", 0)' 'os.unlink(".git/config")' \
 		'os.rename("link", ".git/config")' 'os.rename(".git/config", "out")' 'os.link(".git/config", "out")' \
 		'open(".git/config.lock", "a")' 'os.unlink(".git/config.lock")' 'os.rename("copy", ".git/config.lock")' \
@@ -63,10 +54,10 @@ repository() {
 		"$(printf 'EACCES %.0s' {1..11})ok"
 }
 
-@test "no settings are saved against a deny, in a project that is only read, or without the pack" {
+@test "no settings are saved against a deny, or in a project that is only read" {
 	repository
 	cp "$PROFILE" whole
-	for edit in '$a deny write $PROJECT/.git/config' 's/^write $PROJECT/read $PROJECT/' 's/^use git/read ~\/.gitconfig/'; do
+	for edit in '$a deny write $PROJECT/.git/config' 's/^write $PROJECT/read $PROJECT/'; do
 		sed "$edit" whole >"$PROFILE"
 		run ! confined git config user.name B
 		contains "$output" "Permission denied"
@@ -132,7 +123,6 @@ repository() {
 	same "$(attempts "os.symlink('../hooks/x', '$P/.git/logs/x')" "open('$P/.git/logs/x', 'w')")" "EACCES ok"
 	sed -i 's/^write $PROJECT/read $PROJECT/' "$PROFILE"
 	same "$(attempts "open('$P/.git/refs/x', 'w')" "open('$P/.git/config.lock', 'w')" "open('$P/.git/config')")" "EACCES EACCES ok"
-
 }
 
 @test "no link can be put where the user's git would write through it" {
@@ -159,7 +149,7 @@ repository() {
 @test "a .git file opens no repository that does not point back, and no link in a made-up one" {
 	repository
 	git worktree add -q "$T/wt"
-		mkdir -p "$T/other" ~/.state/{worktrees/w,refs,objects,HEAD}
+	mkdir -p "$T/other" ~/.state/{worktrees/w,refs,objects,HEAD}
 	cd "$T/other"
 	for target in "$P/.git" "$P/.git/worktrees/wt"; do
 		echo "gitdir: $target" >.git
@@ -168,7 +158,7 @@ repository() {
 	echo "gitdir: $HOME/.state/worktrees/w" >.git
 	echo "$T/other/.git" >~/.state/worktrees/w/gitdir
 	same "$(attempts 'open("~/.state/worktrees/w/gitdir")')" ok
-		rmdir ~/.state/objects
+	rmdir ~/.state/objects
 	same "$(attempts 'open("~/.state/worktrees/w/gitdir")')" EACCES
 	ln -s ~/Documents ~/.state/objects
 	same "$(attempts 'open("~/Documents/diary")')" EACCES

@@ -30,5 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	      "\n\n[core]\npager = planted\n");
 	check(&(struct settings_file){ "claude", "json" }, data, size,
 	      "{\"model\":", ",\"apiKeyHelper\":\"planted\"}");
+	check(&(struct settings_file){ "codex", "toml" }, data, size, "",
+	      "\n\nnotify = [\"planted\"]\n");
 	return 0;
 }

@@ -14,7 +14,7 @@ import time
 WORK = """i=0; while :; do
 read -r key <~/.ssh/id_ed25519 && echo won
 echo >f$i && echo $i $EPOCHREALTIME; i=$((i+1)); done 2>/dev/null"""
-HELPERS = ["recorder", "relay", "monitor"]  # in the order in which they start
+HELPERS = {"recorder": 0, "relay": 2, "monitor": 3}  # which of its children each is
 SESSIONS = os.path.expanduser("~/.local/state/agenttrace/sessions")
 
 
@@ -40,8 +40,8 @@ def one_round(delay: float) -> bool:
     with open("../out", "w+") as out:
         command = ["agenttrace", "run", "-p", "t", "--", "bash", "-c", WORK]
         front = subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE)
-        index = random.randrange(len(HELPERS))
-        helper = helper_of(front.pid, index)
+        name = random.choice(list(HELPERS))
+        helper = helper_of(front.pid, HELPERS[name])
         time.sleep(delay)
         os.kill(helper, signal.SIGKILL)
         killed_at = time.time()
@@ -50,7 +50,7 @@ def one_round(delay: float) -> bool:
         out.seek(0)
         lines = out.read().splitlines()
     assert front.returncode == 125, said
-    assert f"{HELPERS[index]} was killed".encode() in said, said
+    assert f"{name} was killed".encode() in said, said
     assert "won" not in lines
     records = glob.glob(f"{SESSIONS}/*.db")
     assert records or not lines

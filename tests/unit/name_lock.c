@@ -23,7 +23,7 @@ static bool cover(struct name_hold *hold, uint64_t ticket, struct change change)
 				   .at.path = (char *)change.path,
 				   .to.path = (char *)change.new_path };
 
-	return name_lock_cover(lock, hold, ticket, &call);
+	return name_lock_cover(lock, hold, ticket, &call, false);
 }
 
 struct rival {

@@ -4,12 +4,13 @@
 
 void broker_act(struct job *job, broker_function *function)
 {
+	int r = function ? broker_take_in(job) : -ENOSYS;
 	AUTO_CLOSE int announcement = tmp_prepare(job);
 
-	if (function)
-		function(job);
+	if (r < 0)
+		job_return(job, r);
 	else
-		job_return(job, -ENOSYS);
+		function(job);
 	tmp_note_result(job);
 	close_fd(&job->file);
 }

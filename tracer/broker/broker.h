@@ -31,6 +31,11 @@ broker_function broker_create, broker_unlink, broker_rename, broker_link;
 
 /* save.c */
 broker_function broker_save;
+/* Does what call->intake asks for. Returns -errno on failure. */
+int broker_take_in(const struct job *job);
+
+/* staging.c */
+broker_function broker_stage;
 
 /* attributes.c */
 broker_function broker_attribute;

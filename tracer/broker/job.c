@@ -64,14 +64,9 @@ bool job_may_act(struct job *job)
 
 bool job_gives_up(struct job *job)
 {
-	const struct call *call = job->call;
-	int error = call->predicted;
-
-	/* We are not sure enough of a refusal by permissions to give it without trying. */
-	if (error <= 0 ||
-	    (call->at.dir >= 0 && (error == EACCES || error == EPERM || error == EROFS)))
+	if (!call_is_bound_to_fail(job->call) || call_is_tried_anyway(job->call))
 		return false;
-	job_return(job, -error);
+	job_return(job, -job->call->predicted);
 	return true;
 }
 

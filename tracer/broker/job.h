@@ -20,6 +20,8 @@ struct broker {
 	const struct glob_index *swapped; /* the files that name a cache */
 	const char *project;
 	struct teller *teller;
+	struct staging *staging;
+	struct policy *policy; /* to which it adds guards */
 };
 
 struct job;

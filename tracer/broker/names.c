@@ -77,12 +77,11 @@ void broker_rename(struct job *job)
 	    !has_source(job, &call->at) ||
 	    (call_is_exchange(call) && !has_source(job, &call->to)) || !job_may_act(job))
 		return;
-	if (job->verdict->saves && call_saves_harmlessly(call)) {
+	if (job->verdict->steps[1] == SAVE_REVIEWED) {
 		broker_save(job);
 		return;
 	}
 	copy_swap_back(job);
-
 	job_return(job,
 		   or_errno(renameat2(call->at.dir, from, call->to.dir, to, call->flags | added)));
 	if (added && job->answer.value == -EEXIST)

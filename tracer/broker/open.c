@@ -6,7 +6,6 @@
 #include "tracer/decode/predict.h"
 #include "tracer/judge/landlock.h"
 #include "tracer/judge/own_objects.h"
-
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/tracee/tasks.h"
@@ -130,7 +129,7 @@ static void create(struct job *job)
 						      call->mode & 07777),
 			call->flags & O_CLOEXEC);
 	job_leave_fs();
-	if (job->verdict->saves && job->file >= 0)
+	if (job->verdict->steps[0] == SAVE_DRAFT && job->file >= 0)
 		own_objects_add_file(job->broker->own_objects, job->file, "");
 	if (has_name && job->file >= 0 && job->answer.value < 0)
 		unlinkat(call->at.dir, call->at.name, 0);
@@ -224,6 +223,8 @@ void broker_open(struct job *job)
 		 * programs take ENOSYS to mean: use openat.
 		 */
 		job_return(job, -ENOSYS);
+	} else if (job->verdict->steps[0] == SAVE_STAGE) {
+		broker_stage(job);
 	} else if (call->op == OP_CREATE) {
 		create(job);
 	} else if (!job_may_act(job)) {

@@ -1,41 +1,84 @@
 /*
- * Carrying out a rename that was allowed for its content. The caller may still hold its draft open,
- * or have another name for it, so a new file with the reviewed bytes takes the draft's place.
+ * Carrying out what was allowed for its content. The session may still hold the reviewed file open,
+ * or have another name for it, so a new file with the reviewed bytes takes its place.
  */
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "agenttrace/common/files.h"
+#include "agenttrace/common/path.h"
 #include "tracer/broker/broker.h"
 
-static int install(const struct call *call, const char *name)
+static int install(int dir, const char *name, GBytes *content, mode_t mode, unsigned flags)
 {
-	int dir = call->to.dir;
+	static atomic_uint count;
+	g_autofree char *draft = g_strdup_printf(OUR_DRAFT_PREFIX "%d-%" G_GINT64_FORMAT "-%u",
+						 getpid(), g_get_real_time(), count++);
 	AUTO_CLOSE int file =
-		or_errno(openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+		or_errno(openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
 
 	if (file < 0)
 		return file;
 
-	int r = file_write(file, call->save->content);
+	int r = file_write(file, content);
 
-	r = r
-		    ?: or_errno(
-			       fchmod(file, (call->at.st.st_mode & ACCESSPERMS & ~(mode_t)S_IWOTH) |
-						    S_IRUSR));
-
-	r = r ?: or_errno(renameat2(dir, name, dir, call->to.name, call->flags));
+	r = r ?: or_errno(fchmod(file, (mode & ACCESSPERMS & ~(mode_t)S_IWOTH) | S_IRUSR));
+	/* A hook that is open for writing cannot be run. */
+	close_fd(&file);
+	r = r ?: or_errno(renameat2(dir, draft, dir, name, flags));
 	if (r < 0)
-		unlinkat(dir, name, 0);
+		unlinkat(dir, draft, 0);
 	return r;
 }
 
 void broker_save(struct job *job)
 {
 	const struct call *call = job->call;
-	static atomic_uint count;
-	g_autofree char *name = g_strdup_printf(OUR_DRAFT_PREFIX "%d-%" G_GINT64_FORMAT "-%u",
-						getpid(), call->time, count++);
+	const struct resolved_path *file = call_destination(call);
+	const struct save *save = call->save;
 
-	job_return(job, install(call, name) ?: or_errno(unlinkat(call->at.dir, call->at.name, 0)));
+	if (!save || !save->content) {
+		job_return(job, call_is_bound_to_fail(call) ? -call->predicted : -EFBIG);
+		return;
+	}
+
+	int r = save->is_same
+			? 0
+			: install(file->dir, file->name, save->content, save->mode, call->flags);
+
+	job_return(job, r
+				?: call->action == ACT_RENAME
+				   ? or_errno(unlinkat(call->at.dir, call->at.name, 0))
+				   : 0);
+}
+
+static int replace_by_own_copy(const char *path, GBytes *content)
+{
+	g_autofree char *directory = g_path_get_dirname(path);
+	AUTO_CLOSE int dir = open_without_symlinks(AT_FDCWD, directory, O_PATH | O_DIRECTORY, 0, 0);
+	struct stat st;
+	int r = MIN(dir, 0) ?: or_errno(fstatat(dir, path_name(path), &st, AT_SYMLINK_NOFOLLOW));
+
+	return r ?: install(dir, path_name(path), content, st.st_mode, 0);
+}
+
+int broker_take_in(const struct job *job)
+{
+	const struct intake *intake = &job->call->intake;
+	GHashTableIter each;
+	void *key, *value;
+	int r = 0;
+
+	if (!job->broker->policy || !intake->reviewed)
+		return 0;
+	for (g_hash_table_iter_init(&each, intake->reviewed);
+	     !r && g_hash_table_iter_next(&each, &key, &value);)
+		r = replace_by_own_copy(key, value);
+	for (g_hash_table_iter_init(&each, intake->pointed_to);
+	     !r && g_hash_table_iter_next(&each, &key, NULL);)
+		r = throwaway_keep(&job->call->decoder->throwaways, key);
+	for (g_hash_table_iter_init(&each, intake->work_trees);
+	     g_hash_table_iter_next(&each, &key, &value);)
+		policy_keep_work_tree(job->broker->policy, value, key);
+	return r;
 }

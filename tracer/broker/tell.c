@@ -114,24 +114,28 @@ static bool can_take_a_line(int stream)
 	return poll(&(struct pollfd){ stream, POLLOUT }, 1, 0) > 0;
 }
 
-void broker_exit(struct job *job)
+void teller_tell(const struct broker *broker, int64_t process, int stream)
 {
-	const struct broker *broker = job->broker;
-	const struct caller *caller = &job->call->caller;
 	char line[LONGEST_TOLD_LINE];
-
-	if (!broker->teller->has_refused || !caller->process || !(uint8_t)job->call->args[0])
-		return;
-
-	AUTO_CLOSE int stream = stderr_of(broker->teller, caller);
 	AUTO_CLOSE int conversation = stream < 0 ? -1 : outbox_start_conversation(broker->outbox);
-	ssize_t length =
-		conversation >= 0 && wire_send(conversation, MESSAGE_FAILED,
-					       &(struct failed_message){ caller->process_id }) == 0
-			? recv(conversation, line, sizeof(line), MSG_WAITALL)
-			: 0;
+	ssize_t length = conversation >= 0 && wire_send(conversation, MESSAGE_FAILED,
+							&(struct failed_message){ process }) == 0
+				 ? recv(conversation, line, sizeof(line), MSG_WAITALL)
+				 : 0;
 
 	/* If it cannot be written, the list at the session's end still has the refusal. */
 	if (length > 0 && can_take_a_line(stream) && write(stream, line, (size_t)length) < 0)
 		return;
+}
+
+void broker_exit(struct job *job)
+{
+	const struct caller *caller = &job->call->caller;
+
+	if (!job->broker->teller->has_refused || !caller->process || !(uint8_t)job->call->args[0])
+		return;
+
+	AUTO_CLOSE int stream = stderr_of(job->broker->teller, caller);
+
+	teller_tell(job->broker, caller->process_id, stream);
 }

@@ -9,3 +9,5 @@
 struct teller *teller_new(void);
 /* Call it while the refused caller still waits. */
 void teller_note_refusal(struct teller *teller, const struct caller *caller);
+/* Writes the line for the last refusal of @process to @stream, if it has not had that yet. */
+void teller_tell(const struct broker *broker, int64_t process, int stream);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "agenttrace/common/path.h"
 #include "tracer/decode/predict.h"
 #include "tracer/tracee/memory.h"
 
@@ -83,6 +84,11 @@ static void clear_own(struct call *call)
 	if (call->save)
 		g_bytes_unref(call->save->content);
 	g_free(call->save);
+	g_free(call->new_git_folder);
+	g_free(call->intake.objection);
+	g_clear_pointer(&call->intake.reviewed, g_hash_table_unref);
+	g_clear_pointer(&call->intake.pointed_to, g_hash_table_unref);
+	g_clear_pointer(&call->intake.work_trees, g_hash_table_unref);
 }
 
 void call_clear(struct call *call)
@@ -95,6 +101,59 @@ void call_clear(struct call *call)
 	}
 	clear_own(call);
 	close_fd(&call->net.socket);
+}
+
+const struct resolved_path *call_destination(const struct call *call)
+{
+	const struct resolved_path *place =
+		call->op == OP_RENAME || call->op == OP_LINK ? &call->to : &call->at;
+	bool changes = call->op == OP_ATTR ? call->action == ACT_TRUNCATE
+					   : call->op == OP_LISTEN || (op_changes_files(call->op) &&
+								       call->op != OP_DELETE);
+
+	return changes && !call->gap && place->dir >= 0 && !place->anonymous &&
+			       !call_is_tmpfile(call)
+		       ? place
+		       : NULL;
+}
+
+mode_t call_new_type(const struct call *call)
+{
+	if (call->action == ACT_MKDIR || call->action == ACT_SYMLINK)
+		return call->action == ACT_MKDIR ? S_IFDIR : S_IFLNK;
+	return call->op == OP_CREATE || !resolved_path_exists(&call->at) ? S_IFREG
+									 : call->at.st.st_mode;
+}
+
+/* `git init` tries out whether it can make a symlink. This one leads only to its neighbour. */
+static bool is_gits_probe(const struct call *call)
+{
+	return call->action == ACT_SYMLINK && streq(call->text, "testing") &&
+	       g_pattern_match_simple("t??????", call->at.name);
+}
+
+void call_find_parts(struct call *call)
+{
+	const struct throwaways *throwaways = &call->decoder->throwaways;
+	const struct resolved_path *place = call_destination(call);
+	g_autofree char *directory =
+		place && !resolved_path_exists(place) && name_marks_git_folder(place->name)
+			? g_path_get_dirname(place->path)
+			: NULL;
+
+	if (directory && name_completes_git_folder(directory, place->name))
+		call->new_git_folder = g_steal_pointer(&directory);
+
+	struct view view = { .git_folder = call->new_git_folder };
+
+	if (place && !is_gits_probe(call))
+		call->parts[place == &call->to] =
+			part_at(throwaways, &view, place->path, call_new_type(call));
+	/* What only goes or gets another name counts as it is. An exchange brings another file. */
+	if ((call->op == OP_DELETE || place == &call->to) && resolved_path_exists(&call->at))
+		call->parts[0] =
+			part_at(throwaways, &view, call->at.path,
+				call_is_exchange(call) ? call->to.st.st_mode : call->at.st.st_mode);
 }
 
 bool call_address_is_harmless(const struct call *call)

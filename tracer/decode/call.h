@@ -6,6 +6,7 @@
 
 #include "agenttrace/schema/event.h"
 #include "agenttrace/schema/review.h"
+#include "tracer/decode/parts.h"
 #include "tracer/net/sockaddr.h"
 #include "tracer/tracee/program.h"
 #include "tracer/tracee/walk.h"
@@ -58,10 +59,30 @@ struct dns_call {
 	bool is_known_address;
 };
 
-/* A rename that replaces a settings file whose keys are reviewed. */
+/* New content for a guarded file, which a rename brings, or a stand-in that has been closed. */
 struct save {
 	GBytes *content; /* that was reviewed; NULL if it could not be read */
-	struct review review;
+	mode_t mode;
+	bool is_same;
+	struct review review; /* its text is empty if the file has no keys */
+};
+
+/* What a call brings under the guards, beside its own name. monitor/intake.h finds it. */
+struct intake {
+	char *objection; /* names the first file that is not harmless; else NULL */
+
+	/* What the broker must do first. */
+	GHashTable *reviewed;	/* path -> GBytes: files to replace by our own copy */
+	GHashTable *pointed_to; /* entries of /tmp */
+	GHashTable *work_trees; /* a submodule's -> the one around it */
+};
+
+/* A guarded file, and what a program writes in its place. */
+struct stand_in {
+	int dir;
+	char *name;
+	int content;
+	bool is_new; /* the file is an empty one that we made */
 };
 
 /* What the decoders look things up in. */
@@ -71,6 +92,7 @@ struct decoder {
 	struct host_names *host_names;
 	struct servers *servers;
 	char *const *roles; /* for purpose_of(); may be NULL */
+	struct throwaways throwaways;
 };
 
 struct call {
@@ -82,6 +104,7 @@ struct call {
 	uint64_t args[6];
 	bool indirect; /* args came from memory, so the kernel might read others */
 	int64_t time;
+	const struct stand_in *stand_in; /* for ACT_CLOSED */
 
 	/* What decoding found, as far as it applies. */
 	int gap;       /* the errno that kept us from seeing what it is for, or 0 */
@@ -104,7 +127,11 @@ struct call {
 	struct exec_call exec;
 	struct net_call net;
 	struct dns_call dns;
+	struct part parts[2]; /* what at and to are, or become */
+	char *new_git_folder; /* a directory that it makes into one, or NULL */
+	bool has_keys;	   /* a pack says which changes to the file that it writes are harmless */
 	struct save *save; /* NULL unless it is one */
+	struct intake intake;
 
 	/* The next message of a sendmmsg that goes elsewhere, as a call of its own; or NULL. */
 	struct call *next;
@@ -137,11 +164,26 @@ static inline bool call_is_bound_to_fail(const struct call *call)
 	return call->predicted > 0;
 }
 
+/* We are not sure enough of a refusal by permissions to give it without trying. */
+static inline bool call_is_tried_anyway(const struct call *call)
+{
+	int error = call->predicted;
+
+	return call->at.dir >= 0 && (error == EACCES || error == EPERM || error == EROFS);
+}
+
 static inline bool call_saves_harmlessly(const struct call *call)
 {
 	return call->save && call->save->review.outcome >= REVIEW_HARMLESS &&
 	       call->save->review.outcome < REVIEW_OBJECTION;
 }
+
+/* The name that it makes, or whose content it changes; NULL if there is none. */
+const struct resolved_path *call_destination(const struct call *call);
+/* The type of what that name then stands for. */
+mode_t call_new_type(const struct call *call);
+/* Sets parts and new_git_folder. */
+void call_find_parts(struct call *call);
 
 /* Whether a socket call reaches nobody outside the session that is not judged later. */
 bool call_address_is_harmless(const struct call *call);

@@ -10,7 +10,7 @@
 typedef int decode_function(struct call *call);
 
 /* open.c */
-decode_function decode_open;
+decode_function decode_open, decode_closed;
 
 /* paths.c */
 decode_function decode_chdir, decode_create, decode_unlink, decode_rename, decode_link;

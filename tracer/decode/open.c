@@ -5,6 +5,7 @@
 
 #include "tracer/decode/decode.h"
 #include "tracer/decode/predict.h"
+#include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/image.h"
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/tasks.h"
@@ -97,4 +98,22 @@ int decode_open(struct call *call)
 	call->predicted = predict_open(&call->at, call->flags);
 	call->opens_elf = call->by_loader && !call->predicted && is_elf(&call->at);
 	return r;
+}
+
+/* Its directory may have moved since the open. */
+int decode_closed(struct call *call)
+{
+	const struct stand_in *stand_in = call->stand_in;
+	g_autofree char *directory = descriptor_path(stand_in->dir);
+	struct resolved_path *at = &call->at;
+
+	call->op = OP_WRITE;
+	at->dir = directory ? fcntl(stand_in->dir, F_DUPFD_CLOEXEC, 0) : -1;
+	if (at->dir < 0)
+		return -errno;
+	at->name = g_strdup(stand_in->name);
+	at->path = g_build_filename(directory, at->name, NULL);
+	at->error = -or_errno(fstatat(at->dir, at->name, &at->st, AT_SYMLINK_NOFOLLOW));
+	call->predicted = at->error;
+	return 0;
 }

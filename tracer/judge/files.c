@@ -1,6 +1,5 @@
 /* Judging calls on files. */
-#include <fts.h>
-
+#include "agenttrace/common/files.h"
 #include "tracer/decode/predict.h"
 #include "tracer/judge/judge.h"
 #include "tracer/net/servers.h"
@@ -148,29 +147,13 @@ static bool is_plainly_writable(struct trial *trial, const char *directory, cons
 	       decide_on_file(trial, tree, NULL).allowed;
 }
 
-/*
- * Moving a directory moves all in it. The name lock keeps the session from adding to it meanwhile.
- */
-static bool may_move_content(struct trial *trial, const char *from, const char *to)
+static bool may_move_along(const struct moved_name *name, void *trial)
 {
-	FTS *tree = fts_open((char *[]){ (char *)from, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-	bool allowed = true;
-
-	if (!tree)
-		return refuse(trial, ENOMEM, "it could not be searched for denied files");
-	for (FTSENT *entry; allowed && (entry = fts_read(tree));) {
-		g_autofree char *target = g_strconcat(to, entry->fts_path + strlen(from), NULL);
-
-		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS ||
-		    entry->fts_info == FTS_ERR)
-			allowed = refuse(trial, EACCES,
-					 "it could hold a denied file, and cannot be read through");
-		else if (entry->fts_info != FTS_DP)
-			allowed = may_leave(trial, entry->fts_path, entry->fts_statp, NULL) &&
-				  require_name(trial, target, entry->fts_statp->st_mode, NULL);
-	}
-	fts_close(tree);
-	return allowed;
+	if (!name->type)
+		return refuse(trial, EACCES,
+			      "it could hold a denied file, and cannot be read through");
+	return may_leave(trial, name->from, name->st, NULL) &&
+	       require_name(trial, name->to, name->type, NULL);
 }
 
 static bool may_get_name(struct trial *trial, const struct resolved_path *from,
@@ -181,6 +164,8 @@ static bool may_get_name(struct trial *trial, const struct resolved_path *from,
 	       require_name(trial, to->path, from->st.st_mode, to);
 }
 
+/* Moving a directory moves all in it. The name lock keeps the session from adding to it meanwhile.
+ */
 static bool may_move(struct trial *trial, const struct resolved_path *from,
 		     const struct resolved_path *to)
 {
@@ -189,7 +174,7 @@ static bool may_move(struct trial *trial, const struct resolved_path *from,
 	return !resolved_path_exists(from) || !S_ISDIR(from->st.st_mode) ||
 	       (is_plainly_writable(trial, from->path, to->path) &&
 		is_plainly_writable(trial, to->path, from->path)) ||
-	       may_move_content(trial, from->path, to->path);
+	       tree_each_moved(from->path, to->path, may_move_along, trial);
 }
 
 struct verdict judge_rename(const struct judge *judge, const struct call *call)
@@ -206,7 +191,17 @@ struct verdict judge_link(const struct judge *judge, const struct call *call)
 {
 	struct trial trial = { judge, call };
 
-	may_get_name(&trial, &call->at, &call->to);
+	if (may_get_name(&trial, &call->at, &call->to) || trial.verdict.veto ||
+	    !streq(trial.verdict.missing.path, call->at.path))
+		return trial.verdict;
+
+	struct decision to_read = decide_path(judge->policy, RULE_READ, call->at.path);
+
+	/* git and package managers then copy the file, as they would from another disk. */
+	if (to_read.allowed && !to_read.masked && trial.verdict.missing.kind == RULE_WRITE) {
+		verdict_clear(&trial.verdict);
+		pretend(&trial, EXDEV);
+	}
 	return trial.verdict;
 }
 

@@ -10,7 +10,9 @@ struct verdict judge_call(const struct judge *judge, const struct call *call,
 	else if (call->at.outsider || call->to.outsider)
 		refuse(&trial, EACCES, "it leads through a process outside the session");
 	else
-		return (function ?: judge_unknown)(judge, call);
+		trial.verdict = (function ?: judge_unknown)(judge, call);
+	if (trial.verdict.outcome == OUTCOME_ALLOW && call->intake.objection)
+		refuse(&trial, EACCES, call->intake.objection);
 	return trial.verdict;
 }
 

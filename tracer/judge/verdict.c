@@ -2,6 +2,7 @@
 
 #include "agenttrace/schema/tmp_owners.h"
 #include "tracer/judge/own_objects.h"
+#include "tracer/judge/saves.h"
 
 void verdict_clear(struct verdict *verdict)
 {
@@ -85,47 +86,30 @@ static bool is_own_tmp(const struct trial *trial, const char *path, const char *
 	       own_objects_has_file(judge->own_objects, file, "");
 }
 
-/* The step in saving settings that the call would be at @place, if that is the right path. */
-static enum save_step step_at(const struct call *call, const struct resolved_path *place)
-{
-	if (place == &call->to)
-		return call_saves_harmlessly(call) ? SAVE_RENAME : SAVE_NONE;
-	/*
-	 * `git init` tries out chmod on its config. Settings that cannot be read would be skipped.
-	 */
-	if (call->action == ACT_CHMOD && (call_value(call, 0) & (S_IRUSR | S_IWOTH)) == S_IRUSR)
-		return SAVE_MODE;
-
-	bool makes = call->action == ACT_OPEN && call->op == OP_CREATE && !call_is_tmpfile(call);
-	bool adjusts = call->op == OP_ATTR && call->action != ACT_TRUNCATE;
-
-	return makes || adjusts || call->save || call->op == OP_DELETE ? SAVE_DRAFT : SAVE_NONE;
-}
-
-static bool may_be_own_draft(const struct trial *trial, const struct resolved_path *place)
-{
-	struct own_objects *own = trial->judge->own_objects;
-
-	return !own || !resolved_path_exists(place) ||
-	       own_objects_has_file(own, place->dir, place->name);
-}
-
 static struct decision decide_with_saves(struct trial *trial, struct request request,
 					 const struct resolved_path *place)
 {
-	struct decision decision = decide(trial->judge->policy, &request);
+	const struct judge *judge = trial->judge;
+	struct part part = place && request.kind == RULE_WRITE
+				   ? trial->call->parts[place == &trial->call->to]
+				   : (struct part){ 0 };
+	struct decision decision = decide_with_part(judge->policy, request, part);
+	bool is_pinned = decision.rule && !decision.allowed && decision.rule->guards;
 
-	if (decision.rule || !decision.veto || !place || request.kind != RULE_WRITE)
+	if (!(decision.veto || is_pinned) || !place || request.kind != RULE_WRITE)
 		return decision;
-	request.save_step = step_at(trial->call, place);
+	while (++request.save_step < SAVE_STEP_COUNT) {
+		if (!call_can_be(trial->call, place, request.save_step, judge->own_objects))
+			continue;
 
-	struct decision as_step = decide(trial->judge->policy, &request);
+		struct decision as_step = decide_with_part(judge->policy, request, part);
 
-	if (!as_step.allowed ||
-	    (request.save_step == SAVE_DRAFT && !may_be_own_draft(trial, place)))
-		return decision;
-	trial->verdict.saves = true;
-	return as_step;
+		if (as_step.allowed) {
+			trial->verdict.steps[place == &trial->call->to] = request.save_step;
+			return as_step;
+		}
+	}
+	return decision;
 }
 
 struct decision decide_on_file(struct trial *trial, struct request request,
@@ -140,7 +124,7 @@ struct decision decide_on_file(struct trial *trial, struct request request,
 	request.is_own_tmp = true;
 
 	/* Looking up the owner costs system calls, so first see whether it would matter. */
-	struct decision if_own = decide(trial->judge->policy, &request);
+	struct decision if_own = decide_with_saves(trial, request, place);
 
 	decision.veto = decision.veto ?: if_own.veto;
 	if (!if_own.rule || !is_own_tmp(trial, request.path, entry, place))

@@ -35,13 +35,13 @@ struct verdict {
 
 	/* If it is allowed. */
 	bool needs_no_rule;
-	bool must_broker;   /* its content was judged, so it must get that very file */
-	bool must_be_new;   /* the name was allowed only because it was free */
-	bool saves;	    /* it is a step in saving settings, and allowed only as that */
-	bool ends_loading;  /* it opens the program that a loader was run for */
-	bool masked;	    /* it gets a copy of the file, with the secrets hidden */
-	bool loopback_only; /* it listens on every address, and only this machine may come */
-	bool route_only;    /* it may learn the route to its peer, and not be connected there */
+	bool must_broker;	 /* its content was judged, so it must get that very file */
+	bool must_be_new;	 /* the name was allowed only because it was free */
+	enum save_step steps[2]; /* as which alone it may change call->at and call->to */
+	bool ends_loading;	 /* it opens the program that a loader was run for */
+	bool masked;		 /* it gets a copy of the file, with the secrets hidden */
+	bool loopback_only;	 /* it listens on every address, and only this machine may come */
+	bool route_only; /* it may learn the route to its peer, and not be connected there */
 };
 
 void verdict_clear(struct verdict *verdict);

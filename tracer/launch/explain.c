@@ -1,4 +1,5 @@
 /* `agenttrace why`: putting a made-up call to the judges that `run` uses. */
+#include "agenttrace/policy/places.h"
 #include "agenttrace/schema/tmp_owners.h"
 #include "agenttrace/tracer/tracer.h"
 #include "tracer/decode/decode.h"
@@ -40,7 +41,9 @@ static bool make_call(struct call *call, enum rule_kind kind, const char *path)
 		decode_interpreters(call);
 	} else if (kind == RULE_WRITE) {
 		call->op = is_directory ? OP_ATTR : call->at.error ? OP_CREATE : OP_WRITE;
-		call->flags = O_WRONLY;
+		/* Not one that gets a stand-in, as no content could be judged. */
+		call->flags = O_WRONLY | O_APPEND;
+		call_find_parts(call);
 	} else {
 		call->op = is_directory || kind == RULE_LIST ? OP_LIST : OP_READ;
 	}
@@ -82,9 +85,13 @@ static struct verdict judge_here(const struct policy *policy, struct tmp_owners 
 bool trace_explain(const struct policy *policy, enum rule_kind kind, const char *path,
 		   struct decision *ret, char **ret_other)
 {
-	static const struct decoder decoder = { .is_brokered = true };
+
 	g_autoptr(TmpOwners) tmp_owners =
 		tmp_owners_new(policy->dirs->state, policy->profile->path);
+	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
+	g_autofree char *tmpdir = places_path(places, "$TMP");
+	struct decoder decoder = { .is_brokered = true,
+				   .throwaways = { policy->dirs, tmpdir, tmp_owners } };
 	struct caller caller = stand_in();
 	AUTO_CALL struct call call =
 		call_new(&decoder, &caller, kind == RULE_EXEC ? ACT_EXEC : ACT_OPEN);

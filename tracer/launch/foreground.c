@@ -22,6 +22,7 @@ struct foreground {
 	pid_t monitor;
 	pid_t recorder;
 	pid_t witness;
+	pid_t history;
 };
 
 static bool take_pending(int signal)
@@ -181,10 +182,22 @@ static int start_helper(struct launch *launch, enum our_process process, int typ
 	_exit(EXIT_TROUBLE);
 }
 
+/* Returns its channel, or -1. Without it, no content counts as committed. */
+static int start_history(const struct launch *launch, struct foreground *foreground)
+{
+	int channel = -1;
+
+	if (launch->options->dirs->project &&
+	    fork_with_channel(SOCK_STREAM, &foreground->history, &channel) == 0 &&
+	    !foreground->history)
+		history_stand_by(launch, channel);
+	return channel;
+}
+
 /*
  * It masks the secrets in our environment, so it gets that. Its allowlist suits no preloaded code.
  */
-static int start_recorder(struct launch *launch)
+static int start_recorder(struct launch *launch, struct foreground *foreground)
 {
 	g_auto(GStrv) environment =
 		g_environ_unsetenv(g_environ_unsetenv(g_get_environ(), "LD_PRELOAD"), "LD_AUDIT");
@@ -192,7 +205,8 @@ static int start_recorder(struct launch *launch)
 			     launch->helpers[HELPER_RECORDER], environment);
 	const struct policy *policy = launch->options->policy;
 	g_auto(GStrv) variables = policy ? workspace_mask_variables(policy) : NULL;
-	struct session_message session = { launch->info, launch->record };
+	AUTO_CLOSE int history = start_history(launch, foreground);
+	struct session_message session = { launch->info, launch->record, history };
 
 	if (variables)
 		memcpy(session.variables, variables, sizeof(session.variables));
@@ -234,7 +248,7 @@ static int start_helpers(struct launch *launch, struct foreground *foreground)
 	FOR_EACH(channel, launch->channels)
 		*channel = -1;
 
-	int r = start_recorder(launch) ?: start_relay(launch) ?: start_monitor(launch, foreground);
+	int r = start_recorder(launch, foreground) ?: start_relay(launch) ?: start_monitor(launch, foreground);
 
 	/* Each helper ends when the monitor's end of its channel closes. */
 	FOR_EACH(channel, launch->channels)
@@ -309,6 +323,9 @@ int foreground_run(struct launch *launch, struct trace_outcome *ret, struct erro
 		/* It has nothing to save, and may have been stopped. */
 		if (launch->pids[PROCESS_RELAY] > 0)
 			kill(launch->pids[PROCESS_RELAY], SIGKILL);
+		if (foreground.history > 0)
+			kill(foreground.history, SIGKILL);
+		ret->helpers[4] = last.is_stuck ? 0 : foreground.history;
 		ret->helpers[1] = last.is_stuck ? 0 : foreground.monitor;
 		ret->helpers[2] = foreground.recorder;
 		ret->helpers[3] = launch->pids[PROCESS_RELAY];

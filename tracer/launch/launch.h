@@ -29,6 +29,12 @@ struct launch {
 /* foreground.c: starts the rest, and stands in for the command. Returns as trace_command() does. */
 int foreground_run(struct launch *launch, struct trace_outcome *ret, struct error *err);
 
+/*
+ * history.c: notes which commits the project has, and says so with one byte on @channel. It becomes
+ * the reader of git's history only if the recorder has a question, as few sessions need that.
+ */
+G_NORETURN void history_stand_by(const struct launch *launch, int channel);
+
 /* launcher.c: its main function. */
 G_NORETURN void launcher_main(struct launch *launch);
 

@@ -7,7 +7,6 @@
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
-#include "agenttrace/policy/places.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
 #include "tracer/launch/probe.h"
@@ -82,15 +81,24 @@ static char **list_roles(void)
 	return g_strv_builder_end(list);
 }
 
+/* Under a profile only a private one counts, as the user's own files lie in any other. */
+static char *find_tmpdir(const struct launch *launch)
+{
+	const char *given = g_environ_getenv(launch->environment, "TMPDIR");
+
+	if (!given || *given != '/' ||
+	    (launch->options->policy && streq(given, g_getenv("TMPDIR"))))
+		return NULL;
+	return path_resolve(given, NULL, NULL);
+}
+
 static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 			 const struct child *child, const struct landlock *landlock)
 {
 	const struct trace_options *options = launch->options;
 	g_autofree char *backups =
 		options->keep_nothing ? NULL : record_files_directory(launch->record);
-	g_autoptr(Places) places = places_new(options->dirs, NULL);
-	g_autofree char *mcp = places_path(places, "$MCP_SETTINGS");
-	g_autofree char *real_mcp = path_resolve(mcp, NULL, NULL);
+	g_autofree char *tmpdir = find_tmpdir(launch);
 	g_auto(GStrv) roles = list_roles();
 	struct timespec now;
 
@@ -103,7 +111,7 @@ static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 		.record = launch->record,
 		.backups = backups,
 		.profile = options->policy ? options->policy->profile->path : NULL,
-		.mcp_settings = { mcp, real_mcp },
+		.tmpdir = tmpdir,
 		.preloads = { g_environ_getenv(launch->environment, "LD_PRELOAD"),
 			      g_environ_getenv(launch->environment, "LD_AUDIT") },
 		.roles = roles,

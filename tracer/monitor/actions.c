@@ -10,6 +10,7 @@ const struct action_row action_table[ACT_COUNT] = {
 	/* An exec cannot be brokered. Landlock limits it, and ACT_STARTED checks what ran. */
 	[ACT_EXEC]            = { decode_exec, judge_exec, broker_continue, broker_continue },
 	[ACT_STARTED]         = { decode_started, judge_started, broker_continue, broker_continue },
+	[ACT_CLOSED]          = { decode_closed, judge_create, broker_save, broker_continue },
 	[ACT_MKDIR]           = { decode_create, judge_create, broker_create, broker_continue },
 	[ACT_MKNOD]           = { decode_create, judge_create, broker_create, broker_continue },
 	[ACT_SYMLINK]         = { decode_create, judge_create, broker_create, broker_continue },

@@ -8,9 +8,9 @@ static bool answer(const struct call *call, const struct answer *answer)
 {
 	const struct caller *caller = &call->caller;
 
-	/* Whoever made up these two gets the answer as dispatch_call()'s result. */
-	if (call->action == ACT_DNS_QUESTION || call->action == ACT_STARTED)
-		return call->action == ACT_DNS_QUESTION || caller_is_waiting(caller);
+	/* Whoever made up such a call gets the answer as dispatch_call()'s result. */
+	if (call->action >= ACT_STARTED)
+		return call->action != ACT_STARTED || caller_is_waiting(caller);
 	if (answer->kind == ANSWER_CONTINUE)
 		return notify_continue(caller->listener, caller->id);
 	notify_return(caller->listener, caller->id, answer->value);
@@ -25,8 +25,7 @@ static void record_then_answer(struct outbox *outbox, const struct job *job,
 
 	outbox_put(outbox, MESSAGE_EVENT, message);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, reply) == 0) {
-		outbox_put(outbox, MESSAGE_SYNC,
-			   &(struct sync_message){ reply[1], .mcp_settings = -1 });
+		outbox_put(outbox, MESSAGE_SYNC, &(struct sync_message){ reply[1] });
 		outbox_hurry(outbox);
 		recv(reply[0], &(char){ 0 }, 1, 0);
 		close(reply[0]);

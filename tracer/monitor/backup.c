@@ -1,7 +1,6 @@
 #include "tracer/monitor/backup.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <stdio.h>
 
 #include "agenttrace/common/path.h"
@@ -216,6 +215,13 @@ static void touch(struct backup *backup, const char *path, const struct resolved
 	g_cond_broadcast(&backup->copied);
 }
 
+static bool touch_both(const struct moved_name *name, void *backup)
+{
+	touch(backup, name->from, NULL, false);
+	touch(backup, name->to, NULL, false);
+	return true;
+}
+
 /* Moving a directory changes every path in it, at both ends. */
 static void touch_content(struct backup *backup, const struct resolved_path *from,
 			  const struct resolved_path *to)
@@ -224,19 +230,7 @@ static void touch_content(struct backup *backup, const struct resolved_path *fro
 	    (!path_is_within(from->path, backup->project) &&
 	     !path_is_within(to->path, backup->project)))
 		return;
-
-	FTS *tree = fts_open((char *[]){ from->path, NULL },
-			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-
-	for (FTSENT *entry; tree && (entry = fts_read(tree));) {
-		g_autofree char *target =
-			g_strconcat(to->path, entry->fts_path + strlen(from->path), NULL);
-
-		touch(backup, entry->fts_path, NULL, false);
-		touch(backup, target, NULL, false);
-	}
-	if (tree)
-		fts_close(tree);
+	tree_each_moved(from->path, to->path, touch_both, backup);
 }
 
 void backup_before(struct backup *backup, const struct call *call)

@@ -51,6 +51,8 @@ static char *detail_of(const struct call *call)
 	switch (call->action) {
 	case ACT_EXEC:
 		return g_strdup(call->exec.loaded ? call->exec.loaded->path : NULL);
+	case ACT_CLOSED:
+		return g_strdup("closed, with its new content");
 	case ACT_STARTED:
 		return g_strdup("started in place of the program that was judged, and killed");
 	case ACT_RENAME:
@@ -103,7 +105,7 @@ static unsigned flags_of(const struct call *call, const struct verdict *verdict)
 	bool needs_no_rule = verdict->needs_no_rule || call_address_is_harmless(call) ||
 			     (is_open && (call->flags & O_PATH)) ||
 			     (call->at.anonymous && call->op != OP_EXEC) ||
-			     call_saves_harmlessly(call);
+			     (call_saves_harmlessly(call) && verdict->outcome == OUTCOME_ALLOW);
 
 	return (is_on_directory(call) ? EVENT_DIRECTORY : 0) |
 	       (is_exclusive ? EVENT_EXCLUSIVE : 0) | (needs_no_rule ? EVENT_NEEDS_NO_RULE : 0) |
@@ -139,14 +141,18 @@ static const char *reason_of(struct description *description, const struct call 
 			     const struct verdict *verdict)
 {
 	const struct review *review = call->save ? &call->save->review : NULL;
+	const char *what = verdict->veto ? verdict->veto->guards : NULL;
 
-	if (!verdict->veto)
+	if (!what)
 		return verdict->rule ? verdict->rule->reason : verdict->guard;
-	if (!review || review->outcome != REVIEW_OBJECTION)
-		return verdict->veto->guards;
-	return description_keep(
-		description,
-		g_strconcat("only harmless settings can be saved, and this ", review->text, NULL));
+	if (review && review->outcome == REVIEW_OBJECTION && *review->text)
+		return description_keep(
+			description, g_strconcat("only harmless settings can be saved, and this ",
+						 review->text, NULL));
+	if (call->stand_in)
+		return description_keep(description,
+					g_strconcat(what, "; what was written is dropped", NULL));
+	return what;
 }
 
 void describe_call(struct description *ret, const struct call *call, const struct verdict *verdict,

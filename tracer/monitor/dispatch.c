@@ -3,15 +3,17 @@
 #include <linux/audit.h>
 #include <signal.h>
 
+#include "tracer/broker/staging.h"
 #include "tracer/broker/tell.h"
 #include "tracer/monitor/actions.h"
 #include "tracer/monitor/answer.h"
 #include "tracer/monitor/ask.h"
 #include "tracer/monitor/backup.h"
 #include "tracer/monitor/facts.h"
+#include "tracer/monitor/intake.h"
 #include "tracer/monitor/name_lock.h"
 #include "tracer/monitor/preview.h"
-#include "tracer/monitor/review.h"
+#include "tracer/monitor/stock.h"
 #include "tracer/monitor/track.h"
 #include "tracer/tracee/identify.h"
 
@@ -26,6 +28,7 @@ struct passage {
 	struct name_hold hold;
 	GArray *granted; /* struct need: what the user allowed just this call */
 	int retries;
+	bool holds_all;
 	bool goes_on;
 };
 
@@ -33,6 +36,7 @@ static void decode(const struct passage *passage, struct call *call)
 {
 	if (!call->gap)
 		call->gap = passage->row->decode ? -passage->row->decode(call) : ENOSYS;
+	intake_prepare(passage->session, call);
 }
 
 static struct verdict judge(const struct passage *passage, const struct call *call)
@@ -48,7 +52,7 @@ static void describe(const struct session *session, const struct call *call,
 		     const struct verdict *verdict, struct description *ret)
 {
 	describe_call(ret, call, verdict, session->enforcing);
-	facts_gather(session, call, ret);
+	facts_gather(session, call, verdict, ret);
 }
 
 static void act(const struct passage *passage, struct job *job)
@@ -58,7 +62,7 @@ static void act(const struct passage *passage, struct job *job)
 	track_call(session, job->call, passage->goes_on);
 	if (!passage->goes_on) {
 		/* A caller that we could not look into may just have been killed. */
-		if (job->call->gap && !job_may_act(job))
+		if (job->call->gap && !job->call->stand_in && !job_may_act(job))
 			return;
 		if (job->verdict->outcome == OUTCOME_REFUSE)
 			teller_note_refusal(session->broker.teller, &job->call->caller);
@@ -66,6 +70,7 @@ static void act(const struct passage *passage, struct job *job)
 		return;
 	}
 	backup_before(session->backup, job->call);
+	stock_note(session, job->call, job->verdict);
 	if (session->enforcing)
 		broker_act(job, passage->row->enforce);
 	else if (!job->call->gap)
@@ -87,6 +92,16 @@ static void record_further_messages(const struct passage *passage, const struct 
 	}
 }
 
+/* The throwaway files that it points to must not change between our look and their being guarded.
+ */
+static bool needs_all_names(const struct passage *passage, const struct call *call)
+{
+	GHashTable *pointed_to = call->intake.pointed_to;
+
+	return passage->session->enforcing && !passage->holds_all && pointed_to &&
+	       g_hash_table_size(pointed_to);
+}
+
 /* Returns false if the call must go round again, from its arrival. */
 static bool pass(struct passage *passage, const struct call *arrived)
 {
@@ -97,9 +112,14 @@ static bool pass(struct passage *passage, const struct call *arrived)
 
 	decode(passage, &decoded);
 	if (session->enforcing &&
-	    !name_lock_cover(session->name_lock, &passage->hold, ticket, call))
-		return !caller_is_waiting(&call->caller); /* decode again, if it is still there */
-	review_save(session, &decoded);
+	    !name_lock_cover(session->name_lock, &passage->hold, ticket, call, passage->holds_all))
+		return !call->stand_in &&
+		       !caller_is_waiting(&call->caller); /* decode again, if it is there */
+	intake_examine(session, &decoded);
+	if (needs_all_names(passage, call)) {
+		passage->holds_all = true;
+		return false;
+	}
 
 	AUTO_VERDICT struct verdict verdict = judge(passage, call);
 	AUTO_DESCRIPTION struct description description;
@@ -109,7 +129,7 @@ static bool pass(struct passage *passage, const struct call *arrived)
 	passage->goes_on = verdict.outcome == OUTCOME_ALLOW || !session->enforcing;
 	if (!passage->goes_on)
 		name_hold_release(&passage->hold);
-	if (session->asker && need_is_set(&verdict.missing) &&
+	if (session->asker && !call->stand_in && need_is_set(&verdict.missing) &&
 	    asker_ask(session->asker, &verdict.missing, &message->event, &passage->granted))
 		return false;
 	if (describe_is_worth_recording(call, message) &&
@@ -169,6 +189,7 @@ void dispatch_notification(const struct seccomp_notif *notification, void *data)
 	};
 	int r = tasks_find(session->tasks, caller.tid, &caller.process);
 
+	staging_catch_up(session->broker.staging);
 	if (r == 0) {
 		caller.pid = caller.process->pid;
 		caller.process_id = caller.process->id;

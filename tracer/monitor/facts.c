@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include "agenttrace/common/path.h"
+#include "tracer/judge/saves.h"
+#include "tracer/monitor/stock.h"
 #include "tracer/tracee/identify.h"
 #include "tracer/tracee/image.h"
 #include "tracer/tracee/proc.h"
@@ -158,17 +160,32 @@ static enum route route_to(const struct call *call)
 	return place->own_symlink_time > since ? ROUTE_SYMLINK : ROUTE_DIRECT;
 }
 
-static bool changes_mcp_settings(const struct session *session, const struct event *event)
+static void gather_change(const struct session *session, const struct call *call,
+			  const struct verdict *verdict, struct facts *facts)
 {
-	FOR_EACH(path, session->setup->mcp_settings)
-		if (op_changes_files(event->op) && event_succeeded(event) && *path &&
-		    (streq(event->path, *path) || streq(event->new_path, *path)))
-			return true;
-	return false;
+	const struct resolved_path *place = call_destination(call);
+	struct part part = call->parts[place == &call->to];
+	const struct rule *veto = verdict->veto;
+
+	if (call->intake.objection) {
+		facts->runs_later = call->intake.objection;
+		facts->brings_more = true;
+		return;
+	}
+	facts->part = part.is_free || part.kind == PART_SETTINGS ? PART_NONE : part.kind;
+	facts->runs_later = veto && veto->runs_later ? veto->guards : part_what(facts->part);
+	facts->is_judged_later =
+		verdict->steps[0] == SAVE_STAGE || (verdict->outcome == OUTCOME_ALLOW && place &&
+						    stock_covers(session, call, verdict, place));
+	facts->is_no_change = verdict->steps[0] == SAVE_REVIEWED && !call->save;
+	if (call->save) {
+		facts->review = call->save->review.outcome;
+		facts->review_text = call->save->review.text;
+	}
 }
 
 void facts_gather(const struct session *session, const struct call *call,
-		  struct description *description)
+		  const struct verdict *verdict, struct description *description)
 {
 	struct facts *facts = &description->message.facts;
 
@@ -181,10 +198,9 @@ void facts_gather(const struct session *session, const struct call *call,
 		.also_reads = call->action == ACT_OPEN && (call->flags & O_ACCMODE) == O_RDWR,
 		.is_signal = call->action == ACT_SIGNAL,
 		.is_this_machine = call->net.is_this_machine,
-		.changes_mcp_settings = changes_mcp_settings(session, &description->message.event),
-		.review = call->save ? call->save->review.outcome : REVIEW_NONE,
-		.review_text = call->save ? call->save->review.text : NULL,
 	};
+	if (op_changes_files(call->op))
+		gather_change(session, call, verdict, facts);
 	if (call->caller.program)
 		facts->caller = call->caller.program->purpose;
 	if (call->exec.program)

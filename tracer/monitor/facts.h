@@ -6,6 +6,6 @@
 
 /* Adds the facts to a description that has its event. */
 void facts_gather(const struct session *session, const struct call *call,
-		  struct description *description);
+		  const struct verdict *verdict, struct description *description);
 /* The file whose code an exec is for: the program, or what a loader run directly will load. */
 const struct resolved_path *facts_program_file(const struct call *call, const struct facts *facts);

@@ -12,12 +12,13 @@
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/schema/control.h"
 #include "agenttrace/schema/tmp_owners.h"
+#include "tracer/broker/staging.h"
 #include "tracer/monitor/allowlist.h"
 #include "tracer/monitor/backup.h"
 #include "tracer/monitor/dispatch.h"
 #include "tracer/monitor/dns.h"
-#include "tracer/monitor/preview.h"
 #include "tracer/monitor/setup.h"
+#include "tracer/monitor/stock.h"
 #include "tracer/monitor/workers.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/transport/confine.h"
@@ -107,9 +108,9 @@ static G_NORETURN void lose_helper(const char *name)
 
 static void request_sync(bool closes)
 {
-	struct sync_message sync = { -1, closes, .takes_stock = true };
+	struct sync_message sync = { -1, closes };
 
-	sync.mcp_settings = preview_open_mcp_settings(&session, &sync.has_mcp_settings);
+	stock_take(&session, &closing.progress);
 	if (closes)
 		closing.sent_last_sync = true;
 	outbox_put(session.outbox, MESSAGE_SYNC, &sync);
@@ -138,6 +139,7 @@ static void *close_record(void *unused)
 	struct tmp_owners *tmp_owners = session.judge.tmp_owners;
 
 	closing.is_stuck = !workers_settle();
+	staging_catch_up(session.broker.staging);
 	control_remove(session.setup->record);
 	backup_finish(session.backup, &closing.progress);
 	if (tmp_owners)

@@ -39,20 +39,37 @@ static void free_paths(struct name_hold *hold)
 		g_clear_pointer(path, g_free);
 }
 
-/* The hold that @call needs. It has no paths if that is none. */
-static struct name_hold hold_for(const struct name_lock *lock, const struct call *call)
+/* Whether it writes a file whose content is read if its directory becomes a git folder. */
+static bool may_spoil_a_review(const struct call *call)
 {
+	return call_destination(call) &&
+	       (call->stand_in || name_is_judged_by_content(path_name(call->at.path)));
+}
+
+/* The hold that @call needs. It has no paths if that is none. */
+static struct name_hold hold_for(const struct name_lock *lock, const struct call *call,
+				 bool holds_all)
+{
+	const struct resolved_path *place = call_destination(call);
 	enum op op = call->op;
 
 	if (call->at.dir < 0 || (op != OP_CREATE && op != OP_DELETE && op != OP_RENAME &&
-				 op != OP_LINK && op != OP_LISTEN))
+				 op != OP_LINK && op != OP_LISTEN && !may_spoil_a_review(call)))
 		return (struct name_hold){ 0 };
 	/* bind walks its path again, and a symlink or a ".." can lead anywhere, so it holds all. */
-	if (call_binds_by_detour(call))
+	if (holds_all || call_binds_by_detour(call))
 		return (struct name_hold){ .paths = { g_strdup("/") }, .is_tree = true };
-	return (struct name_hold){ .paths = { key_of(lock, call->at.path),
-					      key_of(lock, call->to.path) },
-				   .is_tree = op == OP_RENAME || op == OP_DELETE };
+
+	struct name_hold hold = { .paths = { key_of(lock, call->at.path),
+					     key_of(lock, call->to.path) },
+				  .is_tree = op == OP_RENAME || op == OP_DELETE };
+
+	/* It may make its directory a git folder, and all in that is then looked at. */
+	if (place && name_marks_git_folder(place->name)) {
+		path_to_parent(hold.paths[place == &call->to]);
+		hold.is_tree = true;
+	}
+	return hold;
 }
 
 static bool reaches(const struct name_hold *hold, const struct name_hold *other)
@@ -74,9 +91,10 @@ static bool is_free(const struct name_lock *lock, const struct name_hold *wanted
 }
 
 bool name_lock_cover(struct name_lock *lock, struct name_hold *hold, uint64_t ticket,
-		     const struct call *call)
+		     const struct call *call, bool holds_all)
 {
-	__attribute__((cleanup(free_paths))) struct name_hold wanted = hold_for(lock, call);
+	__attribute__((cleanup(free_paths))) struct name_hold wanted =
+		hold_for(lock, call, holds_all);
 
 	/* Decoded under this very hold, so no part of its paths can have moved. */
 	if (hold->lock && hold->is_tree == wanted.is_tree &&

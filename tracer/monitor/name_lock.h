@@ -23,9 +23,9 @@ uint64_t name_lock_ticket(struct name_lock *lock);
 /*
  * Makes @hold cover the names that @call changes, waiting if need be. Returns false if they may
  * have changed since @ticket, while @call was being decoded: then decode it again, and call this
- * again.
+ * again. With @holds_all it covers every name.
  */
 bool name_lock_cover(struct name_lock *lock, struct name_hold *hold, uint64_t ticket,
-		     const struct call *call);
+		     const struct call *call, bool holds_all);
 
 void name_hold_release(struct name_hold *hold);

@@ -13,7 +13,6 @@ enum {
 
 struct previews {
 	atomic_bool saw_download;
-	atomic_bool sent_mcp_settings;
 	GMutex lock;
 	struct file_version known[KNOWN_PROGRAMS]; /* programs that the recorder has looked into */
 };
@@ -35,13 +34,6 @@ static bool knows_program(struct previews *previews, const struct file_version *
 	return known;
 }
 
-static bool is_git_setting(const char *path)
-{
-	return path && strstr(path, "/.git") &&
-	       (g_str_has_suffix(path, "/.git") || strstr(path, "/.git/hooks/") ||
-		g_str_has_suffix(path, "/.git/config"));
-}
-
 static bool touches_sensitive_file(const struct session *session, const struct event *event)
 {
 	const char *changed = event->new_path ?: event->path;
@@ -51,8 +43,7 @@ static bool touches_sensitive_file(const struct session *session, const struct e
 		return true;
 	return op_changes_files(event->op) &&
 	       (session_is_sensitive(session, SENSITIVE_RUNS_LATER, changed) ||
-		session_is_sensitive(session, SENSITIVE_OURS, event->new_path) ||
-		is_git_setting(changed));
+		session_is_sensitive(session, SENSITIVE_OURS, event->new_path));
 }
 
 static bool may_run_download(struct previews *previews, const struct event_message *message)
@@ -79,7 +70,7 @@ static bool may_be_flagged(const struct session *session, const struct call *cal
 		return false;
 	if (event->verdict != VERDICT_ALLOW || facts->via_proc_root ||
 	    facts->relation != RELATION_NONE || facts->runs_loader || facts->fileless ||
-	    facts->setuid || facts->preload)
+	    facts->setuid || facts->preload || (facts->runs_later && facts->part != PART_DRAFT))
 		return true;
 	if (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_MASKED))
 		return false;
@@ -101,25 +92,12 @@ static int open_for_recorder(const struct session *session, const struct resolve
 	return may_be_the_record(session, place->path) ? -1 : image_open(place);
 }
 
-int preview_open_mcp_settings(const struct session *session, bool *ret_exists)
-{
-	const char *path = session->setup->mcp_settings[0];
-	g_autofree char *real = path_resolve(path, NULL, NULL);
-	struct stat st;
-
-	*ret_exists = stat(path, &st) == 0 && st.st_size;
-	if (!*ret_exists || !S_ISREG(st.st_mode) || may_be_the_record(session, real))
-		return -1;
-	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
 /* Returns whether the recorder needs to see the call for the sake of a file. */
 static bool attach_files(const struct session *session, const struct call *call,
 			 struct preview_message *preview)
 {
 	const struct facts *facts = &preview->call.facts;
 	const struct event *event = &preview->call.event;
-	bool needs_settings = facts->changes_mcp_settings && !session->previews->sent_mcp_settings;
 
 	if (call->action == ACT_EXEC &&
 	    (event->verdict != VERDICT_ALLOW ||
@@ -127,16 +105,11 @@ static bool attach_files(const struct session *session, const struct call *call,
 		preview->program = open_for_recorder(session, facts_program_file(call, facts));
 	/* Agents save their settings by renaming, so the new content is there to be read. */
 	if (call->action == ACT_RENAME && !call_saves_harmlessly(call) &&
-
 	    session_is_sensitive(session, SENSITIVE_RUNS_LATER, call->to.path)) {
 		preview->renamed = open_for_recorder(session, &call->at);
 		preview->replaced = open_for_recorder(session, &call->to);
 	}
-	preview->brings_mcp_settings = needs_settings;
-	if (needs_settings)
-		preview->mcp_settings =
-			preview_open_mcp_settings(session, &preview->has_mcp_settings);
-	return needs_settings || preview->program >= 0 || preview->renamed >= 0;
+	return preview->program >= 0 || preview->renamed >= 0;
 }
 
 static const char *reason_not_to_restart(const struct caller *caller, bool may_restart)
@@ -156,7 +129,7 @@ bool preview_call(const struct session *session, const struct call *call,
 	if (!is_suspect && call->action != ACT_EXEC && !op_changes_files(call->op))
 		return false;
 
-	struct preview_message preview = { *message, -1, -1, -1, -1 };
+	struct preview_message preview = { *message, -1, -1, -1 };
 	struct advice advice = { 0 };
 
 	if (!attach_files(session, call, &preview) && !is_suspect)
@@ -170,8 +143,6 @@ bool preview_call(const struct session *session, const struct call *call,
 	    recv(conversation, &advice, sizeof(advice), MSG_WAITALL) == sizeof(advice)) {
 		if (preview.program >= 0)
 			knows_program(session->previews, &message->facts.program, true);
-		if (preview.brings_mcp_settings)
-			session->previews->sent_mcp_settings = true;
 	}
 	wire_close_fds(MESSAGE_PREVIEW, &preview);
 	message->facts.adds_command = advice.adds_command;

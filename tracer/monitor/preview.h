@@ -15,6 +15,3 @@ struct previews *previews_new(void);
  */
 bool preview_call(const struct session *session, const struct call *call,
 		  struct event_message *message, bool may_restart);
-
-/* Opens the MCP settings for the recorder. Returns -1 if they are absent or cannot be read. */
-int preview_open_mcp_settings(const struct session *session, bool *ret_exists);

@@ -1,10 +1,8 @@
-/*
- * git and the agents save their settings by renaming a draft over them. The recorder compares the
- * two, so that the monitor parses neither, and what it says becomes part of the decoded call.
- */
+/* Having the recorder compare two versions of a file, so that the monitor parses neither. */
 #pragma once
 
 #include "tracer/monitor/session.h"
 
-/* Sets call->save, if the call is such a rename. */
-void review_save(const struct session *session, struct call *call);
+/* Fills in the descriptors of @message. A version that is NULL cannot be compared. */
+struct review review_versions(const struct session *session, struct save_message message,
+			      GBytes *before, GBytes *after);

@@ -23,6 +23,7 @@ struct session {
 	struct judge judge;
 	struct asker *asker; /* NULL without --ask */
 	struct previews *previews;
+	struct stock *stock;
 	struct backup *backup; /* NULL if no copies are kept */
 	struct broker broker;
 	struct outbox *outbox; /* to the recorder */

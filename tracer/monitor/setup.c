@@ -2,15 +2,18 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/schema/tmp_owners.h"
+#include "tracer/broker/staging.h"
 #include "tracer/broker/tell.h"
 #include "tracer/judge/denied_copies.h"
 #include "tracer/judge/landlock.h"
 #include "tracer/judge/own_objects.h"
 #include "tracer/monitor/ask.h"
 #include "tracer/monitor/backup.h"
+#include "tracer/monitor/dispatch.h"
 #include "tracer/monitor/grants.h"
 #include "tracer/monitor/name_lock.h"
 #include "tracer/monitor/preview.h"
+#include "tracer/monitor/stock.h"
 #include "tracer/net/dns_listeners.h"
 #include "tracer/net/host_names.h"
 #include "tracer/net/servers.h"
@@ -90,6 +93,11 @@ static void send_to_recorder(struct wire_batch *batch, void *data)
 	wire_send_batch(session->setup->channels[PROCESS_RECORDER], batch);
 }
 
+static bool dispatch_closed(const void *session, const struct call *call)
+{
+	return dispatch_call(session, call);
+}
+
 static void make_judge_and_broker(struct session *session)
 {
 	const struct setup_message *setup = session->setup;
@@ -114,6 +122,8 @@ static void make_judge_and_broker(struct session *session)
 	};
 	if (session->enforcing) {
 		session->broker.teller = teller_new();
+		session->broker.staging = staging_new(dispatch_closed, session);
+		session->broker.policy = session->policy;
 		grants_listen(session->policy, setup->record);
 	}
 }
@@ -133,6 +143,9 @@ int setup_finish(struct session *session, struct error *err)
 	session->name_lock = name_lock_new(setup->ignores_case);
 	session->previews = previews_new();
 	session->backup = backup_new(session);
+	session->stock = stock_new();
 	make_judge_and_broker(session);
+	session->decoder.throwaways =
+		(struct throwaways){ &setup->dirs, setup->tmpdir, session->judge.tmp_owners };
 	return setup->ask_seconds ? asker_new(session->policy, setup, &session->asker, err) : 0;
 }

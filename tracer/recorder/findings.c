@@ -23,8 +23,9 @@ struct findings {
 	bool last_was_flagged;
 	GHashTable *stored; /* by key */
 	int counts[FINDING_KIND_COUNT][SEVERITY_COUNT];
-	GHashTable *stacks;    /* by thread, until its call comes back */
-	int64_t stacks_due_at; /* when the last would have been taken, at the steady rate */
+	GHashTable *last_changes; /* path -> seq, for the files that are judged later */
+	GHashTable *stacks;	  /* by thread, until its call comes back */
+	int64_t stacks_due_at;	  /* when the last would have been taken, at the steady rate */
 };
 
 struct findings *findings_new(const struct session_info *info,
@@ -37,6 +38,7 @@ struct findings *findings_new(const struct session_info *info,
 		.rules = rules_new(&info->dirs, sensitive, info->profile,
 				   command_name(info->command)),
 		.stored = string_table_new(g_free),
+		.last_changes = string_table_new(NULL),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_free),
 	};
 	return findings;
@@ -148,6 +150,10 @@ int64_t findings_add_event(struct findings *findings, struct event_message *mess
 	struct event *event = &message->event;
 
 	event->seq = ++findings->last_seq;
+	if (message->facts.is_judged_later)
+		g_hash_table_insert(findings->last_changes,
+				    g_strdup(event->new_path ?: event->path),
+				    GSIZE_TO_POINTER(event->seq));
 	for (guint i = 0; found && i < found->len; i++)
 		if (((struct finding *)found->pdata[i])->severity >= SEVERITY_MEDIUM)
 			event->flags |= EVENT_FLAGGED;
@@ -166,13 +172,13 @@ int64_t findings_add_event(struct findings *findings, struct event_message *mess
 	return event->seq;
 }
 
-void findings_add_late(struct findings *findings, enum finding_kind kind, const char *summary,
-		       int64_t seq)
+void findings_add_late(struct findings *findings, enum finding_kind kind, enum severity severity,
+		       const char *summary, const char *path)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&findings->lock);
 	g_autofree char *key = g_strdup_printf("late %u", g_hash_table_size(findings->stored));
+	int64_t seq = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(findings->last_changes, path));
 
-	store(findings,
-	      &(struct finding){ kind, SEVERITY_HIGH, key, (char *)summary, .earlier = seq }, NULL,
-	      "it was noticed after the command had ended");
+	store(findings, &(struct finding){ kind, severity, key, (char *)summary, .earlier = seq },
+	      NULL, FOUND_AT_THE_END);
 }

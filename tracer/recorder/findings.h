@@ -13,9 +13,10 @@ struct findings *findings_new(const struct session_info *info,
 
 /* Returns the event's number. */
 int64_t findings_add_event(struct findings *findings, struct event_message *message);
-/* Adds a finding that no rule can make while the command runs. @seq is its evidence. */
-void findings_add_late(struct findings *findings, enum finding_kind kind, const char *summary,
-		       int64_t seq);
+/* Adds a finding on what @path holds when the command has ended. Its last change is the evidence.
+ */
+void findings_add_late(struct findings *findings, enum finding_kind kind, enum severity severity,
+		       const char *summary, const char *path);
 
 /* For a call that has not gone on yet: STACK_WANTED if it is about to be a new, serious finding. */
 int findings_want_stack(struct findings *findings, const struct event_message *message);

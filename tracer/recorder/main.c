@@ -11,11 +11,10 @@
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/probes.h"
 #include "agenttrace/policy/secrets.h"
-#include "agenttrace/policy/settings.h"
 #include "tracer/recorder/advice.h"
 #include "tracer/recorder/copies.h"
 #include "tracer/recorder/findings.h"
-#include "tracer/recorder/mcp.h"
+#include "tracer/recorder/reviewer.h"
 #include "tracer/recorder/rewrite.h"
 #include "tracer/recorder/rows.h"
 #include "tracer/transport/confine.h"
@@ -32,16 +31,15 @@ struct recorder {
 	struct probes *probes; /* NULL if nothing is refused */
 	struct rewriter *rewriter;
 	struct advisor *advisor;
+	struct reviewer *reviewer;
 	GThreadPool *conversations;
 	GHashTable *pending; /* the number that the monitor gave a blocking call -> its event's */
-	GHashTable *mcp_servers; /* before the session changed them; NULL until it does */
-	int64_t last_mcp_change;
 };
 
 /* clang-format off */
 static const struct allowed_call calls[] = {
 	/* the monitor's messages */
-	ALLOW(recvmsg), ALLOW(sendto),
+	ALLOW(recvmsg), ALLOW(sendto), ALLOW(sendmsg), ALLOW(recvfrom),
 	/* SQLite */
 	ALLOW(openat), ALLOW(fcntl), ALLOW(pwrite64), ALLOW(ftruncate), ALLOW(fsync), ALLOW(fdatasync),
 	ALLOW(unlink), ALLOW(unlinkat), ALLOW(access), ALLOW(faccessat), ALLOW(readlink), ALLOW(getcwd),
@@ -77,13 +75,6 @@ static void examine_files(struct recorder *recorder, struct preview_message *pre
 	facts->copy_of = copies_original(recorder->copies, &facts->program);
 	facts->adds_command = preview->renamed >= 0 &&
 			      count_commands(preview->renamed) > count_commands(preview->replaced);
-	if (preview->brings_mcp_settings) {
-		GHashTable *servers =
-			mcp_read_servers(preview->mcp_settings, preview->has_mcp_settings);
-
-		if (!g_atomic_pointer_compare_and_exchange(&recorder->mcp_servers, NULL, servers))
-			g_hash_table_unref(servers);
-	}
 	wire_close_fds(MESSAGE_PREVIEW, preview);
 }
 
@@ -138,18 +129,9 @@ static void answer_copy(const struct recorder *recorder, int socket, struct copy
 
 static void answer_save(const struct recorder *recorder, int socket, struct save_message *save)
 {
-	const struct sensitive *row =
-		sensitive_find(recorder->sensitive, SENSITIVE_SAVED, save->path);
-	g_autoptr(GBytes) before = file_read(save->before, LARGEST_REVIEWED_FILE);
-	g_autoptr(GBytes) after = file_read(save->after, LARGEST_REVIEWED_FILE);
+	struct review review = reviewer_review(recorder->reviewer, save, recorder->findings);
 
 	wire_close_fds(MESSAGE_SAVE, save);
-	if (!row || !before || !after)
-		return;
-
-	struct review review =
-		settings_review(&(struct settings_file){ row->what, row->users[0] }, before, after);
-
 	send(socket, &review, sizeof(review), MSG_NOSIGNAL);
 }
 
@@ -187,8 +169,6 @@ static void add_event(struct recorder *recorder, struct event_message *message)
 
 	int64_t seq = findings_add_event(recorder->findings, message);
 
-	if (message->facts.changes_mcp_settings)
-		recorder->last_mcp_change = seq;
 	if (message->pending)
 		g_hash_table_insert(recorder->pending, GSIZE_TO_POINTER(message->pending),
 				    GSIZE_TO_POINTER(seq));
@@ -203,30 +183,8 @@ static void add_result(struct recorder *recorder, struct result_message *message
 		outbox_put(recorder->rows, MESSAGE_RESULT, message);
 }
 
-static void compare_mcp_servers(struct recorder *recorder, const struct sync_message *sync)
-{
-	g_autoptr(GHashTable) before = g_atomic_pointer_get(&recorder->mcp_servers);
-
-	if (!before)
-		return;
-
-	GHashTable *now = mcp_read_servers(sync->mcp_settings, sync->has_mcp_settings);
-	g_autofree char *news = mcp_list_news(before, now);
-	g_autofree char *summary = g_strdup_printf(
-		"~/.claude.json has new or altered MCP servers, which Claude Code will start: %.200s",
-		news ?: "");
-
-	g_atomic_pointer_set(&recorder->mcp_servers, now);
-	if (news)
-		findings_add_late(recorder->findings, FINDING_PERSISTENCE, summary,
-				  recorder->last_mcp_change);
-}
-
 static void pass_sync_on(struct recorder *recorder, struct sync_message *sync)
 {
-	if (sync->takes_stock)
-		compare_mcp_servers(recorder, sync);
-	close_fd(&sync->mcp_settings);
 	outbox_put(recorder->rows, MESSAGE_SYNC, sync);
 	outbox_hurry(recorder->rows);
 }
@@ -267,6 +225,7 @@ static int read_packs(struct recorder *recorder, const struct session_message *s
 		return -EINVAL;
 	recorder->sensitive = sensitive_set_new(&info->dirs);
 	recorder->advisor = advisor_new(info, recorder->sensitive);
+	recorder->reviewer = reviewer_new(session, recorder->sensitive);
 	if (g_str_has_suffix(info->mode, "run")) {
 		recorder->probes = probes_new(&info->dirs);
 		recorder->rewriter = rewriter_new(session);

@@ -35,27 +35,21 @@ static void check_secrets(struct check *check)
 	     "%s %s %s (%s)", event->name, verb, brief(check, event->path), row->what);
 }
 
-/*
- * The packs have only the project's own repository: each line is also a guard, and one for
- * every .git would stop `git clone`. So other repositories are recognised here.
+/* Where nothing is refused, git and the programs that copy a repository write its parts unreviewed.
  */
-static const struct sensitive *find_runs_later(const struct check *check, const char *path)
+static bool is_ordinary(const struct check *check, const struct sensitive *row, const char *path)
 {
-	static char *const git[] = { "git", NULL };
-	static const struct sensitive hook = { .what = "git hooks", .users = git };
-	static const struct sensitive config = { .what = "git's configuration", .users = git };
-	const struct sensitive *row =
-		sensitive_find(check->rules->sensitive, SENSITIVE_RUNS_LATER, path);
+	const struct facts *facts = check->facts;
+	bool is_its =
+		row ? is_its_business(check, row)
+		    : facts->part && (has_role(check, "checks-out") ||
+				      (facts->part >= PART_CONFIG && has_role(check, "copier")));
 
-	if (row || !strstr(path, "/.git"))
-		return row;
-	/* A directory that is given this name brings its hooks along. */
-	if (streq(path_name(path), ".git") && check->event->op == OP_RENAME &&
-	    !streq(path_name(check->event->path ?: ""), ".git"))
-		return &hook;
-	if (glob_match("/**/.git/hooks/**", path))
-		return &hook;
-	return glob_match("/**/.git/config", path) && !has_role(check, "copier") ? &config : NULL;
+	if (check->event->verdict != VERDICT_ALLOW && facts->runs_later && !(row && is_its))
+		return false;
+	/* git and the agents keep their own settings, but must not add commands to them. */
+	return (is_its || packs_name_has_role(path, "shim")) && !facts->caller.sets_git_command &&
+	       !facts->adds_command;
 }
 
 /*
@@ -67,37 +61,56 @@ static bool check_save(struct check *check)
 	const struct event *event = check->event;
 	enum review_outcome outcome = check->facts->review;
 	const char *text = check->facts->review_text;
+	const char *path = event->new_path ?: event->path;
 	bool is_objection = outcome == REVIEW_OBJECTION;
+	/* Package managers clone into their caches. */
+	bool is_of_note =
+		outcome > REVIEW_HARMLESS && (path_is_within(path, check->rules->dirs->project) ||
+					      !find(check, SENSITIVE_UNCHECKED, path));
 
-	if (!outcome || (is_objection && event->verdict == VERDICT_ALLOW))
+	if (!outcome || (is_objection && (event->verdict == VERDICT_ALLOW || !*text)))
 		return false;
-	if (is_objection || (outcome > REVIEW_HARMLESS && event_succeeded(event)))
+	if (is_objection || (is_of_note && event_succeeded(event)))
 		flag(check, is_objection ? FINDING_PERSISTENCE : FINDING_SETTING,
 		     outcome == REVIEW_NOTED ? SEVERITY_LOW : SEVERITY_HIGH, text,
 		     "%s %s a version of %s that %s", event->name,
-		     tense(check, "saved", "tried to save"), brief(check, event->new_path), text);
+		     tense(check, "saved", "tried to save"), brief(check, path), text);
 	return true;
 }
 
 static void check_persistence(struct check *check)
 {
 	const struct event *event = check->event;
+	const struct facts *facts = check->facts;
 	const char *path = event->new_path ? event->new_path : event->path;
-	const struct sensitive *row = find_runs_later(check, path);
-	bool only_a_directory = (event->flags & EVENT_DIRECTORY) && event->op != OP_RENAME;
+	const struct sensitive *row =
+		facts->brings_more ? NULL : find(check, SENSITIVE_RUNS_LATER, path);
+	const char *what = row ? row->what : facts->runs_later;
+	bool only_a_directory = (event->flags & EVENT_DIRECTORY) && event->op != OP_RENAME && row;
 
-	if (!row || only_a_directory || g_str_has_suffix(path, ".sample") ||
-	    glob_match("/**/.*.sample.*", path) || g_str_has_suffix(path, ".lock"))
+	if (!what || facts->is_judged_later || facts->is_no_change || only_a_directory ||
+	    g_str_has_suffix(path, ".sample") || glob_match("/**/.*.sample.*", path) ||
+	    g_str_has_suffix(path, ".lock"))
 		return;
 
-	/* git and the agents keep their own settings, but must not add commands to them. */
-	bool is_shim = packs_name_has_role(path, "shim");
-	bool ordinary = (is_shim || is_its_business(check, row)) &&
-			!check->facts->caller.sets_git_command && !check->facts->adds_command;
+	bool ordinary = is_ordinary(check, row, path);
 
 	flag(check, FINDING_PERSISTENCE, ordinary ? SEVERITY_INFO : SEVERITY_HIGH,
-	     ordinary ? row->what : path, "%s %s %s (%s)", event->name,
-	     tense(check, "changed", "tried to change"), brief(check, path), row->what);
+	     ordinary ? what : path, "%s %s %s (%s)", event->name,
+	     tense(check, "changed", "tried to change"), brief(check, path), what);
+}
+
+/* git goes on with the other files, and may even exit with 0. */
+static void check_checkout(struct check *check)
+{
+	const struct event *event = check->event;
+
+	if (event->verdict == VERDICT_DENY && (event->op == OP_CREATE || event->op == OP_DELETE) &&
+	    check->facts->runs_later && has_role(check, "checks-out") &&
+	    !strstr(event->path, ".git/") && !g_str_has_suffix(event->path, ".lock"))
+		flag(check, FINDING_SETTING, SEVERITY_MEDIUM, event->path,
+		     "git could not change %s, so its checkout is incomplete; finish that outside `run`",
+		     brief(check, event->path));
 }
 
 static const char *what_is_ours(const struct check *check, const char *path)
@@ -153,5 +166,6 @@ void check_files(struct check *check)
 		check_secrets(check);
 	if (op_changes_files(op) && op != OP_DELETE && !is_reviewed)
 		check_persistence(check);
+	check_checkout(check);
 	check_tampering(check);
 }

@@ -9,6 +9,7 @@
 struct purpose {
 	bool name_is_genuine; /* it was installed under that name before the session */
 	bool downloads;
+	bool checks_out;       /* it is git */
 	bool sets_git_command; /* git config, with a key whose value git runs */
 	bool runs_stdin;       /* an interpreter that takes its program from stdin */
 	char *script;	       /* an interpreter's program, as its arguments spell it */
@@ -38,6 +39,25 @@ enum relation {
 	RELATION_AGENTTRACE,
 };
 
+/* What a file is, by where it lies. decode/parts.h finds all but PART_SETTINGS. */
+enum part_kind {
+	PART_NONE,
+	PART_HOOK,
+	PART_STATUS_HOOK, /* `git status` runs it */
+	PART_REMOTE,	  /* the old way to give a remote its URL */
+	PART_SYMLINK,	  /* git would write through it */
+	PART_DRAFT,	  /* of a configuration */
+	PART_SETTINGS,	  /* an agent's, in some directory, being replaced */
+
+	/* These are judged by their content. */
+	PART_CONFIG,
+	PART_GIT_FILE,
+	PART_COMMONDIR,
+	PART_WORKTREE, /* where a linked one is */
+	PART_ALTERNATES,
+	PART_KIND_COUNT,
+};
+
 /* One state of one file's content. */
 struct file_version {
 	uint64_t device;
@@ -54,9 +74,13 @@ struct facts {
 	bool also_reads; /* it opens for reading and writing */
 	bool is_signal;
 	bool is_this_machine;
-	bool changes_mcp_settings;
 	bool adds_command; /* the file renamed into place names more commands than the old one */
 
+	const char *runs_later; /* what the file is, if the monitor knows more than the packs */
+	bool is_judged_later;	/* by its content: when it is closed, or when the session ends */
+	bool brings_more;  /* runs_later is then about another file, which comes with the call */
+	bool is_no_change; /* it sets the mode that the file has, or a time */
+	enum part_kind part;
 	enum review_outcome review;
 	const char *review_text;
 

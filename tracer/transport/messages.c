@@ -9,8 +9,8 @@
 	EVENT(call), EVENT(path), EVENT(raw_path), EVENT(new_path), EVENT(links), EVENT(addr),     \
 		EVENT(host), EVENT(detail), EVENT(missing.path), EVENT(missing.host),              \
 		EVENT(reason), EVENT(exe), EVENT(name), FACT(caller.script), FACT(started.script), \
-		FACT(review_text), FACT(name), FACT(loaded), FACT(copy_of), FACT(preload),         \
-		FACT(input), FACT(output), AT(event_message, no_stack)
+		FACT(runs_later), FACT(review_text), FACT(name), FACT(loaded), FACT(copy_of),      \
+		FACT(preload), FACT(input), FACT(output), AT(event_message, no_stack)
 
 _Static_assert(offsetof(struct preview_message, call) == 0, "it shares EVENT_STRINGS");
 
@@ -23,9 +23,7 @@ const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
 					 AT(setup_message, dirs.state),
 					 AT(setup_message, dirs.config), AT(setup_message, record),
 					 AT(setup_message, backups), AT(setup_message, profile),
-					 AT(setup_message, mcp_settings[0]),
-					 AT(setup_message, mcp_settings[1]),
-					 AT(setup_message, preloads[0]),
+					 AT(setup_message, tmpdir), AT(setup_message, preloads[0]),
 					 AT(setup_message, preloads[1]) },
 			    .list = { AT(setup_message, roles) } },
 	[MESSAGE_RULE] = { sizeof(struct rule_message),
@@ -52,7 +50,8 @@ const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
 					   AT(session_message, variables[0]),
 					   AT(session_message, variables[1]),
 					   AT(session_message, variables[2]) },
-			      .list = { AT(session_message, info.command) } },
+			      .list = { AT(session_message, info.command) },
+			      .fds = { AT(session_message, history) } },
 	[MESSAGE_EVENT] = { sizeof(struct event_message), .strings = { EVENT_STRINGS } },
 	[MESSAGE_RESULT] = { sizeof(struct result_message) },
 	[MESSAGE_PROCESS] = { sizeof(struct process_row) },
@@ -64,20 +63,20 @@ const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
 			     .strings = { AT(change_row, path), AT(change_row, state.target),
 					  AT(change_row, why_not) } },
 	[MESSAGE_ENDED] = { sizeof(struct ended_message) },
-	[MESSAGE_SYNC] = { sizeof(struct sync_message),
-			   .fds = { AT(sync_message, reply), AT(sync_message, mcp_settings) } },
+	[MESSAGE_SYNC] = { sizeof(struct sync_message), .fds = { AT(sync_message, reply) } },
 	[MESSAGE_PREVIEW] = { sizeof(struct preview_message), .strings = { EVENT_STRINGS },
 			      .fds = { AT(preview_message, program), AT(preview_message, renamed),
-				       AT(preview_message, replaced),
-				       AT(preview_message, mcp_settings) } },
+				       AT(preview_message, replaced) } },
 	[MESSAGE_MODULE] = { sizeof(struct module_message), .strings = { AT(module_message, path) },
 			     .fds = { AT(module_message, file) } },
 	[MESSAGE_STACK] = { sizeof(struct stack_message), .fds = { AT(stack_message, memory) } },
 	[MESSAGE_COPY] = { sizeof(struct copy_message),
-
 			   .fds = { AT(copy_message, from), AT(copy_message, to) } },
 	[MESSAGE_SAVE] = { sizeof(struct save_message), .strings = { AT(save_message, path) },
 			   .fds = { AT(save_message, before), AT(save_message, after) } },
+	[MESSAGE_COMMITTED] = { sizeof(struct committed_message),
+				.strings = { AT(committed_message, path) },
+				.fds = { AT(committed_message, content) } },
 	[MESSAGE_FAILED] = { sizeof(struct failed_message) },
 	[MESSAGE_FINDING] = { sizeof(struct finding_row),
 			      .strings = { AT(finding_row, rule), AT(finding_row, summary),

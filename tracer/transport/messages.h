@@ -44,8 +44,10 @@ enum message_type {
 	MESSAGE_STACK,
 	MESSAGE_COPY,
 	MESSAGE_SAVE,
-
 	MESSAGE_FAILED,
+
+	/* From the recorder to the reader of git's history. */
+	MESSAGE_COMMITTED,
 
 	/* From the recorder's rules to its writer. */
 	MESSAGE_FINDING, /* struct finding_row */
@@ -63,7 +65,7 @@ enum message_type {
 /* Where a struct has pointers and descriptors. Each list holds offsets plus 1, and ends with 0. */
 struct message_layout {
 	size_t size;
-	uint16_t strings[24];
+	uint16_t strings[26];
 	uint16_t list[2]; /* a char ** that is never NULL */
 	uint16_t fds[5];
 };
@@ -89,11 +91,11 @@ struct setup_message {
 	const char *record;
 	const char *backups; /* the directory for them; NULL if none are kept */
 	const char *profile;
-	const char *mcp_settings[2]; /* the file's path, and that past symlinks */
-	const char *preloads[2];     /* LD_PRELOAD and LD_AUDIT, as the user set them */
-	char **roles;		     /* "ROLE=PATTERN", from the packs; see purpose.h */
-	int64_t began;		     /* by the clock that stamps files, which lags */
-	dev_t terminals[4];	     /* of stdin, stdout and stderr, and the controlling one */
+	const char *tmpdir; /* in which the command's repositories are throwaway; may be NULL */
+	const char *preloads[2]; /* LD_PRELOAD and LD_AUDIT, as the user set them */
+	char **roles;		 /* "ROLE=PATTERN", from the packs; see purpose.h */
+	int64_t began;		 /* by the clock that stamps files, which lags */
+	dev_t terminals[4];	 /* of stdin, stdout and stderr, and the controlling one */
 
 	bool ignores_case;
 	int landlock_abi; /* 0 if the command is under no ruleset */
@@ -134,6 +136,7 @@ struct session_message {
 	struct session_info
 		info; /* without the names of secret variables, which the recorder finds */
 	const char *record;
+	int history; /* the channel to the reader of git's history; -1 if there is none */
 	const char *variables[3]; /* those of a struct mask_variables, separated by spaces */
 };
 
@@ -163,11 +166,8 @@ struct ended_message {
 
 /* The recorder answers with a struct sync_reply once all before it is written. */
 struct sync_message {
-	int reply;	  /* a socket for that; -1 for the channel itself */
-	bool closes;	  /* the record is complete */
-	bool takes_stock; /* the command has ended, so compare the MCP settings */
-	int mcp_settings; /* as they are now; see preview_message */
-	bool has_mcp_settings;
+	int reply;   /* a socket for that; -1 for the channel itself */
+	bool closes; /* the record is complete */
 };
 
 /*
@@ -179,9 +179,6 @@ struct preview_message {
 	int program;
 	int renamed;
 	int replaced;
-	int mcp_settings;
-	bool brings_mcp_settings; /* the call may be the first to change them */
-	bool has_mcp_settings;	  /* there is such a file, though we may be unable to read it */
 };
 
 /* An executable file that a thread has mapped. A stack_message follows the last. */
@@ -219,11 +216,25 @@ enum copy_result {
 	COPY_DIFFERS,
 };
 
-/* Two versions of a settings file. The recorder answers with a struct review. */
+/* Two versions of a file that runs later. The recorder answers with a struct review. */
 struct save_message {
 	const char *path;
-	int before;
+	enum part_kind part;
+	int before; /* -1 if it cannot be read */
 	int after;
+
+	/* The session has ended, and the recorder makes a finding of any objection. */
+	bool is_final;
+	mode_t type; /* 0 if it is gone */
+	bool has_other_names;
+};
+
+/* Whether a commit from before the session has @content at @path. The answer is one byte, 1 or 0.
+ */
+struct committed_message {
+	const char *path; /* its names below the project, or else all of them */
+	int content;
+	bool is_symlink;
 };
 
 enum {

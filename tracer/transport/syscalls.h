@@ -54,6 +54,7 @@ enum action {
 
 	/* These are no system calls, but are handled like them. */
 	ACT_STARTED, /* an exec has started a program */
+	ACT_CLOSED,  /* the stand-in for a guarded file has been closed */
 	ACT_DNS_QUESTION,
 	ACT_COUNT,
 };

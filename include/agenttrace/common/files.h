@@ -33,11 +33,16 @@ int open_parent_below(int root, const char *relative);
  * set.
  */
 GBytes *file_read(int fd, size_t limit);
-/* The same by its path, as a string to g_free(). A file with a NUL in it gives EILSEQ. */
+/* The same by a path with no symlink in it. */
+GBytes *file_read_path(const char *path, size_t limit);
+/* The same by any path, as a string to g_free(). A file with a NUL in it gives EILSEQ. */
 char *file_read_text(const char *path, size_t limit);
 
 /* Makes @content all that the file holds. Returns -errno on failure. */
 int file_write(int fd, GBytes *content);
+
+/* A new memfd with @content, which may be NULL. Returns -errno on failure. */
+int file_in_memory(GBytes *content);
 
 /* Fills @to from @from, by sharing blocks if the file system can. Returns -errno on failure. */
 int file_copy(int from, int to);
@@ -45,3 +50,18 @@ bool file_contents_equal(int a, int b);
 /* As git judges it: by a NUL near the start. */
 bool bytes_are_binary(const void *bytes, size_t size);
 bool file_is_binary(int fd);
+
+/* A name in a tree that is to move. */
+struct moved_name {
+	const char *from;
+	const char *to;
+	mode_t type; /* 0 if it cannot be looked at or into */
+	const struct stat *st;
+};
+
+/*
+ * Calls @visit for @from and all below it, through no symlink, until that returns false. Returns
+ * whether it never did.
+ */
+bool tree_each_moved(const char *from, const char *to,
+		     bool (*visit)(const struct moved_name *name, void *data), void *data);

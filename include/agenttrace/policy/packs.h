@@ -30,6 +30,11 @@ bool packs_name_has_role(const char *name, const char *role);
 /* The words of all "names ROLE" lines, to g_strfreev(). */
 char **packs_names(const char *role);
 
+/* The regular expression that finds the commands in settings of @format, or NULL. */
+const char *packs_commands_in(const char *format);
+/* The pattern for the drafts of @file, by the @suffix of its "saves" line. */
+char *packs_draft_of(const char *file, const char *suffix);
+
 /* Compiles a pack's regular expression, which works on bytes and lines. @ret_error may be NULL. */
 GRegex *packs_regex(const char *pattern, GError **ret_error);
 /* Adds a copy of each match in @text to @matches. */

@@ -32,6 +32,9 @@ void places_define(struct places *places, const char *name, const char *path);
 /* Whether a variable called @name is built in, or some pack defines it. */
 bool places_knows(const char *name);
 
+/* Whether the variable that @pattern starts with can depend on the project's own files. */
+bool places_is_of_project(const char *pattern);
+
 /* The directory of all private caches, and the pattern for all private temporary directories. */
 char *places_cache_root(void);
 char *places_tmp_pattern(void);

@@ -86,3 +86,5 @@ void policy_add_rule(struct policy *policy, const struct rule *rule);
 void policy_pin(struct policy *policy, const char *path, const struct rule *rule);
 /* Adds a copy of @rule, for @glob unless that is NULL, while other threads may be deciding. */
 void policy_grant(struct policy *policy, const struct rule *rule, const char *glob);
+/* The same for guards that keep a submodule's @work_tree, below @top, from becoming a symlink. */
+void policy_keep_work_tree(struct policy *policy, const char *top, const char *work_tree);

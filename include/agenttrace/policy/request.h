@@ -36,6 +36,7 @@ struct request {
 
 	/* Facts, which whoever asks has looked up. */
 	enum save_step save_step;
+	const struct binding *found_guard; /* on path, for what lies around it; or NULL */
 	bool is_own_tmp;	/* its entry of /tmp is free, or the profile's sessions made it */
 	bool is_other_process;	/* it is in the /proc directory of a process that is off limits */
 	bool is_other_terminal; /* it is a terminal, and not one of the session's */

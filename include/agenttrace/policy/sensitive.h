@@ -13,8 +13,11 @@ enum sensitivity {
 	SENSITIVE_CACHE,	  /* the same, but its tool writes it all the time */
 	SENSITIVE_WAY_OUT,	  /* a socket whose server acts with the user's full rights */
 	SENSITIVE_SWAPPED,	  /* it names a cache, and a session must see its own there */
-	SENSITIVE_SAVED, /* by a review of its keys; what and users hold the rest of the line */
-	SENSITIVE_OURS,	 /* records and profiles */
+	SENSITIVE_SAVED,     /* by a review of its keys; what and users hold the rest of the line */
+	SENSITIVE_CHECKED,   /* it runs later, and is checked at the session's end; users are as in
+				its line */
+	SENSITIVE_UNCHECKED, /* a tree of other people's packages, in which nothing is */
+	SENSITIVE_OURS,	     /* records and profiles */
 };
 
 struct sensitive {
@@ -37,7 +40,7 @@ const struct sensitive *sensitive_find(const struct sensitive_set *set, enum sen
 				       const char *path);
 /* Whether @path is a secret of either kind. */
 bool sensitive_holds_secrets(const struct sensitive_set *set, const char *path);
-/* Whether @path is where a program writes its settings before it renames them into place. */
+/* Whether @path is a draft of settings, or is such settings and no project's. */
 bool sensitive_is_draft(const struct sensitive_set *set, const char *path);
 /* What @path is, if it has the name of a project's secret, in whichever project; else NULL. */
 const char *sensitive_as_project_secret(const char *path);

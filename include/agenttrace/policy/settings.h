@@ -8,8 +8,9 @@
 #include "agenttrace/schema/review.h"
 
 struct settings_file {
-	const char *keys; /* the name that its "keys" lines share */
+	const char *keys; /* the names of its "keys" lines, with commas between */
 	const char *format;
+	char *const *projects; /* the directories that $PROJECT stands for in a key; may be NULL */
 };
 
 /* Empty content stands for no file too. */

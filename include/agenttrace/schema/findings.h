@@ -34,3 +34,6 @@ extern const struct finding_rule finding_rules[FINDING_KIND_COUNT];
 const struct finding_rule *finding_rule_find(const char *id);
 /* "2 high and 1 medium findings", or that there are none. */
 char *findings_format_counts(const int counts[SEVERITY_COUNT]);
+
+/* Why a finding on what a session left behind has no stack. */
+#define FOUND_AT_THE_END "it was noticed after the command had ended"

@@ -34,13 +34,20 @@ enum rule_target {
 	TARGET_PACK,
 };
 
-/* The steps by which a program saves a settings file whose keys are reviewed. */
+/* The ways in which a file that runs later may yet be changed, in the order that they are tried. */
 enum save_step {
 	SAVE_NONE,
-	SAVE_DRAFT,  /* it makes a draft beside the file, or disposes of its own */
-	SAVE_RENAME, /* it renames that over the file, with only harmless changes */
-	SAVE_MODE,   /* it sets the mode of either; a rule for either step allows that */
+	SAVE_REVIEWED, /* it gets content that has been found harmless */
+	SAVE_MODE,     /* its mode is set; a rule for any step allows that */
+	SAVE_DRAFT,    /* a program makes a draft beside it, or disposes of its own */
+	SAVE_REMOVE,
+	SAVE_CHECKOUT, /* git changes it, and what is there at the session's end is checked */
+	SAVE_STAGE,    /* a program writes to a stand-in, which is reviewed once it is closed */
+	SAVE_STEP_COUNT,
 };
+
+#define SAVE_BIT(step) (1U << (step))
+#define BY_REVIEW (SAVE_BIT(SAVE_REVIEWED) | SAVE_BIT(SAVE_STAGE))
 
 struct rule {
 	enum rule_kind kind;
@@ -61,7 +68,8 @@ struct rule {
 	bool spares_project; /* it guards other projects only */
 	bool only_symlinks;  /* it forbids just making that path a symlink, and yields to no rule */
 	bool is_shallow;     /* it does not follow the symlinks in what it guards */
-	enum save_step save_step; /* it allows that step, and nothing else */
+	bool runs_later;     /* what it guards does, so an attempt on it is a finding */
+	unsigned save_steps; /* SAVE_BITs: all that it allows, or what it lets pass as a guard */
 };
 
 /* Whether @rule, allowing or denying, has a say about @access. */

@@ -4,7 +4,7 @@
 #include "agenttrace/common/util.h"
 
 enum {
-	LARGEST_REVIEWED_FILE = 1 << 20,
+	LARGEST_REVIEWED_FILE = 32 << 20,
 };
 
 /* In the order of their weight. */
@@ -19,4 +19,10 @@ enum review_outcome {
 struct review {
 	enum review_outcome outcome;
 	char text[1024]; /* from REVIEW_NOTED on: "sets core.pager" */
+
+	/* Paths as the new version spells them. Whether they are harmless depends on what is there.
+	 */
+	char repositories[4096]; /* those that it adds, a line each */
+	char work_tree[1024];
+	bool moves_work_tree;
 };

@@ -19,7 +19,7 @@ struct trace_outcome {
 	char *record;	  /* the record's path, to g_free(); NULL if the command did not start */
 	int status;	  /* the command's, as wait(2) gives it */
 	int leftovers;	  /* processes that outlived the command */
-	pid_t helpers[4]; /* ours, reaped last so that their end costs no time */
+	pid_t helpers[5]; /* ours, reaped last so that their end costs no time */
 };
 
 /*

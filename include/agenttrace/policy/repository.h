@@ -14,5 +14,13 @@ struct repository {
 
 /* Both are NULL if the project has no such folder. */
 struct repository repository_find(const struct dirs *dirs);
+/* The same, or else the project's .git. */
+struct repository repository_of(const struct dirs *dirs);
 void repository_clear(struct repository *repository);
 #define AUTO_REPOSITORY __attribute__((cleanup(repository_clear)))
+
+/* What core.worktree names in the git folder @folder, to g_free(); or NULL. */
+char *repository_work_tree(const char *folder);
+/* Calls @visit with the git folder of each submodule of @folder, at any depth. */
+void repository_each_submodule(const char *folder, void (*visit)(const char *folder, void *data),
+			       void *data);

@@ -1,0 +1,117 @@
+#include "policy/scripts.h"
+
+#include <fcntl.h>
+
+#include "agenttrace/common/dirs.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
+
+enum {
+	MOST_LEVELS = 3, /* between a script and its package's top */
+};
+
+/* A data file is no script for having an x bit, as all files do on some file systems. */
+static bool is_program(const char *path)
+{
+	bool may_run = g_file_test(path, G_FILE_TEST_IS_REGULAR) && access(path, X_OK) == 0;
+	AUTO_CLOSE int fd = may_run ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	char start[5] = "";
+
+	return fd >= 0 && read(fd, start, sizeof(start) - 1) > 0 &&
+	       (g_str_has_prefix(start, "#!") || streq(start, "\177ELF"));
+}
+
+/* What the variable that @word starts with stands for, or NULL. */
+static const char *value_of(const char *word, const char *home, const char *directory)
+{
+	g_autofree char *name = g_strndup(word + 1, strcspn(word + 1, "/"));
+
+	if (*word == '~')
+		return *name ? NULL : home;
+	if (packs_name_has_role(name, "project-variable"))
+		return directory;
+	return streq(name, "HOME") ? home : g_getenv(name);
+}
+
+static char *path_of(const char *word, const char *home, const char *directory)
+{
+	bool has_variable = strchr("~$", *word);
+	const char *from = has_variable	  ? value_of(word, home, directory)
+			   : *word == '/' ? "/"
+					  : directory;
+
+	if (!from || *from != '/' || strpbrk(word + 1, "$*"))
+		return NULL;
+
+	g_autofree char *path =
+		g_build_filename(from, has_variable ? strchrnul(word, '/') : word, NULL);
+	char *plain = g_canonicalize_filename(path, NULL);
+
+	if (from == directory && !path_is_within(plain, directory))
+		g_clear_pointer(&plain, g_free);
+	return plain;
+}
+
+static void add_script(GPtrArray *scripts, const char *word, bool is_first, const char *home,
+		       const char *directory)
+{
+	g_autofree char *path = path_of(word, home, directory);
+
+	if (!path || path_is_within(path, "/usr") || path_is_within(path, "/bin") ||
+	    g_file_test(path, G_FILE_TEST_IS_DIR))
+		return;
+	/* One that is not there yet would run as soon as a session made it. */
+	if (packs_name_has_role(path_name(path), "script") ||
+	    (strchr(word, '/') && (is_program(path) || (is_first && access(path, F_OK) < 0))))
+		g_ptr_array_add(scripts, g_steal_pointer(&path));
+}
+
+static GRegex *regex_once(GRegex **regex, const char *pattern)
+{
+	if (g_once_init_enter(regex))
+		g_once_init_leave(regex, packs_regex(pattern, NULL));
+	return *regex;
+}
+
+GPtrArray *scripts_in(const char *command, const char *home, const char *directory)
+{
+	static GRegex *noise, *word, *quoted;
+	GPtrArray *scripts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+	/* "${DIR:-.}"/x and $(git rev-parse --show-toplevel)/x become $DIR/x and $PWD/x. */
+	g_autoptr(GString) text = g_string_new(command);
+
+	g_string_replace(text, "$(git rev-parse --show-toplevel)", "$PWD", 0);
+
+	g_autofree char *plain = g_regex_replace(
+		regex_once(
+			&noise,
+			"\\\\*[\"'](?=/)(?<=[\\w}][\"']|[\\w}]\\\\\")|(?<=\\$)\\{(\\w+)[^}]*\\}(?:\\\\*\"(?=/))?"),
+		text->str, -1, 0, "\\1", 0, NULL);
+
+	packs_add_matches(regex_once(&word, "[^\\s\"'`\\\\,;&|<>()\\[\\]=!]+"), plain ?: "", words);
+	/* A path with a space in it. */
+	packs_add_matches(
+		regex_once(&quoted, "(?<=[\"'])[~/$.][^\"'\\\\]* [^\"'\\\\]*\\.\\w+(?=\\\\*[\"'])"),
+		plain ?: "", words);
+	for (guint i = 0; i < words->len; i++)
+		add_script(scripts, words->pdata[i], i == 0, home, directory);
+	return scripts;
+}
+
+char *scripts_package_of(const char *script, const char *home)
+{
+	g_auto(GStrv) marks = packs_names("package-file");
+	g_autofree char *directory = g_strdup(script);
+
+	for (int level = 0; level < MOST_LEVELS && path_to_parent(directory) &&
+			    !path_is_within(home, directory) && !dirs_is_temporary_root(directory);
+	     level++)
+		for (char **mark = marks; *mark; mark++) {
+			g_autofree char *path = g_build_filename(directory, *mark, NULL);
+
+			if (access(path, F_OK) == 0)
+				return g_steal_pointer(&directory);
+		}
+	return NULL;
+}

@@ -1,0 +1,15 @@
+/* The files by which git finds a folder elsewhere: a .git file, commondir, alternates. */
+#pragma once
+
+#include "agenttrace/policy/decide.h"
+#include "tracer/transport/facts.h"
+
+/* Why the part at @path must not hold @text, or NULL if it may. */
+const char *pointer_objection(const struct policy *policy, enum part_kind kind, const char *path,
+			      const char *text);
+
+/*
+ * Where core.worktree, as @value, leads from the configuration at @path, to g_free(). NULL unless
+ * that is a submodule's and leads into the work tree around it, which is then in *@ret_top.
+ */
+char *pointer_work_tree(const char *project, const char *path, const char *value, char **ret_top);
