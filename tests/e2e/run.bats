@@ -61,7 +61,7 @@ load words
 @test "a hard link does not make a readable file writable" {
 	touch ~/f mine
 	profile 'read ~/f'
-	same "$(attempts 'os.link("~/f", "l")' 'os.link("mine", "l")')" "EACCES ok"
+	same "$(attempts 'os.link("~/f", "l")' 'os.link("mine", "l")')" "EXDEV ok"
 }
 
 @test "an O_PATH descriptor, or an inherited one, gives nothing" {

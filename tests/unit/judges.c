@@ -312,7 +312,7 @@ static void a_new_name_needs_both_ends_and_sheds_no_denial(void **state)
 	expect(renaming("w/f", "w/absent/g", 0), UNRESOLVED);
 
 	expect(linking("w/f", "w/g"), "ok");
-	expect(linking("r/f", "w/g"), "EACCES needs write ~/r/f");
+	expect(linking("r/f", "w/g"), "just EXDEV");
 	expect(linking("w/f", "r/g"), "EACCES needs write ~/r/g");
 	expect(linking("w/tool", "w/g"), "EACCES by ~/w/tool");
 }
