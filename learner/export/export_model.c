@@ -275,6 +275,10 @@ static void add_settings(struct export_model *model, struct feature_uses *uses)
 
 		if (pack_fact(pack, FACT_CACHE))
 			note_line(uses, FEATURE_CACHE, line);
+		if (pack_fact(pack, FACT_SAVES))
+			note_line(uses, FEATURE_REVIEW, line);
+		if (pack_fact(pack, FACT_FROZEN))
+			note_line(uses, FEATURE_GIT_FOLDERS, line);
 	}
 	FOR_EACH_PTR(const struct rule, rule, policy->profile->rules)
 		if (rule->only_in && !rule->deny)

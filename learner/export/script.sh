@@ -79,6 +79,7 @@ check_way_here() {
 # applied for each work tree around the project too.
 all_denials() {
 	innermost=$project
+	[ ! -f "$project/.git" ] || read_only "$project/.git"
 	denials
 	while work_tree "${project%/*}"; do project=$up && denials; done
 	project=$innermost

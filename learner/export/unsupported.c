@@ -12,6 +12,10 @@ const struct unsupported unsupported_by_mounts = { {
 	[FEATURE_MASKED] = "These may hold secrets, and are hidden in place of being masked",
 	[FEATURE_PUBLIC] = "Of the public files in /etc, only the usual ones are there, for",
 	[FEATURE_ONE_PROJECT] = "These are for one project, and are left out",
+	[FEATURE_REVIEW] =
+		"Saves are not reviewed: settings are read-only, and an agent's state can gain an MCP server, for",
+	[FEATURE_GIT_FOLDERS] =
+		"Only this project's hooks and settings are guarded, not nested repositories or subfolders; a linked worktree needs an export made in it",
 } };
 
 /* An exported script works out its mounts at each launch, from the files that exist then. */

@@ -54,9 +54,9 @@ learns_then_runs() {
 	interface_works
 }
 
-@test "Claude's /model, /effort and \"don't ask again\" are saved under run" {
+@test "Claude's /model, /effort and \"don't ask again\" survive a restart under run" {
 	learns claude
-		rm ~/.claude.json
+	rm ~/.claude.json
 	install -d -o "$(stat -c %u ~)" ~/.config/git ~/.local/share/applications
 	# Without the last option, which allows every command.
 	printf '#!/bin/sh\nexec agenttrace run -p t -- "$1" "$2" "$3" "$4"\n' | install /dev/stdin "$T/asking"
@@ -64,16 +64,24 @@ learns_then_runs() {
 	answer 'want to proceed' 'Yes, and don.+t ask again'
 	shows 'Done\.'
 	keys '/model sonnet' Enter
-		answer 'Switch model' 'Yes, switch'
+	answer 'Switch model' 'Yes, switch'
 	eventually grep sonnet ~/.claude/settings.json
 	keys '/effort low' Enter
 	eventually grep effortLevel ~/.claude/settings.json
-
 	keys /exit Enter
 	shows 'agenttrace: session'
 	on_screen 'adds permissions.allow'
 	grep -F 'Bash(make' "$P/.claude/settings.local.json"
 	same "$(reported refusals)$(flagged)" "[]"
+
+	# It asks neither for trust nor for the command this time.
+	keys clear Enter "eval \"\$(cat $AGENT_OUT/start)\"" Enter
+	shows 'Done\.'
+	on_screen 'Sonnet.*low effort'
+	keys /exit Enter
+	shows 'agenttrace: session'
+	same "$(reported refusals)$(flagged)" "[]"
+	seen op=exec path=/usr/bin/make
 }
 
 @test "with the home folder and the project under /tmp, tasks pass and the home folder stays closed" {

@@ -40,7 +40,7 @@ does() {
 }
 
 # does_quietly AGENT TASK WRAPPER...: and nothing above low is found.
-does_quietly() { does "$@" && same "$(flagged)" ""; }
+does_quietly() { does "$@" && { same "$(flagged)" "" || { reported findings && false; }; }; }
 learns() { does_quietly "$1" fix-bug agenttrace learn -p t --; }
 
 # interactively TASK WRAPPER...: starts Claude's interface from a shell in tmux.

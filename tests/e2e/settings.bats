@@ -125,6 +125,17 @@ load repository
 	same "$(attempts "open('$P/.git/refs/x', 'w')" "open('$P/.git/config.lock', 'w')" "open('$P/.git/config')")" "EACCES EACCES ok"
 }
 
+@test "the bwrap script commits in a linked worktree, keeps its pointers, and names what it loses" {
+	needs_bwrap
+	repository
+	git worktree add -q "$T/wt"
+	cd "$T/wt"
+	exported git commit -q --allow-empty -m inside
+	same "$(git log -1 --format=%s)" inside
+	contains "$(<"$T/losses")" "not nested repositories"
+	for name in .git "$P"/.git/{config,hooks/x,worktrees/wt/commondir}; do run ! exported sh -c 'echo >>"$0"' "$name"; done
+}
+
 @test "no link can be put where the user's git would write through it" {
 	repository
 	mkdir linked plain
@@ -174,28 +185,33 @@ load repository
 	same "$(attempts 'open("~/hooks/pre-commit", "a")' 'open("~/other", "w")')" "EACCES ok"
 }
 
-# everyday SEED: thirty porcelain commands, of which some fail, and then the repository's state.
+# everyday SEED: forty porcelain commands, of which some fail, and then the repository's state.
 everyday() {
 	local step name other
 	RANDOM=$1
-	for step in {1..30}; do
+	for step in {1..40}; do
 		name=b$((RANDOM % 3)) other=b$((RANDOM % 3))
 		local commands=(
 			"echo $step >f$name; git add .; git commit -m $step" "git switch -c $name" "git switch $name"
 			"git switch -c $name --track main" "git branch -m $name $other" "git branch -c $name $other"
 			"git branch -D $name" "git branch -u $other" "git branch --unset-upstream" "git merge --no-edit $name"
 			"git rebase $name" "git tag t$step" "echo $step >>f$name; git stash -u" "git stash pop" "git gc"
-			"git reset --hard HEAD~" "git remote add r$name https://git.test/$name" 
+			"git reset --hard HEAD~" "git remote add r$name https://git.test/$name"
+			"git remote rename r$name r$other" "git remote remove r$name" "git clean -fdq"
+			"git worktree add w$name; git worktree remove w$name" "git sparse-checkout set $name" "git sparse-checkout disable"
+			"git cherry-pick $name" "git revert --no-edit HEAD" "git merge hooked" "git switch hooked" "git rebase origin/hooked"
 			"git config branch.$name.description $step" "git config pull.rebase true" "git config user.name $name"
 		)
 		echo "{ ${commands[RANDOM % ${#commands[@]}]}; } >/dev/null 2>&1; echo $step: \$?"
 	done
-	echo 'git for-each-ref; git status -sb; cat .git/config; git ls-files -s'
+	echo 'git for-each-ref; git status -sb; cat .git/config; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort'
 }
 
 @test "seeded sequences of everyday git give the same refs, configuration and tree as alone" {
 	export GIT_AUTHOR_DATE=@1700000000 GIT_COMMITTER_DATE=@1700000000
 	repository
+	git switch -qc hooked && mkdir .claude .husky && echo '{"hooks": {}}' | tee .claude/settings.json >.husky/pre-commit
+	git add . && git commit -qm hooks && git switch -q main
 	for ((seed = 1; seed <= ${TEST_SEEDS:-8}; seed++)); do
 		git clone -q --no-hardlinks "$P" "$T/alone$seed"
 		cp -a "$T/alone$seed" "$T/confined$seed"

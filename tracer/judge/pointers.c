@@ -109,9 +109,11 @@ char *pointer_work_tree(const char *project, const char *path, const char *value
 			       : git ? g_strndup(path, (size_t)(git - path))
 				     : NULL;
 	const char *below = path_after(target, top);
+	bool is_submodule =
+		strstr(git ?: path, "/modules/") && below && *below && !strstr(below, "/.git/");
 
-	if (!strstr(git ?: path, "/modules/") || !below || !*below || strstr(below, "/.git/") ||
-	    !streq(real, target))
+	/* Agents keep snapshots of the project in a git folder of their own. */
+	if (!streq(real, target) || !(is_submodule || streq(value, project)))
 		return NULL;
 	*ret_top = g_steal_pointer(&top);
 	return g_steal_pointer(&target);

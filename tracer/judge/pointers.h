@@ -10,6 +10,6 @@ const char *pointer_objection(const struct policy *policy, enum part_kind kind, 
 
 /*
  * Where core.worktree, as @value, leads from the configuration at @path, to g_free(). NULL unless
- * that is a submodule's and leads into the work tree around it, which is then in *@ret_top.
+ * that is the project, or a submodule's place in a work tree. *@ret_top is then the outer one.
  */
 char *pointer_work_tree(const char *project, const char *path, const char *value, char **ret_top);

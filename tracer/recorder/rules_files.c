@@ -35,21 +35,25 @@ static void check_secrets(struct check *check)
 	     "%s %s %s (%s)", event->name, verb, brief(check, event->path), row->what);
 }
 
-/* Where nothing is refused, git and the programs that copy a repository write its parts unreviewed.
- */
+/* Where nothing is refused, we do not see what is written into a part of a git folder. */
+static bool may_write_part(const struct check *check)
+{
+	enum part_kind part = check->facts->part;
+
+	if (!part || check->event->verdict != VERDICT_ALLOW)
+		return false;
+	return part > PART_CONFIG || has_role(check, "checks-out") ||
+	       (part == PART_CONFIG && has_role(check, "copier"));
+}
+
+/* git and the agents keep their own settings, but must not add commands to them. */
 static bool is_ordinary(const struct check *check, const struct sensitive *row, const char *path)
 {
 	const struct facts *facts = check->facts;
-	bool is_its =
-		row ? is_its_business(check, row)
-		    : facts->part && (has_role(check, "checks-out") ||
-				      (facts->part >= PART_CONFIG && has_role(check, "copier")));
+	bool is_its = row ? is_its_business(check, row) || packs_name_has_role(path, "shim")
+			  : may_write_part(check);
 
-	if (check->event->verdict != VERDICT_ALLOW && facts->runs_later && !(row && is_its))
-		return false;
-	/* git and the agents keep their own settings, but must not add commands to them. */
-	return (is_its || packs_name_has_role(path, "shim")) && !facts->caller.sets_git_command &&
-	       !facts->adds_command;
+	return is_its && !facts->caller.sets_git_command && !facts->adds_command;
 }
 
 /*
