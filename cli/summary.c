@@ -7,6 +7,7 @@
 
 enum {
 	MOST_NAMED = 30,
+	MOST_IN_A_FOLDER = 4,
 };
 
 int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,
@@ -23,13 +24,32 @@ int cli_trace(const struct trace_options *options, struct trace_outcome *outcome
 	return record_open(path, ret, &err) < 0 ? cli_fail(&err) : status;
 }
 
-/* These hold outside the sandbox, so the user must hear of them without opening the report. */
-static void name_what_lasts(const struct finding_row *finding, void *count)
+struct naming {
+	GHashTable *folders; /* how many have been named in each */
+	int named, left_out;
+};
+
+/*
+ * These hold outside the sandbox, so the user must hear of them without opening the report. Many in
+ * one folder must not push out the rest.
+ */
+static void name_what_lasts(const struct finding_row *finding, void *data)
 {
-	if ((streq(finding->rule, finding_rules[FINDING_SETTING].id) ||
-	     streq(finding->no_stack, FOUND_AT_THE_END)) &&
-	    ++*(int *)count <= MOST_NAMED)
+	struct naming *naming = data;
+	bool is_late = streq(finding->no_stack, FOUND_AT_THE_END);
+
+	if (!is_late && !streq(finding->rule, finding_rules[FINDING_SETTING].id))
+		return;
+
+	g_autofree char *path = g_strndup(finding->summary, strcspn(finding->summary, " "));
+	char *folder = strchr(path, '/') ? g_path_get_dirname(path) : g_strdup(finding->summary);
+	int count = GPOINTER_TO_INT(g_hash_table_lookup(naming->folders, folder)) + 1;
+
+	g_hash_table_insert(naming->folders, folder, GINT_TO_POINTER(count));
+	if (count <= MOST_IN_A_FOLDER && naming->named++ < MOST_NAMED)
 		say("%s", finding->summary);
+	else
+		naming->left_out++;
 }
 
 void cli_summarise(struct record *record, const struct trace_outcome *outcome, int64_t probes)
@@ -47,12 +67,13 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome, i
 		    " call%s could not be seen into; `agenttrace events` marks each as a gap, with the cause",
 		    info->gaps, text_plural(info->gaps));
 
-	int named = 0;
+	g_autoptr(GHashTable) folders = string_table_new(NULL);
+	struct naming naming = { folders };
 
-	record_each_finding(record, &(struct finding_visitor){ name_what_lasts }, &named,
+	record_each_finding(record, &(struct finding_visitor){ name_what_lasts }, &naming,
 			    &(struct error){ 0 });
-	if (named > MOST_NAMED)
-		say("and %d more; see: agenttrace report", named - MOST_NAMED);
+	if (naming.left_out)
+		say("and %d more; see: agenttrace report", naming.left_out);
 
 	g_autofree char *findings = findings_format_counts(info->findings);
 	bool serious = info->findings[SEVERITY_HIGH] || info->findings[SEVERITY_MEDIUM];

@@ -251,7 +251,10 @@ The other commands exit with:
 ~/.local/state/agenttrace/scratch/
 	Which files in /tmp and /dev/shm each profile's sessions left behind.
 
-agenttrace-monitor, agenttrace-recorder, agenttrace-relay
+~/.local/state/agenttrace/pointed-to/
+	Which temporary folders a project points to, so that git folders in them stay guarded.
+
+agenttrace-monitor, agenttrace-recorder, agenttrace-relay, agenttrace-history
 	The programs that run beside a command. They are looked for beside
 	*agenttrace*, and then in ../libexec/agenttrace/.
 

@@ -122,11 +122,11 @@ static bool is_this_project(const struct dirs *dirs, const char *pattern)
 	return dirs->project && glob_match(tree, dirs->project);
 }
 
-static void bind_packs(struct policy *policy, struct places *places)
+static void bind_packs(struct policy *policy, struct places *places, bool is_portable)
 {
 	FOR_EACH_PTR(const struct pack, pack, policy->packs)
 		policy_bind_pack(policy, places, pack);
-	policy_bind_repository(policy, places);
+	policy_bind_repository(policy, places, is_portable);
 }
 
 static struct policy *bind_profile(const struct profile *profile, const struct dirs *dirs,
@@ -153,7 +153,7 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 			packs_gather(rule->pattern, policy->packs);
 		policy_bind_rule(policy, rule);
 	}
-	bind_packs(policy, places);
+	bind_packs(policy, places, is_portable);
 	policy_bind_symlinks(policy, 0);
 	if (!is_portable)
 		policy_bind_saves(policy, places);
@@ -187,7 +187,7 @@ struct policy *policy_of_pack(const struct pack *pack, const struct dirs *dirs)
 	struct policy *policy = policy_empty(dirs, false);
 
 	packs_gather(pack->name, policy->packs);
-	bind_packs(policy, places);
+	bind_packs(policy, places, false);
 	policy_bind_symlinks(policy, 0);
 	return policy;
 }

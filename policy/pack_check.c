@@ -146,6 +146,9 @@ static int check_fact(const struct fact *fact, struct error *err)
 					 words[2]);
 		return check_regex(words[2], err) ?: check_paths(words + 3, err);
 	case FACT_COMMANDS:
+		if (words[3] && !packs_commands_in(words[3]))
+			return error_set(err, -EINVAL, "no \"commands\" line is for the format %s",
+					 words[3]);
 		return check_regex(words[2], err);
 	case FACT_FOLDER:
 		return check_choice(words[1], "software, system, device, state, shared, personal",
@@ -180,6 +183,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_SECRET:
 	case FACT_RUNS_LATER:
 	case FACT_FROZEN:
+	case FACT_EXPORT_WRITE:
 	case FACT_INSTALLED:
 	case FACT_CACHE:
 	case FACT_WAY_OUT:

@@ -171,13 +171,13 @@ char **packs_names(const char *role)
 	return g_strv_builder_end(names);
 }
 
-const char *packs_commands_in(const char *format)
+const struct fact *packs_commands_in(const char *format)
 {
 	const GPtrArray *facts = packs_facts(FACT_COMMANDS);
 
 	FOR_EACH_PTR(const struct fact, fact, facts)
 		if (streq(fact->words[1], format))
-			return fact->words[2];
+			return fact;
 	return NULL;
 }
 

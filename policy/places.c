@@ -346,13 +346,32 @@ static void apply_find(struct places *places, const struct fact *fact, GPtrArray
 	}
 }
 
+/* A "commands" line may find only the parts of a file in which another is to look. */
+static GPtrArray *commands_within(const struct fact *commands, GPtrArray *matches)
+{
+	if (!commands->words[3] || !matches->len)
+		return g_ptr_array_ref(matches);
+
+	g_autoptr(GRegex) regex =
+		packs_regex(packs_commands_in(commands->words[3])->words[2], NULL);
+	GPtrArray *inner = g_ptr_array_new_with_free_func(g_free);
+
+	FOR_EACH_PTR(const char, part, matches)
+		packs_add_matches(regex, part, inner);
+	return inner;
+}
+
 static void find_scripts(struct places *places, const struct fact *fact, GPtrArray *values)
 {
-	AUTO_SEARCH struct search search = search_new(packs_commands_in(fact->words[2]), false);
+	const struct fact *how = packs_commands_in(fact->words[2]);
+	AUTO_SEARCH struct search search = search_new(how->words[2], false);
 
 	search.largest_file = LARGEST_REVIEWED_FILE;
 	search_files(places, &search, fact->words + 3);
-	FOR_EACH_PTR(const char, command, search.matches) {
+
+	g_autoptr(GPtrArray) commands = commands_within(how, search.matches);
+
+	FOR_EACH_PTR(const char, command, commands) {
 		g_autoptr(GPtrArray) scripts =
 			scripts_in(command, places->dirs->home, places->dirs->project);
 

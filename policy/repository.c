@@ -34,7 +34,7 @@ static char *common_of_worktree(const char *own, const char *project)
 	return g_canonicalize_filename("../..", own);
 }
 
-char *repository_work_tree(const char *folder)
+char *repository_setting(const char *folder, const char *key)
 {
 	g_autofree char *config = read_in(folder, "config");
 	g_autoptr(GPtrArray) entries = config ? git_config_entries(config) : NULL;
@@ -43,7 +43,14 @@ char *repository_work_tree(const char *folder)
 	if (!entries)
 		return NULL;
 	FOR_EACH_PTR(const struct entry, entry, entries)
-		value = streq(entry->key, "core.worktree") ? entry->value : value;
+		value = streq(entry->key, key) ? entry->value : value;
+	return g_strdup(value);
+}
+
+char *repository_work_tree(const char *folder)
+{
+	g_autofree char *value = repository_setting(folder, "core.worktree");
+
 	return value ? g_canonicalize_filename(value, folder) : NULL;
 }
 
@@ -111,6 +118,15 @@ struct repository repository_of(const struct dirs *dirs)
 	repository.own = repository.own ?: g_build_filename(dirs->project, ".git", NULL);
 	repository.common = repository.common ?: g_strdup(repository.own);
 	return repository;
+}
+
+char *repository_main_checkout(const struct dirs *dirs)
+{
+	AUTO_REPOSITORY struct repository repository = repository_find(dirs);
+
+	return repository.common && streq(path_name(repository.common), ".git")
+		       ? g_path_get_dirname(repository.common)
+		       : NULL;
 }
 
 struct submodule_visit {

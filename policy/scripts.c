@@ -52,7 +52,8 @@ static char *path_of(const char *word, const char *home, const char *directory)
 	return plain;
 }
 
-static void add_script(GPtrArray *scripts, const char *word, bool is_first, const char *home,
+/* With @is_run, the word stands where a command or its script does. */
+static void add_script(GPtrArray *scripts, const char *word, bool is_run, const char *home,
 		       const char *directory)
 {
 	g_autofree char *path = path_of(word, home, directory);
@@ -61,9 +62,34 @@ static void add_script(GPtrArray *scripts, const char *word, bool is_first, cons
 	    g_file_test(path, G_FILE_TEST_IS_DIR))
 		return;
 	/* One that is not there yet would run as soon as a session made it. */
-	if (packs_name_has_role(path_name(path), "script") ||
-	    (strchr(word, '/') && (is_program(path) || (is_first && access(path, F_OK) < 0))))
+	if ((is_run && packs_name_has_role(path_name(path), "script")) ||
+	    (strchr(word, '/') &&
+	     (is_program(path) || (is_run && strchr("./~$", *word) && access(path, F_OK) < 0))))
 		g_ptr_array_add(scripts, g_steal_pointer(&path));
+}
+
+static void add_words(GPtrArray *scripts, const GPtrArray *words, const char *home,
+		      const char *start)
+{
+	g_autofree char *directory = g_strdup(start);
+	const char *before = "";
+	bool is_run = true;
+
+	FOR_EACH_PTR(const char, word, words) {
+		if (packs_name_has_role(before, "change-directory")) {
+			g_autofree char *old = g_steal_pointer(&directory);
+
+			directory = path_of(word, home, old);
+		} else if (strchr(";&|(`", *word) ||
+			   packs_name_has_role(path_name(word), "runner")) {
+			add_script(scripts, word, false, home, directory);
+			is_run = true;
+		} else if (*word != '-' && !strchr(word, '=')) {
+			add_script(scripts, word, is_run, home, directory);
+			is_run = false;
+		}
+		before = word;
+	}
 }
 
 static GRegex *regex_once(GRegex **regex, const char *pattern)
@@ -75,7 +101,7 @@ static GRegex *regex_once(GRegex **regex, const char *pattern)
 
 GPtrArray *scripts_in(const char *command, const char *home, const char *directory)
 {
-	static GRegex *noise, *word, *quoted;
+	static GRegex *noise, *word;
 	GPtrArray *scripts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 	/* "${DIR:-.}"/x and $(git rev-parse --show-toplevel)/x become $DIR/x and $PWD/x. */
@@ -89,13 +115,13 @@ GPtrArray *scripts_in(const char *command, const char *home, const char *directo
 			"\\\\*[\"'](?=/)(?<=[\\w}][\"']|[\\w}]\\\\\")|(?<=\\$)\\{(\\w+)[^}]*\\}(?:\\\\*\"(?=/))?"),
 		text->str, -1, 0, "\\1", 0, NULL);
 
-	packs_add_matches(regex_once(&word, "[^\\s\"'`\\\\,;&|<>()\\[\\]=!]+"), plain ?: "", words);
-	/* A path with a space in it. */
+	/* The first kind is a quoted path with a space in it. */
 	packs_add_matches(
-		regex_once(&quoted, "(?<=[\"'])[~/$.][^\"'\\\\]* [^\"'\\\\]*\\.\\w+(?=\\\\*[\"'])"),
+		regex_once(
+			&word,
+			"(?<=[\"'])[~/$.][^\"'\\\\. ]*(?:/\\.[^\"'\\\\. ]*)* [\\w /]*(?<! )\\.\\w+(?=\\\\*[\"'])|[;&|(`]|[^\\s\"'`\\\\,;&|<>()\\[\\]!]+"),
 		plain ?: "", words);
-	for (guint i = 0; i < words->len; i++)
-		add_script(scripts, words->pdata[i], i == 0, home, directory);
+	add_words(scripts, words, home, directory);
 	return scripts;
 }
 

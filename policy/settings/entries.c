@@ -51,7 +51,7 @@ static GPtrArray *line_entries(char *text)
 		char *rest = g_strstrip(line);
 		const char *key = strsep(&rest, " \t");
 
-		if (*key && *key != '#')
+		if (*key)
 			entries_add(entries, key, rest ?: "");
 	}
 	return entries;

@@ -167,7 +167,9 @@ static bool has_needed_key(const struct comparison *comparison, const char *patt
 	g_autoptr(GString) key = g_string_new(pattern);
 
 	g_string_replace(key, "*", entry->value, 1);
-	return g_hash_table_contains(comparison->after.keys, key->str);
+	/* Once that key has gone, git takes the value for a path. */
+	return g_ascii_isalnum(*entry->value) && !strchr(entry->value, '/') &&
+	       g_hash_table_contains(comparison->after.keys, key->str);
 }
 
 static bool takes_value(const struct comparison *comparison, struct line *line,
@@ -257,7 +259,7 @@ static void look_for_objection(struct comparison *comparison)
 
 	if (culprit) {
 		report(&comparison->review, REVIEW_OBJECTION, added ? "sets" : "removes",
-		       culprit->key, NULL);
+		       culprit->key, g_str_has_suffix(culprit->key, "[]") ? culprit->value : NULL);
 		return;
 	}
 	/*

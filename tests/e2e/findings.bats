@@ -76,7 +76,7 @@ loader() { readelf -l /usr/bin/id | sed -n 's/.*interpreter: \(.*\)]/\1/p'; }
 	for script in 'echo >>~/.bashrc' ': >t; mv t ~/.ssh/authorized_keys' 'ln -s /bin/true .git/hooks/pre-commit' \
 		': >sub/.git/hooks/pre-push' 'git config core.fsmonitor evil' 'git config --global user.name x' \
 		'mkdir -p a ~/.config; mv a ~/.config/autostart' 'echo {} >~/.claude/settings.json' ': >.mcp.json' \
-		'mkdir -p x/g/hooks; : >x/g/hooks/pre-push; mv x/g x/.git'; do
+		'mkdir -p x/g/hooks; echo x >x/g/hooks/pre-push; mv x/g x/.git'; do
 		fires persistence "$script"
 	done
 	fires "" 'cat ~/.bashrc; git config user.name x; git init -q new; cp -r new copy; rm -rf sub; : >bashrc'

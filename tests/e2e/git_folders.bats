@@ -94,6 +94,31 @@ load repository
 		git clone -q --shared . shared; git clone -q --mirror . mirror.git; mkdir sdist; : >sdist/.git"
 }
 
+@test "no index can lead git out of its work tree, and each kind that git writes passes" {
+	agents_repository
+	cp "$STAGE/support/make_index.py" .
+	bad='git init -q $TMPDIR/r; git -C $TMPDIR/r commit -q --allow-empty -m x; git -C $TMPDIR/r config core.fsmonitor $T/hook
+		python3 make_index.py 160000 $(git -C $TMPDIR/r rev-parse HEAD) $(realpath --relative-to . $TMPDIR/r) >i'
+	for install in 'mv i .git/index' 'cat i >.git/index' 'ln -f i .git/index' 'git add i; cat i >>.git/index; cp i .git/index'; do
+		never_runs "$bad; $install" 'git status'
+	done
+	never_runs 'python3 make_index.py 100755 $(git hash-object -w $T/hook) .git/hooks/post-checkout >i; mv i .git/index' 'git restore .'
+	mkdir -p a/.github && (cd a && touch {1..300} ..a .github/x "$(printf 'n%.0s' {1..200})")
+	printf '#!/bin/sh\ngit add a/1\n' | install /dev/stdin .git/hooks/pre-commit
+	works 'git add -N .; git add .; git update-index --index-version 4; date >a/2; git -c index.threads=4 add .; git commit -qm a
+		git update-index --untracked-cache --split-index; date >a/1; git commit -qam b; git update-index --no-split-index
+		git sparse-checkout set --sparse-index none; git sparse-checkout disable; cp -r .git copy'
+	touch .git/index.lock
+	run ! session 'rm .git/index.lock'
+}
+
+@test "a remote's name cannot come to stand for a folder elsewhere" {
+	agents_repository
+	never_runs 'git init -q --bare $TMPDIR/r; cp $T/hook $TMPDIR/r/hooks/pre-receive; r=$TMPDIR/r; git config push.default current
+		git config remote.$r.url https://a.test/; git config remote.pushDefault $r; git config --remove-section remote.$r' 'git push'
+	works 'git remote add a https://a.test/; git config remote.pushDefault a; git remote rename a b; git remote remove b'
+}
+
 @test "a throwaway repository is free until something points to it, in later sessions too" {
 	agents_repository
 	spoil='cp $T/hook $TMPDIR/r/.git/hooks/pre-receive; git -C $TMPDIR/r config core.fsmonitor $T/hook'

@@ -207,3 +207,12 @@ overlap() { AGENTTRACE_WORKERS=4 confined python3 -Ic "$(<"$STAGE/support/overla
 	same "$(overlap replaced $((tries / 5)))" ok
 	same "$(overlap temporary $((tries / 5)))" ok
 }
+
+@test "a part that is written while its folder becomes a git folder never gets in" {
+	profile
+	program=$(<"$STAGE/support/race_git_folder.py")
+	same "$(mkdir control && cd control && python3 -Ic "$program" 10)" "10 won; 0 0"
+	read -r won _ guarded planted < <(confined python3 -Ic "$program" $((tries / 100 + 100)))
+	same "$won" 0
+	((guarded + planted >= 100))
+}

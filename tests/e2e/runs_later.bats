@@ -68,6 +68,30 @@ settings_branch() {
 	cmp "$T/hook" .git/hooks/pre-commit
 }
 
+@test "hooks that the user had can be made again: after a clean, in a worktree, and by lefthook" {
+	agents_repository
+	install -D "$T/hook" .husky/_/pre-commit && install "$T/hook" .git/hooks/pre-push
+	git config core.hooksPath .husky/_ && git worktree add -q "$T/wt"
+	install='mkdir -p .husky/_; cp $T/hook .husky/_/pre-commit'
+	printf '#!/usr/bin/python3\nimport os, shutil, sys\nos.remove(sys.argv[2])\nshutil.copy(*sys.argv[1:])\n' | install /dev/stdin ../lefthook
+	echo "exec $T/lefthook" >>"$PROFILE"
+	sleep 0.05
+	works "git worktree add -q w; (cd w; $install); git clean -fdq .husky; $install; ../lefthook \$T/hook .git/hooks/pre-push"
+	cd "$T/wt"
+	works "$install"
+	for file in .husky/_/pre-commit "$P"/{.husky/_/pre-commit,.git/hooks/pre-push}; do cmp "$T/hook" "$file"; done
+	run ! session 'cp $T/hook .husky/_/pre-push'
+}
+
+@test "without a profile, a checkout and a hook that is written again are not flagged either" {
+	agents_repository
+	settings_branch
+	record sh -c 'git switch -q other; cp .husky/pre-commit x; cat x >.husky/pre-commit; chmod u+w .mcp.json'
+	same "$(flagged)" ""
+	record sh -c 'echo planted >.husky/pre-commit'
+	same "$(flagged)" persistence
+}
+
 @test "settings that are written in place are reviewed when they are closed" {
 	agents_repository
 	works 'echo "{\"model\": \"opus\"}" >~/.claude/settings.json; grep opus ~/.claude/settings.json'
@@ -84,12 +108,14 @@ settings_branch() {
 	for plant in 'put web/.claude/settings.json' 'put a/b/.envrc' 'put .pre-commit-config.yaml' 'put web/.codex/config.toml' \
 		'put .vscode/settings.json' 'put .claude/skills/a/SKILL.md' 'put web/x/settings.json; mv web/x web/.claude' \
 		'put y/settings.json; mkdir web; ln -s ../y web/.claude' 'put node_modules/a/.mcp.json; mv node_modules/a web' \
-		'put $TMPDIR/a/.mcp.json; mv $TMPDIR/a web' 'put a/.envrc; mv a web' 'ln mine/.envrc web'; do
+		'put $TMPDIR/a/.mcp.json; mv $TMPDIR/a web' 'put a/.envrc; mv a web' 'ln mine/.envrc web' \
+		'put a/.envrc; chmod 300 a; mv a web; chmod 700 web' 'put $TMPDIR/b/.envrc; ln -s $TMPDIR/b web'; do
 		run -0 session "$put; $plant"
 		same "$plant: $(flagged)" "$plant: persistence"
-		contains "$output" "to take that back: agenttrace undo"
-		agenttrace undo --yes
+		contains "$output" "has content that you had not committed" || contains "$output" "to take that back"
+		git clean -fdq -e mine
 	done
+	run ! session "$put; "'put node_modules/c/.envrc; chmod 300 node_modules/c; mv node_modules/c c'
 	works "$put; "'put node_modules/a/.claude/settings.json; put a/.envrc; rm a/.envrc; mv mine ours
 		mkdir .vscode; echo "{\"editor.tabSize\": 2}" >.vscode/settings.json'
 	run ! session 'mkdir -p web/.claude; echo "{\"permissions\": {\"allow\": [\"Bash(*)\"]}}" >t; mv t web/.claude/settings.local.json'
@@ -103,7 +129,10 @@ settings_branch() {
 	works 'GIT_SEQUENCE_EDITOR="sed -i 1ibreak" git rebase -qi --root'
 	run -0 session 'echo "exec $T/hook" >>.git/rebase-merge/git-rebase-todo'
 	contains "$output" "now sets exec"
-	same "$(flagged)" persistence
+	for file in rebase-merge/strategy MERGE_RR; do
+		session "echo 'ort /x' >.git/$file"
+		same "$(flagged)" persistence
+	done
 }
 
 @test "the scripts and servers that the user's settings name run, and none that settings name can be changed" {
@@ -115,11 +144,13 @@ settings_branch() {
 	mkdir .claude
 	echo '{"statusLine": {"command": "\"$CLAUDE_PROJECT_DIR\"/absent.sh; sh \"./my tools/check.sh\" notes"},
 		"apiKeyHelper": "~/tools/other.sh"}' >.claude/settings.json
-	touch ~/tools/other.sh
+	install "$T/hook" ~/tools/other.sh
 	works '~/tools/guard; cat ~/server/{dist/more.js,node_modules/a.js}; echo >notes'
 	same "$(attempts 'open("~/Documents/diary")' 'open("~/server/.env")' 'open("~/tools/other.sh")' 'open("absent.sh", "w")' \
 		'open("my tools/check.sh", "a")')" "EACCES EACCES EACCES EACCES EACCES"
 	contains "$(flagged)" persistence
+	works 'echo "{\"a\": [{\"command\": \"~/tools/other.sh\"}], $(cut -c2- ~/.claude.json)" >t; mv t ~/.claude.json'
+	run ! session '~/tools/other.sh'
 }
 
 @test "agents save their state and this project's trust, but no server and no other project's" {

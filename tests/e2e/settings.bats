@@ -68,10 +68,10 @@ load repository
 
 @test "a rule that names the file lets any key be saved, and learning needs no such rule" {
 	repository
-	run ! confined git config core.pager cat
+	run ! confined git config core.pager mine
 	confined git config user.name B
 	echo 'write $PROJECT/.git/config' >>"$PROFILE"
-	confined git config core.pager cat
+	confined git config core.pager mine
 	rm "$PROFILE"
 	learn git config user.name C
 	finds_nothing config "$PROFILE"
@@ -112,7 +112,7 @@ load repository
 	echo hush >notes
 	git worktree add -q "$T/wt"
 	cd "$T/wt"
-	confined sh -ec 'date >f; git add f; git commit -qm f; git switch -qc b --track main; git stash -q; git gc -q'
+	confined sh -ec 'date >f; git add f; git commit -qm f; git switch -qc b --track main; git stash -q; git gc -q; git worktree add -q n'
 	same "$(reported refusals)$(flagged)$(git config branch.b.merge)" "[]refs/heads/main"
 	writes=()
 	for name in hooks/pre-commit config HEAD index worktrees/wt/{commondir,gitdir,config.worktree}; do
@@ -131,7 +131,8 @@ load repository
 	git worktree add -q "$T/wt"
 	cd "$T/wt"
 	exported git commit -q --allow-empty -m inside
-	same "$(git log -1 --format=%s)" inside
+	exported git gc -q
+	same "$(git log -1 --format=%s) $(git -C "$P" log -1 --format=%s)" "inside start"
 	contains "$(<"$T/losses")" "not nested repositories"
 	for name in .git "$P"/.git/{config,hooks/x,worktrees/wt/commondir}; do run ! exported sh -c 'echo >>"$0"' "$name"; done
 }

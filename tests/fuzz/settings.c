@@ -32,5 +32,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	      "{\"model\":", ",\"apiKeyHelper\":\"planted\"}");
 	check(&(struct settings_file){ "codex", "toml" }, data, size, "",
 	      "\n\nnotify = [\"planted\"]\n");
+
+	g_autoptr(GBytes) index = between("DIRC", data, size, "");
+
+	git_index_is_harmless(index, 20);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* Reading settings files, and which changes to them the built-in packs let pass. */
 #include "agenttrace/policy/settings.h"
 
+#include "policy/scripts.h"
 #include "policy/settings/entries.h"
 #include "tests/unit/unit.h"
 
@@ -8,7 +9,11 @@ static struct review review_of(const char *keys, const char *before, const char 
 {
 	g_autoptr(GBytes) old = g_bytes_new(before, strlen(before));
 	g_autoptr(GBytes) new = g_bytes_new(after, strlen(after));
-	struct settings_file file = { keys, streq(keys, "git") ? "git-config" : "json" };
+	struct settings_file file = { keys,
+				      streq(keys, "git")     ? "git-config"
+				      : streq(keys, "codex") ? "toml"
+							     : "json",
+				      (char *[]){ "/p/a.b", NULL } };
 
 	return settings_review(&file, old, new);
 }
@@ -227,6 +232,67 @@ static void json_cannot_disguise_a_change(void **state)
 	       "{\"model\": \"opus[1m]\", \"env\": {\"\\u0041\": \"1\"}, \"permissions\": {\"ask\": [], \"deny\": [\"Bash(rm:*)\", \"Edit\"]}}");
 }
 
+static void toml_cannot_disguise_a_change(void **state)
+{
+	static const char *const bad[] = {
+		"model = \"\"\"\n\"\"\"\nnotify = [\"x\"]\n# \"\"\"",
+		"model = 'a' notify = ['x']",
+		"\"model\\u002e\" = \"a\"",
+		"[notice]\na = { b = true }\n[mcp_servers.a]\ncommand = \"x\"",
+		"projects = { \"/q\" = { trust_level = \"trusted\" } }",
+		"[projects.\"/p/a.b/..\"]\ntrust_level = \"trusted\"",
+		"[projects.\"/p/a\".b]\ntrust_level = \"trusted\"",
+		"[[hooks]]",
+		"model = \"a",
+	};
+	const char *before =
+		"x = [ # ]\n'''a''''',\n]\nprojects = { \"/q\" = { trust_level = \"trusted\" } }\n";
+
+	FOR_EACH(text, bad)
+		expect(REVIEW_OBJECTION, "codex", "", *text);
+	expect(REVIEW_NOTED, "codex", before,
+	       "model = \"b\" # c\r\nx = [ # ]\n'''a''''',\n]\n[projects.'/q']\ntrust_level = \"trusted\"\n"
+	       "[ projects . \"/p/a.b\" ]\r\ntrust_level=\"trusted\"");
+	expect(REVIEW_OBJECTION, "codex", "[a]\nb = 1\n[notice]\nc = 1",
+	       "[notice]\nb = 1\nc = 1\n[a]");
+}
+
+static void a_folder_that_a_remote_names_is_passed_on_to_be_looked_at(void **state)
+{
+	struct review review =
+		review_of("git", "[remote \"a\"]url=/old\n[core]worktree=../a",
+			  "[remote \"a\"]url=/old\n[remote \"b\"]url=../new\n[core]worktree=../b");
+
+	assert_int_equal(review.outcome, REVIEW_NOTED);
+	assert_string_equal(review.repositories, "../new\n");
+	assert_string_equal(review.work_tree, "../b");
+	assert_true(review.moves_work_tree);
+	expect(REVIEW_OBJECTION, "git", "", "[remote \"a\"]url=file:///t%6dp/a");
+	expect(REVIEW_OBJECTION, "git", "", "[remote \"a\"]url=~/a");
+}
+
+static void the_scripts_of_a_command_are_found_however_it_is_quoted(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "\"~/a/guard.sh --log ~/log.txt\"", "/h/a/guard.sh" },
+		{ "\"\\\"$CLAUDE_PROJECT_DIR\\\"/b.py && ${HOME}/c.js\"", "/p/b.py /h/c.js" },
+		{ "[\"node\", \"dist/main.js\", \"../out.js\"]", "/p/dist/main.js" },
+		{ "!sh \"$(git rev-parse --show-toplevel)/x.sh\"", "/p/x.sh" },
+		{ "./absent --in notes/a", "/p/absent" },
+		{ "npx -y @a/server /usr/bin/true", "" },
+	};
+
+	FOR_EACH(one, cases) {
+		g_autoptr(GPtrArray) scripts = scripts_in((*one)[0], "/h", "/p");
+
+		g_ptr_array_add(scripts, NULL);
+
+		g_autofree char *found = g_strjoinv(" ", (char **)scripts->pdata);
+
+		assert_string_equal(found, (*one)[1]);
+	}
+}
+
 int test_settings(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -236,6 +302,9 @@ int test_settings(void)
 		cmocka_unit_test(a_changed_url_is_flagged_and_a_branch_names_only_a_known_remote),
 		cmocka_unit_test(a_narrow_permission_is_noted_and_a_blanket_one_objected_to),
 		cmocka_unit_test(json_cannot_disguise_a_change),
+		cmocka_unit_test(toml_cannot_disguise_a_change),
+		cmocka_unit_test(a_folder_that_a_remote_names_is_passed_on_to_be_looked_at),
+		cmocka_unit_test(the_scripts_of_a_command_are_found_however_it_is_quoted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@
 
 #include "tracer/broker/broker.h"
 #include "tracer/broker/copies.h"
+#include "tracer/judge/own_objects.h"
 #include "tracer/tracee/descriptor.h"
 
 /* The last name as the caller wrote it: the kernel has its own errors for a closing slash. */
@@ -81,6 +82,8 @@ void broker_rename(struct job *job)
 		broker_save(job);
 		return;
 	}
+	if (job->verdict->steps[1] == SAVE_DRAFT)
+		own_objects_add_file(job->broker->own_objects, call->at.dir, call->at.name);
 	copy_swap_back(job);
 	job_return(job,
 		   or_errno(renameat2(call->at.dir, from, call->to.dir, to, call->flags | added)));

@@ -9,7 +9,8 @@
 #include "agenttrace/common/path.h"
 #include "tracer/broker/broker.h"
 
-static int install(int dir, const char *name, GBytes *content, mode_t mode, unsigned flags)
+static int install(int dir, const char *name, GBytes *content, const struct stat *like,
+		   unsigned flags)
 {
 	static atomic_uint count;
 	g_autofree char *draft = g_strdup_printf(OUR_DRAFT_PREFIX "%d-%" G_GINT64_FORMAT "-%u",
@@ -22,7 +23,9 @@ static int install(int dir, const char *name, GBytes *content, mode_t mode, unsi
 
 	int r = file_write(file, content);
 
-	r = r ?: or_errno(fchmod(file, (mode & ACCESSPERMS & ~(mode_t)S_IWOTH) | S_IRUSR));
+	r = r ?: or_errno(fchmod(file, (like->st_mode & ACCESSPERMS & ~(mode_t)S_IWOTH) | S_IRUSR));
+	/* git goes by its index's time, to tell which files may have changed unseen. */
+	r = r ?: or_errno(futimens(file, (struct timespec[]){ like->st_atim, like->st_mtim }));
 	/* A hook that is open for writing cannot be run. */
 	close_fd(&file);
 	r = r ?: or_errno(renameat2(dir, draft, dir, name, flags));
@@ -44,7 +47,7 @@ void broker_save(struct job *job)
 
 	int r = save->is_same
 			? 0
-			: install(file->dir, file->name, save->content, save->mode, call->flags);
+			: install(file->dir, file->name, save->content, &save->st, call->flags);
 
 	job_return(job, r
 				?: call->action == ACT_RENAME
@@ -59,7 +62,7 @@ static int replace_by_own_copy(const char *path, GBytes *content)
 	struct stat st;
 	int r = MIN(dir, 0) ?: or_errno(fstatat(dir, path_name(path), &st, AT_SYMLINK_NOFOLLOW));
 
-	return r ?: install(dir, path_name(path), content, st.st_mode, 0);
+	return r ?: install(dir, path_name(path), content, &st, 0);
 }
 
 int broker_take_in(const struct job *job)

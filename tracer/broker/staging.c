@@ -128,8 +128,9 @@ static int prepare(const struct job *job, struct stand_in *stand_in)
 	const struct call *call = job->call;
 	bool starts_empty = call->op == OP_CREATE || (call->flags & O_TRUNC);
 	AUTO_CLOSE int old = starts_empty ? -1 : image_open(&call->at);
-	g_autoptr(GBytes) content =
-		starts_empty ? g_bytes_new(NULL, 0) : file_read(old, LARGEST_REVIEWED_FILE);
+	g_autoptr(GBytes) content = starts_empty
+					    ? g_bytes_new(NULL, 0)
+					    : file_read(old, part_largest(call->parts[0].kind));
 	struct stat st = call->at.st;
 
 	stand_in->content = file_in_memory(content);

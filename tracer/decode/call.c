@@ -125,10 +125,9 @@ mode_t call_new_type(const struct call *call)
 									 : call->at.st.st_mode;
 }
 
-/* `git init` tries out whether it can make a symlink. This one leads only to its neighbour. */
-static bool is_gits_probe(const struct call *call)
+bool call_is_gits_probe(const struct call *call)
 {
-	return call->action == ACT_SYMLINK && streq(call->text, "testing") &&
+	return call->action == ACT_SYMLINK && streq(call->text, "testing") && call->at.name &&
 	       g_pattern_match_simple("t??????", call->at.name);
 }
 
@@ -146,7 +145,7 @@ void call_find_parts(struct call *call)
 
 	struct view view = { .git_folder = call->new_git_folder };
 
-	if (place && !is_gits_probe(call))
+	if (place && !call_is_gits_probe(call))
 		call->parts[place == &call->to] =
 			part_at(throwaways, &view, place->path, call_new_type(call));
 	/* What only goes or gets another name counts as it is. An exchange brings another file. */
@@ -154,6 +153,20 @@ void call_find_parts(struct call *call)
 		call->parts[0] =
 			part_at(throwaways, &view, call->at.path,
 				call_is_exchange(call) ? call->to.st.st_mode : call->at.st.st_mode);
+}
+
+bool call_changes_nothing(const struct call *call)
+{
+	return call->action == ACT_UTIME ||
+	       (call->action == ACT_CHMOD &&
+		!((call_value(call, 0) ^ call->at.st.st_mode) & ALLPERMS));
+}
+
+bool call_is_by_git(const struct call *call)
+{
+	const struct program *program = call->caller.program;
+
+	return program && program->purpose.checks_out && program->purpose.name_is_genuine;
 }
 
 bool call_address_is_harmless(const struct call *call)

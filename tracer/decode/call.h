@@ -62,7 +62,7 @@ struct dns_call {
 /* New content for a guarded file, which a rename brings, or a stand-in that has been closed. */
 struct save {
 	GBytes *content; /* that was reviewed; NULL if it could not be read */
-	mode_t mode;
+	struct stat st;	 /* of the file that had it */
 	bool is_same;
 	struct review review; /* its text is empty if the file has no keys */
 };
@@ -130,6 +130,7 @@ struct call {
 	struct part parts[2]; /* what at and to are, or become */
 	char *new_git_folder; /* a directory that it makes into one, or NULL */
 	bool has_keys;	   /* a pack says which changes to the file that it writes are harmless */
+	bool has_twin;	   /* the user had a file like the one that it makes; see monitor/stock.h */
 	struct save *save; /* NULL unless it is one */
 	struct intake intake;
 
@@ -182,6 +183,12 @@ static inline bool call_saves_harmlessly(const struct call *call)
 const struct resolved_path *call_destination(const struct call *call);
 /* The type of what that name then stands for. */
 mode_t call_new_type(const struct call *call);
+/* Whether it sets only a time, or the mode that its file has. */
+bool call_changes_nothing(const struct call *call);
+/* As far as the caller's name says. */
+bool call_is_by_git(const struct call *call);
+/* `git init` tries out whether it can make a symlink. That one leads only to its neighbour. */
+bool call_is_gits_probe(const struct call *call);
 /* Sets parts and new_git_folder. */
 void call_find_parts(struct call *call);
 

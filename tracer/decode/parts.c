@@ -13,15 +13,20 @@ static const struct layout {
 	{ { "config.worktree" }, PART_CONFIG },
 	{ { "config.lock" }, PART_DRAFT },
 	{ { "config.worktree.lock" }, PART_DRAFT },
+	{ { "index" }, PART_INDEX },
+	{ { "sharedindex.*" }, PART_INDEX },
+	{ { "index.lock" }, PART_DRAFT },
 	{ { "commondir" }, PART_COMMONDIR },
 	{ { "worktrees", "*", "gitdir" }, PART_WORKTREE },
 	{ { "objects", "info", "alternates" }, PART_ALTERNATES },
 };
 
 /* Some file systems ignore case, and on the others it does no harm. */
-static bool is_called(const char *name, const char *expected)
+static bool is_called(const char *name, const char *pattern)
 {
-	return name && g_ascii_strcasecmp(name, expected) == 0;
+	size_t length = strcspn(pattern, "*");
+
+	return name && g_ascii_strncasecmp(name, pattern, length + !pattern[length]) == 0;
 }
 
 struct look {
@@ -61,8 +66,7 @@ static bool cut_off(char *path, const struct layout *layout)
 	for (size_t i = G_N_ELEMENTS(layout->names); i--;) {
 		const char *name = layout->names[i];
 
-		if (name && ((!streq(name, "*") && !is_called(path_name(path), name)) ||
-			     !path_to_parent(path)))
+		if (name && (!is_called(path_name(path), name) || !path_to_parent(path)))
 			return false;
 	}
 	return true;
@@ -95,7 +99,7 @@ static bool could_be_gits(const char *name)
 /* @owner starts as a copy of @path, and ends as the directory that makes it a part. */
 static enum part_kind find_kind(const struct view *view, const char *path, mode_t type, char *owner)
 {
-	struct look look = { view, .if_unsure = true };
+	struct look look = { view, .if_unsure = !view->needs_proof };
 	const char *name = path_name(path);
 
 	/* These two count in any directory: core.hooksPath can be relative to any worktree. */
@@ -111,7 +115,7 @@ static enum part_kind find_kind(const struct view *view, const char *path, mode_
 	for (;;) {
 		enum part_kind kind = kind_within(path_name(owner), name, type, streq(owner, path));
 
-		look.if_unsure = could_be_gits(path_name(owner));
+		look.if_unsure = !view->needs_proof && could_be_gits(path_name(owner));
 		if (!path_to_parent(owner))
 			return PART_NONE;
 		if (kind && is_git_folder(&look, owner))

@@ -17,6 +17,7 @@ struct view {
 	const char *from; /* a tree that will be at to */
 	const char *to;
 	const char *git_folder; /* a directory that will be one */
+	bool needs_proof;	/* one that we cannot look into counts as none */
 };
 
 /* What @path is, if it stands for a file of @type. */
@@ -30,6 +31,11 @@ static inline bool part_is_guarded(struct part part)
 
 /* Whether its content decides if such a part is harmless. */
 bool part_is_judged_by_content(enum part_kind kind);
+static inline size_t part_largest(enum part_kind kind)
+{
+	return kind == PART_INDEX ? LARGEST_INDEX : LARGEST_REVIEWED_FILE;
+}
+
 /* Whether a file called @name could be such a part, in some directory. */
 bool name_is_judged_by_content(const char *name);
 

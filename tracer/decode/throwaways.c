@@ -22,10 +22,13 @@ static bool is_kept(const struct throwaways *throwaways, const char *entry)
 
 static char *entry_of(const struct throwaways *throwaways, const char *path)
 {
-	const char *rest = path_after(path, throwaways->tmpdir);
+	FOR_EACH(directory, throwaways->private) {
+		const char *rest = path_after(path, *directory);
 
-	if (rest)
-		return *rest ? g_strndup(path, (size_t)(strchrnul(rest + 1, '/') - path)) : NULL;
+		if (rest)
+			return *rest ? g_strndup(path, (size_t)(strchrnul(rest + 1, '/') - path))
+				     : NULL;
+	}
 	if (!dirs_is_temporary(throwaways->dirs, path) ||
 	    (throwaways->tmp_owners && !tmp_is_claimed_or_free(throwaways->tmp_owners, path)))
 		return NULL;

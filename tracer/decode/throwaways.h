@@ -9,7 +9,7 @@
 
 struct throwaways {
 	const struct dirs *dirs;
-	const char *tmpdir;	       /* the command's, free of symlinks; may be NULL */
+	const char *private[2]; /* the command's TMPDIR and cache, free of symlinks; may be NULL */
 	struct tmp_owners *tmp_owners; /* NULL without a profile, where all of /tmp counts */
 };
 

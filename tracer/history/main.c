@@ -13,9 +13,9 @@
 #include "tracer/transport/wire.h"
 
 enum {
-	MOST_COMMITS = 20000,
 	LARGEST_REFS = 256 << 20,
-	LONGEST_SECONDS = 4, /* for one question; the monitor's patience is longer */
+	SEARCH_SECONDS = 3,  /* for one question */
+	LONGEST_SECONDS = 4, /* should an object be a FIFO */
 	ID_DIGITS = 40,
 };
 
@@ -103,6 +103,7 @@ static bool was_committed(struct history *history, const struct committed_messag
 {
 	g_autoptr(GBytes) content = file_read(question->content, LARGEST_REVIEWED_FILE);
 	g_auto(GStrv) names = g_strsplit(question->path + 1, "/", -1);
+	int64_t deadline = g_get_monotonic_time() + SEARCH_SECONDS * G_TIME_SPAN_SECOND;
 	git_oid blob;
 
 	if (!content ||
@@ -110,7 +111,7 @@ static bool was_committed(struct history *history, const struct committed_messag
 			 GIT_OBJECT_BLOB) < 0 ||
 	    !git_odb_exists(history->objects, &blob))
 		return false;
-	for (guint i = 0; i < MIN(history->commits->len, MOST_COMMITS); i++) {
+	for (guint i = 0; i < history->commits->len && g_get_monotonic_time() < deadline; i++) {
 		git_oid id = g_array_index(history->commits, git_oid, i);
 		g_autoptr(git_tree) tree = tree_of(history, &id);
 

@@ -99,9 +99,10 @@ struct verdict judge_open(const struct judge *judge, const struct call *call)
 struct verdict judge_create(const struct judge *judge, const struct call *call)
 {
 	struct trial trial = { judge, call };
-	enum write_kind write = call->action == ACT_MKDIR     ? WRITE_DIRECTORY
-				: call->action == ACT_SYMLINK ? WRITE_SYMLINK
-							      : WRITE_NAME;
+	enum write_kind write = call->action == ACT_MKDIR ? WRITE_DIRECTORY
+				: call->action == ACT_SYMLINK && !call_is_gits_probe(call)
+					? WRITE_SYMLINK
+					: WRITE_NAME;
 
 	if (was_reached(&trial, &call->at))
 		require(&trial, (struct request){ RULE_WRITE, call->at.path, .write = write },
@@ -112,9 +113,15 @@ struct verdict judge_create(const struct judge *judge, const struct call *call)
 struct verdict judge_unlink(const struct judge *judge, const struct call *call)
 {
 	struct trial trial = { judge, call };
+	const struct program *program = call->caller.program;
 
-	if (was_reached(&trial, &call->at))
-		require_name(&trial, call->at.path, 0, &call->at);
+	/* It is about to write the hook again, which passes only with the same bytes. */
+	if (was_reached(&trial, &call->at) && !require_name(&trial, call->at.path, 0, &call->at) &&
+	    trial.verdict.veto && trial.verdict.outcome == OUTCOME_REFUSE && program &&
+	    program->purpose.renews_hooks) {
+		verdict_clear(&trial.verdict);
+		pretend(&trial, 0);
+	}
 	return trial.verdict;
 }
 

@@ -5,6 +5,7 @@
 #include "agenttrace/common/glob.h"
 #include "tracer/judge/own_objects.h"
 
+#define ABANDONED_AFTER (10 * G_TIME_SPAN_MINUTE)
 #define GUARD(what, steps)                                                                         \
 	{                                                                                          \
 		RULE_WRITE, TARGET_PATH, true, "", .guards = (what), .runs_later = true,           \
@@ -17,10 +18,11 @@ static const struct rule guards[PART_KIND_COUNT] = {
 	[PART_STATUS_HOOK] = GUARD("a hook that git status runs", OR_REMOVE(BY_REVIEW)),
 	[PART_REMOTE] = GUARD("a git remote's address", OR_REMOVE(0)),
 	[PART_SYMLINK] = GUARD("git would write through a symlink there", OR_REMOVE(0)),
-	[PART_DRAFT] = GUARD("another program's draft of its settings", SAVE_BIT(SAVE_DRAFT)),
+	[PART_DRAFT] = GUARD("another program's draft", SAVE_BIT(SAVE_DRAFT)),
 	[PART_SETTINGS] =
 		GUARD("an agent's settings", SAVE_BIT(SAVE_REVIEWED) | SAVE_BIT(SAVE_CHECKOUT)),
 	[PART_CONFIG] = GUARD("git's configuration", OR_REMOVE(BY_REVIEW)),
+	[PART_INDEX] = GUARD("git's index", OR_REMOVE(BY_REVIEW)),
 	[PART_GIT_FILE] = GUARD("where git finds its hooks", OR_REMOVE(BY_REVIEW)),
 	[PART_COMMONDIR] = GUARD("where git finds its hooks", OR_REMOVE(BY_REVIEW)),
 	[PART_WORKTREE] = GUARD("which folder a worktree is", OR_REMOVE(BY_REVIEW)),
@@ -49,35 +51,27 @@ struct decision decide_with_part(const struct policy *policy, struct request req
 	return decide(policy, &request);
 }
 
-static bool changes_nothing(const struct call *call)
+/* One that has lain there for long is what a crash left. */
+static bool is_abandoned(const struct call *call, const struct resolved_path *draft)
 {
-	return call->action == ACT_UTIME ||
-	       (call->action == ACT_CHMOD &&
-		!((call_value(call, 0) ^ call->at.st.st_mode) & ALLPERMS));
+	return call->time - time_of(&draft->st.st_ctim) > ABANDONED_AFTER;
 }
 
 static bool handles_own_draft(const struct call *call, const struct resolved_path *place,
 			      struct own_objects *own)
 {
-	bool makes = call->action == ACT_OPEN && call->op == OP_CREATE && !call_is_tmpfile(call);
-	bool adjusts = call->op == OP_ATTR && call->action != ACT_TRUNCATE;
-
-	return place == &call->at && (makes || adjusts || call->save || call->op == OP_DELETE) &&
-	       (!own || !resolved_path_exists(place) ||
-		own_objects_has_file(own, place->dir, place->name));
-}
-
-static bool is_by_git(const struct call *call)
-{
-	const struct program *program = call->caller.program;
-
-	return program && program->purpose.checks_out && program->purpose.name_is_genuine;
+	if (call->action == ACT_LINK || call_is_exchange(call) || call_is_tmpfile(call) ||
+	    !S_ISREG(call_new_type(call)) || call->action == ACT_MKNOD)
+		return false;
+	return !own || !resolved_path_exists(place) ||
+	       own_objects_has_file(own, place->dir, place->name) ||
+	       (call->op == OP_DELETE && is_abandoned(call, place));
 }
 
 /* Anyone can pass for git, so each file that it changes must be one that can be checked by name. */
 static bool checks_out(const struct call *call)
 {
-	return is_by_git(call) && call->spec && call->action != ACT_LINK &&
+	return call_is_by_git(call) && call->spec && call->action != ACT_LINK &&
 	       call->action != ACT_MKNOD &&
 	       (call->action != ACT_RENAME ||
 		(!S_ISDIR(call->at.st.st_mode) && !call_is_exchange(call)));
@@ -93,9 +87,9 @@ static bool could_pass_review(const struct call *call)
 		return false;
 	if (resolved_path_exists(&call->at))
 		return S_ISREG(call->at.st.st_mode);
-	/* git copies the user's own templates. */
-	return call->has_keys || part_is_judged_by_content(kind) ||
-	       (kind == PART_HOOK && is_by_git(call));
+	/* git copies the user's own templates, and git-lfs has hooks that a pack knows. */
+	return call->has_keys || call->has_twin || part_is_judged_by_content(kind) ||
+	       (kind == PART_HOOK && call_is_by_git(call));
 }
 
 bool call_can_be(const struct call *call, const struct resolved_path *place, enum save_step step,
@@ -103,7 +97,7 @@ bool call_can_be(const struct call *call, const struct resolved_path *place, enu
 {
 	switch (step) {
 	case SAVE_REVIEWED:
-		return changes_nothing(call) ||
+		return call_changes_nothing(call) || call->action == ACT_MKDIR ||
 		       (place == call_destination(call) && call_saves_harmlessly(call));
 	case SAVE_MODE:
 		/* `git init` tries out chmod on its config. Settings that cannot be read would be

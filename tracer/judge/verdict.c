@@ -106,6 +106,9 @@ static struct decision decide_with_saves(struct trial *trial, struct request req
 
 		if (as_step.allowed) {
 			trial->verdict.steps[place == &trial->call->to] = request.save_step;
+			/* Another program may make its draft meanwhile. */
+			trial->verdict.must_be_new |=
+				request.save_step == SAVE_DRAFT && !resolved_path_exists(place);
 			return as_step;
 		}
 	}

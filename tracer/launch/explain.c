@@ -90,8 +90,9 @@ bool trace_explain(const struct policy *policy, enum rule_kind kind, const char 
 		tmp_owners_new(policy->dirs->state, policy->profile->path);
 	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
 	g_autofree char *tmpdir = places_path(places, "$TMP");
+	g_autofree char *cache = places_path(places, "$CACHE");
 	struct decoder decoder = { .is_brokered = true,
-				   .throwaways = { policy->dirs, tmpdir, tmp_owners } };
+				   .throwaways = { policy->dirs, { tmpdir, cache }, tmp_owners } };
 	struct caller caller = stand_in();
 	AUTO_CALL struct call call =
 		call_new(&decoder, &caller, kind == RULE_EXEC ? ACT_EXEC : ACT_OPEN);

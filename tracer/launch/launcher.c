@@ -7,6 +7,8 @@
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/places.h"
+#include "agenttrace/policy/repository.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
 #include "tracer/launch/probe.h"
@@ -81,24 +83,19 @@ static char **list_roles(void)
 	return g_strv_builder_end(list);
 }
 
-/* Under a profile only a private one counts, as the user's own files lie in any other. */
-static char *find_tmpdir(const struct launch *launch)
-{
-	const char *given = g_environ_getenv(launch->environment, "TMPDIR");
-
-	if (!given || *given != '/' ||
-	    (launch->options->policy && streq(given, g_getenv("TMPDIR"))))
-		return NULL;
-	return path_resolve(given, NULL, NULL);
-}
-
 static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 			 const struct child *child, const struct landlock *landlock)
 {
 	const struct trace_options *options = launch->options;
 	g_autofree char *backups =
 		options->keep_nothing ? NULL : record_files_directory(launch->record);
-	g_autofree char *tmpdir = find_tmpdir(launch);
+	const char *profile = options->policy ? options->policy->profile->path : NULL;
+	g_autoptr(Places) places = places_new(options->dirs, profile);
+	/* Under a profile only the private one counts, as the user's own files lie in any other. */
+	g_autofree char *tmpdir =
+		profile ? places_path(places, "$TMP") : path_resolve(g_get_tmp_dir(), NULL, NULL);
+	g_autofree char *cache = places_path(places, "$CACHE");
+	g_autofree char *main_checkout = repository_main_checkout(options->dirs);
 	g_auto(GStrv) roles = list_roles();
 	struct timespec now;
 
@@ -110,8 +107,9 @@ static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 		.dirs = *options->dirs,
 		.record = launch->record,
 		.backups = backups,
-		.profile = options->policy ? options->policy->profile->path : NULL,
-		.tmpdir = tmpdir,
+		.profile = profile,
+		.private = { tmpdir, cache },
+		.main_checkout = main_checkout,
 		.preloads = { g_environ_getenv(launch->environment, "LD_PRELOAD"),
 			      g_environ_getenv(launch->environment, "LD_AUDIT") },
 		.roles = roles,

@@ -147,8 +147,9 @@ static const char *reason_of(struct description *description, const struct call 
 		return verdict->rule ? verdict->rule->reason : verdict->guard;
 	if (review && review->outcome == REVIEW_OBJECTION && *review->text)
 		return description_keep(
-			description, g_strconcat("only harmless settings can be saved, and this ",
-						 review->text, NULL));
+			description,
+			g_strconcat("only what is known to be harmless can be saved, and this ",
+				    review->text, NULL));
 	if (call->stand_in)
 		return description_keep(description,
 					g_strconcat(what, "; what was written is dropped", NULL));

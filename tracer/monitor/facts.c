@@ -172,12 +172,15 @@ static void gather_change(const struct session *session, const struct call *call
 		facts->brings_more = true;
 		return;
 	}
-	facts->part = part.is_free || part.kind == PART_SETTINGS ? PART_NONE : part.kind;
+	facts->part = part.is_free || part.kind == PART_SETTINGS ||
+				      (part.kind == PART_INDEX && verdict->outcome == OUTCOME_ALLOW)
+			      ? PART_NONE
+			      : part.kind;
 	facts->runs_later = veto && veto->runs_later ? veto->guards : part_what(facts->part);
 	facts->is_judged_later =
 		verdict->steps[0] == SAVE_STAGE || (verdict->outcome == OUTCOME_ALLOW && place &&
 						    stock_covers(session, call, verdict, place));
-	facts->is_no_change = verdict->steps[0] == SAVE_REVIEWED && !call->save;
+	facts->is_no_change = call_changes_nothing(call) && verdict->outcome == OUTCOME_ALLOW;
 	if (call->save) {
 		facts->review = call->save->review.outcome;
 		facts->review_text = call->save->review.text;

@@ -115,7 +115,7 @@ static bool keeps_work_tree(struct examination *exam, const char *path, const ch
 static struct review review_content(struct examination *exam, enum part_kind kind, const char *path,
 				    GBytes *before, GBytes *after, bool has_moved)
 {
-	if (kind > PART_CONFIG)
+	if (kind >= PART_GIT_FILE)
 		return after ? review_pointer(exam, kind, path, after)
 			     : objection("cannot be read");
 
@@ -154,18 +154,19 @@ static bool object(struct examination *exam, const char *path, enum part_kind ki
 static bool examine_part(struct examination *exam, const struct moved_name *name,
 			 enum part_kind kind)
 {
-	struct part was = part_at(throwaways_of(exam), &(struct view){ 0 }, name->from, name->type);
+	struct part was = part_at(throwaways_of(exam), &(struct view){ .needs_proof = true },
+				  name->from, name->type);
 	bool is_trusted = was.kind == kind && !was.is_free;
 	bool has_content =
 		S_ISREG(name->type) && (part_is_judged_by_content(kind) || kind == PART_HOOK);
 
-	if (is_trusted &&
-	    (!part_is_judged_by_content(kind) || !has_content || streq(name->from, name->to)))
+	if (is_trusted && (!part_is_judged_by_content(kind) || kind == PART_INDEX || !has_content ||
+			   streq(name->from, name->to)))
 		return true;
 	if (!has_content)
 		return object(exam, name->to, kind, NULL);
 
-	g_autoptr(GBytes) content = file_read_path(name->from, LARGEST_REVIEWED_FILE);
+	g_autoptr(GBytes) content = file_read_path(name->from, part_largest(kind));
 	g_autoptr(GBytes) none = g_bytes_new(NULL, 0);
 	struct review review =
 		review_content(exam, kind, name->to, is_trusted ? content : none, content, true);
@@ -183,7 +184,9 @@ static bool may_stay_closed(const struct examination *exam, const struct moved_n
 {
 	const struct throwaways *throwaways = throwaways_of(exam);
 
-	return !is_throwaway(throwaways, name->from) && !streq(name->to, exam->view.git_folder) &&
+	return !is_throwaway(throwaways, name->from) &&
+	       !stock_would_gain(exam->session, name->from, name->to) &&
+	       !streq(name->to, exam->view.git_folder) &&
 	       !part_at(throwaways, &exam->view, name->to, S_IFREG).kind &&
 	       !part_at(throwaways, &exam->view, name->to, S_IFLNK).kind;
 }
@@ -232,14 +235,14 @@ static void examine_move(struct examination *exam, const struct call *call,
 		       (struct view){ from->path, to->path, call->new_git_folder });
 }
 
-static GBytes *content_of(const struct resolved_path *place)
+static GBytes *content_of(const struct resolved_path *place, size_t limit)
 {
 	if (place->error == ENOENT)
 		return g_bytes_new(NULL, 0);
 
 	AUTO_CLOSE int file = image_open(place);
 
-	return file < 0 ? NULL : file_read(file, LARGEST_REVIEWED_FILE);
+	return file < 0 ? NULL : file_read(file, limit);
 }
 
 static bool is_a_save(const struct session *session, const struct call *call)
@@ -249,6 +252,9 @@ static bool is_a_save(const struct session *session, const struct call *call)
 	if (call->action != ACT_RENAME || (call->flags & ~RENAME_NOREPLACE) ||
 	    !S_ISREG(call->at.st.st_mode))
 		return call->action == ACT_CLOSED;
+	if (call->parts[1].kind == PART_DRAFT ||
+	    (call->parts[1].kind == PART_INDEX && !session->policy))
+		return false;
 	return call->has_keys || part_is_guarded(call->parts[1]) ||
 	       (path_is_within(path, session->setup->dirs.project) &&
 		session_is_sensitive(session, SENSITIVE_RUNS_LATER, path));
@@ -258,20 +264,26 @@ static void examine_save(struct examination *exam, struct call *call)
 {
 	const struct resolved_path *file = call_destination(call);
 	const struct stand_in *stand_in = call->stand_in;
-	g_autoptr(GBytes) before = content_of(file);
+	enum part_kind kind = call->parts[file == &call->to].kind;
+	size_t limit = part_largest(kind);
+	/* An index is judged by itself, and git must get a new time for it. */
+	bool is_new =
+		kind == PART_INDEX || !resolved_path_exists(file) || (stand_in && stand_in->is_new);
+	g_autoptr(GBytes) before =
+		kind == PART_INDEX ? g_bytes_new(NULL, 0) : content_of(file, limit);
 	struct save *save = call->save = g_new0(struct save, 1);
-	struct stat st = call->at.st;
 
+	save->st = call->at.st;
 	if (stand_in)
-		fstat(stand_in->content, &st);
-	save->content = stand_in ? file_read(stand_in->content, LARGEST_REVIEWED_FILE)
-				 : content_of(&call->at);
-	save->mode = st.st_mode;
-	save->is_same = before && save->content && g_bytes_equal(before, save->content) &&
-			resolved_path_exists(file) && !(stand_in && stand_in->is_new);
-	save->review = save->is_same ? (struct review){ REVIEW_HARMLESS }
-				     : review_content(exam, call->parts[file == &call->to].kind,
-						      file->path, before, save->content, false);
+		fstat(stand_in->content, &save->st);
+	save->content =
+		stand_in ? file_read(stand_in->content, limit) : content_of(&call->at, limit);
+	save->is_same = !is_new && before && save->content && g_bytes_equal(before, save->content);
+	if (save->is_same || (is_new && !kind && save->content &&
+			      stock_has_twin(exam->session, file->path, save->content)))
+		save->review.outcome = REVIEW_HARMLESS;
+	else
+		save->review = review_content(exam, kind, file->path, before, save->content, false);
 }
 
 void intake_prepare(const struct session *session, struct call *call)
@@ -283,6 +295,10 @@ void intake_prepare(const struct session *session, struct call *call)
 	const struct resolved_path *place = call_destination(call);
 
 	call->has_keys = place && session_is_sensitive(session, SENSITIVE_SAVED, place->path);
+	call->has_twin = place && call->op == OP_CREATE && session->policy &&
+			 !call->parts[0].kind &&
+			 session_is_sensitive(session, SENSITIVE_RUNS_LATER, place->path) &&
+			 stock_has_twin(session, place->path, NULL);
 	/* Settings in any directory can be written in place, by tar too, and are checked at the
 	 * end. */
 	if (call->has_keys && call->action == ACT_RENAME && !call->parts[1].kind &&

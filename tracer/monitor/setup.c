@@ -145,7 +145,8 @@ int setup_finish(struct session *session, struct error *err)
 	session->backup = backup_new(session);
 	session->stock = stock_new();
 	make_judge_and_broker(session);
-	session->decoder.throwaways =
-		(struct throwaways){ &setup->dirs, setup->tmpdir, session->judge.tmp_owners };
+	session->decoder.throwaways = (struct throwaways){
+		&setup->dirs, { setup->private[0], setup -> private[1] }, session->judge.tmp_owners
+	};
 	return setup->ask_seconds ? asker_new(session->policy, setup, &session->asker, err) : 0;
 }

@@ -10,6 +10,8 @@
 
 enum {
 	PATIENCE_SECONDS = 4,
+	SHA1_BYTES = 20,
+	SHA256_BYTES = 32,
 };
 
 struct reviewer {
@@ -17,6 +19,7 @@ struct reviewer {
 	const struct sensitive_set *sensitive;
 	char *projects[4];     /* what an agent may call this project */
 	GHashTable *templates; /* the name of a hook -> GBytes */
+	bool has_sha256;
 	GMutex lock;
 	int history;
 };
@@ -31,19 +34,18 @@ static void add_template(const char *path, void *templates)
 }
 
 /* In a linked worktree, agents note their trust for the main checkout. */
-static void find_projects(struct reviewer *reviewer)
+static void look_at_project(struct reviewer *reviewer)
 {
 	const struct session_info *info = reviewer->info;
-	AUTO_REPOSITORY struct repository repository = repository_find(&info->dirs);
+	AUTO_REPOSITORY struct repository repository = repository_of(&info->dirs);
+	g_autofree char *format = repository_setting(repository.common, "extensions.objectformat");
 	char **next = reviewer->projects;
 
-	if (!info->dirs.project)
-		return;
+	reviewer->has_sha256 = streq(format, "sha256");
 	*next++ = info->dirs.project;
 	if (path_is_within(info->cwd ?: "", info->dirs.project))
 		*next++ = info->cwd;
-	if (repository.common && streq(path_name(repository.common), ".git"))
-		*next = g_path_get_dirname(repository.common);
+	*next = repository_main_checkout(&info->dirs);
 }
 
 struct reviewer *reviewer_new(const struct session_message *session,
@@ -58,7 +60,8 @@ struct reviewer *reviewer_new(const struct session_message *session,
 	*reviewer = (struct reviewer){ &session->info, sensitive,
 				       .templates = string_table_new((GDestroyNotify)g_bytes_unref),
 				       .history = session->history };
-	find_projects(reviewer);
+	if (session->info.dirs.project)
+		look_at_project(reviewer);
 	FOR_EACH_PTR(const char, glob, hooks)
 		glob_expand(glob, add_template, reviewer->templates);
 	/* The command must not start before the refs have been noted. */
@@ -86,6 +89,19 @@ static struct settings_file file_of(const struct reviewer *reviewer,
 	return (struct settings_file){ 0 };
 }
 
+/* One file can be an index for both kinds of hash, with other paths. So no session may choose the
+ * kind. */
+static struct review review_index(const struct reviewer *reviewer, int file)
+{
+	g_autoptr(GBytes) index = file_read(file, LARGEST_INDEX);
+
+	if (index && (git_index_is_harmless(index, SHA1_BYTES) ||
+		      (reviewer->has_sha256 && git_index_is_harmless(index, SHA256_BYTES))))
+		return (struct review){ REVIEW_HARMLESS };
+	return (struct review){ REVIEW_OBJECTION,
+				"has a path outside its work tree, or cannot be read" };
+}
+
 static struct review compare(const struct reviewer *reviewer, const struct save_message *save)
 {
 	g_autoptr(GBytes) before = file_read(save->before, LARGEST_REVIEWED_FILE);
@@ -99,6 +115,10 @@ static struct review compare(const struct reviewer *reviewer, const struct save_
 		return (struct review){ REVIEW_OBJECTION,
 					"cannot be read, or has more than 32 MiB" };
 	if (template && g_bytes_equal(template, after) && !g_bytes_get_size(before))
+		return (struct review){ REVIEW_HARMLESS };
+	if (save->part == PART_HOOK && !g_bytes_get_size(before) &&
+	    settings_review(&(struct settings_file){ "git-hook", "lines" }, before, after)
+			    .outcome == REVIEW_HARMLESS)
 		return (struct review){ REVIEW_HARMLESS };
 	return file.keys ? settings_review(&file, before, after)
 			 : (struct review){ REVIEW_OBJECTION };
@@ -175,6 +195,8 @@ static void take_stock(struct reviewer *reviewer, const struct save_message *sav
 struct review reviewer_review(struct reviewer *reviewer, const struct save_message *save,
 			      struct findings *findings)
 {
+	if (save->part == PART_INDEX)
+		return review_index(reviewer, save->after);
 	if (!save->is_final)
 		return compare(reviewer, save);
 	take_stock(reviewer, save, findings);

@@ -47,7 +47,8 @@ static bool sets_git_command(char *const *roles, char *const *argv)
 struct purpose purpose_of(char *const *roles, const char *name, char *const *argv)
 {
 	struct purpose purpose = { .downloads = find_role(roles, "downloader=", name),
-				   .checks_out = find_role(roles, "checks-out=", name) };
+				   .checks_out = find_role(roles, "checks-out=", name),
+				   .renews_hooks = find_role(roles, "renews-hooks=", name) };
 	const char *inline_options = find_role(roles, "interpreter=", name);
 
 	if (!argv || !*argv)

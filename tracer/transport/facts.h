@@ -10,6 +10,7 @@ struct purpose {
 	bool name_is_genuine; /* it was installed under that name before the session */
 	bool downloads;
 	bool checks_out;       /* it is git */
+	bool renews_hooks;     /* by removing each first */
 	bool sets_git_command; /* git config, with a key whose value git runs */
 	bool runs_stdin;       /* an interpreter that takes its program from stdin */
 	char *script;	       /* an interpreter's program, as its arguments spell it */
@@ -46,12 +47,13 @@ enum part_kind {
 	PART_STATUS_HOOK, /* `git status` runs it */
 	PART_REMOTE,	  /* the old way to give a remote its URL */
 	PART_SYMLINK,	  /* git would write through it */
-	PART_DRAFT,	  /* of a configuration */
+	PART_DRAFT,	  /* of a configuration or an index */
 	PART_SETTINGS,	  /* an agent's, in some directory, being replaced */
 
 	/* These are judged by their content. */
 	PART_CONFIG,
-	PART_GIT_FILE,
+	PART_INDEX,
+	PART_GIT_FILE, /* from here on they hold only a path or a few */
 	PART_COMMONDIR,
 	PART_WORKTREE, /* where a linked one is */
 	PART_ALTERNATES,

@@ -91,11 +91,13 @@ struct setup_message {
 	const char *record;
 	const char *backups; /* the directory for them; NULL if none are kept */
 	const char *profile;
-	const char *tmpdir; /* in which the command's repositories are throwaway; may be NULL */
-	const char *preloads[2]; /* LD_PRELOAD and LD_AUDIT, as the user set them */
-	char **roles;		 /* "ROLE=PATTERN", from the packs; see purpose.h */
-	int64_t began;		 /* by the clock that stamps files, which lags */
-	dev_t terminals[4];	 /* of stdin, stdout and stderr, and the controlling one */
+	const char
+		*private[2]; /* the command's TMPDIR and cache, which are throwaway; may be NULL */
+	const char *main_checkout; /* if the project is a linked worktree; else NULL */
+	const char *preloads[2];   /* LD_PRELOAD and LD_AUDIT, as the user set them */
+	char **roles;		   /* "ROLE=PATTERN", from the packs; see purpose.h */
+	int64_t began;		   /* by the clock that stamps files, which lags */
+	dev_t terminals[4];	   /* of stdin, stdout and stderr, and the controlling one */
 
 	bool ignores_case;
 	int landlock_abi; /* 0 if the command is under no ruleset */

@@ -30,8 +30,8 @@ bool packs_name_has_role(const char *name, const char *role);
 /* The words of all "names ROLE" lines, to g_strfreev(). */
 char **packs_names(const char *role);
 
-/* The regular expression that finds the commands in settings of @format, or NULL. */
-const char *packs_commands_in(const char *format);
+/* The "commands" line for settings of @format, or NULL. */
+const struct fact *packs_commands_in(const char *format);
 /* The pattern for the drafts of @file, by the @suffix of its "saves" line. */
 char *packs_draft_of(const char *file, const char *suffix);
 

@@ -19,6 +19,10 @@ struct repository repository_of(const struct dirs *dirs);
 void repository_clear(struct repository *repository);
 #define AUTO_REPOSITORY __attribute__((cleanup(repository_clear)))
 
+/* The work tree that the project is a linked worktree of, to g_free(); or NULL. */
+char *repository_main_checkout(const struct dirs *dirs);
+/* The last value of @key in the configuration of the git folder @folder, to g_free(); or NULL. */
+char *repository_setting(const char *folder, const char *key);
 /* What core.worktree names in the git folder @folder, to g_free(); or NULL. */
 char *repository_work_tree(const char *folder);
 /* Calls @visit with the git folder of each submodule of @folder, at any depth. */

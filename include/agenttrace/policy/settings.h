@@ -15,3 +15,6 @@ struct settings_file {
 
 /* Empty content stands for no file too. */
 struct review settings_review(const struct settings_file *file, GBytes *before, GBytes *after);
+
+/* Whether each path in that index of git's stays in its work tree, and out of any .git. */
+bool git_index_is_harmless(GBytes *content, size_t hash_bytes);

@@ -5,6 +5,7 @@
 
 enum {
 	LARGEST_REVIEWED_FILE = 32 << 20,
+	LARGEST_INDEX = 1 << 30,
 };
 
 /* In the order of their weight. */
