@@ -6,6 +6,7 @@
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/project.h"
 #include "agenttrace/policy/secrets.h"
+#include "policy/bind_guards.h"
 #include "policy/bind_packs.h"
 #include "policy/symlinks.h"
 

@@ -107,7 +107,7 @@ load repository
 	printf '#!/bin/sh\ngit add a/1\n' | install /dev/stdin .git/hooks/pre-commit
 	works 'git add -N .; git add .; git update-index --index-version 4; date >a/2; git -c index.threads=4 add .; git commit -qm a
 		git update-index --untracked-cache --split-index; date >a/1; git commit -qam b; git update-index --no-split-index
-		git sparse-checkout set --sparse-index none; git sparse-checkout disable; cp -r .git copy'
+		git sparse-checkout set --sparse-index none; git sparse-checkout disable; cp .git/index i; cat i >.git/index'
 	touch .git/index.lock
 	run ! session 'rm .git/index.lock'
 }

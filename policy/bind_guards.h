@@ -1,0 +1,13 @@
+/* Binding the guards of all packs to one launch. They hold whatever the profile uses. */
+#pragma once
+
+#include "agenttrace/policy/places.h"
+#include "agenttrace/policy/policy.h"
+
+void policy_bind_guards(struct policy *policy, struct places *places);
+/* Those on the files of "saves" lines. */
+void policy_guard_saved(struct policy *policy, struct places *places);
+/* Those of "frozen" lines. */
+void policy_bind_frozen(struct policy *policy, struct places *places);
+/* Those for other projects, within the trees that the profile's own lines allow. */
+void policy_guard_other_projects(struct policy *policy);
