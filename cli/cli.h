@@ -85,4 +85,6 @@ void cli_say_some(const GPtrArray *lines, guint most, const char *rest_is_in);
 int cli_trace(const struct trace_options *options, struct trace_outcome *outcome,
 	      struct record **ret);
 void cli_summarise(struct record *record, const struct trace_outcome *outcome, int64_t probes);
+/* Names the variables that the command does not get, if any. */
+void cli_say_withheld(const struct policy *policy, const char *verb);
 void cli_warn_of_sandbox(char *const *command);

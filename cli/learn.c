@@ -13,12 +13,14 @@ static char *project;
 static gboolean no_copies;
 static gboolean from;
 static gboolean exact;
+static gboolean unconfined;
 
 static const GOptionEntry options[] = {
 	OPTION_PROFILE(&profile),
 	OPTION_PROJECT(&project),
 	OPTION_NO_COPIES(&no_copies),
 	OPTION_FLAG("exact", 0, &exact, "Give an agent no toolchain that it did not use"),
+	OPTION_FLAG("unconfined", 0, &unconfined, "Guard nothing: not even secrets"),
 	OPTION_FLAG("from", 0, &from, "Learn from the sessions named, and run no command"),
 	{ 0 },
 };
@@ -136,13 +138,21 @@ static int learn_from_sessions(char **sessions)
 
 static void announce(const struct trace_options *trace)
 {
-	say("learning: %s is not confined, and can do whatever you can",
+	if (unconfined) {
+		say("learning: %s is not confined, and can do whatever you can",
+		    path_name(*trace->command));
+		return;
+	}
+	say("learning: secrets, start-up files and ways out are guarded, but %s is not confined: it can do the rest "
+	    "of what you can, and could get past the guards if it tried",
 	    path_name(*trace->command));
+	cli_say_withheld(trace->policy, "withheld");
 }
 
 static int run(char **command)
 {
 	AUTO_DIRS struct dirs dirs = { 0 };
+	g_autoptr(Profile) assumed = NULL;
 	g_autoptr(Record) record = NULL;
 	g_autofree char *path = NULL;
 	struct trace_outcome outcome;
@@ -154,12 +164,22 @@ static int run(char **command)
 		return cli_usage("give the command to learn, as in: agenttrace learn -- claude");
 	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_find_profile(profile, command, &path, &err) < 0 ||
-	    check_profile(path, &dirs, &err) < 0)
+	    check_profile(path, &dirs, &err) < 0 ||
+	    learn_prepare(path, &dirs, command, &assumed, &err) < 0)
 		return cli_fail(&err);
 
-	struct trace_options trace = {
-		TRACE_LEARN, command, &dirs, path, .announce = announce, .keep_nothing = no_copies
-	};
+	g_autoptr(Policy) policy = unconfined ? NULL : policy_new(assumed, &dirs);
+	struct trace_options trace = { unconfined ? TRACE_LEARN_UNCONFINED : TRACE_LEARN,
+				       command,
+				       &dirs,
+				       path,
+				       policy,
+				       announce,
+				       .keep_nothing = no_copies };
+
+	if (policy)
+		policy_open_up(policy);
+
 	int status = cli_trace(&trace, &outcome, &record);
 
 	if (status)
@@ -172,7 +192,7 @@ static int run(char **command)
 const struct command command_learn = {
 	.name = "learn",
 	.operands = "-- COMMAND... | --from SESSION...",
-	.summary = "Run a command unconfined, and create its profile or add to it",
+	.summary = "Run a command with guards only, and create its profile or add to it",
 	.examples = "  agenttrace learn -- claude\n"
 		    "  agenttrace learn -p build -- make test\n"
 		    "  agenttrace learn -p build --from 20270104-0915",

@@ -2,6 +2,7 @@
 
 #include "agenttrace/common/text.h"
 #include "agenttrace/learner/learner.h"
+#include "agenttrace/policy/agents.h"
 #include "cli/cli.h"
 
 enum {
@@ -28,9 +29,6 @@ static const GOptionEntry options[] = {
 
 static void announce(const struct trace_options *trace)
 {
-	g_auto(GStrv) names = policy_withheld_variables(trace->policy, environ);
-	g_autofree char *list = g_strjoinv(", ", names);
-
 	if (dry_run)
 		say("dry run: the command is not confined");
 	if (ask)
@@ -38,8 +36,7 @@ static void announce(const struct trace_options *trace)
 	if (!trace->dirs->project)
 		say("this folder is too wide to be $PROJECT, so those rules grant nothing; "
 		    "start in a project, or give --project");
-	if (*names)
-		say("%s without an env rule: %s", dry_run ? "would be withheld" : "withheld", list);
+	cli_say_withheld(trace->policy, dry_run ? "would be withheld" : "withheld");
 }
 
 static void list_refusals(const struct refusals *refusals, char *const *command)
@@ -69,6 +66,45 @@ static void list_refusals(const struct refusals *refusals, char *const *command)
 		cli_warn_of_sandbox(command);
 }
 
+/* A known agent's packs are nearly all that it needs, so it is enough to see it start. */
+static int offer_first_profile(char *path, char *const *command, struct error *err)
+{
+	g_autofree char *name = command_name(command);
+
+	if (!agent_find(name) || g_file_test(path, G_FILE_TEST_EXISTS))
+		return 0;
+
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_autofree char *question = g_strdup_printf(
+		"There is no profile for %s yet. Start one from its packs and your toolchains'?",
+		name);
+
+	for (char *const *word = command; word <= command_word(command); word++)
+		g_strv_builder_add(words, *word);
+	g_strv_builder_add(words, "--version");
+
+	g_auto(GStrv) start = g_strv_builder_end(words);
+	g_autofree char *line = cli_command_line(start);
+	g_autofree char *option = cli_profile_option(path, command);
+
+	/* Anything else on stdin is meant for the agent. */
+	if (!isatty(STDIN_FILENO) || !cli_confirm(question)) {
+		error_set(err, -ENOENT, "there is no profile %s", path);
+		return error_hint(err, -ENOENT,
+				  "start one from its packs: agenttrace learn%s -- %s", option,
+				  line);
+	}
+	g_strv_builder_addv(words,
+			    (const char *[]){ "/proc/self/exe", "learn", "-p", path, "--", NULL });
+	g_strv_builder_addv(words, (const char **)start);
+
+	g_auto(GStrv) learning = g_strv_builder_end(words);
+
+	g_spawn_sync(NULL, learning, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, NULL, NULL,
+		     NULL);
+	return 0;
+}
+
 static int run(char **command)
 {
 	AUTO_REFUSALS struct refusals refusals = { 0 };
@@ -88,6 +124,7 @@ static int run(char **command)
 		return cli_usage("--ask-timeout takes 1 to 86400 seconds");
 	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_find_profile(given_profile, command, &path, &err) < 0 ||
+	    offer_first_profile(path, command, &err) < 0 ||
 	    cli_load_profile(path, &dirs, command, &profile, &err) < 0)
 		return cli_fail(&err);
 

@@ -85,6 +85,15 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome, i
 	    serious ? "; see: agenttrace report" : "");
 }
 
+void cli_say_withheld(const struct policy *policy, const char *verb)
+{
+	g_auto(GStrv) names = policy_withheld_variables(policy, environ);
+	g_autofree char *list = g_strjoinv(", ", names);
+
+	if (*names)
+		say("%s without an env rule: %s", verb, list);
+}
+
 void cli_warn_of_sandbox(char *const *command)
 {
 	g_autofree char *name = command_name(command);

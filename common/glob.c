@@ -24,6 +24,10 @@ static bool name_matches(const char *glob, const char *name)
 		if (*glob == '*') {
 			retry_glob = ++glob;
 			retry_name = name;
+		} else if (literal != glob && *literal == '?') {
+			glob += strlen(GLOB_ONE_CHARACTER);
+			while ((*++name & 0xc0) == 0x80)
+				;
 		} else if (*literal == *name) {
 			glob = literal + 1;
 			name++;
@@ -88,7 +92,7 @@ bool glob_is_tree(const char *glob)
 
 static const char *first_star(const char *glob)
 {
-	for (; *glob && *glob != '*'; glob++)
+	for (; *glob && *glob != '*' && !(glob[0] == '\\' && glob[1] == '?'); glob++)
 		glob += glob[0] == '\\' && glob[1];
 	return glob;
 }

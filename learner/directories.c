@@ -1,9 +1,12 @@
 #include "learner/directories.h"
 
+#include <fts.h>
+
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 
 enum {
+	MOST_FILES_LOOKED_AT = 1000,
 	FEWEST_FILES_FOR_TREE = 12,
 };
 
@@ -151,4 +154,29 @@ static int count_if_all_read(struct widener *w, const char *directory)
 bool directory_was_read_whole(struct widener *w, const char *directory)
 {
 	return fact(w, 'r', directory, count_if_all_read) > FEWEST_FILES_FOR_TREE;
+}
+
+static int files_first(const FTSENT **a, const FTSENT **b)
+{
+	return ((*a)->fts_info == FTS_D) - ((*b)->fts_info == FTS_D);
+}
+
+void directory_each_unguarded(const struct widener *w, char *directory, enum rule_kind kind,
+			      bool (*visit)(const char *path, const struct stat *st, void *data),
+			      void *data)
+{
+	FTS *tree =
+		fts_open((char *[]){ directory, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, files_first);
+	int count = 0;
+
+	for (const FTSENT *entry;
+	     tree && count < MOST_FILES_LOOKED_AT && (entry = fts_read(tree));) {
+		if (entry->fts_info != FTS_F || policy_guard_on(w->policy, kind, entry->fts_path))
+			continue;
+		count++;
+		if (!visit(entry->fts_path, entry->fts_statp, data))
+			break;
+	}
+	if (tree)
+		fts_close(tree);
 }

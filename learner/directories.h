@@ -21,3 +21,8 @@ bool directory_is_other_software(struct widener *w, const char *directory);
 bool directory_is_state(struct widener *w, const char *directory);
 bool directory_was_created(struct widener *w, const char *directory);
 bool directory_was_read_whole(struct widener *w, const char *directory);
+
+/* Visits the first files in @directory that a rule on it would open, until @visit returns false. */
+void directory_each_unguarded(const struct widener *w, char *directory, enum rule_kind kind,
+			      bool (*visit)(const char *path, const struct stat *st, void *data),
+			      void *data);

@@ -23,6 +23,7 @@ struct draft {
 	GPtrArray *proposals;
 	GHashTable *by_line;
 	GPtrArray *own_secrets;
+	const char *command; /* the name of the one that is being learned, or NULL */
 	const char *only_in; /* the project that the rules are for, as a pattern; or NULL */
 	struct tmp_owners *tmp_owners;
 	bool from_refusals; /* the user asked for these, even if they had commented them out */
@@ -42,9 +43,7 @@ void draft_add_usage(struct draft *draft);
 void draft_add_registries(struct draft *draft, const GPtrArray *packs);
 /* Drops the proposals that others cover. */
 void draft_reduce(struct draft *draft);
-/*
- * Adds the symlinks, and the denials for installed software, that the remaining proposals call for.
- */
+/* Adds the symlinks and the denials that the remaining proposals call for. */
 void draft_complete(struct draft *draft);
 
 /* Adds the proposals that @edit does not mention yet, and drops the others. */

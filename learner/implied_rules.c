@@ -2,7 +2,13 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/policy/secrets.h"
+#include "learner/directories.h"
 #include "learner/draft.h"
+
+enum {
+	LARGEST_SEARCHED_FILE = 64 << 10,
+};
 
 static void note_carrier(const void *value, void *found)
 {
@@ -70,6 +76,47 @@ static void keep_software_read_only(struct draft *draft, const struct glob_index
 			  "installed software");
 }
 
+struct search {
+	struct draft *draft;
+	bool is_commands_own;
+};
+
+static bool deny_if_secret(const char *path, const struct stat *st, void *data)
+{
+	const struct search *search = data;
+	struct draft *draft = search->draft;
+	const struct use *use = usage_find(draft->widener->usage, path);
+
+	if (st->st_size > LARGEST_SEARCHED_FILE || (use && use->created) ||
+	    path_is_within(path, draft->widener->dirs->project) ||
+	    draft_decide(draft, RULE_READ, path).rule || !secrets_are_in_file(path))
+		return true;
+
+	g_autofree char *glob = glob_quote(path);
+	g_autofree char *brief = dirs_abbreviate_glob(draft->widener->dirs, glob);
+
+	if (search->is_commands_own)
+		g_ptr_array_add(draft->own_secrets, g_steal_pointer(&brief));
+	else
+		draft_add(draft, SECTION_GUARDS, RULE_READ, true, brief,
+			  "it holds what looks like a password or a token");
+	return true;
+}
+
+/* For the tools that no pack knows. A command keeps what is in a folder of its own name. */
+static void keep_secrets_out(struct draft *draft, const struct proposal *proposal)
+{
+	g_autofree char *base = glob_base(proposal->glob, NULL);
+	const char *name = path_name(base);
+
+	if (draft->command && glob_is_tree(proposal->glob) &&
+	    path_is_within(base, draft->widener->dirs->home) &&
+	    (proposal->section == SECTION_STATE || proposal->section == SECTION_FILES))
+		directory_each_unguarded(
+			draft->widener, base, RULE_READ, deny_if_secret,
+			&(struct search){ draft, streq(name + (*name == '.'), draft->command) });
+}
+
 void draft_complete(struct draft *draft)
 {
 	struct glob_index *index = draft_index_allowing(draft);
@@ -80,8 +127,10 @@ void draft_complete(struct draft *draft)
 
 		if (!proposal->dropped && proposal->section != SECTION_LEFT_OUT)
 			add_symlinks(draft, index, proposal);
-		if (proposal_allows_paths(proposal))
+		if (proposal_allows_paths(proposal)) {
 			keep_software_read_only(draft, index, proposal);
+			keep_secrets_out(draft, proposal);
+		}
 	}
 	glob_index_free(index);
 }

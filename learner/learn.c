@@ -15,7 +15,8 @@ struct reading {
 	const char *profile; /* as named, and past symlinks */
 	char *real_profile;
 	int64_t events;
-	char *tampering; /* the first call that changed it */
+	bool was_guarded; /* a refusal was a guard's, and not for want of a rule */
+	char *tampering;  /* the first call that changed it */
 };
 
 static bool reaches_profile(const struct reading *reading, const struct event *event,
@@ -33,8 +34,12 @@ static void read_event(const struct event *event, void *data)
 	struct reading *reading = data;
 
 	progress_show("learning", event->seq, reading->events);
-	if (!probes_match(reading->probes, event))
-		usage_add_event(event, reading->usage);
+	if (!probes_match(reading->probes, event)) {
+		if (event->verdict == VERDICT_DENY && reading->was_guarded)
+			usage_add_turned_away(reading->usage, event);
+		else
+			usage_add_event(event, reading->usage);
+	}
 	if (op_changes_files(event->op) && event_succeeded(event) && !reading->tampering &&
 	    (reaches_profile(reading, event, event->path) ||
 	     reaches_profile(reading, event, event->new_path)))
@@ -45,8 +50,12 @@ static int read_usage(struct record *record, const char *path, struct usage *usa
 		      struct error *err)
 {
 	g_autofree char *real = path_resolve(path, NULL, NULL);
-	struct reading reading = { usage, probes_new(&record_info(record)->dirs), path, real,
-				   record_info(record)->events };
+	struct reading reading = { usage,
+				   probes_new(&record_info(record)->dirs),
+				   path,
+				   real,
+				   record_info(record)->events,
+				   streq(record_info(record)->mode, "learn") };
 	int r = record_each_event(record, read_event, &reading, err);
 	g_autofree char *tampering = reading.tampering;
 
@@ -60,12 +69,19 @@ static int read_usage(struct record *record, const char *path, struct usage *usa
 	return error_hint(err, -EPERM, "read the profile, and remove what you did not put there");
 }
 
+/* What the names of a command's own variables start with. */
+static char *own_prefix(const char *command)
+{
+	g_autofree char *upper = g_ascii_strup(command, -1);
+
+	return g_strconcat(g_strcanon(upper, G_CSET_A_2_Z G_CSET_DIGITS, '_'), "_", NULL);
+}
+
 /* Reading a variable takes no system call, so the record cannot show it. Go by their names. */
 static void add_variables(struct draft *draft, const struct session_info *session,
 			  const char *command)
 {
-	g_autofree char *upper = g_ascii_strup(command, -1);
-	g_autofree char *prefix = g_strconcat(g_strdelimit(upper, "-.", '_'), "_", NULL);
+	g_autofree char *prefix = own_prefix(command);
 
 	for (char **name = session->secret_variables; *name; name++) {
 		const struct rule *rule =
@@ -177,6 +193,7 @@ int learn_from(struct record *record, const char *path, bool is_exact, struct le
 	g_autoptr(Widener) widener = widener_new(session, usage, policy);
 	g_autoptr(Draft) draft = draft_new(widener);
 
+	draft->command = command;
 	if (agent && !is_exact)
 		draft_add_registries(draft, chosen);
 	draft_add_usage(draft);
@@ -189,6 +206,22 @@ int learn_from(struct record *record, const char *path, bool is_exact, struct le
 		return r;
 	summarise(draft, chosen, profile_edit_is_new(edit), ret);
 	return 0;
+}
+
+int learn_prepare(const char *path, const struct dirs *dirs, char *const *argv,
+		  struct profile **ret, struct error *err)
+{
+	g_autofree char *command = command_name(argv);
+	g_autofree char *prefix = own_prefix(command);
+	g_autofree char *variables = g_strconcat("env ", prefix, "*", NULL);
+	g_autoptr(ProfileEdit) edit = NULL;
+	int r = profile_edit_open(path, &edit, err);
+
+	if (r < 0)
+		return r;
+	toolchains_assume(dirs, agent_find(command), edit);
+	profile_edit_add(edit, section_headings[SECTION_ENVIRONMENT], variables, "");
+	return profile_edit_result(edit, ret, err);
 }
 
 void lesson_clear(struct lesson *lesson)

@@ -42,6 +42,9 @@ struct widened widen_socket(struct widener *w, const struct use *use, enum rule_
 
 	if (row && need == RULE_CONNECT)
 		return widened_leave_out(rule, "a way out: ", row->what);
+	if (need == RULE_CONNECT && !sensitive_find(w->sensitive, SENSITIVE_SERVICE, use->path))
+		return widened_leave_out(
+			rule, "perhaps a way out: ", "its server is outside the sandbox");
 	/*
 	 * An abstract socket's name tends to end in a pid or a random part, so keep only its start.
 	 */

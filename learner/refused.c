@@ -3,8 +3,6 @@
  * it: to cure it in one round, a rule takes in the tree. But the command chooses what gets refused,
  * so there are trees that it is never offered.
  */
-#include <fts.h>
-
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
@@ -13,10 +11,6 @@
 #include "learner/directories.h"
 #include "learner/toolchains.h"
 #include "learner/widen.h"
-
-enum {
-	MOST_FILES_LOOKED_AT = 300,
-};
 
 static bool is_personal(struct widener *w, const char *directory)
 {
@@ -80,26 +74,29 @@ static bool changes_another_project(struct widener *w, const char *path)
 	return project || glob_match("/**/.git/**", path);
 }
 
-/* What is worth a warning among the first files that a rule on an application's directory opens. */
+struct danger {
+	enum rule_kind kind;
+	const char *why;
+};
+
+static bool note_danger(const char *path, const struct stat *st, void *data)
+{
+	struct danger *danger = data;
+
+	if (danger->kind == RULE_WRITE && (st->st_mode & S_IXUSR))
+		danger->why = "it could change a program that you run later";
+	else if (secrets_are_in_file(path))
+		danger->why = "a file there holds what looks like a password or a token";
+	return !danger->why;
+}
+
+/* What is worth a warning among the files that a rule on an application's directory opens. */
 static const char *danger_in(const struct widener *w, char *directory, enum rule_kind kind)
 {
-	FTS *tree = fts_open((char *[]){ directory, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-	const char *danger = NULL;
-	int count = 0;
+	struct danger danger = { kind };
 
-	for (const FTSENT *entry;
-	     tree && !danger && count < MOST_FILES_LOOKED_AT && (entry = fts_read(tree));) {
-		if (entry->fts_info != FTS_F || policy_guard_on(w->policy, kind, entry->fts_path))
-			continue;
-		count++;
-		if (kind == RULE_WRITE && (entry->fts_statp->st_mode & S_IXUSR))
-			danger = "it could change a program that you run later";
-		else if (secrets_are_in_file(entry->fts_path))
-			danger = "a file there holds what looks like a password or a token";
-	}
-	if (tree)
-		fts_close(tree);
-	return danger;
+	directory_each_unguarded(w, directory, kind, note_danger, &danger);
+	return danger.why;
 }
 
 /* Why a rule with the fixed part @base must not be added unasked, or NULL. */

@@ -105,20 +105,68 @@ static void choose(const struct choosing *choosing, const struct pack *pack)
 	g_ptr_array_add(choosing->chosen, (void *)pack);
 }
 
+/* The pack whose variable led the command to @path, in the private cache. */
+static const struct pack *pointing_to(struct places *places, const char *path)
+{
+	const GPtrArray *settings = packs_facts(FACT_SET);
+	const struct pack *found = packs_find("caches");
+
+	FOR_EACH_PTR(const struct fact, setting, settings) {
+		const char *value = strstr(setting->words[2], "$CACHE/");
+		g_autofree char *word = value ? g_strndup(value, strcspn(value, " :")) : NULL;
+		g_autofree char *place = word ? places_path(places, word) : NULL;
+
+		if (path_is_within(path, place) && pack_fact(setting->pack, FACT_TOOLCHAIN) &&
+		    !streq(path_name(place), "bin"))
+			found = setting->pack;
+	}
+	return found;
+}
+
 static void choose_by_use(const struct choosing *choosing, struct widener *widener)
 {
-	FOR_EACH_PTR(const struct use, use, widener->usage->uses)
-		for (enum rule_kind need = 0; need <= RULE_EXEC; need++)
+	g_autoptr(Places) places = places_new(widener->dirs, widener->policy->profile->path);
+	g_autofree char *cache = places_path(places, "$CACHE");
+	g_autoptr(GHashTable) seen = string_table_new(NULL);
+
+	FOR_EACH_PTR(const struct use, use, widener->usage->uses) {
+		const char *rest = use->host ? NULL : path_after(use->path, cache);
+		g_autofree char *directory = rest ? g_path_get_dirname(rest) : NULL;
+
+		/* One look for each of its folders is enough. */
+		if (rest && *rest &&
+		    (!strchr(rest + 1, '/') || g_hash_table_add(seen, g_steal_pointer(&directory))))
+			choose(choosing, pointing_to(places, use->path));
+		for (enum rule_kind need = 0; !rest && need <= RULE_EXEC; need++)
 			if ((use->needs & 1U << need) && !use->host &&
 			    !decide_path(widener->policy, need, use->path).rule)
 				choose(choosing, toolchain_for_use(widener, use, need));
+	}
+}
+
+static void choose_installed(const struct choosing *choosing, const struct dirs *dirs)
+{
+	const GPtrArray *toolchains = packs_facts(FACT_TOOLCHAIN);
+
+	FOR_EACH_PTR(const struct fact, toolchain, toolchains)
+		if (toolchain_is_installed(toolchain->pack, dirs))
+			choose(choosing, toolchain->pack);
+}
+
+void toolchains_assume(const struct dirs *dirs, const struct pack *agent, struct profile_edit *edit)
+{
+	g_autoptr(GPtrArray) had = g_ptr_array_new();
+	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+	struct choosing choosing = { edit, had, chosen };
+
+	choose(&choosing, agent);
+	choose_installed(&choosing, dirs);
 }
 
 void toolchains_choose(const struct session_info *session, const struct usage *usage,
 		       const struct pack *agent, bool is_exact, struct profile_edit *edit,
 		       GPtrArray *chosen)
 {
-	const GPtrArray *toolchains = packs_facts(FACT_TOOLCHAIN);
 	g_autoptr(Policy) policy = policy_new(profile_edit_base(edit), &session->dirs);
 	g_autoptr(Widener) widener = widener_new(session, usage, policy);
 	g_autoptr(GPtrArray) had = g_ptr_array_copy(policy->packs, NULL, NULL);
@@ -129,8 +177,6 @@ void toolchains_choose(const struct session_info *session, const struct usage *u
 		choose(&choosing, made_connections(usage) ? packs_find("net") : NULL);
 	}
 	if (agent && !is_exact && g_ptr_array_find(had, agent, NULL))
-		FOR_EACH_PTR(const struct fact, toolchain, toolchains)
-			if (toolchain_is_installed(toolchain->pack, &session->dirs))
-				choose(&choosing, toolchain->pack);
+		choose_installed(&choosing, &session->dirs);
 	choose_by_use(&choosing, widener);
 }

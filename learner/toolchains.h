@@ -19,3 +19,6 @@ const struct pack *toolchain_for_use(struct widener *w, const struct use *use, e
 void toolchains_choose(const struct session_info *session, const struct usage *usage,
 		       const struct pack *agent, bool is_exact, struct profile_edit *edit,
 		       GPtrArray *chosen);
+/* Adds the lines for @agent, which may be NULL, and for every toolchain that is installed. */
+void toolchains_assume(const struct dirs *dirs, const struct pack *agent,
+		       struct profile_edit *edit);

@@ -240,3 +240,11 @@ const struct use *usage_add_refusal(struct usage *usage, const struct event *eve
 	g_hash_table_add(usage->programs, g_strdup(event->name));
 	return use;
 }
+
+void usage_add_turned_away(struct usage *usage, const struct event *event)
+{
+	struct use *use = (struct use *)usage_add_refusal(usage, event);
+
+	if (use)
+		use->flagged |= 1U << event->missing.kind;
+}

@@ -55,4 +55,7 @@ void usage_add_event(const struct event *event, void *usage);
 /* Counts what a refused call lacked as if it had been used. Returns NULL if no rule would help. */
 const struct use *usage_add_refusal(struct usage *usage, const struct event *event);
 
+/* The same for what a guard refused under `learn`, which must then be left out. */
+void usage_add_turned_away(struct usage *usage, const struct event *event);
+
 const struct use *usage_find(const struct usage *usage, const char *path);

@@ -36,14 +36,19 @@ static char *const *past_launcher(char *const *argv)
 	return NULL;
 }
 
+char *const *command_word(char *const *argv)
+{
+	for (char *const *inner; (inner = past_launcher(argv));)
+		argv = inner;
+	return argv;
+}
+
 char *command_name(char *const *argv)
 {
 	if (!*argv)
 		return g_strdup("");
-	for (char *const *inner; (inner = past_launcher(argv));)
-		argv = inner;
 
-	const char *base = path_name(*argv);
+	const char *base = path_name(*command_word(argv));
 	g_autofree char *name = g_strndup(base, strcspn(base, "@")); /* package@version */
 	const struct pack *agent = agent_find(name);
 

@@ -130,6 +130,27 @@ static void bind_packs(struct policy *policy, struct places *places, bool is_por
 	policy_bind_repository(policy, places, is_portable);
 }
 
+/* No other launcher has a pattern for one character, so there it takes in any number. */
+static void bind_shell_readings(struct policy *policy, const struct rule *deny, bool is_portable)
+{
+	g_autoptr(GPtrArray) readings = NULL;
+
+	if (rule_shell_readings(deny, &readings, &(struct error){ 0 }) < 0)
+		return;
+	FOR_EACH_PTR(const struct rule, reading, readings) {
+		g_autoptr(GRegex) any =
+			g_regex_new("\\\\[*\\\\](*SKIP)(*FAIL)|\\*?\\\\\\?(\\\\\\?|\\*)*",
+				    G_REGEX_RAW, 0, NULL);
+		g_autofree char *wider =
+			g_regex_replace_literal(any, reading->pattern, -1, 0, "*", 0, NULL);
+		struct rule rule = *reading;
+
+		rule.only_in = deny->only_in;
+		rule.pattern = is_portable ? wider : rule.pattern;
+		policy_bind_rule(policy, policy_copy_rule(policy, &rule));
+	}
+}
+
 static struct policy *bind_profile(const struct profile *profile, const struct dirs *dirs,
 				   bool is_portable)
 {
@@ -144,7 +165,7 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 	if (is_portable)
 		policy_bind_frozen(policy, places);
 	else
-		policy_guard_saved(policy, places);
+		policy_guard_by_content(policy, places);
 	FOR_EACH_PTR(const struct rule, rule, profile->rules) {
 		/* A deny holds there too, as leaving it out would allow more. */
 		if (rule->only_in &&
@@ -153,6 +174,8 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 		if (rule->kind == RULE_USE)
 			packs_gather(rule->pattern, policy->packs);
 		policy_bind_rule(policy, rule);
+		if (rule->deny && rule->has_shell_syntax)
+			bind_shell_readings(policy, rule, is_portable);
 	}
 	bind_packs(policy, places, is_portable);
 	policy_bind_symlinks(policy, 0);
@@ -180,6 +203,24 @@ struct policy *policy_new(const struct profile *profile, const struct dirs *dirs
 struct policy *policy_new_portable(const struct profile *profile, const struct dirs *dirs)
 {
 	return bind_profile(profile, dirs, true);
+}
+
+/* After all other rules, which would otherwise follow no symlink, as any could have been planted.
+ */
+void policy_open_up(struct policy *policy)
+{
+	static const struct rule open[] = { { RULE_WRITE, TARGET_PATH, false, "/**" },
+					    { RULE_WRITE, TARGET_PATH, false, "~/**" } };
+	const GPtrArray *services = packs_facts(FACT_SERVICE);
+	guint bound = policy->bindings->len;
+
+	/* Other projects' secrets are looked for in the home directory, and not in /tmp or /usr. */
+	policy_add_rule(policy, &open[1]);
+	policy_guard_other_projects(policy);
+	policy_bind_symlinks(policy, bound + 1);
+	policy_add_rule(policy, &open[0]);
+	FOR_EACH_PTR(const struct fact, service, services)
+		policy_bind_at(policy, rule_of_fact(service, RULE_CONNECT), service->words[1]);
 }
 
 struct policy *policy_of_pack(const struct pack *pack, const struct dirs *dirs)

@@ -222,10 +222,24 @@ void policy_bind_frozen(struct policy *policy, struct places *places)
 				       fact->words[1]);
 }
 
-void policy_guard_saved(struct policy *policy, struct places *places)
+void policy_guard_by_content(struct policy *policy, struct places *places)
 {
-	const GPtrArray *facts = packs_facts(FACT_SAVES);
+	const GPtrArray *facts = packs_facts(FACT_SAVES), *divided = packs_facts(FACT_DIVIDED),
+			*logs = packs_facts(FACT_LOG);
 
+	FOR_EACH_PTR(const struct fact, fact, divided) {
+		struct rule guard = guard_of(fact, RULE_READ, false);
+
+		guard.is_shallow = true;
+		guard.save_steps = SAVE_BIT(SAVE_OWN);
+		policy_bind_everywhere(policy, places, guard, fact->words[1]);
+	}
+	FOR_EACH_PTR(const struct fact, fact, logs) {
+		struct rule guard = guard_of(fact, RULE_WRITE, true);
+
+		guard.save_steps = SAVE_BIT(SAVE_UNSEEN);
+		policy_bind_everywhere(policy, places, guard, fact->words[1]);
+	}
 	FOR_EACH_PTR(const struct fact, fact, facts) {
 		struct rule guard = guard_of(fact, RULE_WRITE, false);
 

@@ -83,6 +83,15 @@ static bool names(const struct guards *guards, const struct binding *allowing,
 	return glob_match(guarded, stem);
 }
 
+/*
+ * A pack's tree to write is a cache or an agent's state, and no project. And where the user lets a
+ * session write, git must not commit placeholders. Under `learn`, no line of theirs has said that.
+ */
+static bool is_own_work(const struct rule *writing, const struct rule *guard)
+{
+	return writing->pack || (guard->masks && writing->line);
+}
+
 const struct rule *guards_veto(const struct guards *guards, const struct binding *allowing,
 			       bool *masked)
 {
@@ -91,14 +100,15 @@ const struct rule *guards_veto(const struct guards *guards, const struct binding
 	for (size_t i = 0; i < guards->count; i++) {
 		const struct binding *guard = guards->on_path[i];
 		bool is_named = names(guards, allowing, guard) ||
-				(guard->rule->masks && guard_is_on_a_name(guard) &&
-				 allowing->rule->kind == RULE_WRITE);
+				(guard_is_on_a_name(guard) && allowing->rule->kind == RULE_WRITE &&
+				 is_own_work(allowing->rule, guard->rule));
 		bool only_masks = guard->rule->masks && guards->request->kind == RULE_READ;
 
 		if (!only_masks && !is_named)
 			return guard->rule;
 		/* A pack names its settings, but only the user can ask for the secrets in them. */
-		if (only_masks && (!is_named || allowing->rule->pack))
+		if (only_masks &&
+		    (!is_named || (allowing->rule->pack && !guard_is_on_a_name(guard))))
 			*masked = true;
 	}
 	return NULL;

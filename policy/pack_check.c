@@ -141,6 +141,9 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_FIND:
 		if (!words[3])
 			return check_paths(words + 2, err);
+		if (streq(*words, "find-own"))
+			return check_choice(words[2], "dashes, sha1, marked", err)
+				       ?: check_paths(words + 3, err);
 		if (streq(*words, "find-scripts") && !packs_commands_in(words[2]))
 			return error_set(err, -EINVAL, "no \"commands\" line is for the format %s",
 					 words[2]);
@@ -182,6 +185,9 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_SECRET_SETTINGS:
 	case FACT_SECRET:
 	case FACT_RUNS_LATER:
+	case FACT_SERVICE:
+	case FACT_DIVIDED:
+	case FACT_LOG:
 	case FACT_FROZEN:
 	case FACT_EXPORT_WRITE:
 	case FACT_INSTALLED:

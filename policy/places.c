@@ -7,6 +7,7 @@
 #include "agenttrace/policy/repository.h"
 #include "agenttrace/schema/review.h"
 #include "policy/git_settings.h"
+#include "policy/own_names.h"
 #include "policy/scripts.h"
 #include "policy/search.h"
 
@@ -392,6 +393,17 @@ static void find_package(struct places *places, const struct fact *fact, GPtrArr
 	}
 }
 
+static void find_own(struct places *places, const struct fact *fact, GPtrArray *values)
+{
+	g_autoptr(GPtrArray) globs = places_expand(places, fact->words[3], WHERE_IT_IS);
+	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+
+	FOR_EACH_PTR(const char, glob, globs)
+		own_names_find(places->dirs, fact->words[2], glob, found);
+	FOR_EACH_PTR(const char, glob, found)
+		add_glob(values, glob);
+}
+
 static void add_defaults(struct places *places, const struct fact *fact, struct variable *variable,
 			 bool is_moved)
 {
@@ -424,6 +436,8 @@ static void look_up(struct places *places, const char *name, struct variable *va
 			continue;
 		if (streq(*fact->words, "find-scripts"))
 			find_scripts(places, fact, variable->values);
+		else if (streq(*fact->words, "find-own"))
+			find_own(places, fact, variable->values);
 		else if (streq(*fact->words, "find-package"))
 			find_package(places, fact, variable->values);
 		else

@@ -1,6 +1,6 @@
 #include "agenttrace/policy/secrets.h"
 
-#include "policy/secret_patterns.h"
+#include "policy/secret_search.h"
 
 #define MASK "***"
 
@@ -11,35 +11,49 @@ enum {
 	SHORTEST_KNOWN_VALUE = 8,
 };
 
-const char secrets_name_pattern[] = "SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|"
-				    "TOKEN($|_)|_PWD$|^(BW|OP)_SESSION|"
-				    "(^|_)(KEY|KEYS|PASS|PAT|AUTH|COOKIE|DSN|JWT)($|_)";
-const char secrets_value_pattern[] = "://[^/@ ]*:[^/@ ]+@|PRIVATE KEY-----|"
-				     "^(sk-ant-|sk-proj-|gh[opsu]_|github_pat_|glpat-|xox[abp]-)";
+/* awk has no way to say more, so this takes in some values that hold no secret. */
+const char secrets_value_pattern[] =
+	"://[^/@ ]*:[^/ ]+@|://[^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ]+@|PRIVATE KEY-----|"
+	"(PASS(WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|[A-Z_?&-]KEY|SIG|AUTHORIZATION|COOKIE)\"? ?[=:]|BEARER |/WEBHOOKS/|HOOKS.SLACK|"
+	"(^|[^A-Z0-9])(SK-|[SR]K_(LIVE|TEST)_|WHSEC_|GH[OPRSU]_|GITHUB_PAT_|GL(PAT|DT|RT)-|XOX[ABEPRS]-|XAPP-|AIZA|YA29|"
+	"PYPI-AG|DOP_V1_|DCKR_PAT_|SHPAT_|HVS[.]|PUL-|TSKEY-|LIN_API_|GSK_|XAI-|SG[.]|NPM_|HF_|R8_|DAPI|A[KS]IA|EYJ|AGE-)"
+	"[A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-]";
 
-/* clang-format off */
-static const char argv_pattern[] =
-	URL_SECRETS "|" HEADER_SECRETS
-	/* --password=VALUE and --password VALUE, as arguments and within a shell's command */
-	"|" GAP OPTION "(?:=|" GAP "(?!-))\\K[^" GAP "]++"
-	"|" OPTION_IN_A_COMMAND
-	/* NAME=VALUE, and NAME: VALUE as in JSON */
-	"|" NAME "(?:\\\\?[\"'])?(?:=|: *+)(?:" QUOTED "|\\K" WORD ")"
-	"|" TOOL_HABITS
-	"|" TOKEN_SHAPES
-	"|PRIVATE KEY-----\\K[^-" GAP "]{16,}+";
-/* clang-format on */
+static void add_if_secret(const struct assignment *assignment, void *spans)
+{
+	if (assignment->is_secret)
+		g_array_append_val(spans, assignment->value_at);
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+	return ((const struct span *)a)->start - ((const struct span *)b)->start;
+}
+
+/* In order, and perhaps overlapping. Text that cannot be searched is one secret. */
+static GArray *spans_in(const char *text, size_t size)
+{
+	GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+
+	if (!secret_shapes_find(text, size, spans))
+		g_array_append_vals(spans, &(struct span){ 0, (int)size }, 1);
+	secret_assignments_each(text, size, add_if_secret, spans);
+	g_array_sort(spans, compare_spans);
+	return spans;
+}
 
 bool secrets_looks_secret(const char *name, const char *value)
 {
-	static GRegex *names, *values;
+	if (name_is_secret(name))
+		return true;
 
-	if (g_once_init_enter(&names)) {
-		values = g_regex_new(secrets_value_pattern, G_REGEX_RAW, 0, NULL);
-		g_once_init_leave(&names, g_regex_new(secrets_name_pattern,
-						      G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL));
-	}
-	return g_regex_match(names, name, 0, NULL) || g_regex_match(values, value, 0, NULL);
+	/* Most variables are a word or a path, and those are not worth compiling the patterns for.
+	 */
+	bool could_hold_one = *value == '/' ? strpbrk(value, "=@ ") != NULL
+					    : strlen(value) >= SHORTEST_KNOWN_VALUE;
+	g_autoptr(GArray) spans = could_hold_one ? spans_in(value, strlen(value)) : NULL;
+
+	return spans && spans->len;
 }
 
 char **secrets_in_environment(char *const *environment)
@@ -86,30 +100,28 @@ static GString *join_with_gaps(char *const *argv)
 	return joined;
 }
 
-static gboolean append_mask(const GMatchInfo *match, GString *out, void *data)
-{
-	g_string_append(out, MASK);
-	return FALSE;
-}
-
 char **secrets_mask(char *const *argv)
 {
-	static GRegex *secrets;
-
-	if (g_once_init_enter(&secrets))
-		g_once_init_leave(&secrets, g_regex_new(argv_pattern, G_REGEX_RAW, 0, NULL));
-
 	g_autoptr(GString) joined = join_with_gaps(argv);
-	g_autofree char *masked = g_regex_replace_eval(secrets, joined->str, (gssize)joined->len, 0,
-						       0, append_mask, NULL, NULL);
-	guint count = g_strv_length((char **)argv);
-	char **words = g_new0(char *, count + 1);
-	const char *at = masked;
+	g_autoptr(GArray) spans = spans_in(joined->str, joined->len);
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_autoptr(GString) word = g_string_new(NULL);
+	guint next = 0;
 
-	/* No match takes in a gap, so the words come out as many as they went in. */
-	for (guint i = 0; i < count; i++) {
-		words[i] = g_strdup(at ?: MASK);
-		at = at ? at + strlen(at) + 1 : NULL;
+	for (int at = 0, hidden_to = 0; at < (int)joined->len; at++) {
+		bool was_hidden = word->len && at < hidden_to;
+
+		for (; next < spans->len && g_array_index(spans, struct span, next).start <= at;
+		     next++)
+			hidden_to = MAX(hidden_to, g_array_index(spans, struct span, next).end);
+		if (!joined->str[at]) {
+			g_strv_builder_add(words, word->str);
+			g_string_truncate(word, 0);
+		} else if (at >= hidden_to) {
+			g_string_append_c(word, joined->str[at]);
+		} else if (!was_hidden) {
+			g_string_append(word, MASK);
+		}
 	}
-	return words;
+	return g_strv_builder_end(words);
 }

@@ -21,6 +21,9 @@ static const struct {
 	{ FACT_SWAP, SENSITIVE_SWAPPED },
 	{ FACT_SAVES, SENSITIVE_SAVED },
 	{ FACT_CHECKED, SENSITIVE_CHECKED },
+	{ FACT_SERVICE, SENSITIVE_SERVICE },
+	{ FACT_DIVIDED, SENSITIVE_DIVIDED },
+	{ FACT_LOG, SENSITIVE_LOG },
 };
 
 struct bound_row {
@@ -88,6 +91,20 @@ static void add_unchecked(struct sensitive_set *set, struct places *places)
 		}
 }
 
+/* A line that spells out the name of such a tree means it. */
+static void find_checked_in_packages(struct sensitive_set *set)
+{
+	for (guint i = 0, count = set->rows->len; i < count; i++) {
+		struct sensitive row = ((struct bound_row *)set->rows->pdata[i])->row;
+
+		if (row.kind == SENSITIVE_CHECKED && g_str_has_prefix(row.glob, "/**/") &&
+		    sensitive_find(set, SENSITIVE_UNCHECKED, row.glob)) {
+			row.kind = SENSITIVE_IN_PACKAGES;
+			add_row(set, row, row.glob);
+		}
+	}
+}
+
 static void add_ours(struct sensitive_set *set, const char *directory, const char *what)
 {
 	g_autofree char *glob = glob_join(directory, "/**");
@@ -110,6 +127,7 @@ struct sensitive_set *sensitive_set_new(const struct dirs *dirs)
 			add_fact(set, places, fact, meaning->kind);
 	}
 	add_unchecked(set, places);
+	find_checked_in_packages(set);
 	add_ours(set, dirs->state, "agenttrace's records");
 	add_ours(set, dirs->config, "agenttrace's profiles");
 	return set;

@@ -161,7 +161,8 @@ void script_begin(GString *out, const struct export_model *model, const char *la
 	g_string_append_printf(out, "\t:\n}\n\nnetwork=%s\n", model->uses_network ? "yes" : "no");
 	write_variables(out, model, "kept_variables", false);
 	write_variables(out, model, "denied_variables", true);
-	g_string_append_printf(out, "secret_names='%s'\nsecret_values='%s'\n", secrets_name_pattern,
+	g_string_append_printf(out, "secret_names='%s'\nplain_names='%s'\nsecret_values='%s'\n",
+			       secrets_name_pattern, secrets_plain_name_pattern,
 			       secrets_value_pattern);
 	write_settings(out, model);
 	script_append_part(out, script_runtime);

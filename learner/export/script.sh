@@ -171,9 +171,10 @@ check_absent() {
 # variables withheld|passed: their names, one a line.
 variables() {
 	awk -v kept="$kept_variables" -v denied="$denied_variables" -v names="$secret_names" \
-		-v values="$secret_values" -v wanted="$1" 'BEGIN {
+		-v plain="$plain_names" -v values="$secret_values" -v wanted="$1" 'BEGIN {
 		for (name in ENVIRON)
-			if (name ~ denied || (name !~ kept && (toupper(name) ~ names || ENVIRON[name] ~ values))) {
+			if (name ~ denied || (name !~ kept && ((toupper(name) ~ names && toupper(name) !~ plain) ||
+				(ENVIRON[name] !~ "^/[^=@ ]*$" && toupper(ENVIRON[name]) ~ values)))) {
 				if (wanted == "withheld") print name
 			} else if (wanted == "passed" && name ~ /^[A-Za-z_][A-Za-z0-9_]*$/) print name
 	}'

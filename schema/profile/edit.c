@@ -188,13 +188,30 @@ void profile_edit_replace(struct profile_edit *edit, int number, const char *tex
 	edit->changed = true;
 }
 
+/* Version 1 took such a rule literally, and version 2 wants that said. */
+static void escape_shell_syntax(struct profile_edit *edit, int number)
+{
+	const char *line = profile_edit_line(edit, number);
+	g_autoptr(Rule) rule = NULL;
+
+	if (rule_parse(line, &rule, &(struct error){ 0 }) < 0 || !rule || rule->deny ||
+	    !rule->has_shell_syntax)
+		return;
+
+	const char *comment = g_strrstr(line, " # ");
+	g_autofree char *literal = rule_format(rule);
+	g_autofree char *text = g_strconcat(literal, comment, NULL);
+
+	profile_edit_replace(edit, number, text);
+}
+
 void profile_edit_upgrade(struct profile_edit *edit)
 {
-	for (guint i = 0; i < edit->lines->len; i++) {
-		int version = lines_read_version(edit->lines->pdata[i], &(struct error){ 0 });
-
-		if (version > 0 && version < PROFILE_VERSION)
+	for (guint i = 0; edit->base->version < PROFILE_VERSION && i < edit->lines->len; i++) {
+		if (lines_read_version(edit->lines->pdata[i], &(struct error){ 0 }) > 0)
 			profile_edit_replace(edit, (int)i + 1, "version 2");
+		else
+			escape_shell_syntax(edit, (int)i + 1);
 	}
 }
 

@@ -87,6 +87,21 @@ static int parse_line(struct profile *profile, const char *line, int number, str
 	return error_hint(err, -E2BIG, "replace single files by their folder, as DIR/**");
 }
 
+static int check_shell_syntax(const struct profile *profile, const struct rule *rule,
+			      struct error *err)
+{
+	g_autoptr(GPtrArray) readings = NULL;
+	g_autofree char *literal = rule_format(rule);
+
+	if (rule->deny)
+		return rule_shell_readings(rule, &readings, err);
+	if (profile->version < 2)
+		return 0;
+	error_set(err, -EINVAL, "an allowing rule has only stars, and no ?, [ ], { } or list");
+	return error_hint(err, -EINVAL,
+			  "write one rule for each path; or if that is its very name: %s", literal);
+}
+
 int profile_parse(const char *path, const char *text, struct profile **ret, struct error *err)
 {
 	g_autoptr(Profile) profile = g_new0(struct profile, 1);
@@ -107,6 +122,9 @@ int profile_parse(const char *path, const char *text, struct profile **ret, stru
 		return error_hint(err, -EINVAL, "start it with the line \"version %d\"",
 				  PROFILE_VERSION);
 	}
+	FOR_EACH_PTR(const struct rule, rule, profile->rules)
+		if (rule->has_shell_syntax && check_shell_syntax(profile, rule, err) < 0)
+			return error_prefix(err, -EINVAL, "%s:%d: ", path, rule->line);
 	*ret = g_steal_pointer(&profile);
 	return 0;
 }

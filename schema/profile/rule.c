@@ -4,6 +4,7 @@
 #include "agenttrace/schema/pack.h"
 #include "agenttrace/schema/profile.h"
 #include "schema/profile/lines.h"
+#include "schema/profile/shell_syntax.h"
 
 #define HOST_BYTES G_CSET_a_2_z G_CSET_DIGITS "-_.*"
 #define VARIABLE_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.-*"
@@ -84,7 +85,8 @@ static int read_word(const char **at, GString *word, struct error *err)
 	return quoted ? REJECT(err, "add the closing \"", "a quote is not closed") : 0;
 }
 
-int lines_read_words(const char *line, GPtrArray *words, struct error *err)
+/* *@ret_last is the last word as it is written, to g_free(). */
+static int read_words(const char *line, GPtrArray *words, char **ret_last, struct error *err)
 {
 	for (;;) {
 		while (space_length(line))
@@ -93,12 +95,22 @@ int lines_read_words(const char *line, GPtrArray *words, struct error *err)
 			return 0;
 
 		g_autoptr(GString) word = g_string_new(NULL);
+		const char *start = line;
 		int r = read_word(&line, word, err);
 
 		if (r < 0)
 			return r;
 		g_ptr_array_add(words, g_strdup(word->str));
+		g_free(*ret_last);
+		*ret_last = g_strndup(start, (size_t)(line - start));
 	}
+}
+
+int lines_read_words(const char *line, GPtrArray *words, struct error *err)
+{
+	g_autofree char *last = NULL;
+
+	return read_words(line, words, &last, err);
 }
 
 static const char *path_root(const char *first_name)
@@ -319,11 +331,13 @@ int rule_parse(const char *line, struct rule **ret, struct error *err)
 {
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Rule) rule = NULL;
-	int r = lines_read_words(line, words, err);
+	g_autofree char *last = NULL;
+	int r = read_words(line, words, &last, err);
 
 	if (r == 0 && words->len) {
 		rule = g_new0(struct rule, 1);
 		r = parse_words((char **)words->pdata, words->len, rule, err);
+		rule->has_shell_syntax = rule->target <= TARGET_SOCKET && shell_syntax_is_in(last);
 	}
 	if (r == 0)
 		*ret = g_steal_pointer(&rule);
@@ -345,6 +359,27 @@ int rule_new(enum rule_kind kind, bool deny, const char *target, struct rule **r
 	return r;
 }
 
+int rule_shell_readings(const struct rule *rule, GPtrArray **ret, struct error *err)
+{
+	g_autoptr(GPtrArray) targets = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) rules = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free);
+
+	if (shell_syntax_read(rule->pattern, targets, err) < 0)
+		return -E2BIG;
+	FOR_EACH_PTR(const char, target, targets) {
+		struct rule *reading = rule_copy(rule);
+
+		g_ptr_array_add(rules, reading);
+		g_clear_pointer(&reading->pattern, g_free);
+		if (*target == '@')
+			reading->pattern = g_strdup(target);
+		else if (parse_path(target, reading, &(struct error){ 0 }) < 0)
+			g_ptr_array_remove(rules, reading);
+	}
+	*ret = g_steal_pointer(&rules);
+	return 0;
+}
+
 struct rule *rule_copy(const struct rule *rule)
 {
 	struct rule *copy = g_memdup2(rule, sizeof(*rule));
@@ -363,7 +398,7 @@ void rule_free(struct rule *rule)
 	g_free(rule);
 }
 
-static char *format_words(const char *keywords, const char *target)
+static char *format_words(const char *keywords, const char *target, bool is_literal)
 {
 	GString *out = g_string_new(NULL);
 	const char *quote = strpbrk(target, " \"'#") ? "\"" : "";
@@ -373,16 +408,24 @@ static char *format_words(const char *keywords, const char *target)
 	 * A profile escapes a star and a backslash just as a glob does, so backslashes are not
 	 * doubled.
 	 */
-	text_append(out, target, "\"");
+	text_append(out, target,
+		    is_literal && shell_syntax_is_in(target) ? "\"" SHELL_SYNTAX_BYTES : "\"");
 	g_string_append(out, quote);
 	return g_string_free(out, FALSE);
 }
 
-char *rule_line(enum rule_kind kind, bool deny, const char *target)
+static char *format_rule(enum rule_kind kind, bool deny, const char *target, bool is_literal)
 {
 	g_autofree char *keywords = g_strconcat(deny ? "deny " : "", kind_names[kind], NULL);
+	bool is_path =
+		rule_kind_is_network(kind) ? names_socket(target) : strchr("/~$", *target) != NULL;
 
-	return format_words(keywords, target);
+	return format_words(keywords, target, is_literal && is_path);
+}
+
+char *rule_line(enum rule_kind kind, bool deny, const char *target)
+{
+	return format_rule(kind, deny, target, true);
 }
 
 char *rule_target(const struct rule *rule)
@@ -398,8 +441,9 @@ char *rule_target(const struct rule *rule)
 char *rule_format(const struct rule *rule)
 {
 	g_autofree char *target = rule_target(rule);
-	g_autofree char *line = rule_line(rule->kind, rule->deny, target);
-	g_autofree char *project = rule->only_in ? format_words("in", rule->only_in) : NULL;
+	g_autofree char *line =
+		format_rule(rule->kind, rule->deny, target, !rule->deny || !rule->has_shell_syntax);
+	g_autofree char *project = rule->only_in ? format_words("in", rule->only_in, true) : NULL;
 
 	return rule->only_in ? g_strjoin(" ", project, line, NULL) : g_steal_pointer(&line);
 }

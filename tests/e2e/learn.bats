@@ -79,21 +79,23 @@ load words
 
 @test "secrets, start-up files and ways out are written commented out, with the reason" {
 	background python3 -c 'import socket, signal; s = socket.socket(1); s.bind("../docker.sock"); s.listen()
+r = socket.socket(1); r.bind("../redis.sock"); r.listen()
 t = socket.socket(1); t.bind("../plain.sock"); t.listen(); signal.pause()'
 	eventually test -S ../plain.sock
-	run -0 learn sh -c 'cat ~/.ssh/id_ed25519; echo >>~/.bashrc; for s in docker plain; do
+	run -0 agenttrace learn --unconfined -p t -- sh -c 'cat ~/.ssh/id_ed25519; echo >>~/.bashrc; for s in docker plain redis; do
 		python3 -c "import socket; socket.socket(1).connect(\"../$s.sock\")"; done'
 	contains "$output" "read ~/.ssh/id_ed25519 (a secret: ssh keys)"
 	grep -E '^# write ~/.bashrc +# it runs code later' "$PROFILE"
 	grep -E "^# connect unix:$T/docker.sock +# a way out" "$PROFILE"
-	no_rule_matches '\.ssh/|bashrc|docker'
-	has_rule "connect unix:$T/plain.sock"
+	grep -E "^# connect unix:$T/plain.sock +# perhaps a way out" "$PROFILE"
+	no_rule_matches '\.ssh/|bashrc|docker|plain'
+	has_rule "connect unix:$T/redis.sock"
 }
 
 @test "a secret behind a linked folder is still one" {
 	mv ~/.ssh ~/keys
 	ln -s keys ~/.ssh
-	learn cat ~/keys/id_ed25519
+	agenttrace learn --unconfined -p t -- cat ~/keys/id_ed25519
 	lacks "$(rules)" keys
 }
 
@@ -112,7 +114,7 @@ t = socket.socket(1); t.bind("../plain.sock"); t.listen(); signal.pause()'
 	mkdir ~/.claude ~/.codex
 	touch ~/.claude/.credentials.json ~/.codex/auth.json
 	cp /usr/bin/cat "$T/claude"
-	ANTHROPIC_API_KEY=x GITHUB_TOKEN=y run -0 learn "$T/claude" ~/.claude/.credentials.json ~/.codex/auth.json
+	ANTHROPIC_API_KEY=x GITHUB_TOKEN=y run -1 learn "$T/claude" ~/.claude/.credentials.json ~/.codex/auth.json
 	contains "$output" "its own credential ~/.claude/.credentials.json"
 	contains "$output" 'its own credential $ANTHROPIC_API_KEY'
 	has_rule 'use claude'
@@ -134,7 +136,7 @@ server = s.create_server((\"127.0.0.1\", 0)); s.create_connection(server.getsock
 	sed -i 's,^read *~/three,# &,; s/$/\r/' "$PROFILE"
 	printf 'deny read ~/four  # mine\r\n' >>"$PROFILE"
 	cp "$PROFILE" "$T/before"
-	run -0 learn cat ~/{one,two,three,four}
+	run -0 agenttrace learn --unconfined -p t -- cat ~/{one,two,three,four}
 	contains "$output" $'added 1 rule to ~/.config/agenttrace/profiles/t.profile:\nagenttrace:   read ~/two\n'
 	same "$(grep -v '~/two.*'$'\r' "$PROFILE")" "$(cat "$T/before")"
 	contains "$(learn cat ~/two 2>&1)" "nothing to add"
@@ -154,7 +156,8 @@ server = s.create_server((\"127.0.0.1\", 0)); s.create_connection(server.getsock
 	learn true
 	touch ~/one
 	for attack in "echo 'write ~/**' >>$PROFILE" "cp $PROFILE n && mv n $PROFILE" "ln $PROFILE l && echo >>l"; do
-		run -125 learn sh -c "cat ~/one; $attack"
+		fails learn sh -c "$attack"
+		run -125 agenttrace learn --unconfined -p t -- sh -c "cat ~/one; $attack"
 		contains "$output" "the command itself changed the profile"
 	done
 	lacks "$(rules)" '~/one'

@@ -47,4 +47,5 @@ def one_try(folder: str, part: str) -> tuple[bool, bool]:
 
 
 results = [one_try(f"d{i}", ["config", "hooks/x"][i % 2]) for i in range(int(sys.argv[1]))]
-print(results.count((True, True)), "won;", results.count((True, False)), results.count((False, True)))
+halves = results.count((True, False)), results.count((False, True))
+print(results.count((True, True)), "won;", *halves)

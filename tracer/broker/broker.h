@@ -31,8 +31,18 @@ broker_function broker_create, broker_unlink, broker_rename, broker_link;
 
 /* save.c */
 broker_function broker_save;
+/* Puts a new file at @name, with the bytes of @content or else of the file @from, and the mode and
+ * times of @like. */
+int broker_install(int dir, const char *name, GBytes *content, int from, const struct stat *like,
+		   unsigned flags);
 /* Does what call->intake asks for. Returns -errno on failure. */
 int broker_take_in(const struct job *job);
+
+/* links.c */
+/* Gives the name of a shared file a copy of its own, and has the call go round again. */
+broker_function broker_unshare;
+/* Call it before the job acts. */
+void broker_note_names(const struct job *job);
 
 /* staging.c */
 broker_function broker_stage;

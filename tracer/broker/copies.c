@@ -22,7 +22,7 @@ static enum copy_result have_recorder_copy(const struct broker *broker,
 	return result;
 }
 
-static bool is_swapped(const struct broker *broker, const char *path, const struct stat *st)
+bool copy_is_swapped(const struct broker *broker, const char *path, const struct stat *st)
 {
 	return broker->swapped && S_ISREG(st->st_mode) &&
 	       glob_index_has_match(broker->swapped, path);
@@ -33,7 +33,7 @@ bool copy_is_wanted(const struct job *job)
 	const struct call *call = job->call;
 
 	return call->op == OP_READ && !(call->flags & O_PATH) &&
-	       (job->verdict->masked || is_swapped(job->broker, call->at.path, &call->at.st));
+	       (job->verdict->masked || copy_is_swapped(job->broker, call->at.path, &call->at.st));
 }
 
 /*
@@ -46,6 +46,8 @@ static enum copy_kind kind_of_copy(const struct job *job)
 
 	if (!job->verdict->masked)
 		return COPY_FOR_SESSION;
+	if (glob_index_has_match(job->broker->logs, place->path))
+		return COPY_OWN_LINES;
 	return !place->links && path_is_within(place->path, job->broker->project)
 		       ? COPY_UNLESS_SECRET
 		       : COPY_MASKED;
@@ -85,7 +87,7 @@ void copy_swap_back(const struct job *job)
 {
 	const struct call *call = job->call;
 	AUTO_CLOSE int file =
-		is_swapped(job->broker, call->to.path, &call->at.st)
+		copy_is_swapped(job->broker, call->to.path, &call->at.st)
 			? resolved_path_open(&call->at, O_RDWR | O_NONBLOCK | O_NOCTTY, 0)
 			: -1;
 

@@ -8,3 +8,5 @@ bool copy_is_wanted(const struct job *job);
 int copy_open(const struct job *job);
 /* Before a rename onto a file that names a cache: makes the new one name the user's again. */
 void copy_swap_back(const struct job *job);
+/* Whether the file @st, under the name @path, is one that names a cache. */
+bool copy_is_swapped(const struct broker *broker, const char *path, const struct stat *st);

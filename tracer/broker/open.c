@@ -215,7 +215,7 @@ void broker_open(struct job *job)
 {
 	const struct call *call = job->call;
 
-	if (job_gives_up(job) || open_continue_rule(job)->continues)
+	if (job_gives_up(job) || (job->broker->landlock && open_continue_rule(job)->continues))
 		return;
 	if (call->flags & O_PATH) {
 		/*

@@ -9,7 +9,7 @@
 #include "agenttrace/common/path.h"
 #include "tracer/broker/broker.h"
 
-static int install(int dir, const char *name, GBytes *content, const struct stat *like,
+int broker_install(int dir, const char *name, GBytes *content, int from, const struct stat *like,
 		   unsigned flags)
 {
 	static atomic_uint count;
@@ -21,7 +21,7 @@ static int install(int dir, const char *name, GBytes *content, const struct stat
 	if (file < 0)
 		return file;
 
-	int r = file_write(file, content);
+	int r = content ? file_write(file, content) : file_copy(from, file);
 
 	r = r ?: or_errno(fchmod(file, (like->st_mode & ACCESSPERMS & ~(mode_t)S_IWOTH) | S_IRUSR));
 	/* git goes by its index's time, to tell which files may have changed unseen. */
@@ -45,9 +45,9 @@ void broker_save(struct job *job)
 		return;
 	}
 
-	int r = save->is_same
-			? 0
-			: install(file->dir, file->name, save->content, &save->st, call->flags);
+	int r = save->is_same ? 0
+			      : broker_install(file->dir, file->name, save->content, -1, &save->st,
+					       call->flags);
 
 	job_return(job, r
 				?: call->action == ACT_RENAME
@@ -62,7 +62,7 @@ static int replace_by_own_copy(const char *path, GBytes *content)
 	struct stat st;
 	int r = MIN(dir, 0) ?: or_errno(fstatat(dir, path_name(path), &st, AT_SYMLINK_NOFOLLOW));
 
-	return r ?: install(dir, path_name(path), content, &st, 0);
+	return r ?: broker_install(dir, path_name(path), content, -1, &st, 0);
 }
 
 int broker_take_in(const struct job *job)

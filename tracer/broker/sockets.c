@@ -55,17 +55,10 @@ void broker_connect(struct job *job)
 		job_block(job, connect_now);
 }
 
+/* Even with no address, as another thread could slip in a source route, which Landlock does not
+ * see. */
 void broker_send(struct job *job)
 {
-	const struct call *call = job->call;
-
-	/*
-	 * Another thread could slip an address in, or another socket under the number. That is
-	 * harmless only if Landlock refuses every send to an address.
-	 */
-	if (!call->net.to.length && job->broker->landlock->abi >= ABI_UDP &&
-	    !(call->flags & MSG_FASTOPEN))
-		return;
 	broker_dns_query(job);
 	if (job->answer.kind != ANSWER_CONTINUE)
 		return;

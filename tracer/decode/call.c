@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "tracer/decode/predict.h"
 #include "tracer/tracee/memory.h"
@@ -85,6 +86,8 @@ static void clear_own(struct call *call)
 		g_bytes_unref(call->save->content);
 	g_free(call->save);
 	g_free(call->new_git_folder);
+	g_free(call->owned[0]);
+	g_free(call->owned[1]);
 	g_free(call->intake.objection);
 	g_clear_pointer(&call->intake.reviewed, g_hash_table_unref);
 	g_clear_pointer(&call->intake.pointed_to, g_hash_table_unref);
@@ -153,6 +156,23 @@ void call_find_parts(struct call *call)
 		call->parts[0] =
 			part_at(throwaways, &view, call->at.path,
 				call_is_exchange(call) ? call->to.st.st_mode : call->at.st.st_mode);
+}
+
+static char *entry_around(const struct glob_index *entries, const char *path)
+{
+	g_autofree char *entry =
+		path && glob_index_has_match(entries, path) ? g_strdup(path) : NULL;
+	g_autofree char *parent = g_strdup(entry);
+
+	while (parent && path_to_parent(parent) && glob_index_has_match(entries, parent))
+		path_to_parent(entry);
+	return g_steal_pointer(&entry);
+}
+
+void call_find_owned(struct call *call, const struct glob_index *divided)
+{
+	call->owned[0] = entry_around(divided, call->at.path);
+	call->owned[1] = entry_around(divided, call->to.path);
 }
 
 bool call_changes_nothing(const struct call *call)

@@ -16,6 +16,8 @@ enum {
 	MOST_INTERPRETERS = 6, /* scripts may nest five deep, and then comes the loader */
 };
 
+struct glob_index;
+
 /* An exec, and the files that the kernel opens for it without a call that we could see. */
 struct exec_call {
 	char **argv;
@@ -129,8 +131,11 @@ struct call {
 	struct dns_call dns;
 	struct part parts[2]; /* what at and to are, or become */
 	char *new_git_folder; /* a directory that it makes into one, or NULL */
-	bool has_keys;	   /* a pack says which changes to the file that it writes are harmless */
-	bool has_twin;	   /* the user had a file like the one that it makes; see monitor/stock.h */
+	bool is_shared;	      /* it changes a file that may have a name outside the profile */
+	bool counted_names;   /* the project was searched to tell that */
+	char *owned[2]; /* the entries of an agent's divided state that at and to lie in, or NULL */
+	bool has_keys;	/* a pack says which changes to the file that it writes are harmless */
+	bool has_twin;	/* the user had a file like the one that it makes; see monitor/stock.h */
 	struct save *save; /* NULL unless it is one */
 	struct intake intake;
 
@@ -189,6 +194,8 @@ bool call_changes_nothing(const struct call *call);
 bool call_is_by_git(const struct call *call);
 /* `git init` tries out whether it can make a symlink. That one leads only to its neighbour. */
 bool call_is_gits_probe(const struct call *call);
+/* Sets owned. @divided has the patterns of such entries. */
+void call_find_owned(struct call *call, const struct glob_index *divided);
 /* Sets parts and new_git_folder. */
 void call_find_parts(struct call *call);
 

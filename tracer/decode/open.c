@@ -10,6 +10,10 @@
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/tasks.h"
 
+#ifndef O_EMPTYPATH
+#define O_EMPTYPATH (1 << 26)
+#endif
+
 enum {
 	LARGEST_OPEN_HOW = 4096,
 };
@@ -32,6 +36,10 @@ static int read_open_how(struct call *call)
 	call->flags = (unsigned)given.how.flags;
 	call->mode = (mode_t)given.how.mode;
 	call->resolve = given.how.resolve;
+	/* The broker would drop a flag that is newer than we are. Callers know this answer from old
+	 * kernels. */
+	if (call->decoder->is_brokered && given.how.flags > UINT32_MAX)
+		return -EINVAL;
 	/* The kernel checks all this before it looks at the path, so let it. */
 	return syscall(SYS_openat2, -1, "", &given, size) < 0 && errno != ENOENT ? -errno : 0;
 }
@@ -45,6 +53,13 @@ static bool has_bad_flags(unsigned flags)
 
 	return risky && risky != O_DIRECTORY && risky != O_CREAT &&
 	       syscall(SYS_openat, -1, "", flags, 0) < 0 && errno == EINVAL;
+}
+
+/* It opens the descriptor's own file. A kernel that lacks the flag ignores it. */
+static bool takes_empty_path(unsigned flags)
+{
+	return (flags & O_EMPTYPATH) && syscall(SYS_openat, -1, "", O_PATH | O_EMPTYPATH, 0) < 0 &&
+	       errno == EBADF;
 }
 
 static enum op open_op(const struct call *call)
@@ -82,6 +97,8 @@ int decode_open(struct call *call)
 		call->mode = (mode_t)call_value(call, 0);
 	if (has_bad_flags(call->flags))
 		return decode_read_result(call, -EINVAL);
+	unsigned empty = takes_empty_path(call->flags) ? WALK_EMPTY : 0;
+
 	if (call->flags & O_PATH)
 		call->flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 
@@ -89,7 +106,7 @@ int decode_open(struct call *call)
 	unsigned follow = exclusive || (call->flags & O_NOFOLLOW) ? 0 : WALK_FOLLOW;
 	unsigned hint = call->caller.process->last_open_missed ? WALK_OFTEN_ABSENT : 0;
 
-	r = decode_path(call, follow | (call->flags & O_CREAT ? WALK_ENTRY : hint));
+	r = decode_path(call, follow | empty | (call->flags & O_CREAT ? WALK_ENTRY : hint));
 	call->by_loader = call->caller.process->loading;
 	/* Its content is judged, so the broker must open that very file. */
 	if (call->by_loader && resolved_path_exists(&call->at) && call->at.file < 0)

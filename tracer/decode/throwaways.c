@@ -1,24 +1,8 @@
 #include "tracer/decode/throwaways.h"
 
-#include <fcntl.h>
-
 #include "agenttrace/common/path.h"
+#include "agenttrace/schema/marks.h"
 #include "agenttrace/schema/tmp_owners.h"
-
-/* An empty file, which is all that sessions need to share. */
-static char *mark_of(const struct throwaways *throwaways, const char *entry)
-{
-	g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, entry, -1);
-
-	return g_build_filename(throwaways->dirs->state, "pointed-to", name, NULL);
-}
-
-static bool is_kept(const struct throwaways *throwaways, const char *entry)
-{
-	g_autofree char *mark = mark_of(throwaways, entry);
-
-	return access(mark, F_OK) == 0;
-}
 
 static char *entry_of(const struct throwaways *throwaways, const char *path)
 {
@@ -43,7 +27,7 @@ char *throwaway_entry(const struct throwaways *throwaways, const char *path)
 
 	/* A /tmp/.git would be the repository of all in /tmp. */
 	if (!entry || g_ascii_strcasecmp(path_name(entry), ".git") == 0 ||
-	    path_is_within(dirs->home, entry) || is_kept(throwaways, entry))
+	    path_is_within(dirs->home, entry) || mark_exists(dirs->state, MARK_POINTED_TO, entry))
 		return NULL;
 	return g_steal_pointer(&entry);
 }
@@ -57,12 +41,5 @@ bool is_throwaway(const struct throwaways *throwaways, const char *path)
 
 int throwaway_keep(const struct throwaways *throwaways, const char *entry)
 {
-	g_autofree char *mark = mark_of(throwaways, entry);
-	g_autofree char *directory = g_path_get_dirname(mark);
-
-	mkdir(directory, 0700);
-
-	AUTO_CLOSE int fd = or_errno(open(mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-
-	return MIN(fd, 0);
+	return mark_make(throwaways->dirs->state, MARK_POINTED_TO, entry);
 }

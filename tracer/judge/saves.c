@@ -4,6 +4,7 @@
 
 #include "agenttrace/common/glob.h"
 #include "tracer/judge/own_objects.h"
+#include "tracer/judge/own_state.h"
 
 #define ABANDONED_AFTER (10 * G_TIME_SPAN_MINUTE)
 #define GUARD(what, steps)                                                                         \
@@ -113,6 +114,13 @@ bool call_can_be(const struct call *call, const struct resolved_path *place, enu
 		return checks_out(call);
 	case SAVE_STAGE:
 		return could_pass_review(call);
+	case SAVE_OWN:
+		return call->owned[place == &call->to] &&
+		       own_state_is_claimed_or_free(call->decoder->throwaways.dirs,
+						    call->owned[place == &call->to]);
+	case SAVE_UNSEEN:
+		return call->op == OP_ATTR ||
+		       (call->action == ACT_OPEN && (call->flags & O_ACCMODE) == O_WRONLY);
 	default:
 		return false;
 	}

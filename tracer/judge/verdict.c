@@ -96,8 +96,10 @@ static struct decision decide_with_saves(struct trial *trial, struct request req
 	struct decision decision = decide_with_part(judge->policy, request, part);
 	bool is_pinned = decision.rule && !decision.allowed && decision.rule->guards;
 
-	if (!(decision.veto || is_pinned) || !place || request.kind != RULE_WRITE)
+	if (!(decision.veto || is_pinned) || !place)
 		return decision;
+	if (request.kind != RULE_WRITE)
+		request.save_step = SAVE_OWN - 1;
 	while (++request.save_step < SAVE_STEP_COUNT) {
 		if (!call_can_be(trial->call, place, request.save_step, judge->own_objects))
 			continue;
@@ -107,8 +109,9 @@ static struct decision decide_with_saves(struct trial *trial, struct request req
 		if (as_step.allowed) {
 			trial->verdict.steps[place == &trial->call->to] = request.save_step;
 			/* Another program may make its draft meanwhile. */
-			trial->verdict.must_be_new |=
-				request.save_step == SAVE_DRAFT && !resolved_path_exists(place);
+			trial->verdict.must_be_new |= (request.save_step == SAVE_DRAFT ||
+						       request.save_step == SAVE_OWN) &&
+						      !resolved_path_exists(place);
 			return as_step;
 		}
 	}

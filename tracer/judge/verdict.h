@@ -16,6 +16,8 @@ struct judge {
 	const struct landlock *landlock;
 	struct terminals *terminals;
 	struct own_objects *own_objects;
+	struct own_objects
+		*own_names; /* the files of which the session has made or found every name */
 };
 
 struct verdict {

@@ -28,7 +28,8 @@ enum {
 static bool is_wanted(const struct syscall_spec *row, enum trace_mode mode)
 {
 	/* A dry run judges the same calls, but the filter must not refuse on its own. */
-	return !row->confining || mode == TRACE_RUN || (mode == TRACE_DRY_RUN && !row->refuse);
+	return !row->confining || mode == TRACE_RUN || (mode == TRACE_DRY_RUN && !row->refuse) ||
+	       (mode == TRACE_LEARN && row->action == ACT_EXIT);
 }
 
 static int add_row(scmp_filter_ctx filter, const struct syscall_spec *row, enum trace_mode mode)

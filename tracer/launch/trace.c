@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 
 #include "agenttrace/common/helpers.h"
+#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/secrets.h"
 #include "agenttrace/policy/workspace.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
@@ -13,7 +15,7 @@ enum {
 	FEWEST_DESCRIPTORS = 96,
 };
 
-static const char *const mode_names[] = { "record", "learn", "run", "dry-run" };
+static const char *const mode_names[] = { "record", "learn", "learn", "run", "dry-run" };
 
 static int find_program(const char *name, char **ret, struct error *err)
 {
@@ -64,15 +66,27 @@ static int check_descriptor_limit(struct error *err)
 			  "raise it with ulimit -n; each live process of the command takes one");
 }
 
+/* git stops if one of its numbered variables is missing. */
+static char **withhold(char **environment, char *name)
+{
+	if (!packs_name_has_role(name, "needed-variable"))
+		return g_environ_unsetenv(environment, name);
+
+	const char *value = g_environ_getenv(environment, name) ?: "";
+	g_auto(GStrv) masked = secrets_mask((char *[]){ (char *)value, NULL });
+
+	return g_environ_setenv(environment, name, streq(*masked, value) ? "" : *masked, TRUE);
+}
+
 static char **environment_for(const struct trace_options *options)
 {
 	char **environment = g_get_environ();
-	g_auto(GStrv) withheld = options->mode == TRACE_RUN
+	g_auto(GStrv) withheld = trace_mode_refuses(options->mode)
 					 ? policy_withheld_variables(options->policy, environment)
 					 : NULL;
 
 	for (char **name = withheld; name && *name; name++)
-		environment = g_environ_unsetenv(environment, *name);
+		environment = withhold(environment, *name);
 	return environment;
 }
 

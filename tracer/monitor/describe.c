@@ -157,7 +157,7 @@ static const char *reason_of(struct description *description, const struct call 
 }
 
 void describe_call(struct description *ret, const struct call *call, const struct verdict *verdict,
-		   bool enforcing)
+		   bool refuses)
 {
 	const struct program *program = call->caller.program;
 	struct event *event = &ret->message.event;
@@ -175,11 +175,10 @@ void describe_call(struct description *ret, const struct call *call, const struc
 		.detail = description_keep(ret, detail_of(call)),
 	};
 	describe_target(ret, call);
-	if (verdict->masked && enforcing && call->action == ACT_OPEN &&
-	    !call_is_bound_to_fail(call))
+	if (verdict->masked && refuses && call->action == ACT_OPEN && !call_is_bound_to_fail(call))
 		event->flags |= EVENT_MASKED;
 	if (verdict->outcome == OUTCOME_REFUSE) {
-		event->verdict = enforcing ? VERDICT_DENY : VERDICT_WOULD_DENY;
+		event->verdict = refuses ? VERDICT_DENY : VERDICT_WOULD_DENY;
 		event->missing = verdict->missing;
 		event->reason = reason_of(ret, call, verdict);
 	}

@@ -10,9 +10,9 @@ struct description {
 	char *texts[4];
 };
 
-/* Fills in the event, with the predicted result. With @enforcing, a refusal is a real one. */
+/* Fills in the event, with the predicted result. With @refuses, a refusal is a real one. */
 void describe_call(struct description *ret, const struct call *call, const struct verdict *verdict,
-		   bool enforcing);
+		   bool refuses);
 /* Takes over @text, which may be NULL, for as long as the description lasts. */
 const char *description_keep(struct description *description, char *text);
 void description_clear(struct description *description);

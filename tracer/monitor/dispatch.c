@@ -13,6 +13,8 @@
 #include "tracer/monitor/intake.h"
 #include "tracer/monitor/name_lock.h"
 #include "tracer/monitor/preview.h"
+#include "tracer/monitor/rails.h"
+#include "tracer/monitor/sharing.h"
 #include "tracer/monitor/stock.h"
 #include "tracer/monitor/track.h"
 #include "tracer/tracee/identify.h"
@@ -44,14 +46,16 @@ static struct verdict judge(const struct passage *passage, const struct call *ca
 	struct judge judge = passage->session->judge;
 
 	judge.granted = passage->granted;
-	return judge.policy ? judge_call(&judge, call, passage->row->judge)
-			    : (struct verdict){ OUTCOME_ALLOW };
+	if (!judge.policy)
+		return (struct verdict){ OUTCOME_ALLOW };
+	return (passage->session->setup->mode == TRACE_LEARN ? rails_judge : judge_call)(
+		&judge, call, passage->row->judge);
 }
 
 static void describe(const struct session *session, const struct call *call,
 		     const struct verdict *verdict, struct description *ret)
 {
-	describe_call(ret, call, verdict, session->enforcing);
+	describe_call(ret, call, verdict, session->refuses);
 	facts_gather(session, call, verdict, ret);
 }
 
@@ -71,7 +75,7 @@ static void act(const struct passage *passage, struct job *job)
 	}
 	backup_before(session->backup, job->call);
 	stock_note(session, job->call, job->verdict);
-	if (session->enforcing)
+	if (session->enforcing || (session->refuses && rails_need_broker(job)))
 		broker_act(job, passage->row->enforce);
 	else if (!job->call->gap)
 		broker_act(job, passage->row->watch);
@@ -92,14 +96,13 @@ static void record_further_messages(const struct passage *passage, const struct 
 	}
 }
 
-/* The throwaway files that it points to must not change between our look and their being guarded.
- */
+/* What we have searched for it must not change before it has acted. */
 static bool needs_all_names(const struct passage *passage, const struct call *call)
 {
 	GHashTable *pointed_to = call->intake.pointed_to;
 
-	return passage->session->enforcing && !passage->holds_all && pointed_to &&
-	       g_hash_table_size(pointed_to);
+	return passage->session->enforcing && !passage->holds_all &&
+	       (call->counted_names || (pointed_to && g_hash_table_size(pointed_to)));
 }
 
 /* Returns false if the call must go round again, from its arrival. */
@@ -116,6 +119,7 @@ static bool pass(struct passage *passage, const struct call *arrived)
 		return !call->stand_in &&
 		       !caller_is_waiting(&call->caller); /* decode again, if it is there */
 	intake_examine(session, &decoded);
+	sharing_examine(session, &decoded);
 	if (needs_all_names(passage, call)) {
 		passage->holds_all = true;
 		return false;
@@ -126,7 +130,7 @@ static bool pass(struct passage *passage, const struct call *arrived)
 	struct event_message *message = &description.message;
 
 	describe(session, call, &verdict, &description);
-	passage->goes_on = verdict.outcome == OUTCOME_ALLOW || !session->enforcing;
+	passage->goes_on = verdict.outcome == OUTCOME_ALLOW || !session->refuses;
 	if (!passage->goes_on)
 		name_hold_release(&passage->hold);
 	if (session->asker && !call->stand_in && need_is_set(&verdict.missing) &&

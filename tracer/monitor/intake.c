@@ -288,6 +288,8 @@ static void examine_save(struct examination *exam, struct call *call)
 
 void intake_prepare(const struct session *session, struct call *call)
 {
+	if (session->policy)
+		call_find_owned(call, session->sensitive[SENSITIVE_DIVIDED]);
 	if (call->gap || (!op_changes_files(call->op) && call->op != OP_LISTEN))
 		return;
 	call_find_parts(call);

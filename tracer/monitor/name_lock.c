@@ -53,8 +53,9 @@ static struct name_hold hold_for(const struct name_lock *lock, const struct call
 	const struct resolved_path *place = call_destination(call);
 	enum op op = call->op;
 
-	if (call->at.dir < 0 || (op != OP_CREATE && op != OP_DELETE && op != OP_RENAME &&
-				 op != OP_LINK && op != OP_LISTEN && !may_spoil_a_review(call)))
+	if (call->at.dir < 0 ||
+	    (op != OP_CREATE && op != OP_DELETE && op != OP_RENAME && op != OP_LINK &&
+	     op != OP_LISTEN && !holds_all && !may_spoil_a_review(call)))
 		return (struct name_hold){ 0 };
 	/* bind walks its path again, and a symlink or a ".." can lead anywhere, so it holds all. */
 	if (holds_all || call_binds_by_detour(call))

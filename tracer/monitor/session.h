@@ -10,7 +10,8 @@
 
 struct session {
 	const struct setup_message *setup;
-	bool enforcing;	       /* judged, and not a dry run */
+	bool refuses;	       /* a refusal is a real one */
+	bool enforcing;	       /* and no race gets past it, as under `run` */
 	struct policy *policy; /* NULL unless calls are judged */
 	struct glob_index *sensitive[SENSITIVE_OURS + 1];
 

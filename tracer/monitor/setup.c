@@ -73,7 +73,8 @@ int setup_read(int fd, struct session *session, struct error *err)
 	setup->roles = g_strdupv(setup->roles);
 	session->setup = setup;
 	session->enforcing = setup->mode == TRACE_RUN;
-	if (session->enforcing || setup->mode == TRACE_DRY_RUN)
+	session->refuses = trace_mode_refuses(setup->mode);
+	if (session->refuses || setup->mode == TRACE_DRY_RUN)
 		session->policy = policy_empty(&setup->dirs, setup->ignores_case);
 	FOR_EACH(index, session->sensitive)
 		*index = glob_index_new();
@@ -109,9 +110,11 @@ static void make_judge_and_broker(struct session *session)
 		judge->tmp_owners = tmp_owners_new(setup->dirs.state, setup->profile);
 		judge->denied_copies = denied_copies_new(session->policy);
 	}
-	if (session->enforcing) {
+	if (session->enforcing)
 		judge->terminals = terminals_new(setup->terminals);
+	if (session->refuses) {
 		judge->own_objects = own_objects_new();
+		judge->own_names = own_objects_new();
 	}
 	session->broker = (struct broker){
 		judge->servers,	     dns_listeners_new(setup->channels[PROCESS_RELAY]),
@@ -120,12 +123,15 @@ static void make_judge_and_broker(struct session *session)
 		session->outbox,     session->sensitive[SENSITIVE_SWAPPED],
 		setup->dirs.project,
 	};
-	if (session->enforcing) {
+	if (session->refuses) {
 		session->broker.teller = teller_new();
 		session->broker.staging = staging_new(dispatch_closed, session);
+		session->broker.logs = session->sensitive[SENSITIVE_LOG];
+		session->broker.own_names = judge->own_names;
 		session->broker.policy = session->policy;
-		grants_listen(session->policy, setup->record);
 	}
+	if (session->enforcing)
+		grants_listen(session->policy, setup->record);
 }
 
 int setup_finish(struct session *session, struct error *err)

@@ -55,20 +55,27 @@ static struct version *version_at(const char *path)
 	return version;
 }
 
+static bool lasts(const struct session *session, const char *path)
+{
+	return (path_is_within(path, session->setup->dirs.project) ||
+		!session_is_sensitive(session, SENSITIVE_CACHE, path)) &&
+	       !is_throwaway(&session->decoder.throwaways, path);
+}
+
 /* A project may itself lie in a directory called vendor. */
 static bool may_hold_checked(const struct session *session, const char *path)
 {
-	const char *below = path_after(path, session->setup->dirs.project);
-
-	return !session_is_sensitive(session, SENSITIVE_UNCHECKED, below ?: path) &&
-	       (below || !session_is_sensitive(session, SENSITIVE_CACHE, path)) &&
-	       !is_throwaway(&session->decoder.throwaways, path);
+	return !session_is_sensitive(session, SENSITIVE_UNCHECKED,
+				     path_after(path, session->setup->dirs.project) ?: path) &&
+	       lasts(session, path);
 }
 
 bool stock_is_checked(const struct session *session, const char *path)
 {
 	return session_is_sensitive(session, SENSITIVE_CHECKED, path) &&
-	       may_hold_checked(session, path);
+	       (session_is_sensitive(session, SENSITIVE_IN_PACKAGES, path)
+			? lasts
+			: may_hold_checked)(session, path);
 }
 
 bool stock_would_gain(const struct session *session, const char *from, const char *to)
@@ -149,7 +156,7 @@ bool stock_covers(const struct session *session, const struct call *call,
 	    (call->op == OP_ATTR && call->action != ACT_TRUNCATE && step != SAVE_CHECKOUT))
 		return false;
 	/* A dry run has no stand-ins. */
-	if (step == SAVE_CHECKOUT || (step == SAVE_STAGE && !session->enforcing) ||
+	if (step == SAVE_CHECKOUT || (step == SAVE_STAGE && !session->refuses) ||
 	    (!session->policy && could_be_harmless(session, call, place)))
 		return true;
 	/* What a guard has let pass is harmless, and what only a rule of the user's has gets its
@@ -222,7 +229,7 @@ static void note_tree(const struct session *session, const struct resolved_path 
 		      const struct resolved_path *to)
 {
 	if (resolved_path_exists(from) && S_ISDIR(from->st.st_mode) && to->dir >= 0 &&
-	    may_hold_checked(session, to->path))
+	    lasts(session, to->path))
 		tree_each_moved(from->path, to->path, note_moved, (void *)session);
 }
 

@@ -226,7 +226,7 @@ static int read_packs(struct recorder *recorder, const struct session_message *s
 	recorder->sensitive = sensitive_set_new(&info->dirs);
 	recorder->advisor = advisor_new(info, recorder->sensitive);
 	recorder->reviewer = reviewer_new(session, recorder->sensitive);
-	if (g_str_has_suffix(info->mode, "run")) {
+	if (session->variables[0]) {
 		recorder->probes = probes_new(&info->dirs);
 		recorder->rewriter = rewriter_new(session);
 	}

@@ -188,7 +188,7 @@ static void take_stock(struct reviewer *reviewer, const struct save_message *sav
 		flag_left_behind(reviewer, save,
 				 *review.text ? now : "has content that you had not committed",
 				 findings);
-	else if (streq(reviewer->info->mode, "run"))
+	else if (!streq(reviewer->info->mode, "record"))
 		findings_add_late(findings, FINDING_SETTING, SEVERITY_LOW, summary, save->path);
 }
 

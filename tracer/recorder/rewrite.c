@@ -1,5 +1,6 @@
 #include "tracer/recorder/rewrite.h"
 
+#include "agenttrace/common/json.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/places.h"
 #include "agenttrace/policy/secrets.h"
@@ -12,7 +13,19 @@ struct swap {
 struct rewriter {
 	GArray *swaps;
 	struct mask_variables variables;
+	GRegex *own_line; /* NULL without a project */
 };
+
+/* In JSON, as a value of its own. Within a prompt, the quotes would have backslashes. */
+static GRegex *line_naming(const char *project)
+{
+	json_auto_t *string = json_bytes(project);
+	g_autofree char *quoted = json_dumps(string, JSON_ENCODE_ANY);
+	g_autofree char *start = g_regex_escape_string(quoted, (int)strlen(quoted) - 1);
+	g_autofree char *pattern = g_strconcat("^.*\"project\": ?", start, "[/\"].*\n?", NULL);
+
+	return packs_regex(pattern, NULL);
+}
 
 struct rewriter *rewriter_new(const struct session_message *session)
 {
@@ -34,6 +47,7 @@ struct rewriter *rewriter_new(const struct session_message *session)
 							    g_steal_pointer(&private) },
 					    1);
 	}
+	rewriter.own_line = info->dirs.project ? line_naming(info->dirs.project) : NULL;
 	return g_memdup2(&rewriter, sizeof(rewriter));
 }
 
@@ -52,8 +66,24 @@ static GBytes *swap_paths(const struct rewriter *rewriter, GBytes *content, bool
 	return g_string_free_to_bytes(text);
 }
 
+static GBytes *own_lines(const struct rewriter *rewriter, GBytes *content)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *text =
+		g_strndup(g_bytes_get_data(content, NULL) ?: "", g_bytes_get_size(content));
+	GString *kept = g_string_new(NULL);
+
+	if (rewriter->own_line)
+		packs_add_matches(rewriter->own_line, text, lines);
+	FOR_EACH_PTR(const char, line, lines)
+		g_string_append(kept, line);
+	return g_string_free_to_bytes(kept);
+}
+
 static GBytes *rewrite(const struct rewriter *rewriter, GBytes *content, enum copy_kind kind)
 {
+	if (kind == COPY_OWN_LINES)
+		return own_lines(rewriter, content);
 	if (kind == COPY_MASKED)
 		return secrets_mask_file(content, &rewriter->variables);
 	if (kind != COPY_UNLESS_SECRET)
@@ -70,7 +100,9 @@ static GBytes *rewrite(const struct rewriter *rewriter, GBytes *content, enum co
 
 enum copy_result rewriter_copy(const struct rewriter *rewriter, const struct copy_message *message)
 {
-	g_autoptr(GBytes) content = file_read(message->from, LARGEST_MASKED_FILE);
+	g_autoptr(GBytes) content =
+		file_read(message->from, message->kind == COPY_OWN_LINES ? LARGEST_REVIEWED_FILE
+									 : LARGEST_MASKED_FILE);
 
 	if (!content)
 		return COPY_FAILED;

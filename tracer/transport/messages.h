@@ -207,6 +207,7 @@ struct copy_message {
 		COPY_UNLESS_SECRET, /* as it is, or not at all */
 		COPY_FOR_SESSION,   /* it names the session's cache in place of the user's */
 		COPY_FOR_USER,	    /* the reverse */
+		COPY_OWN_LINES,	    /* only those that name this project */
 	} kind;
 	int from;
 	int to;

@@ -18,6 +18,10 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 
+#ifndef F_SETDELEG
+#define F_SETDELEG 1040
+#endif
+
 /* clang-format off */
 #define AT(fd_, path_)		.fd = ARG(fd_), .path = ARG(path_)
 #define TO(fd_, path_)		.fd2 = ARG(fd_), .path2 = ARG(path_)
@@ -182,9 +186,11 @@ const struct syscall_spec syscall_table[] = {
 	{ "ioctl",		IF_EQUAL(1, BTRFS_IOC_SUBVOL_SETFLAGS), FORBIDDEN(EOPNOTSUPP) },
 	/* Like inotify, it would tell the names in any directory. */
 	{ "fanotify_init",	FORBIDDEN(EPERM) },
-	/* A lease on a file that it may only read would hold up that file's users outside. */
+	/* A lease or a delegation on a file that it may only read would hold up that file's users outside. */
 	{ "fcntl",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },
 	{ "fcntl64",		IF_EQUAL(1, F_SETLEASE), FORBIDDEN(EINVAL) },
+	{ "fcntl",		IF_EQUAL(1, F_SETDELEG), FORBIDDEN(EINVAL) },
+	{ "fcntl64",		IF_EQUAL(1, F_SETDELEG), FORBIDDEN(EINVAL) },
 	/* The user's keyrings hold secrets that no path leads to. */
 	{ "keyctl",		FORBIDDEN(ENOSYS) },
 	{ "add_key",		FORBIDDEN(ENOSYS) },

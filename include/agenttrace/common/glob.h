@@ -6,6 +6,9 @@
 
 #include "agenttrace/common/util.h"
 
+/* Any one character of a name. Only the shell's reading of a deny has it. */
+#define GLOB_ONE_CHARACTER "\\?"
+
 bool glob_match(const char *glob, const char *path);
 /* Whether @glob could match something strictly below @directory. */
 bool glob_reaches_below(const char *glob, const char *directory);

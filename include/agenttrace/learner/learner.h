@@ -35,6 +35,13 @@ void lesson_clear(struct lesson *lesson);
 int learn_from(struct record *record, const char *path, bool is_exact, struct lesson *ret,
 	       struct error *err);
 
+/*
+ * The profile to learn @argv under, which is not saved: the one at @path, if any, with the packs
+ * and variables that the session could come to get.
+ */
+int learn_prepare(const char *path, const struct dirs *dirs, char *const *argv,
+		  struct profile **ret, struct error *err);
+
 /* Refusals that have one cure, or one cause. */
 struct refusal {
 	char *example; /* "read ~/notes" */

@@ -8,3 +8,5 @@ const struct pack *agent_find(const char *name);
 
 /* The base name of what @argv runs, looking past launchers such as npx and env. */
 char *command_name(char *const *argv);
+/* The word of @argv, which is not empty, that that name comes from. */
+char *const *command_word(char *const *argv);

@@ -60,6 +60,9 @@ int policy_check_profile(const struct profile *profile, struct error *err);
 struct policy *policy_new(const struct profile *profile, const struct dirs *dirs);
 /* The same for use in any project: without private directories, and rules for one project. */
 struct policy *policy_new_portable(const struct profile *profile, const struct dirs *dirs);
+/* Makes @policy allow every file that is not guarded or denied, and the sockets of known services.
+ */
+void policy_open_up(struct policy *policy);
 /* What @pack and the packs that it uses allow, by themselves and with no guard. */
 struct policy *policy_of_pack(const struct pack *pack, const struct dirs *dirs);
 /* Makes @rule hold, and for a deny on $PROJECT also in the work trees around that. */

@@ -4,10 +4,11 @@
 #include "agenttrace/common/util.h"
 
 /*
- * A variable looks secret if its upper-cased name matches the first, or its value the second. Both
- * keep to the syntax that awk shares with PCRE, because exported scripts use them too.
+ * For exported scripts, in the syntax that awk shares with PCRE. An upper-cased name looks secret
+ * if it matches the first and not the second, and an upper-cased value if it matches the third.
  */
 extern const char secrets_name_pattern[];
+extern const char secrets_plain_name_pattern[];
 extern const char secrets_value_pattern[];
 
 bool secrets_looks_secret(const char *name, const char *value);

@@ -17,7 +17,12 @@ enum sensitivity {
 	SENSITIVE_CHECKED,   /* it runs later, and is checked at the session's end; users are as in
 				its line */
 	SENSITIVE_UNCHECKED, /* a tree of other people's packages, in which nothing is */
-	SENSITIVE_OURS,	     /* records and profiles */
+	SENSITIVE_IN_PACKAGES, /* checked, though it lies in such a tree */
+	SENSITIVE_SERVICE,     /* a socket that is known to be no way out */
+	SENSITIVE_DIVIDED, /* each match is a part of an agent's state that belongs to one project
+			    */
+	SENSITIVE_LOG,	   /* each of its lines does */
+	SENSITIVE_OURS,	   /* records and profiles */
 };
 
 struct sensitive {

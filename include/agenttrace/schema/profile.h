@@ -43,6 +43,10 @@ enum save_step {
 	SAVE_REMOVE,
 	SAVE_CHECKOUT, /* git changes it, and what is there at the session's end is checked */
 	SAVE_STAGE,    /* a program writes to a stand-in, which is reviewed once it is closed */
+
+	/* These two are for an agent's state, of which other projects' parts are guarded. */
+	SAVE_OWN,    /* any use of what this project's sessions made */
+	SAVE_UNSEEN, /* a write that shows nothing of what the file holds */
 	SAVE_STEP_COUNT,
 };
 
@@ -56,10 +60,11 @@ struct rule {
 	char *pattern;
 	struct ip network;
 	unsigned bits;
-	int port;	    /* -1 for any */
-	int line;	    /* 0 if it is not from a file */
-	const char *reason; /* why a built-in rule is there; NULL for all others */
-	char *only_in;	    /* the one project that it holds in, as a pattern; or NULL */
+	int port;	       /* -1 for any */
+	int line;	       /* 0 if it is not from a file */
+	const char *reason;    /* why a built-in rule is there; NULL for all others */
+	char *only_in;	       /* the one project that it holds in, as a pattern; or NULL */
+	bool has_shell_syntax; /* as it was written, with no backslash */
 
 	/* Only packs and built-in rules have these. */
 	const char *pack;   /* the name of the one that line is in */
@@ -89,6 +94,8 @@ int rule_parse(const char *line, struct rule **ret, struct error *err);
 /* The rule on @target, which is as rule_target() gives it. Fails if no profile may hold it. */
 int rule_new(enum rule_kind kind, bool deny, const char *target, struct rule **ret,
 	     struct error *err);
+/* For a deny with shell syntax: the rules that a shell would take it for, which the array owns. */
+int rule_shell_readings(const struct rule *rule, GPtrArray **ret, struct error *err);
 struct rule *rule_copy(const struct rule *rule);
 void rule_free(struct rule *rule); /* Accepts NULL. */
 typedef struct rule Rule;

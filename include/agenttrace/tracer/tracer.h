@@ -9,7 +9,7 @@ struct trace_options {
 	char **command;
 	const struct dirs *dirs;
 	const char *profile;   /* its path, for the record; may be NULL */
-	struct policy *policy; /* for the two run modes */
+	struct policy *policy; /* from TRACE_LEARN on */
 	void (*announce)(const struct trace_options *options); /* called just before it starts */
 	int ask_seconds;   /* how long a question waits for `watch`; 0 to ask none */
 	bool keep_nothing; /* no copies for diff and undo */

@@ -1,0 +1,32 @@
+/* Finding the secrets in some text: a settings file, a variable's value, or a command's arguments.
+ */
+#pragma once
+
+#include "agenttrace/common/util.h"
+
+/* The bytes from start up to end. */
+struct span {
+	int start, end;
+};
+
+struct assignment {
+	const char *name;
+	const char *value;
+	int name_at;
+	struct span value_at;
+	bool is_secret;
+};
+
+/*
+ * Adds the struct span of each secret that its shape or its surroundings give away to @spans.
+ * Arguments are searched with a NUL after each, and no span takes one in. Returns false if the text
+ * could not be searched.
+ */
+bool secret_shapes_find(const char *text, size_t size, GArray *spans);
+/* Calls @visit for each NAME=VALUE and its kin.  */
+void secret_assignments_each(const char *text, size_t size,
+			     void (*visit)(const struct assignment *assignment, void *data),
+			     void *data);
+
+/* Whether a variable or a key of that name is meant for a secret. */
+bool name_is_secret(const char *name);

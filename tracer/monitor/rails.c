@@ -1,0 +1,48 @@
+#include "tracer/monitor/rails.h"
+
+#include "tracer/broker/copies.h"
+
+enum {
+	SSH_PORT = 22,
+};
+
+static bool may_be_a_way_out(const struct net_call *net)
+{
+	if (net->to.kind != ENDPOINT_IP)
+		return net->to.kind == ENDPOINT_PATH || net->to.kind == ENDPOINT_ABSTRACT;
+	return ip_is_cloud_metadata(&net->to.ip) ||
+	       (ip_is_loopback(&net->to.ip) && net->to.port == SSH_PORT);
+}
+
+static bool is_judged(const struct call *call)
+{
+	if (call->gap || call->at.foreign || call->to.foreign)
+		return false;
+	if (call->op == OP_CONNECT)
+		return call->net.has_address && !call->net.is_foreign &&
+		       may_be_a_way_out(&call->net);
+	return call->op < OP_EXEC && call->at.dir >= 0 &&
+	       ((call->op != OP_RENAME && call->op != OP_LINK) || call->to.dir >= 0);
+}
+
+struct verdict rails_judge(const struct judge *judge, const struct call *call,
+			   judge_function *function)
+{
+	return is_judged(call) ? judge_call(judge, call, function)
+			       : (struct verdict){ OUTCOME_ALLOW };
+}
+
+bool rails_need_broker(const struct job *job)
+{
+	const struct call *call = job->call;
+	const enum save_step *steps = job->verdict->steps;
+
+	if (call->action == ACT_EXIT || call->action == ACT_CLOSED || call->is_shared)
+		return true;
+	if (call->action == ACT_OPEN && is_judged(call) && copy_is_wanted(job))
+		return true;
+	if (call->action == ACT_RENAME && is_judged(call) &&
+	    copy_is_swapped(job->broker, call->to.path, &call->at.st))
+		return true;
+	return op_changes_files(call->op) && (steps[0] || steps[1]);
+}
