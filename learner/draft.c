@@ -132,13 +132,22 @@ static bool hangs_on_path(struct draft *draft, const struct use *use, const stru
 	return !software;
 }
 
+/* The guards let it pass, so it was this project's. */
+static bool is_own_state(const struct draft *draft, const struct use *use, enum rule_kind need)
+{
+	return !use->host && !use->flagged && !draft->from_refusals &&
+	       sensitive_find(draft->widener->sensitive, SENSITIVE_DIVIDED, use->path) &&
+	       decide(draft->policy, &(struct request){ need, use->path, .save_step = SAVE_OWN })
+		       .allowed;
+}
+
 static bool is_settled(struct draft *draft, const struct use *use, enum rule_kind need)
 {
 	struct decision decision = use->host ? decide_endpoint(draft->policy, use, need)
 					     : draft_decide(draft, need, use->path);
 
 	if (!decision.rule || decision.rule->reason)
-		return is_replaced_cache(draft, use);
+		return is_replaced_cache(draft, use) || is_own_state(draft, use, need);
 	if (hangs_on_path(draft, use, decision.rule))
 		return false;
 	/*

@@ -160,6 +160,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_REGISTRY:
 		return check_registry(words, err);
 	case FACT_SET:
+	case FACT_SET_TO_LEARN:
 		return check_setting(words, err) ?: check_paths(words + 3, err);
 	case FACT_WRAPPING:
 		return check_choice(words[1], "quoted, plain", err) ?: check_regex(words[2], err);

@@ -25,13 +25,12 @@ static bool is_called_for(struct places *places, const struct fact *set)
 	return !set->words[3] || condition;
 }
 
-GPtrArray *workspace_settings(const struct policy *policy, struct places *places)
+static GPtrArray *add_settings(GPtrArray *settings, const struct policy *policy,
+			       struct places *places, enum fact_kind kind)
 {
-	GPtrArray *settings = g_ptr_array_new_with_free_func(setting_free);
-
 	FOR_EACH_PTR(const struct pack, pack, policy->packs) {
 		FOR_EACH_PTR(const struct fact, fact, pack->facts) {
-			if (fact->kind != FACT_SET || !is_called_for(places, fact))
+			if (fact->kind != kind || !is_called_for(places, fact))
 				continue;
 
 			struct setting setting = { fact->words[1],
@@ -43,6 +42,11 @@ GPtrArray *workspace_settings(const struct policy *policy, struct places *places
 		}
 	}
 	return settings;
+}
+
+GPtrArray *workspace_settings(const struct policy *policy, struct places *places)
+{
+	return add_settings(g_ptr_array_new_with_free_func(setting_free), policy, places, FACT_SET);
 }
 
 char **workspace_mask_variables(const struct policy *policy)
@@ -152,8 +156,8 @@ static int prepare_cache(const struct policy *policy, struct places *places, con
 	return cache;
 }
 
-int workspace_prepare(const struct policy *policy, char ***environment, int *ret_lock,
-		      struct error *err)
+int workspace_prepare(const struct policy *policy, bool is_learning, char ***environment,
+		      int *ret_lock, struct error *err)
 {
 	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
 	g_autoptr(GPtrArray) settings = workspace_settings(policy, places);
@@ -167,6 +171,8 @@ int workspace_prepare(const struct policy *policy, char ***environment, int *ret
 	if (is_mentioned(policy, cache_path) &&
 	    (cache = prepare_cache(policy, places, cache_path, err)) < 0)
 		return cache;
+	if (is_learning)
+		add_settings(settings, policy, places, FACT_SET_TO_LEARN);
 	FOR_EACH_PTR(const struct setting, setting, settings)
 		*environment = apply(*environment, setting);
 	*ret_lock = take_fd(&cache);

@@ -20,6 +20,7 @@ struct broker {
 	const struct glob_index *swapped; /* the files that name a cache */
 	const char *project;
 	struct teller *teller;
+	const struct tasks *tasks;
 	const struct glob_index *logs; /* those that all projects share */
 	struct own_objects *own_names;
 	struct staging *staging;

@@ -3,8 +3,8 @@
 
 #include "tracer/broker/broker.h"
 #include "tracer/broker/message.h"
-#include "tracer/judge/landlock.h"
 #include "tracer/tracee/descriptor.h"
+#include "tracer/tracee/tasks.h"
 
 /* Arguments in registers cannot change. Those of a socketcall are in memory. */
 void broker_socket(struct job *job)
@@ -55,19 +55,34 @@ void broker_connect(struct job *job)
 		job_block(job, connect_now);
 }
 
-/* Even with no address, as another thread could slip in a source route, which Landlock does not
- * see. */
+/*
+ * A stream has its peer, whatever address or source route is slipped into the message. Left to the
+ * kernel, the send carries the caller's own pid, by which Chromium tells its processes apart.
+ */
+static bool can_only_reach_its_peer(const struct job *job)
+{
+	const struct call *call = job->call;
+
+	return (job->socket_type == SOCK_STREAM || job->socket_type == SOCK_SEQPACKET) &&
+	       !(call->flags & MSG_FASTOPEN) && !call->net.to.length;
+}
+
 void broker_send(struct job *job)
 {
+	const struct call *call = job->call;
+
 	broker_dns_query(job);
 	if (job->answer.kind != ANSWER_CONTINUE)
 		return;
 
+	/* Before we take the socket, which is then sure to be the one that the kernel will find. */
+	bool is_fixed = job->socket < 0 && !call->indirect &&
+			tasks_has_descriptors_alone(job->broker->tasks, call->caller.tid);
 	int r = job_take_socket(job);
 
 	if (r < 0)
 		job_return(job, r);
-	else if (prepare(job))
+	else if (!(is_fixed && can_only_reach_its_peer(job)) && prepare(job))
 		message_send(job);
 }
 

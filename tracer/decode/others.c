@@ -29,7 +29,8 @@ int decode_namespace(struct call *call)
 		tracee_read(call->caller.tid, call_arg(call, call->spec->flags), &call->namespaces,
 			    sizeof(call->namespaces));
 	/* The filter cannot see clone3's flags, and nearly every one only starts a thread. */
-	call->is_sandboxing = !is_clone3 || (call->namespaces & (NEW_NAMESPACES | CLONE_NEWTIME));
+	call->is_sandboxing =
+		!call->spec->flags || (call->namespaces & (NEW_NAMESPACES | CLONE_NEWTIME));
 	return 0;
 }
 

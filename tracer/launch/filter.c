@@ -47,7 +47,7 @@ static int add_row(scmp_filter_ctx filter, const struct syscall_spec *row, enum 
 		/* The kernel ignores an int's upper half, so we must too. */
 		return seccomp_rule_add(
 			filter, action, call, 1,
-			SCMP_CMP64(arg, SCMP_CMP_MASKED_EQ, UINT32_MAX, row->when.value));
+			SCMP_CMP64(arg, SCMP_CMP_MASKED_EQ, ~row->when.ignored, row->when.value));
 	case WHEN_ANY_BIT:
 		for (uint32_t bit = 1; bit && r == 0; bit <<= 1)
 			if (row->when.value & bit)

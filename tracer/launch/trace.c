@@ -111,7 +111,8 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 	if (status == 0 && !find_helpers(&launch, err))
 		status = EXIT_TROUBLE;
 	if (status == 0 && options->policy &&
-	    workspace_prepare(options->policy, &launch.environment, &cache, err) < 0)
+	    workspace_prepare(options->policy, options->mode == TRACE_LEARN, &launch.environment,
+			      &cache, err) < 0)
 		status = EXIT_TROUBLE;
 	if (status == 0 && records_reserve(&launch.record, &launch.info.id, err) < 0)
 		status = EXIT_TROUBLE;

@@ -14,9 +14,21 @@ static bool may_be_a_way_out(const struct net_call *net)
 	       (ip_is_loopback(&net->to.ip) && net->to.port == SSH_PORT);
 }
 
+/* An agent's own sandbox mounts over the very names that we guard, and needs them to be there. */
+static bool is_on_a_mount_point(const struct call *call)
+{
+	const struct program *program = call->caller.program;
+
+	if (call->op == OP_CREATE)
+		return program && program->purpose.builds_sandbox;
+	return call->op == OP_DELETE && resolved_path_exists(&call->at) &&
+	       (S_ISDIR(call->at.st.st_mode) ||
+		(S_ISREG(call->at.st.st_mode) && !call->at.st.st_size));
+}
+
 static bool is_judged(const struct call *call)
 {
-	if (call->gap || call->at.foreign || call->to.foreign)
+	if (call->gap || call->at.foreign || call->to.foreign || is_on_a_mount_point(call))
 		return false;
 	if (call->op == OP_CONNECT)
 		return call->net.has_address && !call->net.is_foreign &&

@@ -124,6 +124,7 @@ static void make_judge_and_broker(struct session *session)
 		setup->dirs.project,
 	};
 	if (session->refuses) {
+		session->broker.tasks = session->tasks;
 		session->broker.teller = teller_new();
 		session->broker.staging = staging_new(dispatch_closed, session);
 		session->broker.logs = session->sensitive[SENSITIVE_LOG];

@@ -267,6 +267,10 @@ static void take_one(const struct session *session, const char *path)
 {
 	const struct version *before = noted(session->stock, path);
 	struct version *after = version_at(path);
+
+	/* Installers link their files, and any other file of a package could be changed as well. */
+	after->has_other_names &= !session_is_sensitive(session, SENSITIVE_IN_PACKAGES, path);
+
 	struct part part =
 		part_at(&session->decoder.throwaways, &(struct view){ 0 }, path, S_IFREG);
 	struct save_message message = { path, part.kind, .is_final = true, .type = after->type,

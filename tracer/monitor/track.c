@@ -1,5 +1,7 @@
 #include "tracer/monitor/track.h"
 
+#include <sched.h>
+
 #include "tracer/net/servers.h"
 #include "tracer/tracee/identify.h"
 #include "tracer/tracee/mount_ns.h"
@@ -48,6 +50,9 @@ void track_call(const struct session *session, const struct call *call, bool goe
 		return;
 	if (call->is_sandboxing)
 		mount_ns_may_differ(session->mount_ns);
+	if (call->action == ACT_NAMESPACE &&
+	    (call->namespaces & (CLONE_FILES | CLONE_THREAD)) == CLONE_FILES)
+		tasks_note_shared_descriptors(session->tasks);
 	if (call->spec && call->net.has_address && !call->gap)
 		track_socket(session, call);
 	if (call->action == ACT_STARTED) {

@@ -48,6 +48,7 @@ struct purpose purpose_of(char *const *roles, const char *name, char *const *arg
 {
 	struct purpose purpose = { .downloads = find_role(roles, "downloader=", name),
 				   .checks_out = find_role(roles, "checks-out=", name),
+				   .builds_sandbox = find_role(roles, "sandboxer=", name),
 				   .renews_hooks = find_role(roles, "renews-hooks=", name) };
 	const char *inline_options = find_role(roles, "interpreter=", name);
 

@@ -4,7 +4,8 @@
 #include "tracer/transport/facts.h"
 
 /* The roles in the packs' "names" lines that purpose_of() goes by. */
-#define PURPOSE_ROLES "downloader", "interpreter", "git-command", "checks-out", "renews-hooks"
+#define PURPOSE_ROLES                                                                              \
+	"downloader", "interpreter", "git-command", "checks-out", "renews-hooks", "sandboxer"
 
 /*
  * Fills in all but name_is_genuine. Release the script with g_free(). @roles has "ROLE=PATTERN" for

@@ -20,6 +20,7 @@ struct tasks {
 	int64_t last_id;
 	pid_t self;
 	long descriptor_limit;
+	atomic_bool share_descriptors; /* any two of them, ever */
 };
 
 static void process_clear(void *data)
@@ -159,4 +160,17 @@ bool tasks_is_inside(struct tasks *tasks, pid_t pid)
 	g_autoptr(Process) known = tasks_peek(tasks, pid);
 
 	return known || proc_is_descendant(pid);
+}
+
+void tasks_note_shared_descriptors(struct tasks *tasks)
+{
+	tasks->share_descriptors = true;
+}
+
+/* In this order: a thread that has ended could have started such a process. */
+bool tasks_has_descriptors_alone(const struct tasks *tasks, pid_t tid)
+{
+	struct proc_status status;
+
+	return proc_status(tid, &status) == 0 && status.threads == 1 && !tasks->share_descriptors;
 }

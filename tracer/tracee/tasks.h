@@ -34,3 +34,8 @@ int tasks_find(struct tasks *tasks, pid_t tid, struct process **ret);
 struct process *tasks_peek(struct tasks *tasks, pid_t pid);
 /* Whether @pid, a process or a thread, is part of the session. */
 bool tasks_is_inside(struct tasks *tasks, pid_t pid);
+
+/* A process is about to start another that has the same table of descriptors. */
+void tasks_note_shared_descriptors(struct tasks *tasks);
+/* Whether nothing can change the descriptors of thread @tid while it waits for us. */
+bool tasks_has_descriptors_alone(const struct tasks *tasks, pid_t tid);

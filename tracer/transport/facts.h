@@ -11,6 +11,7 @@ struct purpose {
 	bool downloads;
 	bool checks_out;       /* it is git */
 	bool renews_hooks;     /* by removing each first */
+	bool builds_sandbox;   /* it makes empty files and directories, to mount on */
 	bool sets_git_command; /* git config, with a key whose value git runs */
 	bool runs_stdin;       /* an interpreter that takes its program from stdin */
 	char *script;	       /* an interpreter's program, as its arguments spell it */

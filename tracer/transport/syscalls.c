@@ -34,6 +34,7 @@
 #define FORBIDDEN(errno_)	.confining = true, .refuse = errno_
 #define IF_SET(n)		.when = { WHEN_NONZERO, ARG(n) }
 #define IF_EQUAL(n, value)	.when = { WHEN_EQUAL, ARG(n), value }
+#define IF_BUT_NOT(n, bit, no)	.when = { WHEN_EQUAL, ARG(n), bit, ~(uint32_t)((bit) | (no)) }
 #define IF_ANY_BIT(n, bits)	.when = { WHEN_ANY_BIT, ARG(n), bits }
 
 /* Trapped rows of one name stand together. A call that an architecture lacks is skipped there. */
@@ -129,6 +130,7 @@ const struct syscall_spec syscall_table[] = {
 	{ "setns",		ACT_NAMESPACE },
 	{ "unshare",		ACT_NAMESPACE, FLAGS(0), IF_ANY_BIT(0, NEW_NAMESPACES | CLONE_NEWTIME) },
 	{ "clone",		ACT_NAMESPACE, FLAGS(0), IF_ANY_BIT(0, NEW_NAMESPACES) },
+	{ "clone",		ACT_NAMESPACE, FLAGS(0), IF_BUT_NOT(0, CLONE_FILES, CLONE_THREAD), CONFINING },
 	{ "clone3",		ACT_NAMESPACE, FORM_IN_MEMORY, FLAGS(0), .refuse_confined = ENOSYS },
 
 	{ "ptrace",		ACT_INSPECT, VALUE(1), IF_EQUAL(0, PTRACE_ATTACH) },
@@ -241,7 +243,7 @@ static bool holds(const struct condition *when, const uint64_t args[6])
 	case WHEN_NONZERO:
 		return value != 0;
 	case WHEN_EQUAL:
-		return (uint32_t)value == when->value;
+		return ((uint32_t)value & ~when->ignored) == when->value;
 	case WHEN_ANY_BIT:
 		return value & when->value;
 	default:

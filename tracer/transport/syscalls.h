@@ -92,6 +92,7 @@ struct condition {
 	} test;
 	uint8_t arg;
 	uint32_t value;
+	uint32_t ignored; /* bits that WHEN_EQUAL does not look at */
 };
 
 struct syscall_spec {

@@ -20,5 +20,5 @@ char **workspace_mask_variables(const struct policy *policy);
  * Makes the directories and links, and changes *@environment. *@ret_lock keeps `prune` from the
  * cache while it is open; it is -1 if there is no cache.
  */
-int workspace_prepare(const struct policy *policy, char ***environment, int *ret_lock,
-		      struct error *err);
+int workspace_prepare(const struct policy *policy, bool is_learning, char ***environment,
+		      int *ret_lock, struct error *err);
