@@ -82,6 +82,11 @@ matched against the resolved path, however the command spelled it.
 ~/notes/**/*.md    two stars match any number of names
 ```
 
+An allowing rule has only stars. If it has ?, [ ], { } or a list with commas, it
+is rejected, unless a backslash says that the name is meant as it is: ~/a\\[1].
+Version 1 takes it as it is. In both versions a *deny* holds for the name as it
+is, and for all that a shell would take it for, such as $PROJECT/{a,b}.
+
 $PROJECT is *--project*, else the git work tree around the starting folder, else
 that folder. It is never /, the home folder or a folder above it: started there,
 its rules grant nothing.
@@ -137,9 +142,11 @@ names it.
 # VARIABLES
 
 A variable looks secret if its name has a word such as SECRET, PASSWORD, TOKEN,
-KEY, AUTH or CREDENTIAL, or if its value is a URL with a password, a private key
-or a well-known kind of token. *run* withholds those that have no *env* rule,
-and prints their names. All others are passed on.
+KEY, AUTH or CREDENTIAL, or if its value holds a password in a URL or a connection
+string, an Authorization header, a private key or a well-known kind of token.
+*run* and *learn* withhold those that have no *env* rule, and print their names.
+All others are passed on. git stops if a GIT_CONFIG_VALUE_n is missing, so that
+is masked instead.
 
 # SYMBOLIC LINKS
 

@@ -46,7 +46,11 @@ Run the command unconfined, and record it.
 
 ## learn -- command...
 
-Do the same, then create the profile or add to it.
+Run the command with only the guards in force, and record it. Then create the
+profile or add to it.
+
+*--unconfined*
+	Guard nothing: not even secrets.
 
 *--exact*
 	Give a known agent only the toolchains that it used, and only the hosts
@@ -58,7 +62,8 @@ Do the same, then create the profile or add to it.
 ## run -- command...
 
 Run the command under its profile, and record it. When it exits, end the
-processes that it left, and list the refusals.
+processes that it left, and list the refusals. A known agent with no profile is
+offered one.
 
 *-n*, *--dry-run*
 	Confine nothing, and record what would be refused.
@@ -253,6 +258,9 @@ The other commands exit with:
 
 ~/.local/state/agenttrace/pointed-to/
 	Which temporary folders a project points to, so that git folders in them stay guarded.
+
+~/.local/state/agenttrace/made/
+	Which of an agent's conversations each project's sessions made.
 
 agenttrace-monitor, agenttrace-recorder, agenttrace-relay, agenttrace-history
 	The programs that run beside a command. They are looked for beside

@@ -1,5 +1,7 @@
 /* `agenttrace why`: putting a made-up call to the judges that `run` uses. */
+#include "agenttrace/common/glob.h"
 #include "agenttrace/policy/places.h"
+#include "agenttrace/policy/sensitive.h"
 #include "agenttrace/schema/tmp_owners.h"
 #include "agenttrace/tracer/tracer.h"
 #include "tracer/decode/decode.h"
@@ -52,6 +54,19 @@ static bool make_call(struct call *call, enum rule_kind kind, const char *path)
 	return true;
 }
 
+static void find_owned(struct call *call, const struct dirs *dirs)
+{
+	struct sensitive_set *set = sensitive_set_new(dirs);
+	const struct sensitive *row = sensitive_find(set, SENSITIVE_DIVIDED, call->at.path);
+	struct glob_index *divided = glob_index_new();
+
+	if (row)
+		glob_index_add(divided, row->glob, row);
+	call_find_owned(call, divided);
+	glob_index_free(divided);
+	sensitive_set_free(set);
+}
+
 static struct verdict judge_here(const struct policy *policy, struct tmp_owners *tmp_owners,
 				 const struct call *call)
 {
@@ -99,6 +114,8 @@ bool trace_explain(const struct policy *policy, enum rule_kind kind, const char 
 
 	if (!make_call(&call, kind, path))
 		return false;
+	if (call.at.path)
+		find_owned(&call, policy->dirs);
 
 	AUTO_VERDICT struct verdict verdict = judge_here(policy, tmp_owners, &call);
 
