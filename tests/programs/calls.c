@@ -73,7 +73,13 @@ static void sockets(void)
 	struct mmsghdr message = { { &address, size, &(struct iovec){ "m", 1 }, 1 } };
 	int server = socket(AF_INET, SOCK_DGRAM, 0), client = socket(AF_INET, SOCK_DGRAM, 0);
 	char got[4] = "";
+	int hops = 0;
 
+	must("setsockopt", setsockopt(client, IPPROTO_IP, IP_TTL, &(int){ 7 }, sizeof(int)));
+	must("setsockopt", setsockopt(server, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 60 },
+				      sizeof(struct timeval)));
+	getsockopt(client, IPPROTO_IP, IP_TTL, &hops, &(socklen_t){ sizeof(hops) });
+	must("the option", hops == 7 ? 0 : -1);
 	must("bind", bind(server, any, size));
 	getsockname(server, any, &size);
 	must("sendto", sendto(client, "t", 1, 0, any, size));

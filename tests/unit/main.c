@@ -17,7 +17,8 @@ int main(void)
 {
 	int failed = test_common() + test_profile() + test_record() + test_landlock() +
 		     test_rules() + test_syscalls() + test_decide() + test_judges() +
-		     test_actions() + test_name_lock() + test_packs() + test_settings();
+		     test_actions() + test_name_lock() + test_packs() + test_secrets() +
+		     test_settings();
 
 	return failed != 0;
 }

@@ -28,6 +28,7 @@ int test_name_lock(void);
 int test_rules(void);
 int test_landlock(void);
 int test_packs(void);
+int test_secrets(void);
 int test_settings(void);
 int test_profile(void);
 int test_record(void);

@@ -54,7 +54,7 @@ broker_function broker_attribute;
 broker_function broker_watch, broker_getxattr;
 
 /* sockets.c */
-broker_function broker_socket, broker_connect, broker_send, broker_listen;
+broker_function broker_socket, broker_socket_option, broker_connect, broker_send, broker_listen;
 
 /* bind.c */
 broker_function broker_bind;

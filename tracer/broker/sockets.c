@@ -4,6 +4,7 @@
 #include "tracer/broker/broker.h"
 #include "tracer/broker/message.h"
 #include "tracer/tracee/descriptor.h"
+#include "tracer/tracee/memory.h"
 #include "tracer/tracee/tasks.h"
 
 /* Arguments in registers cannot change. Those of a socketcall are in memory. */
@@ -17,6 +18,37 @@ void broker_socket(struct job *job)
 			      or_errno(socket((int)call->args[0], type | SOCK_CLOEXEC,
 					      (int)call->args[2])),
 			      type & SOCK_CLOEXEC);
+}
+
+/*
+ * So a socketcall could become a source route once we have looked. The larger options of the socket
+ * level hold a pointer, which would be read from our memory.
+ */
+void broker_socket_option(struct job *job)
+{
+	const struct call *call = job->call;
+	int level = (int)call->args[1], option = (int)call->args[2];
+	socklen_t size = (socklen_t)call->args[4];
+	int32_t value[16];
+
+	if (!call->indirect)
+		return;
+
+	int r = size > (level == SOL_SOCKET ? 2 * sizeof(*value) : sizeof(value))
+			? -EINVAL
+			: job_take_socket(job) ?: tracee_read(call->caller.tid, call->args[3], value, size);
+
+	if (r < 0)
+		job_return(job, r);
+	if (r < 0 || !job_may_act(job))
+		return;
+	if (level == SOL_SOCKET && size == 2 * sizeof(*value) &&
+	    (option == SO_RCVTIMEO || option == SO_SNDTIMEO))
+		r = setsockopt(job->socket, level, option, &(struct timeval){ value[0], value[1] },
+			       sizeof(struct timeval));
+	else
+		r = setsockopt(job->socket, level, option, value, size);
+	job_return(job, or_errno(r));
 }
 
 /* Sets job->send_to. Returns false if it has answered instead. */

@@ -73,9 +73,12 @@ static char **withhold(char **environment, char *name)
 		return g_environ_unsetenv(environment, name);
 
 	const char *value = g_environ_getenv(environment, name) ?: "";
-	g_auto(GStrv) masked = secrets_mask((char *[]){ (char *)value, NULL });
+	g_autoptr(GBytes) real = g_bytes_new(value, strlen(value) + 1);
+	g_autoptr(GBytes) masked = secrets_mask_file(real, NULL);
+	bool is_masked = masked && !g_bytes_equal(real, masked);
 
-	return g_environ_setenv(environment, name, streq(*masked, value) ? "" : *masked, TRUE);
+	return g_environ_setenv(environment, name, is_masked ? g_bytes_get_data(masked, NULL) : "",
+				TRUE);
 }
 
 static char **environment_for(const struct trace_options *options)

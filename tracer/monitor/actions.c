@@ -32,7 +32,7 @@ const struct action_row action_table[ACT_COUNT] = {
 	[ACT_IPC_OTHER]       = { decode_nothing, judge_harmless, broker_continue, broker_continue },
 	[ACT_SOCKET]          = { decode_nothing, judge_socket, broker_socket, broker_continue },
 	/* Its name is in a register, but not in socketcall: see "Source routes" in threat-model.md. */
-	[ACT_SOCKET_OPTION]   = { decode_nothing, judge_socket_option, broker_continue, broker_continue },
+	[ACT_SOCKET_OPTION]   = { decode_nothing, judge_socket_option, broker_continue, broker_socket_option },
 	[ACT_CONNECT]         = { decode_connect, judge_connect, broker_connect, broker_dns_query },
 	[ACT_SEND]            = { decode_send, judge_connect, broker_send, broker_dns_query },
 	[ACT_BIND]            = { decode_bind, judge_listen, broker_bind, broker_continue },

@@ -24,7 +24,7 @@ static const struct allowed_call calls[] = {
 	ALLOW(pwrite64), ALLOW(fchmod),
 	/* net/ and broker/, on sockets */
 	ALLOW(socket), ALLOW(connect), ALLOW(bind), ALLOW(listen), ALLOW(shutdown),
-	ALLOW(getsockopt), ALLOW_IF(setsockopt, 2, SO_BINDTODEVICE),
+	ALLOW(getsockopt), ALLOW(setsockopt),
 	ALLOW(getsockname), ALLOW(readv), ALLOW(writev),
 	ALLOW(landlock_create_ruleset), ALLOW(landlock_add_rule), ALLOW(landlock_restrict_self),
 	/* broker/, on files */

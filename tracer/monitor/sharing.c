@@ -20,10 +20,8 @@ static bool count_name(const struct moved_name *name, void *data)
 /* ftruncate has a descriptor that is open for writing already. */
 static bool changes_file(const struct call *call)
 {
-	if (call->action == ACT_OPEN)
-		return call->op == OP_WRITE;
-	return call->op == OP_ATTR && !call_changes_nothing(call) && !call_is_ftruncate(call) &&
-	       call->action != ACT_CHOWN;
+	return (call->op == OP_WRITE || call->op == OP_ATTR) && !call_changes_nothing(call) &&
+	       !call_is_ftruncate(call) && call->action != ACT_CHOWN;
 }
 
 void sharing_examine(const struct session *session, struct call *call)

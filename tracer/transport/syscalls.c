@@ -142,7 +142,7 @@ const struct syscall_spec syscall_table[] = {
 
 	{ "socket",		ACT_SOCKET, CONFINING, .socketcall = SYS_SOCKET },
 	{ "socketpair",		ACT_SOCKET, FORM_PAIR, CONFINING, .socketcall = SYS_SOCKETPAIR },
-	{ "setsockopt",		ACT_SOCKET_OPTION, IF_EQUAL(1, IPPROTO_IP), CONFINING, .socketcall = SYS_SETSOCKOPT },
+	{ "setsockopt",		ACT_SOCKET_OPTION, FD(0), IF_EQUAL(1, IPPROTO_IP), CONFINING, .socketcall = SYS_SETSOCKOPT },
 	{ "setsockopt",		ACT_SOCKET_OPTION, IF_EQUAL(1, IPPROTO_IPV6), CONFINING },
 	{ "kill",		ACT_SIGNAL, FORM_GROUP, VALUE(0), FLAGS(1) },
 	{ "tkill",		ACT_SIGNAL, VALUE(0), FLAGS(1), CONFINING },

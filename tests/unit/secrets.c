@@ -1,0 +1,116 @@
+/* One search finds secrets in variables, in arguments and in files. */
+#include "agenttrace/policy/secrets.h"
+#include "tests/unit/unit.h"
+
+#define LONG "hush0123456789abcdefghijklmnopqrstuv"
+
+static const char *const hits[][2] = {
+	{ "SSHPASS", "hush" },
+	{ "PGPASSWORD", "hush" },
+	{ "MYSQL_PWD", "hush" },
+	{ "aws_secret_access_key", "hush" },
+	{ "npm_config__authToken", "hush" },
+	{ "A", "postgres://me:hush@a.test/db" },
+	{ "A", "postgres://a.test/db?password=hush" },
+	{ "A", "jdbc:mysql://a.test/db?user=me&password=hush" },
+	{ "A", "redis://:hush@a.test" },
+	{ "A", "https://" LONG "@a.test/simple" },
+	{ "A", "https://a.test/b?sv=1&sig=hush" },
+	{ "A", "https://hooks.slack.com/services/T0/B0/hush" },
+	{ "A", "AccountName=a;AccountKey=hush" },
+	{ "A", "Server=a;Uid=me;Pwd=hush;" },
+	{ "A", "host=a password=hush" },
+	{ "A", "Authorization: Basic hush" },
+	{ "A", "Authorization=Bearer%20hush" },
+	{ "A", "-Dhttp.proxyPassword=hush" },
+	{ "A", "{\"client_secret\": \"hush\"}" },
+	{ "A", "sk_live_" LONG },
+	{ "A", "ghp_" LONG },
+	{ "A", "npm_" LONG },
+	{ "A", "eyJ" LONG "." LONG "." LONG },
+};
+
+static const char *const near_misses[][2] = {
+	{ "GIT_CONFIG_KEY_0", "core.abbrev" },
+	{ "GIT_ASKPASS", "/usr/bin/ksshaskpass" },
+	{ "GIT_AUTHOR_NAME", "Passmore" },
+	{ "PROXY_BYPASS", "localhost" },
+	{ "KEYBOARD", "us" },
+	{ "MAX_TOKENS", "100" },
+	{ "OLDPWD", "/home/me" },
+	{ "A", "postgres://me@a.test:5432/db?sslmode=require" },
+	{ "A", "ssh://git@a.test/me/a.git" },
+	{ "A", "https://a.test:8080/@scope/name" },
+	{ "A", "/opt/task-0123456789abcdefghij/bin:/usr/bin" },
+	{ "A", "--max-old-space-size=4096" },
+	{ "A", "0123456789abcdef0123456789abcdef01234567" },
+	{ "A", "unix:path=/run/user/1000/bus" },
+};
+
+static char *as_argument(const char *const row[2])
+{
+	g_autofree char *word = g_strconcat(row[0], "=", row[1], NULL);
+	g_auto(GStrv) words = secrets_mask((char *[]){ "env", word, NULL });
+
+	return g_strdup(words[1]);
+}
+
+static char *line_of(const char *const row[2])
+{
+	return g_strdup_printf("export %s='%s'\n", row[0], row[1]);
+}
+
+static char *in_a_file(const char *const row[2])
+{
+	g_autofree char *line = line_of(row);
+	g_autoptr(GBytes) content = g_bytes_new(line, strlen(line));
+	g_autoptr(GBytes) masked = secrets_mask_file(content, NULL);
+
+	return g_strndup(g_bytes_get_data(masked, NULL), g_bytes_get_size(masked));
+}
+
+/* As the awk of an exported script does it. */
+static bool script_withholds(const char *const row[2])
+{
+	g_autofree char *name = g_ascii_strup(row[0], -1);
+	g_autofree char *value = g_ascii_strup(row[1], -1);
+
+	return (g_regex_match_simple(secrets_name_pattern, name, 0, 0) &&
+		!g_regex_match_simple(secrets_plain_name_pattern, name, 0, 0)) ||
+	       g_regex_match_simple(secrets_value_pattern, value, 0, 0);
+}
+
+static void a_secret_is_found_wherever_it_stands(void **state)
+{
+	FOR_EACH(row, hits) {
+		g_autofree char *argument = as_argument(*row);
+		g_autofree char *file = in_a_file(*row);
+
+		if (!secrets_looks_secret((*row)[0], (*row)[1]) || strstr(argument, "hush") ||
+		    strstr(file, "hush") || !script_withholds(*row))
+			fail_msg("%s=%s gave %s and %s", (*row)[0], (*row)[1], argument, file);
+	}
+}
+
+static void a_near_miss_stays_wherever_it_stands(void **state)
+{
+	FOR_EACH(row, near_misses) {
+		g_autofree char *word = g_strconcat((*row)[0], "=", (*row)[1], NULL);
+		g_autofree char *line = line_of(*row);
+
+		if (secrets_looks_secret((*row)[0], (*row)[1]))
+			fail_msg("%s is withheld", word);
+		assert_text(as_argument(*row), word);
+		assert_text(in_a_file(*row), line);
+	}
+}
+
+int test_secrets(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_secret_is_found_wherever_it_stands),
+		cmocka_unit_test(a_near_miss_stays_wherever_it_stands),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
