@@ -1,6 +1,7 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
 #include "agenttrace/learner/learner.h"
+#include "agenttrace/policy/agents.h"
 #include "cli/cli.h"
 
 enum {
@@ -93,7 +94,14 @@ static int learn(struct record *record, const char *path, bool is_last)
 	tell_lesson(&lesson, session, path);
 
 	g_autofree char *option = cli_profile_option(path, session->command);
-	g_autofree char *command = cli_command_line(session->command);
+	g_auto(GStrv) words = g_strdupv((char **)session->command);
+	char **argument = *words ? (char **)command_word(words) + 1 : words;
+
+	/* That is how a first profile is started. */
+	if (streq(*argument, "--version") && !argument[1])
+		g_clear_pointer(argument, g_free);
+
+	g_autofree char *command = cli_command_line(words);
 
 	if (is_last)
 		say("next: agenttrace run%s -- %s", option, command);

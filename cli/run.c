@@ -76,7 +76,7 @@ static int offer_first_profile(char *path, char *const *command, struct error *e
 
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_autofree char *question = g_strdup_printf(
-		"There is no profile for %s yet. Start one from its packs and your toolchains'?",
+		"There is no profile yet. Start one from its packs, by learning `%s --version`?",
 		name);
 
 	for (char *const *word = command; word <= command_word(command); word++)

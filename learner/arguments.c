@@ -66,5 +66,11 @@ int rule_from_arguments(const struct dirs *dirs, const char *op, const char *tar
 	/* The user may have typed a profile's escapes, which only the parser of lines reads. */
 	g_autofree char *line = rule_line(kind, false, text);
 
+	/* Stars show that a pattern is meant. */
+	if (as_pattern && strchr(target, '*') &&
+	    g_regex_match_simple("\\{.*,.*\\}|\\?", target, G_REGEX_RAW, 0)) {
+		error_set(err, -EINVAL, "a rule has only stars, and no ? or { }");
+		return error_hint(err, -EINVAL, "allow each in turn");
+	}
 	return rule_parse(line, ret, err);
 }

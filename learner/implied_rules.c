@@ -6,10 +6,6 @@
 #include "learner/directories.h"
 #include "learner/draft.h"
 
-enum {
-	LARGEST_SEARCHED_FILE = 64 << 10,
-};
-
 static void note_carrier(const void *value, void *found)
 {
 	const struct proposal *proposal = value;
@@ -76,26 +72,20 @@ static void keep_software_read_only(struct draft *draft, const struct glob_index
 			  "installed software");
 }
 
-struct search {
-	struct draft *draft;
-	bool is_commands_own;
-};
-
 static bool deny_if_secret(const char *path, const struct stat *st, void *data)
 {
-	const struct search *search = data;
-	struct draft *draft = search->draft;
+	struct draft *draft = data;
+	const char *home = draft->widener->dirs->home;
 	const struct use *use = usage_find(draft->widener->usage, path);
 
-	if (st->st_size > LARGEST_SEARCHED_FILE || (use && use->created) ||
-	    path_is_within(path, draft->widener->dirs->project) ||
-	    draft_decide(draft, RULE_READ, path).rule || !secrets_are_in_file(path))
+	if ((use && use->created) || path_is_within(path, draft->widener->dirs->project) ||
+	    draft_decide(draft, RULE_READ, path).rule || !secrets_may_be_in(home, path, -1))
 		return true;
 
 	g_autofree char *glob = glob_quote(path);
 	g_autofree char *brief = dirs_abbreviate_glob(draft->widener->dirs, glob);
 
-	if (search->is_commands_own)
+	if (secrets_belong_to(home, path, draft->command))
 		g_ptr_array_add(draft->own_secrets, g_steal_pointer(&brief));
 	else
 		draft_add(draft, SECTION_GUARDS, RULE_READ, true, brief,
@@ -107,14 +97,11 @@ static bool deny_if_secret(const char *path, const struct stat *st, void *data)
 static void keep_secrets_out(struct draft *draft, const struct proposal *proposal)
 {
 	g_autofree char *base = glob_base(proposal->glob, NULL);
-	const char *name = path_name(base);
 
 	if (draft->command && glob_is_tree(proposal->glob) &&
 	    path_is_within(base, draft->widener->dirs->home) &&
 	    (proposal->section == SECTION_STATE || proposal->section == SECTION_FILES))
-		directory_each_unguarded(
-			draft->widener, base, RULE_READ, deny_if_secret,
-			&(struct search){ draft, streq(name + (*name == '.'), draft->command) });
+		directory_each_unguarded(draft->widener, base, RULE_READ, deny_if_secret, draft);
 }
 
 void draft_complete(struct draft *draft)

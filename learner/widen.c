@@ -185,6 +185,9 @@ static struct widened widen_path(struct widener *w, const struct use *use, enum 
 
 	g_autofree char *software = directory_outermost(w, use->path, directory_is_known_software);
 
+	/* A search of PATH, as for a python, is no use of what lies there. */
+	if (software && need == RULE_LIST && streq(path_name(use->path), "bin"))
+		return widened_exact(SECTION_SOFTWARE, need, use->path);
 	if (software)
 		return widen_software(software, need);
 	if (known && (known->nature == NATURE_SYSTEM || known->nature == NATURE_DEVICE))
@@ -285,10 +288,12 @@ static struct widened widen_file(struct widener *w, const struct use *use, enum 
 		return rule;
 
 	rule = widen_path(w, use, need);
-	if (rule.glob && !rule.left_out && glob_is_literal(rule.glob) && !use->created &&
-	    path_is_within(use->path, w->dirs->home) && secrets_are_in_file(use->path))
-		return widened_leave_out(
-			rule, "a secret: ", "it holds what looks like a password or a token");
+	if (rule.glob && !rule.left_out && (glob_is_literal(rule.glob) || use->flagged) &&
+	    !use->created && secrets_may_be_in(w->dirs->home, use->path, -1)) {
+		g_free(rule.glob);
+		return widened_leave_out(widened_exact(0, need, use->path), "a secret: ",
+					 "it holds what looks like a password or a token");
+	}
 	return rule;
 }
 

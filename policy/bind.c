@@ -255,6 +255,10 @@ char *policy_describe(const struct policy *policy, const struct rule *rule)
 {
 	if (rule->reason)
 		return g_strdup(rule->reason);
+	/* It may be only one reading of that line. */
+	FOR_EACH_PTR(const struct rule, written, policy->profile->rules)
+		if (rule->has_shell_syntax && !rule->pack && written->line == rule->line)
+			rule = written;
 
 	g_autofree char *line = rule_format(rule);
 

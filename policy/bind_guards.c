@@ -231,7 +231,8 @@ void policy_guard_by_content(struct policy *policy, struct places *places)
 		struct rule guard = guard_of(fact, RULE_READ, false);
 
 		guard.is_shallow = true;
-		guard.save_steps = SAVE_BIT(SAVE_OWN);
+		/* A session could take the name that another project will get. */
+		guard.save_steps = streq(*fact->words, "divided") ? SAVE_BIT(SAVE_OWN) : 0;
 		policy_bind_everywhere(policy, places, guard, fact->words[1]);
 	}
 	FOR_EACH_PTR(const struct fact, fact, logs) {

@@ -1,7 +1,4 @@
 /* Hiding the secrets in a settings file, so that the rest of it can still be used. */
-#include <fcntl.h>
-
-#include "agenttrace/common/files.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/secrets.h"
 #include "policy/secret_search.h"
@@ -38,6 +35,14 @@ static void disarm(const struct masking *masking, const struct assignment *assig
 		masking->copy[assignment->name_at] = '_';
 }
 
+static bool is_kept_or_passed(const char *name, void *data)
+{
+	const struct mask_variables *variables = ((const struct masking *)data)->variables;
+
+	return variables && (packs_any_matches(variables->kept, name) ||
+			     packs_any_matches(variables->passed, name));
+}
+
 static void mask_assignment(const struct assignment *assignment, void *data)
 {
 	const struct masking *masking = data;
@@ -69,18 +74,8 @@ GBytes *secrets_mask_file(GBytes *content, const struct mask_variables *variable
 
 	for (guint i = 0; i < spans->len; i++)
 		hide(&masking, g_array_index(spans, struct span, i));
-	secret_assignments_each(text, size, mask_assignment, &masking);
+	secret_assignments_each(
+		text, size,
+		&(struct assignment_visitor){ mask_assignment, &masking, is_kept_or_passed });
 	return g_bytes_new_take(masking.copy, size);
-}
-
-bool secrets_are_in_file(const char *path)
-{
-	AUTO_CLOSE int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR)
-				    ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
-				    : -1;
-	g_autoptr(GBytes) content =
-		fd < 0 || file_is_binary(fd) ? NULL : file_read(fd, LARGEST_MASKED_FILE);
-	g_autoptr(GBytes) masked = content ? secrets_mask_file(content, NULL) : NULL;
-
-	return content && (!masked || !g_bytes_equal(content, masked));
 }

@@ -8,11 +8,16 @@ enum {
 };
 
 const char secrets_name_pattern[] =
-	"SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|TOKEN($|_)|PASS$|"
-	"(ACCESS|PRIVATE|AUTH)KEY|_PWD$|^(BW|OP)_SESSION|"
-	"(^|_)(KEY|KEYS|PASS|PAT|AUTH|COOKIE|DSN|JWT)($|_)";
+	"SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|TOKEN[0-9]*($|_)|TOKENS$|PASS$|MNEMONIC|"
+	"(ACCESS|PRIVATE|AUTH)KEY|_PWD?$|^(BW|OP)_SESSION|^BUNDLE_.*__|OTLP_.*HEADERS$|SEED_PHRASE|"
+	"(^|_)(KEY|KEYS|PASS|PAT|AUTH|COOKIE|DSN|JWT)[0-9]*($|_)";
+/* Much that has such a name only says where a secret is, how to get it, or what it is like. */
 const char secrets_plain_name_pattern[] =
-	"(BY|COM|ASK|SUR|OVER|MULTI)PASS$|^GIT_CONFIG_KEY_[0-9]+$|_PUBLIC_KEY$|_KEY_?MAP";
+	"(BY|COM|ASK|SUR|OVER|MULTI)PASS$|^GIT_CONFIG_KEY_[0-9]+$|_KEY_?MAP|MAX.*TOKENS$|^NO_|"
+	"(^|_)(PUBLIC|PUBLISHABLE|SORT|CACHE|PARTITION)_KEY$|^BUNDLE_(MIRROR|BUILD|LOCAL|GEM|PATH)__|"
+	"(TYPE|PROVIDERS?|HELPER|METHOD|COMMAND|PATH|DIR|STORE|STDIN|(KEY|TOKEN|WORD|SECRET|_)FILE|"
+	"(TOKEN|AUTH)_(URL|URI|ENDPOINT))$|"
+	"_(MODE|NAME|LENGTH|SIZE|LIMIT|TTL|TIMEOUT|SECONDS|MINUTES|HOURS|DAYS|ALGORITHM|ISSUER|AUDIENCE|DOMAIN|HOST|PORT)$";
 
 /* clang-format off */
 #define GAP "\\x00"
@@ -20,38 +25,49 @@ const char secrets_plain_name_pattern[] =
 #define WORD "[^\\s\"'" GAP "]++"
 #define QUOTED "\\\\?\"\\K[^\"" GAP "]++|'\\K[^'" GAP "]++"
 #define IDENTIFIER "[A-Za-z_][\\w.-]*+"
-/* In a lookahead, so that an assignment inside another's value is found too. */
 #define VALUE_TO(end) \
-	"(?=(?|\"((?:[^\"\\\\\\n" GAP "]|\\\\.)*+)\"|\\\\\"([^\"\\\\\\n" GAP "]*+)|\\$?'([^'\\n" GAP "]*+)'|" \
-	"((?:[^\\s\"'`;)}" end GAP "]|[;)}](?=[^\\s;)}\"'" GAP "]))++)))"
-#define VALUE VALUE_TO("")
-#define REST_OF_LINE "(?=([^\\s\"'" GAP "](?:[^\\r\\n" GAP "]*[^\\s" GAP "])?))"
+	"(?|\"((?:[^\"\\\\\\n" GAP "]|\\\\.)*+)\"|\\\\\"([^\"\\\\\\n" GAP "]*+)|\\$?'([^'\\n" GAP "]*+)'|" \
+	"((?:[^\\s\"'`;)}" end GAP "]|[;)}](?=[^\\s;)}\"'" GAP "]))++))"
 
-/* Each gives a name and a value. */
-static const char assignment_pattern[] = "(?|"
+/* The ways in which a value ends. A pattern for a name chooses one by its number of empty groups. */
+static const char *const value_patterns[] = {
+	VALUE_TO(""),
+#define IN_A_QUERY "()"
+	VALUE_TO("&"),
+#define REST_OF_LINE "()()(?=[^\\s\"'" GAP "])"
+	"([^\\r\\n" GAP "]*[^\\s" GAP "])",
+#define REST_OF_ARGUMENT "()()()"
+	"([^" GAP "]++)",
+};
+
+/* Each gives a name, and ends where its value starts. The value may hold further ones. */
+static const char name_pattern[] = "(?|"
 	/* NAME = VALUE, where the value may have spaces */
 	"^[ \\t]*+(" IDENTIFIER ")[ \\t]++=[ \\t]++" REST_OF_LINE
 	/* the same in a Java properties file, with a name that no shell script would have */
 	"|^(?=[\\w-]*(?:\\.|[a-z][A-Z]))(" IDENTIFIER ")=" REST_OF_LINE
 	/* --name=VALUE and --name VALUE, as arguments and within a shell's command */
-	"|" GAP "--?(" IDENTIFIER ")(?=(?:=|" GAP "(?!-))([^" GAP "]++))"
-	"| --?(" IDENTIFIER ") ++(?!-)" VALUE
+	"|(?<=" GAP ")--?(" IDENTIFIER ")(?:=|" GAP "(?!-))" REST_OF_ARGUMENT
+	"|(?<= )--?(" IDENTIFIER ") ++(?!-)"
 	/* in a URL's query */
-	"|[?&](" IDENTIFIER ")=" VALUE_TO("&")
+	"|[?&](" IDENTIFIER ")=" IN_A_QUERY
 	/* NAME=VALUE, and a shell's ${NAME:-VALUE} */
-	"|(?<![\\w$.])(" IDENTIFIER ")[\"']?[ \\t]*+(?:=|:[-=])[ \\t]*+" VALUE
-	/* YAML, JSON and headers */
-	"|(?:^[ \\t-]*+|" GAP "|[\"'](?=[\\w.-]++(?:\\\\?[\"']|: ++[^\"'\\\\])))(" IDENTIFIER ")(?:\\\\?[\"'])?:[ \\t]*+" VALUE
+	"|(?:(?<![\\w$.-])|(?<=:-))-*+(" IDENTIFIER ")[\"']?[ \\t]*+(?:=|:[-=])[ \\t]*+"
+	/* JSON */
+	"|[\"'](?:[\\w.-]++:){0,8}(" IDENTIFIER ")\\\\?[\"'] *+:\\s*+"
+	/* YAML and headers */
+	"|(?:^[ \\t-]*+|(?<=" GAP "))(" IDENTIFIER "):[ \\t]*+"
+	"|(?<=[\"'=]|[={,] )(" IDENTIFIER "): ++(?![\"'\\\\]\\W|\"$)"
 	/* fish and csh */
-	"|^SETUVAR(?: --\\w++)*+ (\\w++):(?=(\\S++))"
-	"|\\bset(?:env)?(?:[ \\t]++-[\\w-]++)*+[ \\t]++(\\w++)[ \\t]++" VALUE
+	"|^SETUVAR(?: --\\w++)*+ (\\w++):" REST_OF_LINE
+	"|\\bset(?:env)?(?:[ \\t]++-[\\w-]++)*+[ \\t]++(\\w++)[ \\t]++"
 	")";
 
 /* Each alternative matches just the secret: \K drops what leads up to it. */
 static const char shape_pattern[] =
 	/* URLs: user:password@, where the name may hold an @ too; token@; and keys and signatures */
 	"://?[^/:\\s" GAP "]{0,256}+:\\K[^/\\s" GAP "]{1,1024}(?=@)"
-	"|://\\K[^/@:\\s" GAP "]{16,1024}+(?=@)"
+	"|(?<!ssh)://\\K[^/@:\\s" GAP "]{16,1024}+(?=@)"
 	"|[?&](?:key|(?:[\\w-]*-)?(?i:sig|signature))=\\K[^&\\s\"'" GAP "]++"
 	/* connection strings, and HTTP headers */
 	"|;(?:Pwd|pwd|PWD)=\\K[^;\\s\"'" GAP "]++"
@@ -63,9 +79,12 @@ static const char shape_pattern[] =
 	"|\\b(?:npm_|hf_|r8_|dapi)[A-Za-z0-9]{30,}+|\\bA[KS]IA[A-Z0-9]{16}\\b|AGE-SECRET-KEY-\\w++"
 	"|\\beyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+"
 	"|hooks\\.slack\\.com/services/\\K[\\w/]++|/api/webhooks/\\d++/\\K[\\w-]++"
-	"|PRIVATE KEY-----\\s*+\\K[^-" GAP "]{16,}+"
+	"|\\.(?:infura\\.io|alchemy\\.com)/v\\d/\\K[\\w-]++|oracle:thin:\\w++/\\K[^@\\s" GAP "]++"
+	"|PRIVATE KEY(?: BLOCK)?-----\\s*+\\K(?:[^-" GAP "]++|-(?!-))++(?<!-)"
 	/* habits of particular tools */
-	"|" SPACE "(?:-[uU]|--(?:proxy-)?user)[ =" GAP "]?[\"']?[^\\s:" GAP "]{1,256}+:(?!\\d++\\b)\\K" WORD
+	"|" SPACE "(?:-[uU]|--(?:proxy-)?user)[ =" GAP "]?[\"']?[^\\s:" GAP "]{1,256}+:(?!\\d++\\b|root\\b)\\K" WORD
+	"|\\bredis-cli[^|;&\\n]{0,256}?" SPACE "-a" SPACE "(?:" QUOTED "|\\K" WORD ")"
+	"|\\blogin\\s++\\S++\\s++password\\s++\\K" WORD
 	"|(?:_authToken|_password|aws_secret_access_key|aws_session_token)" SPACE "(?!=)\\K" WORD
 	"|\\b(?:mysql|mariadb)[^|;&\\n]{0,512}?" SPACE "-p(?:" QUOTED "|\\K" WORD ")"
 	"|\\b(?:sshpass|login)(?=" SPACE ")[^|;&\\n]{0,256}?" SPACE "-p" SPACE "?(?:" QUOTED "|\\K" WORD ")";
@@ -92,17 +111,15 @@ static char *with_underscores(const char *name)
 }
 
 /* Whether @value is a script's way to get one: a variable, a command's output, or an array. */
-static bool is_code(const char *value)
+static bool is_code(const char *value, bool is_quoted)
 {
-	static GRegex *code;
+	static GRegex *expansion, *syntax;
 
-	return matches(
-		&code,
-		"^[(\\[|>=]|^\\{(\\s|\"|$)|^\\$(\\w*|[@*#?!])($|[\\s/:.;\\[$\\\\])|\\$[({]|`",
-		value);
+	return matches(&expansion, "^\\$(\\w*|[@*#?!])($|[\\s/:.;\\[$\\\\])|\\$[({]|`", value) ||
+	       (!is_quoted && matches(&syntax, "^[(\\[|>=]|^\\{(\\s|\"|$)", value));
 }
 
-bool name_is_secret(const char *name)
+static bool name_is_secret(const char *name)
 {
 	static GRegex *secret, *plain;
 	g_autofree char *parted = with_underscores(name);
@@ -112,45 +129,87 @@ bool name_is_secret(const char *name)
 	       !matches(&plain, secrets_plain_name_pattern, upper);
 }
 
-/*
- * Much that has such a name only says where a secret is, or how to get it, or is a script's code.
- */
-static bool is_secret(const char *name, const char *value, bool is_literal)
+/* A switch, a method, a count, a path, or the id of a key for signing. */
+static bool is_plain(const char *name, const char *value)
 {
-	static GRegex *harmless_name, *harmless_value, *path, *bare_key;
+	static GRegex *word, *path, *pair;
+	g_autofree char *both = g_strconcat(name, "=", value, NULL);
 
-	if (!name_is_secret(name) ||
-	    matches(&harmless_name,
-		    "(?i)(type|providers?|helper|method|mode|command|file|path|dir|store|sock|stdin)$|^no-",
-		    name) ||
-	    matches(&harmless_value, "(?i)^(true|false|yes|no|on|off|none|null|\\d|)$|^~/",
-		    value) ||
-	    matches(&path, "^(/[a-z0-9._-]+){2,}/?$", value) || (!is_literal && is_code(value)))
+	return matches(&word,
+		       "(?i)^(true|false|yes|no|on|off|none|null|auto|plain|login|basic|bearer|oauth2?|ntlm|\\d|)$",
+		       value) ||
+	       matches(&path,
+		       "^~/|^(/[a-z0-9._-]+){2,}/?$|^/(home|etc|usr|opt|var|run|tmp|mnt)/\\S*$",
+		       value) ||
+	       matches(&pair,
+		       "(?i)^\\w*tokens=\\d+$|^(signing|gpg_)key=((0x)?[0-9a-f]{8,40}!?$|ssh-|key::)",
+		       both);
+}
+
+/* SSH_AUTH_SOCK is no secret in a file. But a command that has it would try the socket. */
+bool variable_is_secret(const char *name, const char *value)
+{
+	return name_is_secret(name) && (g_str_has_suffix(name, "_SOCK") || !is_plain(name, value));
+}
+
+/* @quote is the byte before the value. */
+static bool is_secret(const char *name, const char *value, char quote)
+{
+	static GRegex *bare_key;
+
+	if (is_plain(name, value) || (quote != '\'' && is_code(value, quote == '"')))
 		return false;
 	return strlen(value) >= SHORTEST_BARE_KEY || !matches(&bare_key, "^keys?$", name);
 }
 
-void secret_assignments_each(const char *text, size_t size,
-			     void (*visit)(const struct assignment *assignment, void *data),
-			     void *data)
+/* Finds the value that follows the name in @match. Returns false if there is none. */
+static bool find_value(const char *text, size_t size, const GMatchInfo *match, struct span *ret)
 {
-	static GRegex *assignments;
-	g_autoptr(GMatchInfo) match = NULL;
+	static GRegex *values[G_N_ELEMENTS(value_patterns)];
+	int way = g_match_info_get_match_count(match) - 2, start;
+	g_autoptr(GMatchInfo) value = NULL;
 
-	if (g_once_init_enter(&assignments))
-		g_once_init_leave(&assignments, packs_regex(assignment_pattern, NULL));
-	for (g_regex_match_full(assignments, text, (gssize)size, 0, 0, &match, NULL);
+	if (g_once_init_enter(&values[way]))
+		g_once_init_leave(&values[way], packs_regex(value_patterns[way], NULL));
+	return g_match_info_fetch_pos(match, 0, NULL, &start) &&
+	       g_regex_match_full(values[way], text, (gssize)size, start, G_REGEX_MATCH_ANCHORED,
+				  &value, NULL) &&
+	       g_match_info_fetch_pos(value, 1, &ret->start, &ret->end);
+}
+
+void secret_assignments_each(const char *text, size_t size,
+			     const struct assignment_visitor *visitor)
+{
+	static GRegex *names;
+	g_autoptr(GMatchInfo) match = NULL;
+	int seen_to = 0;
+
+	if (g_once_init_enter(&names))
+		g_once_init_leave(&names, packs_regex(name_pattern, NULL));
+	for (g_regex_match_full(names, text, (gssize)size, 0, 0, &match, NULL);
 	     g_match_info_matches(match); g_match_info_next(match, NULL)) {
 		g_autofree char *name = g_match_info_fetch(match, 1);
-		g_autofree char *value = g_match_info_fetch(match, 2);
-		struct assignment found = { name, value };
+		struct assignment found = { name };
 
 		if (!g_match_info_fetch_pos(match, 1, &found.name_at, NULL) ||
-		    !g_match_info_fetch_pos(match, 2, &found.value_at.start, &found.value_at.end) ||
-		    found.value_at.start < 1)
+		    found.name_at < seen_to)
 			continue;
-		found.is_secret = is_secret(name, value, text[found.value_at.start - 1] == '\'');
-		visit(&found, data);
+
+		bool has_secret_name = name_is_secret(name);
+
+		if (!(has_secret_name || (visitor->wants && visitor->wants(name, visitor->data))) ||
+		    !find_value(text, size, match, &found.value_at))
+			continue;
+
+		g_autofree char *value =
+			g_strndup(text + found.value_at.start,
+				  (size_t)(found.value_at.end - found.value_at.start));
+
+		found.value = value;
+		found.is_secret =
+			has_secret_name && is_secret(name, value, text[found.value_at.start - 1]);
+		seen_to = found.is_secret ? found.value_at.end : seen_to;
+		visitor->visit(&found, visitor->data);
 	}
 }
 
@@ -172,7 +231,7 @@ static void add_match(const char *text, const GMatchInfo *match, GArray *spans)
 	struct span span;
 
 	if (!g_match_info_fetch_pos(match, 0, &span.start, &span.end) ||
-	    (*found == '$' && is_code(found)) || strstr(found, "$(") || *found == '`')
+	    (*found == '$' && is_code(found, true)) || strstr(found, "$(") || *found == '`')
 		return;
 	/* A pack's pattern does not know of gaps. */
 	span.end = span.start + (int)strlen(found);

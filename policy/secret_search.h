@@ -23,10 +23,16 @@ struct assignment {
  * could not be searched.
  */
 bool secret_shapes_find(const char *text, size_t size, GArray *spans);
-/* Calls @visit for each NAME=VALUE and its kin.  */
-void secret_assignments_each(const char *text, size_t size,
-			     void (*visit)(const struct assignment *assignment, void *data),
-			     void *data);
 
-/* Whether a variable or a key of that name is meant for a secret. */
-bool name_is_secret(const char *name);
+struct assignment_visitor {
+	void (*visit)(const struct assignment *assignment, void *data);
+	void *data;
+	bool (*wants)(const char *name, void *data); /* may be NULL */
+};
+
+/* Visits each NAME=VALUE, and its kin, whose name is meant for a secret or is wanted. */
+void secret_assignments_each(const char *text, size_t size,
+			     const struct assignment_visitor *visitor);
+
+/* By its name alone, unless the value is plainly none. */
+bool variable_is_secret(const char *name, const char *value);

@@ -37,14 +37,14 @@ static GArray *spans_in(const char *text, size_t size)
 
 	if (!secret_shapes_find(text, size, spans))
 		g_array_append_vals(spans, &(struct span){ 0, (int)size }, 1);
-	secret_assignments_each(text, size, add_if_secret, spans);
+	secret_assignments_each(text, size, &(struct assignment_visitor){ add_if_secret, spans });
 	g_array_sort(spans, compare_spans);
 	return spans;
 }
 
 bool secrets_looks_secret(const char *name, const char *value)
 {
-	if (name_is_secret(name))
+	if (variable_is_secret(name, value))
 		return true;
 
 	/* Most variables are a word or a path, and those are not worth compiling the patterns for.

@@ -31,6 +31,7 @@ static const struct keyword {
 	{ "way-out",          FACT_WAY_OUT,          2, ANY, "PATH WHAT [PROGRAM...]" },
 	{ "service",          FACT_SERVICE,          2, 2,   "PATH WHAT" },
 	{ "divided",          FACT_DIVIDED,          2, 2,   "PATH WHAT" },
+	{ "divided-by-name",  FACT_DIVIDED,          2, 2,   "PATH WHAT" },
 	{ "log",              FACT_LOG,              2, 2,   "PATH WHAT" },
 	{ "project-secret",   FACT_PROJECT_SECRET,   2, 2,   "PATH WHAT" },
 	{ "project-settings", FACT_PROJECT_SETTINGS, 2, 2,   "PATH WHAT" },

@@ -85,8 +85,8 @@ static int read_word(const char **at, GString *word, struct error *err)
 	return quoted ? REJECT(err, "add the closing \"", "a quote is not closed") : 0;
 }
 
-/* *@ret_last is the last word as it is written, to g_free(). */
-static int read_words(const char *line, GPtrArray *words, char **ret_last, struct error *err)
+/* @written gets each word as it is written. */
+static int read_words(const char *line, GPtrArray *words, GPtrArray *written, struct error *err)
 {
 	for (;;) {
 		while (space_length(line))
@@ -101,16 +101,15 @@ static int read_words(const char *line, GPtrArray *words, char **ret_last, struc
 		if (r < 0)
 			return r;
 		g_ptr_array_add(words, g_strdup(word->str));
-		g_free(*ret_last);
-		*ret_last = g_strndup(start, (size_t)(line - start));
+		g_ptr_array_add(written, g_strndup(start, (size_t)(line - start)));
 	}
 }
 
 int lines_read_words(const char *line, GPtrArray *words, struct error *err)
 {
-	g_autofree char *last = NULL;
+	g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func(g_free);
 
-	return read_words(line, words, &last, err);
+	return read_words(line, words, written, err);
 }
 
 static const char *path_root(const char *first_name)
@@ -331,13 +330,19 @@ int rule_parse(const char *line, struct rule **ret, struct error *err)
 {
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Rule) rule = NULL;
-	g_autofree char *last = NULL;
-	int r = read_words(line, words, &last, err);
+	g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func(g_free);
+	int r = read_words(line, words, written, err);
 
 	if (r == 0 && words->len) {
 		rule = g_new0(struct rule, 1);
 		r = parse_words((char **)words->pdata, words->len, rule, err);
-		rule->has_shell_syntax = rule->target <= TARGET_SOCKET && shell_syntax_is_in(last);
+		rule->has_shell_syntax = rule->target <= TARGET_SOCKET &&
+					 shell_syntax_is_in(written->pdata[written->len - 1]);
+		if (r == 0 && rule->only_in && shell_syntax_is_in(written->pdata[1]))
+			r = REJECT(
+				err,
+				"write one line for each project, or put a backslash before that character",
+				"the folder after \"in\" has only stars, and no ?, [ ] or { }");
 	}
 	if (r == 0)
 		*ret = g_steal_pointer(&rule);

@@ -14,7 +14,8 @@ static GRegex *syntax(void)
 		g_once_init_leave(
 			&regex,
 			g_regex_new(
-				"\\\\.(*SKIP)(*FAIL)|\\?|\\[[^]/]+\\]|\\{[^{}]*,[^{}]*\\}|[,;]\"?$|,(?=[/~$])",
+				"\\\\.(*SKIP)(*FAIL)|\\?|\\[[!^]?\\[:\\w+:\\]\\]|\\[[^]/]+\\]|"
+				"\\{[^{},]*,[^{}]*(?:\\}|$)|\\{\\w+\\.\\.[\\w.]+\\}|[@+]?\\([^()|]*\\|[^()]*\\)|[,;]\"?$|,(?=[/~$])",
 				G_REGEX_RAW, 0, NULL));
 	return regex;
 }
@@ -35,8 +36,12 @@ static char **members_of(const char *class)
 		g_strv_builder_add(members, GLOB_ONE_CHARACTER);
 	for (; is_plain && *class; class ++) {
 		bool is_range = class[1] == '-' && g_ascii_isalnum(class[2]);
+		char last = class[is_range ? 2 : 0];
 
-		for (char byte = *class; byte <= class[is_range ? 2 : 0]; byte++)
+		/* As [a-Z], which depends on the locale. */
+		if (last < *class)
+			g_strv_builder_add(members, GLOB_ONE_CHARACTER);
+		for (char byte = *class; byte <= last; byte++)
 			if (byte == *class || g_ascii_isalnum(byte))
 				g_strv_builder_add(members, (char[]){ byte, '\0' });
 		class += is_range ? 2 : 0;
@@ -46,12 +51,21 @@ static char **members_of(const char *class)
 
 static char **choices_of(const char *found)
 {
+	const char *open = strpbrk(found, "[{(");
 	g_autofree char *inside =
-		strchr("[{", *found) ? g_strndup(found + 1, strlen(found) - 2) : NULL;
+		open ? g_strndup(open + 1,
+				 strlen(open + 1) -
+					 (strchr("]})", found[strlen(found) - 1]) != NULL))
+		     : NULL;
 
-	if (inside)
-		return *found == '[' ? members_of(inside) : g_strsplit(inside, ",", -1);
-	return g_strdupv((char *[]){ *found == '?' ? GLOB_ONE_CHARACTER : "", NULL });
+	if (!inside)
+		return g_strdupv((char *[]){ *found == '?' ? GLOB_ONE_CHARACTER : "", NULL });
+	if (*open == '[')
+		return members_of(inside);
+	/* A range, as {1..3}, is taken to be anything. */
+	if (!strpbrk(inside, ",|"))
+		return g_strdupv((char *[]){ "*", NULL });
+	return g_regex_split_simple(*open == '{' ? ", *" : "\\|", inside, G_REGEX_RAW, 0);
 }
 
 int shell_syntax_read(const char *pattern, GPtrArray *readings, struct error *err)

@@ -7,7 +7,7 @@
 #include "agenttrace/common/error.h"
 
 /* The bytes that a backslash keeps from looking like that. */
-#define SHELL_SYNTAX_BYTES "?[{,;"
+#define SHELL_SYNTAX_BYTES "?[{(,;"
 
 /* Whether @word, as written in a profile, has such syntax. */
 bool shell_syntax_is_in(const char *word);

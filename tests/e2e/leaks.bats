@@ -62,6 +62,19 @@ lay_credentials() {
 	confined "$T/acme" ~/.config/acme/login.yml
 }
 
+@test "learn refuses what looks like an unknown tool's credentials, until a rule names it" {
+	echo 'A_PAT=hush' >~/.acmerc
+	echo hush | put ~/.config/acme/token
+	echo 'auth = none' | put ~/.config/acme/look
+	touch -d '-1 min' ~/.acmerc ~/.config/acme/*
+	run -1 --separate-stderr learn cat ~/.acmerc ~/.config/acme/*
+	same "$output" 'auth = none'
+	contains "$stderr" 'read ~/.config/acme/token (a secret'
+	same "$(quietly confined cat ~/.acmerc ~/.config/acme/*)" 'auth = none'
+	agenttrace allow -p t read ~/.acmerc
+	learn cat ~/.acmerc
+}
+
 @test "learn refuses what it would not write, says so, and --unconfined does not" {
 	echo seen >~/notes
 	echo 'A_TOKEN=hush B=seen' >~/.bashrc
@@ -128,6 +141,15 @@ kept = [socket.create_server("../" + name, family=1) for name in ("nvim.7.0", "a
 	same "$(xargs <appended) $(<~/store/x)" "genuine more genuine"
 }
 
+@test "nor a name in the project that is guarded or denied" {
+	profile 'deny write $PROJECT/denied'
+	for name in .git/hooks/pre-commit denied .mcp.json; do
+		echo genuine >"$name" && ln -f "$name" free
+		confined sh -c 'echo planted >>free'
+		same "$(xargs <free), $(<"$name")" "genuine planted, genuine"
+	done
+}
+
 @test "files whose names are all in the project stay linked" {
 	profile
 	echo one >a && ln a b
@@ -145,6 +167,8 @@ kept = [socket.create_server("../" + name, family=1) for name in ("nvim.7.0", "a
 	found=$(quietly confined claude 'cd ~/.claude; mv projects/-other todos/3; ln todos/1.json todos/4; mv todos t
 		cat projects/*/* file-history/*/* t*/* t*/*/* history.jsonl')
 	lacks "$found" hush
+	confined claude ': >~/.claude/history.jsonl'
+	fails confined claude 'mkdir ~/.claude/projects/-future'
 	same "$(grep -c seen <<<"$found") $(wc -l <~/.claude/history.jsonl)" "3 4"
 	agenttrace why -p t read ~/.claude/todos/2.json
 	run -1 agenttrace why -p t read ~/.claude/todos/1.json
@@ -155,7 +179,8 @@ kept = [socket.create_server("../" + name, family=1) for name in ("nvim.7.0", "a
 
 @test "a deny holds for what a shell would take it for, and an allowing rule with such syntax is rejected" {
 	echo hush >secret.txt && echo seen >other.txt && echo seen >~/'a[1]' && echo hush >~/a1
-	for target in '{secret.txt,x}' '{x,se{c,d}ret}.txt' 'secret.???' '[sS]ecret.txt' '[!o]ecret.txt' 'secret.txt,' 'x,$PROJECT/secret.txt'; do
+	for target in '{secret.txt,x}' '{x,se{c,d}ret}.txt' 'secret.???' '[sS]ecret.txt' '[!o]ecret.txt' 'secret.txt,' '{secret.txt,x' '{r..t}ecret.txt' \
+		'[[:lower:]]ecret.txt' '[a-Z]ecret.txt' '@(x|secret).txt' 'x,$PROJECT/secret.txt'; do
 		profile "deny read \$PROJECT/$target"
 		same "$(quietly confined cat secret.txt other.txt)" seen
 	done
@@ -166,6 +191,7 @@ kept = [socket.create_server("../" + name, family=1) for name in ("nvim.7.0", "a
 	contains "$output" 't.profile:10: an allowing rule has only stars'
 	contains "$output" 'read ~/a\[1]'
 	sed -i '$d' "$PROFILE"
+	run -2 agenttrace allow -p t read '~/*.{md,txt}'
 	agenttrace allow -p t read ~/'a[1]'
 	same "$(quietly confined cat ~/a1 ~/'a[1]')" seen
 }

@@ -83,6 +83,15 @@ int copy_open(const struct job *job)
 	return r ?: take_fd(&copy);
 }
 
+bool copy_finds_credentials(const struct broker *broker, const struct resolved_path *place)
+{
+	AUTO_CLOSE int file = resolved_path_open(place, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+	return file >= 0 &&
+	       have_recorder_copy(broker, &(struct copy_message){ COPY_NONE, file, file,
+								  place->path }) == COPY_FAILED;
+}
+
 void copy_swap_back(const struct job *job)
 {
 	const struct call *call = job->call;

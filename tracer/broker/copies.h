@@ -10,3 +10,5 @@ int copy_open(const struct job *job);
 void copy_swap_back(const struct job *job);
 /* Whether the file @st, under the name @path, is one that names a cache. */
 bool copy_is_swapped(const struct broker *broker, const char *path, const struct stat *st);
+/* Whether the recorder takes that regular file for some tool's credentials. */
+bool copy_finds_credentials(const struct broker *broker, const struct resolved_path *place);

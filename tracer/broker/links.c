@@ -35,7 +35,6 @@ void broker_note_names(const struct job *job)
 	bool gets_second_name = call->action == ACT_LINK && resolved_path_exists(at) &&
 				at->st.st_nlink == !at->deleted;
 
-	if (job->broker->own_names &&
-	    (gets_second_name || (call->counted_names && !call->is_shared)))
+	if (job->broker->own_names && (gets_second_name || call->has_all_names))
 		own_objects_add_file(job->broker->own_names, at->dir, at->name);
 }

@@ -108,9 +108,12 @@ const struct continue_rule *open_continue_rule(const struct job *job)
 	return rule;
 }
 
-static int passed_flags(const struct call *call)
+/* A log that all projects share keeps the lines that this one cannot see. */
+static int passed_flags(const struct job *job)
 {
-	return ((int)call->flags & PASSED_FLAGS) | O_NOCTTY;
+	int flags = ((int)job->call->flags & PASSED_FLAGS) | O_NOCTTY;
+
+	return job->verdict->steps[0] == SAVE_UNSEEN ? (flags & ~O_TRUNC) | O_APPEND : flags;
 }
 
 /* The caller may turn out to have no room for the descriptor, and must then find no file made. */
@@ -125,7 +128,7 @@ static void create(struct job *job)
 			job,
 			fd
 				?: resolved_path_open(&call->at,
-						      passed_flags(call) | (has_name ? O_EXCL : 0),
+						      passed_flags(job) | (has_name ? O_EXCL : 0),
 						      call->mode & 07777),
 			call->flags & O_CLOEXEC);
 	job_leave_fs();
@@ -183,10 +186,10 @@ static void truncate_opened(struct job *job)
 static void open_existing(struct job *job)
 {
 	const struct call *call = job->call;
-	bool truncates = (call->flags & O_TRUNC) && !call->predicted &&
+	bool truncates = (passed_flags(job) & O_TRUNC) && !call->predicted &&
 			 S_ISREG(call->at.st.st_mode) && !is_sealed(&call->at);
 	int fd = resolved_path_open(&call->at,
-				    passed_flags(call) & ~(O_CREAT | (truncates ? O_TRUNC : 0)), 0);
+				    passed_flags(job) & ~(O_CREAT | (truncates ? O_TRUNC : 0)), 0);
 
 	if (fd >= 0 && terminals_is_multiplexer(&call->at.st))
 		terminals_add(job->broker->terminals, fd);
@@ -234,7 +237,7 @@ void broker_open(struct job *job)
 	} else if (copy_is_wanted(job)) {
 		job_return_fd(job, copy_open(job), call->flags & O_CLOEXEC);
 	} else if (terminals_is_controlling(&call->at.st)) {
-		job_return_fd(job, terminals_open_controlling(call->caller.tid, passed_flags(call)),
+		job_return_fd(job, terminals_open_controlling(call->caller.tid, passed_flags(job)),
 			      call->flags & O_CLOEXEC);
 	} else if (may_block(call)) {
 		job_block(job, open_existing);

@@ -132,7 +132,8 @@ struct call {
 	struct part parts[2]; /* what at and to are, or become */
 	char *new_git_folder; /* a directory that it makes into one, or NULL */
 	bool is_shared;	      /* it changes a file that may have a name outside the profile */
-	bool counted_names;   /* the project was searched to tell that */
+	bool counted_names;   /* the project must be searched to tell that */
+	bool has_all_names;   /* the search found every name of its file, and all may be written */
 	char *owned[2]; /* the entries of an agent's divided state that at and to lie in, or NULL */
 	bool has_keys;	/* a pack says which changes to the file that it writes are harmless */
 	bool has_twin;	/* the user had a file like the one that it makes; see monitor/stock.h */

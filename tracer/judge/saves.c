@@ -119,7 +119,7 @@ bool call_can_be(const struct call *call, const struct resolved_path *place, enu
 		       own_state_is_claimed_or_free(call->decoder->throwaways.dirs,
 						    call->owned[place == &call->to]);
 	case SAVE_UNSEEN:
-		return call->op == OP_ATTR ||
+		return (call->op == OP_ATTR && call->action != ACT_TRUNCATE) ||
 		       (call->action == ACT_OPEN && (call->flags & O_ACCMODE) == O_WRONLY);
 	default:
 		return false;

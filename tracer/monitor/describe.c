@@ -105,6 +105,7 @@ static unsigned flags_of(const struct call *call, const struct verdict *verdict)
 	bool needs_no_rule = verdict->needs_no_rule || call_address_is_harmless(call) ||
 			     (is_open && (call->flags & O_PATH)) ||
 			     (call->at.anonymous && call->op != OP_EXEC) ||
+			     (call->at.deleted && call_is_ftruncate(call)) ||
 			     (call_saves_harmlessly(call) && verdict->outcome == OUTCOME_ALLOW);
 
 	return (is_on_directory(call) ? EVENT_DIRECTORY : 0) |

@@ -48,8 +48,9 @@ static struct verdict judge(const struct passage *passage, const struct call *ca
 	judge.granted = passage->granted;
 	if (!judge.policy)
 		return (struct verdict){ OUTCOME_ALLOW };
-	return (passage->session->setup->mode == TRACE_LEARN ? rails_judge : judge_call)(
-		&judge, call, passage->row->judge);
+	if (passage->session->setup->mode == TRACE_LEARN)
+		return rails_judge(passage->session, call, passage->row->judge);
+	return judge_call(&judge, call, passage->row->judge);
 }
 
 static void describe(const struct session *session, const struct call *call,
@@ -119,7 +120,7 @@ static bool pass(struct passage *passage, const struct call *arrived)
 		return !call->stand_in &&
 		       !caller_is_waiting(&call->caller); /* decode again, if it is there */
 	intake_examine(session, &decoded);
-	sharing_examine(session, &decoded);
+	sharing_examine(session, &decoded, passage->holds_all || !session->enforcing);
 	if (needs_all_names(passage, call)) {
 		passage->holds_all = true;
 		return false;

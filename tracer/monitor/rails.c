@@ -1,5 +1,8 @@
 #include "tracer/monitor/rails.h"
 
+#include <fcntl.h>
+
+#include "agenttrace/common/path.h"
 #include "tracer/broker/copies.h"
 
 enum {
@@ -37,11 +40,37 @@ static bool is_judged(const struct call *call)
 	       ((call->op != OP_RENAME && call->op != OP_LINK) || call->to.dir >= 0);
 }
 
-struct verdict rails_judge(const struct judge *judge, const struct call *call,
+/* One of the user's hidden files, that no pack or line of the profile is about. */
+static bool reads_unknown_settings(const struct session *session, const struct call *call,
+				   const struct verdict *verdict)
+{
+	const struct dirs *dirs = &session->setup->dirs;
+	const struct resolved_path *at = &call->at;
+	const char *below = path_after(at->path, dirs->home);
+
+	return call->action == ACT_OPEN && call->op == OP_READ && !(call->flags & O_PATH) &&
+	       verdict->outcome == OUTCOME_ALLOW && !verdict->masked && verdict->rule &&
+	       !verdict->rule->pack && !verdict->rule->line && below &&
+	       g_str_has_prefix(below, "/.") && !path_is_within(at->path, dirs->project) &&
+	       resolved_path_exists(at) && S_ISREG(at->st.st_mode) &&
+	       time_of(&at->st.st_mtim) < session->began &&
+	       !session_is_sensitive(session, SENSITIVE_UNCHECKED, below);
+}
+
+struct verdict rails_judge(const struct session *session, const struct call *call,
 			   judge_function *function)
 {
-	return is_judged(call) ? judge_call(judge, call, function)
-			       : (struct verdict){ OUTCOME_ALLOW };
+	if (!is_judged(call))
+		return (struct verdict){ OUTCOME_ALLOW };
+
+	struct verdict verdict = judge_call(&session->judge, call, function);
+
+	if (reads_unknown_settings(session, call, &verdict) &&
+	    copy_finds_credentials(&session->broker, &call->at))
+		return (struct verdict){ OUTCOME_REFUSE, EACCES,
+					 .guard = "it holds what looks like a password or a token",
+					 .missing = { RULE_READ, g_strdup(call->at.path) } };
+	return verdict;
 }
 
 bool rails_need_broker(const struct job *job)

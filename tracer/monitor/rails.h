@@ -6,9 +6,10 @@
 
 #include "tracer/broker/job.h"
 #include "tracer/judge/judge.h"
+#include "tracer/monitor/session.h"
 
-/* As judge_call(), but it allows whatever no guard is about. */
-struct verdict rails_judge(const struct judge *judge, const struct call *call,
+/* As judge_call(), but it allows whatever no guard is about, and no secret is seen in. */
+struct verdict rails_judge(const struct session *session, const struct call *call,
 			   judge_function *function);
 /* Whether an allowed call must be made as under `run`, as the kernel's would have another effect.
  */

@@ -25,6 +25,8 @@ struct session {
 	struct asker *asker; /* NULL without --ask */
 	struct previews *previews;
 	struct stock *stock;
+	struct sharing *sharing;
+	int64_t began;	       /* by the clock that files get their times from */
 	struct backup *backup; /* NULL if no copies are kept */
 	struct broker broker;
 	struct outbox *outbox; /* to the recorder */

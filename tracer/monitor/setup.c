@@ -13,6 +13,7 @@
 #include "tracer/monitor/grants.h"
 #include "tracer/monitor/name_lock.h"
 #include "tracer/monitor/preview.h"
+#include "tracer/monitor/sharing.h"
 #include "tracer/monitor/stock.h"
 #include "tracer/net/dns_listeners.h"
 #include "tracer/net/host_names.h"
@@ -138,6 +139,7 @@ static void make_judge_and_broker(struct session *session)
 int setup_finish(struct session *session, struct error *err)
 {
 	const struct setup_message *setup = session->setup;
+	struct timespec now;
 
 	session->outbox = outbox_new(send_to_recorder, session, BATCH_BYTES);
 	session->mount_ns = session->outbox ? mount_ns_new() : NULL;
@@ -151,6 +153,9 @@ int setup_finish(struct session *session, struct error *err)
 	session->previews = previews_new();
 	session->backup = backup_new(session);
 	session->stock = stock_new();
+	session->sharing = sharing_new();
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
+	session->began = time_of(&now);
 	make_judge_and_broker(session);
 	session->decoder.throwaways = (struct throwaways){
 		&setup->dirs, { setup->private[0], setup -> private[1] }, session->judge.tmp_owners

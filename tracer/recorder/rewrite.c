@@ -1,6 +1,7 @@
 #include "tracer/recorder/rewrite.h"
 
 #include "agenttrace/common/json.h"
+#include "agenttrace/policy/agents.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/places.h"
 #include "agenttrace/policy/secrets.h"
@@ -14,6 +15,8 @@ struct rewriter {
 	GArray *swaps;
 	struct mask_variables variables;
 	GRegex *own_line; /* NULL without a project */
+	char *home;
+	char *command;
 };
 
 /* In JSON, as a value of its own. Within a prompt, the quotes would have backslashes. */
@@ -48,6 +51,8 @@ struct rewriter *rewriter_new(const struct session_message *session)
 					    1);
 	}
 	rewriter.own_line = info->dirs.project ? line_naming(info->dirs.project) : NULL;
+	rewriter.home = g_strdup(info->dirs.home);
+	rewriter.command = command_name(info->command);
 	return g_memdup2(&rewriter, sizeof(rewriter));
 }
 
@@ -100,6 +105,15 @@ static GBytes *rewrite(const struct rewriter *rewriter, GBytes *content, enum co
 
 enum copy_result rewriter_copy(const struct rewriter *rewriter, const struct copy_message *message)
 {
+	if (message->kind == COPY_NONE)
+		return message->path &&
+				       !secrets_belong_to(rewriter->home, message->path,
+							  rewriter->command) &&
+				       secrets_may_be_in(rewriter->home, message->path,
+							 message->from)
+			       ? COPY_FAILED
+			       : COPY_IS_SAME;
+
 	g_autoptr(GBytes) content =
 		file_read(message->from, message->kind == COPY_OWN_LINES ? LARGEST_REVIEWED_FILE
 									 : LARGEST_MASKED_FILE);

@@ -73,7 +73,7 @@ const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
 	[MESSAGE_MODULE] = { sizeof(struct module_message), .strings = { AT(module_message, path) },
 			     .fds = { AT(module_message, file) } },
 	[MESSAGE_STACK] = { sizeof(struct stack_message), .fds = { AT(stack_message, memory) } },
-	[MESSAGE_COPY] = { sizeof(struct copy_message),
+	[MESSAGE_COPY] = { sizeof(struct copy_message), .strings = { AT(copy_message, path) },
 			   .fds = { AT(copy_message, from), AT(copy_message, to) } },
 	[MESSAGE_SAVE] = { sizeof(struct save_message), .strings = { AT(save_message, path) },
 			   .fds = { AT(save_message, before), AT(save_message, after) } },

@@ -208,9 +208,11 @@ struct copy_message {
 		COPY_FOR_SESSION,   /* it names the session's cache in place of the user's */
 		COPY_FOR_USER,	    /* the reverse */
 		COPY_OWN_LINES,	    /* only those that name this project */
+		COPY_NONE, /* it only fails if the file looks like some tool's credentials */
 	} kind;
 	int from;
 	int to;
+	const char *path; /* for COPY_NONE */
 };
 
 enum copy_result {

@@ -22,6 +22,7 @@ char **secrets_mask(char *const *argv);
 
 enum {
 	LARGEST_MASKED_FILE = 4 << 20,
+	LARGEST_CREDENTIALS = 64 << 10,
 };
 
 /* Lists of patterns for the variables that a file may assign to. */
@@ -39,3 +40,11 @@ struct mask_variables {
 GBytes *secrets_mask_file(GBytes *content, const struct mask_variables *variables);
 /* Whether @path is a text file, not too large, in which that would hide something. */
 bool secrets_are_in_file(const char *path);
+
+/*
+ * Whether @path is a small file in @home that looks like credentials, by its name or its content.
+ * @fd is the file, or -1 to have it opened.
+ */
+bool secrets_may_be_in(const char *home, const char *path, int fd);
+/* Whether it lies in a directory there that is named after @command. */
+bool secrets_belong_to(const char *home, const char *path, const char *command);
