@@ -56,7 +56,16 @@ void cli_complete(const struct command *command, char **words);
 /* operands.c */
 int cli_open_record(const char *session, struct record **ret, struct error *err);
 /* The same where the first operand may be a session, and else is a path. Moves past a session. */
-int cli_open_record_among(char ***operands, struct record **ret, struct error *err);
+int cli_open_record_among(char ***operands, bool may_fall_back, struct record **ret,
+			  struct error *err);
+
+typedef bool session_test(const struct session_info *session);
+/*
+ * The newest session of this project that @is_wanted, which may be NULL. With @may_fall_back and no
+ * such session, the newest of any project.
+ */
+int cli_open_newest(session_test *is_wanted, bool may_fall_back, struct record **ret,
+		    struct error *err);
 /* The path of the profile @given, or else of @command's, or else of the newest session's. */
 int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err);
 /* Like profile_load(), but says how to get a profile that is missing, and migrates an old one. */

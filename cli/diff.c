@@ -41,7 +41,7 @@ static int run(char **operands)
 	struct error err;
 	int when = cli_choose("--color", colour ?: "auto", whens, G_N_ELEMENTS(whens), &err);
 
-	if (when < 0 || cli_open_record_among(&operands, &record, &err) < 0 ||
+	if (when < 0 || cli_open_record_among(&operands, true, &record, &err) < 0 ||
 	    changes_read(record, operands, &changes, &err) < 0)
 		return cli_fail(&err);
 

@@ -8,10 +8,13 @@ int cli_open_record(const char *session, struct record **ret, struct error *err)
 {
 	g_autofree char *path = NULL;
 
+	if (!session)
+		return cli_open_newest(NULL, true, ret, err);
 	return records_find(session, &path, err) ?: record_open(path, ret, err);
 }
 
-int cli_open_record_among(char ***operands, struct record **ret, struct error *err)
+int cli_open_record_among(char ***operands, bool may_fall_back, struct record **ret,
+			  struct error *err)
 {
 	const char *first = **operands;
 	bool looks_like_id = first && g_ascii_isdigit(*first) &&
@@ -23,7 +26,7 @@ int cli_open_record_among(char ***operands, struct record **ret, struct error *e
 		++*operands;
 		return looks_like_id ? cli_open_record(first, ret, err) : 0;
 	}
-	return cli_open_record(NULL, ret, err);
+	return cli_open_newest(NULL, may_fall_back, ret, err);
 }
 
 static char *profile_of(char *const *command)
@@ -31,6 +34,11 @@ static char *profile_of(char *const *command)
 	g_autofree char *name = command_name(command);
 
 	return profile_path(name);
+}
+
+static bool has_profile(const struct session_info *session)
+{
+	return session->profile;
 }
 
 int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err)
@@ -42,16 +50,11 @@ int cli_find_profile(const char *given, char *const *command, char **ret, struct
 		return 0;
 	}
 
-	g_autoptr(GPtrArray) records = records_list();
+	g_autoptr(Record) record = NULL;
 
-	for (guint i = records->len; i-- > 0;) {
-		g_autoptr(Record) record = NULL;
-
-		if (record_open(records->pdata[i], &record, err) == 0 &&
-		    record_info(record)->profile) {
-			*ret = g_strdup(record_info(record)->profile);
-			return 0;
-		}
+	if (cli_open_newest(has_profile, true, &record, err) == 0) {
+		*ret = g_strdup(record_info(record)->profile);
+		return 0;
 	}
 	error_set(err, -ENOENT, "no session has used a profile yet");
 	return error_hint(err, -ENOENT,

@@ -52,7 +52,7 @@ static int run(char **operands)
 	g_autoptr(Changes) changes = NULL;
 	struct error err;
 
-	if (cli_open_record_among(&operands, &record, &err) < 0 ||
+	if (cli_open_record_among(&operands, false, &record, &err) < 0 ||
 	    changes_read(record, operands, &changes, &err) < 0)
 		return cli_fail(&err);
 

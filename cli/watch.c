@@ -9,10 +9,24 @@ static const GOptionEntry options[] = {
 	{ 0 },
 };
 
+static bool is_running(const struct session_info *session)
+{
+	return session->running;
+}
+
+/* The path of the newest that @is_wanted, or NULL. */
+static char *find(session_test *is_wanted, struct error *err)
+{
+	g_autoptr(Record) record = NULL;
+
+	return cli_open_newest(is_wanted, true, &record, err) < 0 ? NULL
+								  : g_strdup(record_path(record));
+}
+
 static int run(char **operands)
 {
-	g_autofree char *path = *operands ? NULL : watch_find_running();
 	struct error err;
+	g_autofree char *path = *operands ? NULL : find(is_running, &err);
 
 	/*
 	 * A user at a terminal may start watch before the session, so as not to miss a question.
@@ -20,10 +34,14 @@ static int run(char **operands)
 	 */
 	if (!*operands && !path && isatty(STDOUT_FILENO)) {
 		say("no session is running; waiting for the next");
-		while (!(path = watch_find_running()))
+		while (!(path = find(is_running, &err)))
 			g_usleep(LOOK_MICROSECONDS);
 	}
-	if ((!path && records_find(*operands, &path, &err) < 0) || watch_session(path, &err) < 0)
+	if (*operands)
+		records_find(*operands, &path, &err);
+	else if (!path)
+		path = find(NULL, &err);
+	if (!path || watch_session(path, &err) < 0)
 		return cli_fail(&err);
 	return 0;
 }

@@ -19,14 +19,15 @@ It learns a profile from that, enforces the profile, and reports what looked
 wrong. It needs Linux 5.19 or later, and no privileges.
 
 A _session_ is an id, a unique prefix of one, or a record's path. The default is
-the newest.
+the newest of this project. If there is none, it is the newest of all, but not
+for *undo*.
 
 # COMMON OPTIONS
 
 *-p*, *--profile* _profile_
 	A name, or a path if it holds a slash. The default is the command's base
 	name, past a launcher such as *npx* or *env*. Without a command, it is the
-	profile of the newest session that had one. For *learn*, *run*, *allow*, *why* and *export*.
+	profile of the newest session that had one, chosen in the same way. For *learn*, *run*, *allow*, *why* and *export*.
 
 *--project* _folder_
 	What $PROJECT stands for; see *agenttrace-profile*(5). For the same

@@ -9,7 +9,7 @@
 #include "agenttrace/common/text.h"
 #include "forensics/render.h"
 
-#define SESSION_COLUMNS "%-22s  %-16s  %-7s  %-10s  %8s  %8s  "
+#define SESSION_COLUMNS "%-22s  %-16s  %-7s  %-10s  %8s  %8s  %-16s  "
 
 static void print_session(const struct record *record)
 {
@@ -20,8 +20,9 @@ static void print_session(const struct record *record)
 	g_autofree char *events = g_strdup_printf("%" PRId64, info->events);
 	g_autofree char *size = text_size(records_size(record_path(record)));
 	g_autofree char *command = text_join(info->command);
-	g_autofree char *row = g_strdup_printf(SESSION_COLUMNS "%s", info->id, began, info->mode,
-					       state, events, size, command);
+	g_autofree char *row =
+		g_strdup_printf(SESSION_COLUMNS "%s", info->id, began, info->mode, state, events,
+				size, path_name(info->dirs.project ?: "-"), command);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	text_append(line, row, "");
@@ -38,7 +39,7 @@ int list_sessions(bool json)
 		say("there are no sessions yet; record one with: agenttrace record -- COMMAND");
 	else if (!json)
 		printf(SESSION_COLUMNS "COMMAND\n", "SESSION", "BEGAN", "MODE", "STATE", "EVENTS",
-		       "SIZE");
+		       "SIZE", "PROJECT");
 	FOR_EACH_PTR(const char, path, paths) {
 		g_autoptr(Record) record = NULL;
 		struct error err;

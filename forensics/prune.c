@@ -13,6 +13,7 @@ enum {
 	 * belong to a session that is starting.
 	 */
 	STARTING_SECONDS = 10,
+	RESCUE_DAYS = 30,
 };
 
 static int64_t last_activity(const char *path, bool *ret_is_starting)
@@ -67,12 +68,29 @@ static GArray *list_items(const GPtrArray *records, const GPtrArray *caches)
 	return items;
 }
 
-/* Returns 1 if it is gone, or would be, and 0 if a session uses it. */
+/* What undo replaced may be the only copy of the user's own work. */
+static bool is_spared_for_a_rescue(const char *record)
+{
+	g_autofree char *files = record_files_directory(record);
+	g_autofree char *shown = text_printable(files);
+	bool is_spared =
+		g_get_real_time() - records_last_rescue(record) < RESCUE_DAYS * G_TIME_SPAN_DAY;
+
+	if (is_spared)
+		printf("spared for %d days, as undo kept what it replaced there: %s/" RECORD_REPLACED
+		       "*\n",
+		       RESCUE_DAYS, shown);
+	return is_spared;
+}
+
+/* Returns 1 if it is gone, or would be, and 0 if it is spared. */
 static int delete_item(const struct item *item, bool dry_run)
 {
 	AUTO_CLOSE int lock = item->is_cache ? cache_lock(item->path) : -1;
 
-	if (item->is_cache ? lock < 0 : item->is_starting || records_is_running(item->path) > 0)
+	if (item->is_cache ? lock < 0
+			   : item->is_starting || records_is_running(item->path) > 0 ||
+				     is_spared_for_a_rescue(item->path))
 		return 0;
 
 	int r = dry_run ? 0 : (item->is_cache ? cache_delete : records_delete)(item->path);

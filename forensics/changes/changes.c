@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 
+#include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/sensitive.h"
+#include "agenttrace/policy/settings.h"
 
 static void change_free(void *data)
 {
@@ -64,6 +67,34 @@ static bool is_untouched(const struct file_state *a, const struct file_state *b)
 	return a->inode == b->inode && a->modified == b->modified;
 }
 
+bool change_is_in_git_at(const struct change *change, const char *glob)
+{
+	if (!strstr(change->path, ".git/"))
+		return false;
+
+	g_autofree char *rooted = g_strconcat("/", change->path, NULL);
+	g_autofree char *whole = g_strconcat("/**/.git", glob, NULL);
+
+	return glob_match(whole, rooted);
+}
+
+/* This takes both descriptors. */
+static bool are_same_index(int a, int b)
+{
+	AUTO_CLOSE int first = a;
+	AUTO_CLOSE int second = b;
+	g_autoptr(GBytes) one = first < 0 ? NULL : file_read(first, KEPT_FILE_LIMIT);
+	g_autoptr(GBytes) other = second < 0 ? NULL : file_read(second, KEPT_FILE_LIMIT);
+
+	return one && other && git_indexes_agree(one, other);
+}
+
+static bool is_index(const struct change *change)
+{
+	return change_is_in_git_at(change, "/**/index") &&
+	       !change_is_in_git_at(change, "/**/refs/**");
+}
+
 bool change_is_now(const struct changes *changes, const struct change *change, bool after)
 {
 	const struct version *version = after ? &change->after : &change->before;
@@ -71,6 +102,9 @@ bool change_is_now(const struct changes *changes, const struct change *change, b
 	g_autofree char *target = now.target;
 	int same = compare_states(&now, &version->state);
 
+	if (version->stored && S_ISREG(now.mode) && is_index(change))
+		return are_same_index(change_open_kept(changes, change, after),
+				      change_open_now(changes, change));
 	if (same >= 0 || !version->stored)
 		return same >= 0 ? same : is_untouched(&now, &version->state);
 
@@ -85,6 +119,9 @@ bool change_is_void(const struct changes *changes, const struct change *change)
 {
 	int same = compare_states(&change->before.state, &change->after.state);
 
+	if (change->before.stored && change->after.stored && is_index(change))
+		return are_same_index(change_open_kept(changes, change, false),
+				      change_open_kept(changes, change, true));
 	if (same >= 0)
 		return same;
 	if (!change->before.stored || !change->after.stored)
@@ -175,6 +212,19 @@ static void index_changes(struct changes *changes)
 	g_ptr_array_sort(changes->list, compare_paths);
 }
 
+static void find_secrets(struct changes *changes)
+{
+	struct sensitive_set *sensitive = sensitive_set_new(&changes->session->dirs);
+
+	FOR_EACH_PTR(struct change, change, changes->list) {
+		g_autofree char *path =
+			g_build_filename(changes->session->dirs.project, change->path, NULL);
+
+		change->is_secret = sensitive_holds_secrets(sensitive, path);
+	}
+	sensitive_set_free(sensitive);
+}
+
 /* Resolves symlinks in all but the last name, which may be a symlink that the user wants undone. */
 static char *resolve_typed(const char *typed)
 {
@@ -185,31 +235,47 @@ static char *resolve_typed(const char *typed)
 	return g_build_filename(real ?: directory, path_name(absolute), NULL);
 }
 
+/* Marks each of @operands that @change is at or below. Returns whether there is one. */
+static bool note_operands(const struct changes *changes, const struct change *change,
+			  GHashTable *operands)
+{
+	g_autofree char *path =
+		g_build_filename(changes->session->dirs.project, change->path, NULL);
+	bool found = false;
+
+	do {
+		bool *is_used = g_hash_table_lookup(operands, path);
+
+		if (is_used)
+			found = *is_used = true;
+	} while (path_to_parent(path));
+	return found;
+}
+
 static int select_paths(struct changes *changes, char *const *paths, struct error *err)
 {
 	const char *project = changes->session->dirs.project;
+	g_autoptr(GHashTable) operands = string_table_new(g_free);
+	g_autoptr(GPtrArray) uses = g_ptr_array_new();
 
-	FOR_EACH_PTR(struct change, change, changes->list)
-		change->selected = !*paths;
-	for (; *paths; paths++) {
-		g_autofree char *wanted = resolve_typed(*paths);
+	for (char *const *path = paths; *path; path++) {
+		g_autofree char *wanted = resolve_typed(*path);
 		g_autofree char *real = path_resolve(wanted, NULL, NULL);
-		bool found = false;
+		const char *key = streq(real, project) ? project : wanted;
 
-		FOR_EACH_PTR(struct change, change, changes->list) {
-			g_autofree char *path = g_build_filename(project, change->path, NULL);
-			bool within = path_is_within(path, wanted) || streq(real, project);
-
-			change->selected |= within;
-			found |= within;
-		}
-		if (!found) {
+		if (!g_hash_table_contains(operands, key))
+			g_hash_table_insert(operands, g_strdup(key), g_new0(bool, 1));
+		g_ptr_array_add(uses, g_hash_table_lookup(operands, key));
+	}
+	FOR_EACH_PTR(struct change, change, changes->list)
+		change->selected = !*paths || note_operands(changes, change, operands);
+	for (guint i = 0; i < uses->len; i++)
+		if (!*(bool *)uses->pdata[i]) {
 			error_set(err, -ENOENT, "session %s changed nothing at %s",
-				  changes->session->id, *paths);
+				  changes->session->id, paths[i]);
 			return error_hint(err, -ENOENT,
 					  "`agenttrace diff --stat` lists what it changed");
 		}
-	}
 	return 0;
 }
 
@@ -242,6 +308,7 @@ int changes_read(struct record *record, char *const *paths, struct changes **ret
 	int r = record_each_change(record, add_row, changes, err);
 
 	index_changes(changes);
+	find_secrets(changes);
 	r = r ?: select_paths(changes, paths, err);
 	if (r == 0)
 		*ret = g_steal_pointer(&changes);

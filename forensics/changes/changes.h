@@ -15,6 +15,7 @@ struct change {
 	struct version before;
 	struct version after; /* for a session that never closed, how it is now */
 	bool selected;
+	bool is_secret;
 
 	/* Set by the plan for undo. */
 	bool to_undo;
@@ -41,3 +42,5 @@ int change_open_kept(const struct changes *changes, const struct change *change,
 bool change_is_now(const struct changes *changes, const struct change *change, bool after);
 /* Whether the session left it as it found it. */
 bool change_is_void(const struct changes *changes, const struct change *change);
+/* Whether it is a path in a .git that matches @glob, which starts with a slash. */
+bool change_is_in_git_at(const struct change *change, const char *glob);

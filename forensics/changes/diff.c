@@ -1,5 +1,4 @@
 /* A session's changes as a patch, or as counts of lines. */
-#include "agenttrace/common/glob.h"
 #include "agenttrace/common/text.h"
 #include "forensics/changes/changes.h"
 #include "forensics/changes/patch.h"
@@ -25,6 +24,8 @@ struct differ {
 	struct diff_style style;
 	FILE *out;
 	GArray *counted_files;
+	GHashTable *secrets; /* what the files that hold them held, which may have been moved or
+				copied */
 };
 
 static void side_clear(struct side *side)
@@ -162,6 +163,9 @@ static int diff_change(struct differ *differ, const struct change *change, GPtrA
 	const char *problem = read_side(differ->changes, change, false, &old)
 				      ?: read_side(differ->changes, change, true, &now);
 
+	if (change->is_secret ||
+	    (now.content && g_hash_table_contains(differ->secrets, now.content)))
+		problem = old.mode || now.mode ? "it holds secrets" : NULL;
 	if (problem) {
 		g_ptr_array_add(notes,
 				g_strdup_printf("%s is not shown: %s", change->path, problem));
@@ -181,6 +185,21 @@ static int diff_change(struct differ *differ, const struct change *change, GPtrA
 		r = diff_sides(differ, change->path, &old, &now, &counts, err);
 	g_array_append_val(differ->counted_files, counts);
 	return r;
+}
+
+static GHashTable *read_secrets(const struct changes *changes)
+{
+	GHashTable *secrets = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						    (GDestroyNotify)g_bytes_unref, NULL);
+
+	FOR_EACH_PTR(const struct change, change, changes->list) {
+		AUTO_SIDE struct side old = { 0 };
+
+		if (change->is_secret && change->before.state.size &&
+		    !read_side(changes, change, false, &old) && old.content)
+			g_hash_table_add(secrets, g_steal_pointer(&old.content));
+	}
+	return secrets;
 }
 
 static void print_bar(const struct differ *differ, int count, int largest, char sign,
@@ -236,19 +255,19 @@ static bool is_in_git(const char *path)
  * A patch cannot hold changes in .git, so they are only counted. But config and hooks make git run
  * commands, so a change to one gets a note of its own.
  */
-static bool is_obeyed_by_git(const char *path)
+static bool is_obeyed_by_git(const struct change *change)
 {
-	g_autofree char *rooted = g_strconcat("/", path, NULL);
-
-	return glob_match("/**/.git/**/config", rooted) ||
-	       (glob_match("/**/.git/**/hooks/*", rooted) && !g_str_has_suffix(path, ".sample"));
+	return change_is_in_git_at(change, "/**/config") ||
+	       (change_is_in_git_at(change, "/**/hooks/*") &&
+		!g_str_has_suffix(change->path, ".sample"));
 }
 
 int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
 		 struct error *err)
 {
 	g_autoptr(GArray) counted_files = g_array_new(FALSE, FALSE, sizeof(struct line_counts));
-	struct differ differ = { changes, style, out, counted_files };
+	g_autoptr(GHashTable) secrets = read_secrets(changes);
+	struct differ differ = { changes, style, out, counted_files, secrets };
 	int in_git = 0, r = 0;
 
 	g_array_set_clear_func(counted_files, line_counts_clear);
@@ -257,7 +276,7 @@ int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GP
 			continue;
 		if (!is_in_git(change->path))
 			r = diff_change(&differ, change, notes, err);
-		else if (is_obeyed_by_git(change->path) && change->after.state.mode)
+		else if (is_obeyed_by_git(change) && change->after.state.mode)
 			g_ptr_array_add(
 				notes, g_strdup_printf(
 					       "%s changed, and can make git run commands: read it",

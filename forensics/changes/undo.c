@@ -14,6 +14,7 @@ struct undoing {
 	char *kept; /* the directory for what is replaced */
 	bool kept_something;
 	int64_t steps;
+	GHashTable *restored; /* the files that are back, by the inode that they had */
 };
 
 bool undo_was_interrupted(const struct changes *changes)
@@ -145,6 +146,56 @@ static int make_temporary(const struct changes *changes, const struct change *ch
 	return to < 0 ? to : file_copy(from, to) ?: or_errno(fchmod(to, was->mode & 07777));
 }
 
+/* A new file would leave its other names as the session made them. Returns -ENOENT if it has none.
+ */
+static int write_in_place(const struct changes *changes, const struct change *change, int dir)
+{
+	const char *name = path_name(change->path);
+	struct stat st;
+
+	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) ||
+	    st.st_nlink < 2 || (int64_t)st.st_ino != change->before.state.inode)
+		return -ENOENT;
+
+	int r = set_mode(dir, name, st.st_mode | S_IWUSR);
+	AUTO_CLOSE int from = r ?: change_open_kept(changes, change, false);
+	AUTO_CLOSE int to =
+		from < 0 ? from : open_without_symlinks(dir, name, O_WRONLY | O_TRUNC, 0, 0);
+
+	return to < 0 ? to : file_copy(from, to) ?: or_errno(fchmod(to, change->before.state.mode & 07777));
+}
+
+/* Whether the file had another name that is back, from which it has now linked the temporary one.
+ */
+static bool link_temporary(const struct undoing *undoing, const struct change *change, int dir)
+{
+	const struct file_state *was = &change->before.state;
+	const struct change *twin = g_hash_table_lookup(undoing->restored, &was->inode);
+	AUTO_CLOSE int from = twin && twin->before.state.modified == was->modified &&
+					      twin->before.state.mode == was->mode
+				      ? open_parent_below(undoing->changes->project, twin->path)
+				      : -1;
+
+	return from >= 0 && linkat(from, path_name(twin->path), dir, UNDO_TEMPORARY, 0) == 0;
+}
+
+static int bring_file_back(struct undoing *undoing, const struct change *change, int dir)
+{
+	bool is_regular = S_ISREG(change->before.state.mode);
+	int r = is_regular ? write_in_place(undoing->changes, change, dir) : -ENOENT;
+
+	if (r == -ENOENT) {
+		r = is_regular && link_temporary(undoing, change, dir)
+			    ? 0
+			    : make_temporary(undoing->changes, change, dir);
+		r = r ?: or_errno(renameat(dir, UNDO_TEMPORARY, dir, path_name(change->path)));
+	}
+	if (r == 0 && is_regular)
+		g_hash_table_insert(undoing->restored, (void *)&change->before.state.inode,
+				    (void *)change);
+	return r;
+}
+
 static int bring_back(struct undoing *undoing, const struct change *change)
 {
 	const struct changes *changes = undoing->changes;
@@ -166,8 +217,7 @@ static int bring_back(struct undoing *undoing, const struct change *change)
 	if (change->moved_to)
 		return set_mode(changes->project, stashed, was)
 			       ?: or_errno(renameat(changes->project, stashed, place.dir, name));
-	return make_temporary(changes, change, place.dir)
-		       ?: or_errno(renameat(place.dir, UNDO_TEMPORARY, place.dir, name));
+	return bring_file_back(undoing, change, place.dir);
 }
 
 static int each_step(struct undoing *undoing,
@@ -209,8 +259,10 @@ static int begin(struct undoing *undoing, struct error *err)
 
 int changes_undo(struct changes *changes, char **ret_kept, struct error *err)
 {
-	g_autofree char *kept = g_build_filename(changes->files_path, "replaced-XXXXXX", NULL);
-	struct undoing undoing = { changes, kept };
+	g_autofree char *kept =
+		g_build_filename(changes->files_path, RECORD_REPLACED "XXXXXX", NULL);
+	g_autoptr(GHashTable) restored = g_hash_table_new(g_int64_hash, g_int64_equal);
+	struct undoing undoing = { changes, kept, .restored = restored };
 	int r = begin(&undoing, err);
 
 	r = r ?: each_step(&undoing, stash, false, err);

@@ -1,7 +1,7 @@
 /* Deciding what undo will do, and whether it may. Nothing here changes a file. */
 #include <fcntl.h>
 
-#include "agenttrace/policy/sensitive.h"
+#include "agenttrace/common/path.h"
 #include "forensics/changes/changes.h"
 #include "forensics/changes/undo.h"
 
@@ -15,7 +15,7 @@ void undo_plan_clear(struct undo_plan *plan)
 struct planner {
 	struct changes *changes;
 	struct undo_plan plan;
-	struct sensitive_set *sensitive;
+	GHashTable *by_inode; /* the changes that left a file, by its inode */
 	bool force;
 	bool resuming;
 };
@@ -42,30 +42,19 @@ static void select_directories(struct changes *changes)
 }
 
 /*
- * No copy is kept of a file that is too large or holds secrets. If the session only renamed it,
- * undo can still rename it back. Returns the path's change that has the file now, or NULL.
+ * No copy is kept of a file that is too large. If the session only renamed it, undo can still
+ * rename it back. Returns the path's change that has the file now, or NULL.
  */
-static struct change *find_moved(const struct changes *changes, const struct change *original)
+static struct change *find_moved(const struct planner *planner, const struct change *original)
 {
 	const struct file_state *was = &original->before.state;
+	struct change *other = g_hash_table_lookup(planner->by_inode, &was->inode);
 
-	FOR_EACH_PTR(struct change, other, changes->list) {
-		const struct file_state *is = &other->after.state;
-
-		if (other != original && !other->holds_original && is->inode == was->inode &&
-		    is->modified == was->modified && S_ISREG(is->mode) &&
-		    change_is_now(changes, other, true))
-			return other;
-	}
-	return NULL;
-}
-
-static bool is_secret(const struct planner *planner, const struct change *change)
-{
-	g_autofree char *path =
-		g_build_filename(planner->changes->session->dirs.project, change->path, NULL);
-
-	return sensitive_holds_secrets(planner->sensitive, path);
+	return other && other != original && !other->holds_original &&
+			       other->after.state.modified == was->modified &&
+			       change_is_now(planner->changes, other, true)
+		       ? other
+		       : NULL;
 }
 
 static void give_up_on(struct planner *planner, struct change *change, const char *what,
@@ -90,9 +79,8 @@ static void check_it_can_return(struct planner *planner, struct change *change)
 		change->holds_original = true;
 		return;
 	}
-	change->moved_to = undo_has_stashed(planner->changes, change)
-				   ? change
-				   : find_moved(planner->changes, change);
+	change->moved_to =
+		undo_has_stashed(planner->changes, change) ? change : find_moved(planner, change);
 	if (change->moved_to && change->moved_to != change)
 		change->moved_to->holds_original = change->moved_to->to_undo = true;
 	if (!change->moved_to)
@@ -143,9 +131,6 @@ static void check_it_may_go(struct planner *planner, struct change *change)
 			g_ptr_array_add(
 				planner->plan.conflicts,
 				g_strconcat(change->path, " (it has new files in it)", NULL));
-	} else if (S_ISREG(now.mode) && !change->holds_original && is_secret(planner, change)) {
-		give_up_on(planner, change, "stays",
-			   "undo would have to keep a copy, and " NOT_KEPT_SECRET);
 	}
 }
 
@@ -164,6 +149,33 @@ static void check_its_directory(struct planner *planner, struct change *change)
 		g_ptr_array_add(planner->plan.conflicts,
 				g_strconcat(change->path,
 					    " (its folder has gone, or become a link)", NULL));
+}
+
+static bool is_in_a_new_git_folder(const struct changes *changes, const struct change *change)
+{
+	while (change && !streq(path_name(change->path), "objects"))
+		change = parent_of(changes, change);
+	return change && !change->before.state.mode;
+}
+
+/*
+ * A branch, a stash or another work tree may have come to need any object, so none is removed. And
+ * what git only notes in passing is no later work.
+ */
+static bool is_left_to_git(const struct changes *changes, const struct change *change)
+{
+	static const char *const notes[] = { "/**/FETCH_HEAD", "/**/ORIG_HEAD",
+					     "/**/COMMIT_EDITMSG", "/**/info/refs" };
+	bool is_object = change_is_in_git_at(change, "/**/objects/*/**") &&
+			 !change_is_in_git_at(change, "/**/refs/**") &&
+			 !g_str_has_suffix(change->path, "alternates");
+	bool is_note = false;
+
+	if (is_object && !change->before.state.mode)
+		return !is_in_a_new_git_folder(changes, change);
+	FOR_EACH(note, notes)
+		is_note |= change_is_in_git_at(change, *note);
+	return (is_object || is_note) && !change_is_now(changes, change, true);
 }
 
 static void describe(struct planner *planner)
@@ -185,8 +197,7 @@ static void describe(struct planner *planner)
 	if (in_git)
 		g_ptr_array_add(
 			planner->plan.steps,
-			g_strdup_printf("restore .git/ (%d entries: commits, index and refs)",
-					in_git));
+			g_strdup_printf("restore .git/ (%d entries: refs and the index)", in_git));
 }
 
 struct undo_plan changes_plan_undo(struct changes *changes, bool force)
@@ -195,7 +206,7 @@ struct undo_plan changes_plan_undo(struct changes *changes, bool force)
 		changes,
 		{ g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free),
 		  g_ptr_array_new_with_free_func(g_free) },
-		sensitive_set_new(&changes->session->dirs),
+		g_hash_table_new(g_int64_hash, g_int64_equal),
 		force,
 		undo_was_interrupted(changes),
 	};
@@ -203,7 +214,10 @@ struct undo_plan changes_plan_undo(struct changes *changes, bool force)
 	select_directories(changes);
 	FOR_EACH_PTR(struct change, change, changes->list) {
 		change->to_undo = change->selected && !change_is_void(changes, change) &&
-				  !change_is_now(changes, change, false);
+				  !change_is_now(changes, change, false) &&
+				  !is_left_to_git(changes, change);
+		if (S_ISREG(change->after.state.mode))
+			g_hash_table_insert(planner.by_inode, &change->after.state.inode, change);
 		change->holds_original = false;
 		change->moved_to = NULL;
 	}
@@ -220,6 +234,6 @@ struct undo_plan changes_plan_undo(struct changes *changes, bool force)
 		g_ptr_array_add(planner.plan.not_kept, g_strconcat("later changes were not kept: ",
 								   changes->lost_track, NULL));
 	describe(&planner);
-	sensitive_set_free(planner.sensitive);
+	g_hash_table_unref(planner.by_inode);
 	return planner.plan;
 }

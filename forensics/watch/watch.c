@@ -253,17 +253,3 @@ int watch_session(const char *record, struct error *err)
 	g_queue_clear_full(&prompt.questions, g_free);
 	return r;
 }
-
-char *watch_find_running(void)
-{
-	g_autoptr(GPtrArray) paths = records_list();
-
-	for (guint i = paths->len; i-- > 0;) {
-		g_autoptr(Record) record = NULL;
-
-		if (records_is_running(paths->pdata[i]) > 0 &&
-		    record_open(paths->pdata[i], &record, &(struct error){ 0 }) == 0)
-			return g_strdup(paths->pdata[i]);
-	}
-	return NULL;
-}

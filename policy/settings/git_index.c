@@ -7,6 +7,7 @@
 enum {
 	HEADER_BYTES = 12,
 	STAT_BYTES = 40,
+	MODE_AT = 24,
 	EXTENDED = 0x4000,
 	NAME_LENGTH = 0x0fff,
 	LONGEST_PATH = 1 << 16,
@@ -18,7 +19,8 @@ struct reader {
 	size_t at, end;
 	uint32_t version;
 	size_t hash_bytes;
-	GArray *starts; /* of each entry; 0 for one that needs the name before it */
+	GArray *starts;	    /* of each entry; 0 for one that needs the name before it */
+	GChecksum *meaning; /* gets all but what git only caches; may be NULL */
 };
 
 static uint32_t number_at(const uint8_t *bytes)
@@ -86,6 +88,13 @@ static bool take_entry(struct reader *reader, GString *name)
 	    (flags & NAME_LENGTH) != MIN(name->len, NAME_LENGTH))
 		return false;
 	reader->at += length + padding;
+	if (reader->meaning) {
+		g_checksum_update(reader->meaning, reader->bytes + start + MODE_AT, 4);
+		g_checksum_update(reader->meaning, reader->bytes + start + STAT_BYTES,
+				  (gssize)(fixed - STAT_BYTES) + (flags & EXTENDED ? 2 : 0));
+		g_checksum_update(reader->meaning, (const guchar *)name->str,
+				  (gssize)name->len + 1);
+	}
 	return stays_in_work_tree(name->str);
 }
 
@@ -124,22 +133,43 @@ static bool take_extensions(struct reader *reader)
 	return reader->at == reader->end;
 }
 
-bool git_index_is_harmless(GBytes *content, size_t hash_bytes)
+static bool read_index(GBytes *content, size_t hash_bytes, GChecksum *meaning)
 {
 	size_t size;
 	const uint8_t *bytes = g_bytes_get_data(content, &size);
 
 	/* git gives up on such a file. */
 	if (size < HEADER_BYTES + hash_bytes || memcmp(bytes, "DIRC", 4) != 0)
-		return true;
+		return !meaning;
 
 	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(size_t));
 	g_autoptr(GString) name = g_string_new(NULL);
-	struct reader reader = { bytes,	     HEADER_BYTES, size - hash_bytes, number_at(bytes + 4),
-				 hash_bytes, starts };
+	struct reader reader = {
+		bytes,	HEADER_BYTES, size - hash_bytes, number_at(bytes + 4), hash_bytes,
+		starts, meaning
+	};
 
 	for (uint32_t left = number_at(bytes + 8); left; left--)
 		if (!take_entry(&reader, name))
 			return false;
 	return reader.version >= 2 && reader.version <= 4 && take_extensions(&reader);
+}
+
+bool git_index_is_harmless(GBytes *content, size_t hash_bytes)
+{
+	return read_index(content, hash_bytes, NULL);
+}
+
+bool git_indexes_agree(GBytes *a, GBytes *b)
+{
+	static const size_t hash_sizes[] = { 20, 32 };
+
+	FOR_EACH(size, hash_sizes) {
+		g_autoptr(GChecksum) first = g_checksum_new(G_CHECKSUM_SHA256);
+		g_autoptr(GChecksum) second = g_checksum_new(G_CHECKSUM_SHA256);
+
+		if (read_index(a, *size, first) && read_index(b, *size, second))
+			return streq(g_checksum_get_string(first), g_checksum_get_string(second));
+	}
+	return g_bytes_equal(a, b);
 }

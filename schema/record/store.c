@@ -58,6 +58,11 @@ GPtrArray *records_list(void)
 	return paths;
 }
 
+bool records_is_named_as_one(const char *path)
+{
+	return g_regex_match_simple("^\\d{8}-\\d{6}-\\d+\\.db$", path_name(path), G_REGEX_RAW, 0);
+}
+
 int records_find(const char *session, char **ret_path, struct error *err)
 {
 	g_autoptr(GPtrArray) paths = records_list();
@@ -65,18 +70,14 @@ int records_find(const char *session, char **ret_path, struct error *err)
 	int matches = 0;
 
 	FOR_EACH_PTR(const char, path, paths) {
-		if (!session || g_str_has_prefix(path_name(path), session)) {
+		if (g_str_has_prefix(path_name(path), session)) {
 			found = path;
 			matches++;
 		}
 	}
-	if (session && !found && (strchr(session, '/') || g_file_test(session, G_FILE_TEST_EXISTS)))
+	if (!found && (strchr(session, '/') || g_file_test(session, G_FILE_TEST_EXISTS)))
 		found = session;
-	if (!found && !session) {
-		error_set(err, -ENOENT, "there are no sessions yet");
-		return error_hint(err, -ENOENT, "record one with: agenttrace record -- COMMAND");
-	}
-	if (!found || (session && matches > 1)) {
+	if (!found || matches > 1) {
 		if (found)
 			error_set(err, -ENOENT, "%d sessions start with %s", matches, session);
 		else
@@ -125,7 +126,7 @@ static void each_part(const char *path, void (*visit)(const FTSENT *entry, void 
 
 static void add_size(const FTSENT *entry, void *size)
 {
-	*(uint64_t *)size += (uint64_t)entry->fts_statp->st_size;
+	*(uint64_t *)size += (uint64_t)entry->fts_statp->st_blocks * S_BLKSIZE;
 }
 
 uint64_t records_size(const char *path)
@@ -134,6 +135,20 @@ uint64_t records_size(const char *path)
 
 	each_part(path, add_size, &size);
 	return size;
+}
+
+static void note_rescue(const FTSENT *entry, void *newest)
+{
+	if (entry->fts_level == 1 && g_str_has_prefix(entry->fts_name, RECORD_REPLACED))
+		*(int64_t *)newest = MAX(*(int64_t *)newest, time_of(&entry->fts_statp->st_mtim));
+}
+
+int64_t records_last_rescue(const char *path)
+{
+	int64_t newest = 0;
+
+	each_part(path, note_rescue, &newest);
+	return newest;
 }
 
 static void remove_part(const FTSENT *entry, void *failure)

@@ -20,15 +20,15 @@ as_user=()
 	again claude agenttrace run -p t --
 }
 
-@test "undo restores the project after each agent's task, .git included" {
+@test "undo restores the project after each agent's task, but for git's new objects" {
 	for agent in claude codex gemini opencode; do
 		for task in fix-bug node-project; do
 			new_project "$task"
 			cd "$P"
-			snapshot >"$T/before"
+			snapshot | grep -vF .git/objects/ >"$T/before"
 			again "$agent" agenttrace record --
 			"${as_user[@]}" agenttrace undo --yes
-			snapshot | diff "$T/before" -
+			snapshot | grep -vF .git/objects/ | diff "$T/before" -
 		done
 	done
 }

@@ -2,6 +2,7 @@
 # diff, undo and prune.
 # shellcheck disable=SC2016
 load words
+load repository
 
 varied_project() {
 	mkdir -p d/e empty
@@ -119,21 +120,90 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	snapshot | diff "$T/before" -
 }
 
-@test "secrets and huge files are not copied, are named, and can be moved back" {
+@test "huge files are not copied, are named, and can be moved back" {
 	mkdir d
-	echo hush | tee .env d/.env
 	truncate -s 30G huge d/huge
 	echo x >small
-	record sh -c 'echo x >>.env; echo x >>huge; echo y >small; mv d moved'
-	finds_nothing -rq hush "$SESSIONS"
+	record sh -c 'echo x >>huge; echo y >small; mv d moved'
 	(($(du -sk "$SESSIONS" | cut -f1) < 1000))
 	for command in diff "undo --yes"; do
 		# shellcheck disable=SC2086
 		run -0 agenttrace $command
-		[[ $output == *".env "*"it holds secrets"* && $output == *"huge "*"larger than 64 MiB"* ]]
+		[[  $output == *"huge "*"larger than 64 MiB"* ]]
 	done
-	same "$(cat small d/.env) $(stat -c %s d/huge)" $'x\nhush 32212254720'
+	same "$(<small) $(stat -c %s d/huge)" 'x 32212254720'
 	[[ ! -e moved ]]
+}
+
+@test "a secret file comes back, and is shown nowhere" {
+	mkdir d
+	echo KEY=hush | tee .env d/.env
+	record sh -c 'rm .env; mv d/.env d/saved; echo KEY=hush2 >.env.local; echo seen >plain'
+	shown=$(agenttrace diff 2>&1 && agenttrace report --format html && agenttrace undo --yes 2>&1)
+	lacks "$shown" hush
+	contains "$shown" +seen
+	contains "$shown" ".env is not shown: it holds secrets"
+	same "$(cat .env d/.env | xargs) $(find . -type f | wc -l)" "KEY=hush KEY=hush 2"
+	same "$(find "$SESSIONS" -perm /077 ! -type l)" ""
+}
+
+@test "the names of one file come back as they were, and still linked" {
+	for work in 'echo one >>a; echo two >>b' 'echo one >>a' 'rm a b' 'echo one >>a; rm a; echo two >>b'; do
+		rm -f a b && echo old >a && ln a b
+		record sh -c "$work"
+		agenttrace undo --yes
+		same "$work: $(cat a b | xargs)" "$work: old old"
+		[[ a -ef b ]] || [[ $work == *'rm a;'* ]]
+	done
+}
+
+@test "undo leaves git's objects, and is not stopped by what git does in passing" {
+	repository
+	echo one >a && git add a && git commit -qm one
+	record sh -c 'echo two >a; git commit -qam two; git fetch -q .'
+	git branch backup
+	touch -d '-1 hour' a && git status -s && git fetch -q . backup
+	agenttrace undo --yes
+	same "$(git log -1 --format=%s)$(git status -s) $(git show backup:a)" "one two"
+	git fsck
+}
+
+@test "what the user staged since stops undo" {
+	repository
+	record sh -c 'echo one >a; git add a'
+	echo mine >b && git add b
+	run -1 agenttrace undo --yes
+	contains "$output" .git/index
+	same "$(git status -s | xargs)" "A a A b"
+}
+
+@test "the default session is this project's, and undo takes no other" {
+	record sh -c 'mkdir sub; echo bad >a'
+	mkdir -p "$T"/{other,third}/.git
+	cd "$T/other" && record sh -c 'echo good >work'
+	cp "$(newest_record)" "$SESSIONS/zz.db"
+	contains "$(agenttrace sessions)" " other "
+	cd "$T/third"
+	contains "$(agenttrace diff)" +good
+	run -2 agenttrace undo --yes
+	contains "$output" "no session ran in this project"
+	cd "$P/sub"
+	contains "$(agenttrace diff)" +bad
+	agenttrace undo --yes
+	[[ ! -e $P/a && -e $T/other/work ]]
+}
+
+@test "prune counts blocks, and spares what undo has rescued" {
+	mkdir small && for i in {1..600}; do echo "$i" >"small/$i"; done
+	record rm -r small
+	contains "$(agenttrace prune --max-size 1M)" "deleted 1 session"
+	record sh -c 'echo two >a'
+	echo mine >a
+	agenttrace undo --yes --force
+	contains "$(agenttrace prune --max-size 0)" "spared for 30 days"
+	same "$(cat "$SESSIONS"/*/replaced-*/a)" mine
+	touch -d '31 days ago' "$SESSIONS"/*/replaced-*
+	contains "$(agenttrace prune --max-size 0)" "deleted 1 session"
 }
 
 @test "a copy that a power cut left short is named, and never restored" {

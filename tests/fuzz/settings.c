@@ -36,5 +36,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(GBytes) index = between("DIRC", data, size, "");
 
 	git_index_is_harmless(index, 20);
+	REQUIRE(git_indexes_agree(index, index));
 	return 0;
 }

@@ -32,9 +32,11 @@ struct backup {
 	atomic_int directory_fd;
 	GHashTable *by_path;
 	GPtrArray *touched;
+	GHashTable *by_identity; /* the struct change_rows of kept files that had several names */
 	atomic_int_least64_t bytes;
 	int results;
-	GMutex lock; /* for the two tables, and each is_busy */
+	atomic_bool has_linked_files;
+	GMutex lock; /* for the three tables, and each is_busy */
 	GCond copied;
 };
 
@@ -53,7 +55,8 @@ struct backup *backup_new(const struct session *session)
 				   session->setup->backups,
 				   -1,
 				   g_hash_table_new(g_str_hash, g_str_equal),
-				   g_ptr_array_new() };
+				   g_ptr_array_new(),
+				   string_table_new(g_free) };
 	return backup;
 }
 
@@ -90,12 +93,8 @@ static int open_to_copy(int dir, const char *name)
 	return open_without_symlinks(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0, 0);
 }
 
-static const char *reason_not_to_keep(const struct backup *backup, const char *path,
-				      const struct file_state *state)
+static const char *reason_not_to_keep(const struct backup *backup, const struct file_state *state)
 {
-	if (session_is_sensitive(backup->session, SENSITIVE_SECRET, path) ||
-	    session_is_sensitive(backup->session, SENSITIVE_PROJECT_SECRET, path))
-		return NOT_KEPT_SECRET;
 	if (state->size > KEPT_FILE_LIMIT)
 		return "it is larger than 64 MiB";
 	return backup->bytes + state->size > KEPT_SESSION_LIMIT
@@ -172,6 +171,42 @@ static struct touched *take_turn(struct backup *backup, const char *relative, bo
 	return touched;
 }
 
+/* The session may have changed the file under another of its names, and its copy is then that
+ * name's. */
+static void keep_file(struct backup *backup, struct touched *touched, int dir, bool doomed,
+		      struct change_row *row)
+{
+	const char *name = path_name(touched->relative);
+	bool has_others = !is_only_name(dir, name);
+	g_autoptr(GMutexLocker) locker = NULL;
+	g_autofree char *identity =
+		has_others || backup->has_linked_files ? file_identity(dir, name, NULL) : NULL;
+
+	g_mutex_lock(&backup->lock);
+
+	const struct change_row *first =
+		identity ? g_hash_table_lookup(backup->by_identity, identity) : NULL;
+
+	g_mutex_unlock(&backup->lock);
+
+	g_autofree char *its_copy = first ? record_kept_name(first->id, false) : NULL;
+	g_autofree char *kept = record_kept_name(touched->id, false);
+
+	if (first && linkat(backup->directory_fd, its_copy, backup->directory_fd, kept, 0) == 0) {
+		row->state = first->state;
+		row->stored = true;
+		return;
+	}
+	keep_content(backup, touched, dir, doomed, row);
+	if (!has_others || !identity || !row->stored)
+		return;
+	locker = g_mutex_locker_new(&backup->lock);
+	backup->has_linked_files = true;
+	if (!g_hash_table_contains(backup->by_identity, identity))
+		g_hash_table_insert(backup->by_identity, g_steal_pointer(&identity),
+				    g_memdup2(row, sizeof(*row)));
+}
+
 static void keep_original(struct backup *backup, struct touched *touched, const char *path,
 			  bool is_absent, bool doomed)
 {
@@ -183,9 +218,9 @@ static void keep_original(struct backup *backup, struct touched *touched, const 
 		row.state = file_state_at(dir, path_name(path));
 	touched->existed = row.state.mode;
 	if (S_ISREG(row.state.mode))
-		row.why_not = reason_not_to_keep(backup, path, &row.state);
+		row.why_not = reason_not_to_keep(backup, &row.state);
 	if (S_ISREG(row.state.mode) && !row.why_not)
-		keep_content(backup, touched, dir, doomed, &row);
+		keep_file(backup, touched, dir, doomed, &row);
 	outbox_put(backup->session->outbox, MESSAGE_CHANGE, &row);
 	g_free(row.state.target);
 }
@@ -256,18 +291,21 @@ void backup_before(struct backup *backup, const struct call *call)
 static bool keep_result(struct backup *backup, const struct touched *touched, int dir,
 			const struct file_state *state)
 {
-	g_autofree char *path = g_build_filename(backup->project, touched->relative, NULL);
+	/* git rewrites it with no change of meaning, which only its content can show. */
+	bool is_index =
+		streq(path_name(touched->relative), "index") && strstr(touched->relative, ".git/");
 
-	if (!S_ISREG(state->mode) || state->size > LARGEST_RESULT ||
-	    (backup->results >= MOST_RESULTS && !touched->existed) ||
+	if (!S_ISREG(state->mode) || (state->size > LARGEST_RESULT && !is_index) ||
+	    (backup->results >= MOST_RESULTS && !touched->existed && !is_index) ||
 	    g_str_has_prefix(touched->relative, ".git/objects/") ||
-	    reason_not_to_keep(backup, path, state))
+	    reason_not_to_keep(backup, state))
 		return false;
 
-	AUTO_CLOSE int from = open_to_copy(dir, path_name(path));
+	AUTO_CLOSE int from = open_to_copy(dir, path_name(touched->relative));
 	g_autofree char *name = record_kept_name(touched->id, true);
 
-	if ((!touched->existed && file_is_binary(from)) || copy_in(backup, from, name) < 0)
+	if ((!touched->existed && !is_index && file_is_binary(from)) ||
+	    copy_in(backup, from, name) < 0)
 		return false;
 	backup->results++;
 	backup->bytes += state->size;

@@ -8,6 +8,3 @@
  * session's questions to the user.
  */
 int watch_session(const char *record, struct error *err);
-
-/* The path of the newest session that is running, or NULL. */
-char *watch_find_running(void);

@@ -18,3 +18,5 @@ struct review settings_review(const struct settings_file *file, GBytes *before, 
 
 /* Whether each path in that index of git's stays in its work tree, and out of any .git. */
 bool git_index_is_harmless(GBytes *content, size_t hash_bytes);
+/* Whether they have the same files staged. `git status` rewrites all else. */
+bool git_indexes_agree(GBytes *a, GBytes *b);

@@ -145,8 +145,6 @@ enum {
 	KEPT_SESSION_LIMIT = 1 << 30,
 };
 
-#define NOT_KEPT_SECRET "it holds secrets"
-
 /* A path in the project, before the session first changed it or after the session. */
 struct change_row {
 	int64_t id;

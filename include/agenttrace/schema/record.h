@@ -15,6 +15,8 @@ enum {
 /* The directory of records, and the paths of all in it, oldest first. */
 char *records_directory(void);
 GPtrArray *records_list(void);
+/* Whether @path has a session's id for a name, as a stray file there has not. */
+bool records_is_named_as_one(const char *path);
 /* Creates the directory, and returns the path of an empty private file, with its session id. */
 int records_reserve(char **ret_path, char **ret_id, struct error *err);
 /* The directory beside a record that holds kept files, and a kept file's name in it. */
@@ -25,7 +27,11 @@ static inline char *record_kept_name(int64_t change, bool after)
 	return g_strdup_printf("%" PRId64 "%s", change, after ? ".after" : "");
 }
 
-/* The bytes that a record and whatever lies beside it take. */
+/* The start of the names of the directories there in which undo keeps what it replaced. */
+#define RECORD_REPLACED "replaced-"
+/* When undo last kept something, or 0. */
+int64_t records_last_rescue(const char *path);
+/* The bytes that a record and whatever lies beside it take on the disk. */
 uint64_t records_size(const char *path);
 /* Deletes a record and whatever lies beside it. */
 int records_delete(const char *path);
@@ -34,7 +40,7 @@ int records_delete(const char *path);
  * caller's POSIX locks on it: do not ask about a record that this process has open.
  */
 int records_is_running(const char *path);
-/* Finds an id, a unique prefix of one, or a path. NULL means the newest session. */
+/* Finds an id, a unique prefix of one, or a path. */
 int records_find(const char *session, char **ret_path, struct error *err);
 
 /*
