@@ -11,14 +11,6 @@ enum {
 	SHORTEST_KNOWN_VALUE = 8,
 };
 
-/* awk has no way to say more, so this takes in some values that hold no secret. */
-const char secrets_value_pattern[] =
-	"://[^/@ ]*:[^/ ]+@|://[^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ][^/@ ]+@|PRIVATE KEY-----|"
-	"(PASS(WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|[A-Z_?&-]KEY|SIG|AUTHORIZATION|COOKIE)\"? ?[=:]|BEARER |/WEBHOOKS/|HOOKS.SLACK|"
-	"(^|[^A-Z0-9])(SK-|[SR]K_(LIVE|TEST)_|WHSEC_|GH[OPRSU]_|GITHUB_PAT_|GL(PAT|DT|RT)-|XOX[ABEPRS]-|XAPP-|AIZA|YA29|"
-	"PYPI-AG|DOP_V1_|DCKR_PAT_|SHPAT_|HVS[.]|PUL-|TSKEY-|LIN_API_|GSK_|XAI-|SG[.]|NPM_|HF_|R8_|DAPI|A[KS]IA|EYJ|AGE-)"
-	"[A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-][A-Z0-9_-]";
-
 static void add_if_secret(const struct assignment *assignment, void *spans)
 {
 	if (assignment->is_secret)

@@ -6,7 +6,7 @@
 
 static struct decision decide_variable(const struct policy *policy, const char *name)
 {
-	g_autofree char *entry = g_strconcat(name, "=", g_getenv(name), NULL);
+	g_autofree char *entry = g_strconcat(name, "=", g_getenv(name) ?: "unset", NULL);
 	g_auto(GStrv) secret = secrets_in_environment((char *[]){ entry, NULL });
 
 	return decide(policy,

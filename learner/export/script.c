@@ -1,7 +1,7 @@
 #include "learner/export/script.h"
 
 #include "agenttrace/common/glob.h"
-#include "agenttrace/policy/secrets.h"
+#include "agenttrace/policy/secret_patterns.h"
 #include "learner/export/shell.h"
 
 EMBED(script_runtime, "learner/export/script.sh");

@@ -1,5 +1,6 @@
 /* One search finds secrets in variables, in arguments and in files. */
 #include "agenttrace/policy/secrets.h"
+#include "agenttrace/policy/secret_patterns.h"
 #include "tests/unit/unit.h"
 
 #define LONG "hush0123456789abcdefghijklmnopqrstuv"

@@ -3,14 +3,6 @@
 
 #include "agenttrace/common/util.h"
 
-/*
- * For exported scripts, in the syntax that awk shares with PCRE. An upper-cased name looks secret
- * if it matches the first and not the second, and an upper-cased value if it matches the third.
- */
-extern const char secrets_name_pattern[];
-extern const char secrets_plain_name_pattern[];
-extern const char secrets_value_pattern[];
-
 bool secrets_looks_secret(const char *name, const char *value);
 /* The sorted names of the variables in @environment that look secret. */
 char **secrets_in_environment(char *const *environment);
