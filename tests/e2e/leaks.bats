@@ -229,3 +229,12 @@ kept = [socket.create_server("../" + name, family=1) for name in ("nvim.7.0", "a
 assert int.from_bytes(b.recvmsg(1, 99)[1][0][2][:4], "little") == os.getpid()')" "ok EPERM EPERM EPERM ok ok"
 	done
 }
+
+@test "a process may share its descriptors with another, and from then on the broker makes every send" {
+	profile
+	sender='a, b = socket.socketpair(); b.setsockopt(1, socket.SO_PASSCRED, 1); a.sendmsg([b"x"])
+print(int.from_bytes(b.recvmsg(1, 99)[1][0][2][:4], "little") == os.getpid())'
+	share='number = {"x86_64": 56, "aarch64": 220}[os.uname().machine]
+os.waitpid(c("syscall", number, 0x400 | signal.SIGCHLD, 0, 0, 0, 0) or os._exit(0), 0)'
+	same "$(attempts "$sender" "$share" "$sender" | xargs)" "True False ok ok ok"
+}

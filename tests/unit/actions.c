@@ -22,10 +22,9 @@ static void only_what_is_refused_lacks_a_way_to_act(void **state)
 		const struct action_row *row = &action_table[action];
 		struct call call = call_new(NULL, &(struct caller){ 0 }, action);
 
-		assert_int_equal(!row->enforce, action == ACT_UNKNOWN || action == ACT_MOUNT ||
-							action == ACT_NAMESPACE);
+		assert_int_equal(!row->enforce, action == ACT_UNKNOWN || action == ACT_MOUNT);
 		call.is_sandboxing = true;
-		if (!row->enforce)
+		if (!row->enforce || action == ACT_NAMESPACE)
 			assert_int_equal(judge_call(NULL, &call, row->judge).outcome,
 					 OUTCOME_REFUSE);
 	}

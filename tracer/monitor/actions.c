@@ -32,7 +32,7 @@ const struct action_row action_table[ACT_COUNT] = {
 	[ACT_IPC_OTHER]       = { decode_nothing, judge_harmless, broker_continue, broker_continue },
 	[ACT_SOCKET]          = { decode_nothing, judge_socket, broker_socket, broker_continue },
 	/* Its name is in a register, but not in socketcall: see "Source routes" in threat-model.md. */
-	[ACT_SOCKET_OPTION]   = { decode_nothing, judge_socket_option, broker_continue, broker_socket_option },
+	[ACT_SOCKET_OPTION]   = { decode_nothing, judge_socket_option, broker_socket_option, broker_continue },
 	[ACT_CONNECT]         = { decode_connect, judge_connect, broker_connect, broker_dns_query },
 	[ACT_SEND]            = { decode_send, judge_connect, broker_send, broker_dns_query },
 	[ACT_BIND]            = { decode_bind, judge_listen, broker_bind, broker_continue },
@@ -42,7 +42,7 @@ const struct action_row action_table[ACT_COUNT] = {
 	[ACT_DNS_QUESTION]    = { decode_dns_question, judge_dns_question, broker_continue, broker_continue },
 	/* The judge allows only a plain clone3, and under `run` the filter fails that call. */
 	[ACT_MOUNT]           = { decode_mount, judge_sandbox, NULL, broker_continue },
-	[ACT_NAMESPACE]       = { decode_namespace, judge_sandbox, NULL, broker_continue },
+	[ACT_NAMESPACE]       = { decode_namespace, judge_sandbox, broker_continue, broker_continue },
 	/* Landlock refuses whichever process outside the session it comes to name. */
 	[ACT_INSPECT]         = { decode_target, judge_inspect, broker_continue, broker_continue },
 	[ACT_SIGNAL]          = { decode_target, judge_signal, broker_signal, broker_continue },

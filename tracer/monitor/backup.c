@@ -178,7 +178,6 @@ static void keep_file(struct backup *backup, struct touched *touched, int dir, b
 {
 	const char *name = path_name(touched->relative);
 	bool has_others = !is_only_name(dir, name);
-	g_autoptr(GMutexLocker) locker = NULL;
 	g_autofree char *identity =
 		has_others || backup->has_linked_files ? file_identity(dir, name, NULL) : NULL;
 
@@ -200,7 +199,9 @@ static void keep_file(struct backup *backup, struct touched *touched, int dir, b
 	keep_content(backup, touched, dir, doomed, row);
 	if (!has_others || !identity || !row->stored)
 		return;
-	locker = g_mutex_locker_new(&backup->lock);
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&backup->lock);
+
 	backup->has_linked_files = true;
 	if (!g_hash_table_contains(backup->by_identity, identity))
 		g_hash_table_insert(backup->by_identity, g_steal_pointer(&identity),
