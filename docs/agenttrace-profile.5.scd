@@ -142,8 +142,10 @@ names it.
 # VARIABLES
 
 A variable looks secret if its name has a word such as SECRET, PASSWORD, TOKEN,
-KEY, AUTH or CREDENTIAL and it is no switch, path or the like; or if its value holds a password in a URL or a connection
-string, an Authorization header, a private key or a well-known kind of token.
+KEY, AUTH or CREDENTIAL, unless it is plainly a switch, a path or the like. It
+also does if its value holds a password in a URL or a connection string, an
+Authorization header, a private key or a well-known kind of token.
+
 *run* and *learn* withhold those that have no *env* rule, and print their names.
 All others are passed on. git stops if a GIT_CONFIG_VALUE_n is missing, so that
 is masked instead.

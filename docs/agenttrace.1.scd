@@ -27,7 +27,8 @@ for *undo*.
 *-p*, *--profile* _profile_
 	A name, or a path if it holds a slash. The default is the command's base
 	name, past a launcher such as *npx* or *env*. Without a command, it is the
-	profile of the newest session that had one, chosen in the same way. For *learn*, *run*, *allow*, *why* and *export*.
+	profile of the newest session that had one, chosen in the same way.
+	For *learn*, *run*, *allow*, *why* and *export*.
 
 *--project* _folder_
 	What $PROJECT stands for; see *agenttrace-profile*(5). For the same

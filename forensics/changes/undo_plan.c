@@ -155,7 +155,13 @@ static bool is_in_a_new_git_folder(const struct changes *changes, const struct c
 {
 	while (change && !streq(path_name(change->path), "objects"))
 		change = parent_of(changes, change);
-	return change && !change->before.state.mode;
+
+	/* git-lfs has such a directory too. */
+	g_autofree char *folder = change ? g_path_get_dirname(change->path) : NULL;
+	g_autofree char *name = folder ? g_build_filename(folder, "HEAD", NULL) : NULL;
+	const struct change *head = name ? g_hash_table_lookup(changes->by_path, name) : NULL;
+
+	return head && !head->before.state.mode;
 }
 
 /*

@@ -94,3 +94,18 @@ learns_then_runs() {
 		AGENT_KEEP=$T does claude "$task" sh "$T/bwrap.sh"
 	done
 }
+
+@test "a conversation goes on in its own project, and another project's is out of reach" {
+	printf '#!/bin/sh\nexec "$@" --continue\n' >"$T/continue"
+	for agent in claude opencode; do
+		rm -f "$PROFILE"
+		learns "$agent"
+		conversation=$(grep -rl "$P" ~/.claude/projects ~/.local/share/opencode/opencode-* 2>/dev/null | head -n 1)
+		reads_it() { "$STAGE/agents/kit/run-agent" "$agent" "$script" "$P" -- sh -c 'agenttrace run -p t -- head -c 1 "$0"' "$conversation"; }
+		reads_it
+		again "$agent" sh "$T/continue" agenttrace run -p t --
+		same "$(reported refusals)" "[]"
+		new_project fix-bug
+		fails reads_it
+	done
+}

@@ -160,11 +160,13 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 @test "undo leaves git's objects, and is not stopped by what git does in passing" {
 	repository
 	echo one >a && git add a && git commit -qm one
-	record sh -c 'echo two >a; git commit -qam two; git fetch -q .'
+	record sh -c 'echo two >a; git commit -qam two; git fetch -q .; git init -q new; git -C new commit -q --allow-empty -m new
+		install -D a .git/lfs/objects/ab/cd'
 	git branch backup
 	touch -d '-1 hour' a && git status -s && git fetch -q . backup
 	agenttrace undo --yes
 	same "$(git log -1 --format=%s)$(git status -s) $(git show backup:a)" "one two"
+	[[ -e .git/lfs/objects/ab/cd && ! -e new ]]
 	git fsck
 }
 
