@@ -101,6 +101,7 @@ learns_then_runs() {
 		rm -f "$PROFILE"
 		learns "$agent"
 		conversation=$(grep -rl "$P" ~/.claude/projects ~/.local/share/opencode/opencode-* 2>/dev/null | head -n 1)
+		# shellcheck disable=SC2154
 		reads_it() { "$STAGE/agents/kit/run-agent" "$agent" "$script" "$P" -- sh -c 'agenttrace run -p t -- head -c 1 "$0"' "$conversation"; }
 		reads_it
 		again "$agent" sh "$T/continue" agenttrace run -p t --
