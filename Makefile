@@ -1,4 +1,4 @@
-# make            build agenttrace and its four helper programs, in build/
+# make            build agenttrace and its five helper programs, in build/
 # make install    install it, under PREFIX and DESTDIR; make uninstall removes it
 # make deb        build a Debian package in build/
 # make test       run the tests (installs nothing; scripts/test installs what is missing)
@@ -13,7 +13,7 @@ VERSION    := 0.1.0
 BUILD      ?= $(if $(filter thread,$(SANITIZE)),build/tsan,$(if $(SANITIZE),build/sanitize,build))
 PREFIX     ?= /usr/local
 PKG_CONFIG ?= pkg-config
-PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libdw zlib
+PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libdw zlib libsodium
 
 CFLAGS   ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
@@ -34,8 +34,8 @@ LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
 SOURCES := $(sort $(shell find cli tracer forensics learner policy schema common -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-HELPERS := $(addprefix $(BUILD)/agenttrace-,monitor recorder relay history)
-MAINS   := $(BUILD)/cli/% $(BUILD)/tracer/%/main.o
+HELPERS := $(addprefix $(BUILD)/agenttrace-,monitor recorder relay history compare)
+MAINS   := $(BUILD)/cli/% %/main.o
 LIBRARY := $(BUILD)/libagenttrace.a
 
 all: $(BUILD)/agenttrace $(HELPERS)
@@ -44,10 +44,12 @@ $(BUILD)/agenttrace: $(filter $(BUILD)/cli/%,$(OBJECTS)) $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS)
 
 # A program gets only the objects that it uses. The monitor fails to link if one needs another library.
-$(BUILD)/agenttrace-monitor: LIBS := $(shell $(PKG_CONFIG) --libs glib-2.0 libseccomp)
-$(BUILD)/agenttrace-history: LIBS += $(shell $(PKG_CONFIG) --libs libgit2)
-$(HELPERS): $(BUILD)/agenttrace-%: $(BUILD)/tracer/%/main.o $(LIBRARY)
-	$(LINK) -o $@ $^ $(LIBS) -Wl,-Map,$(BUILD)/$*.map
+$(BUILD)/agenttrace-monitor: LIBS := $(shell $(PKG_CONFIG) --libs glib-2.0 libseccomp libsodium)
+$(BUILD)/agenttrace-history $(BUILD)/agenttrace-compare: LIBS += $(shell $(PKG_CONFIG) --libs libgit2)
+$(BUILD)/agenttrace-compare: $(BUILD)/forensics/compare/main.o
+$(filter-out %-compare,$(HELPERS)): $(BUILD)/agenttrace-%: $(BUILD)/tracer/%/main.o
+$(HELPERS): $(BUILD)/agenttrace-%: $(LIBRARY)
+	$(LINK) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS) -Wl,-Map,$(BUILD)/$*.map
 
 # Thin, so that its members keep their directories' names.
 $(LIBRARY): $(filter-out $(MAINS),$(OBJECTS))

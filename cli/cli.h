@@ -77,6 +77,16 @@ char *cli_profile_option(const char *path, char *const *command);
 int cli_read_request(const struct dirs *dirs, char *const *operands, bool as_pattern,
 		     struct rule **ret, struct error *err);
 
+/* amounts.c: microseconds and bytes. Each is -1 if @text is none, and huge for NULL. */
+double cli_parse_age(const char *text);
+double cli_parse_size(const char *text);
+
+/* budget.c: the disk that records and copies take. */
+/* Sets *@ret to the bytes that are left of the budget. */
+int cli_budget_room(int64_t *ret, struct error *err);
+/* Adds @record to the count. Names what could not be kept, and warns when the budget is near. */
+void cli_budget_report(struct record *record);
+
 /* talk.c */
 /* Asks on stderr, and reads the answer from stdin. No answer is no. */
 bool cli_confirm(const char *question);

@@ -14,7 +14,13 @@ int cli_trace(const struct trace_options *options, struct trace_outcome *outcome
 	      struct record **ret)
 {
 	struct error err;
-	int status = trace_command(options, outcome, &err);
+	struct trace_options with_room = *options;
+
+	*outcome = (struct trace_outcome){ 0 };
+	if (cli_budget_room(&with_room.room, &err) < 0)
+		return cli_fail(&err);
+
+	int status = trace_command(&with_room, outcome, &err);
 	g_autofree char *path = g_steal_pointer(&outcome->record);
 
 	if (status)
@@ -74,6 +80,7 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome, i
 			    &(struct error){ 0 });
 	if (naming.left_out)
 		say("and %d more; see: agenttrace report", naming.left_out);
+	cli_budget_report(record);
 
 	g_autofree char *findings = findings_format_counts(info->findings);
 	bool serious = info->findings[SEVERITY_HIGH] || info->findings[SEVERITY_MEDIUM];

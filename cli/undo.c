@@ -10,7 +10,8 @@ static gboolean force;
 
 static const GOptionEntry options[] = {
 	OPTION_FLAG("yes", 'y', &yes, "Do not ask"),
-	OPTION_FLAG("force", 0, &force, "Replace files that have changed since, too"),
+	OPTION_FLAG("force", 0, &force,
+		    "Undo the files that conflict too, and keep what they held"),
 	{ 0 },
 };
 
@@ -19,21 +20,23 @@ static bool has_conflicts(const struct undo_plan *plan, const struct session_inf
 	if (!plan->conflicts->len)
 		return false;
 	say("nothing was undone, because %s:",
-	    session->closed ? "these have changed since the session"
+	    session->closed ? "something else has changed these too, and the changes do not merge"
 			    : "the record was never closed, and these may hold later work");
 	cli_say_some(plan->conflicts, plan->conflicts->len, "");
 	say("hint: name the paths to undo, or give --force, which keeps what it replaces");
 	return true;
 }
 
-static int carry_out(struct changes *changes, const struct session_info *session)
+static int carry_out(struct changes *changes, const struct session_info *session,
+		     struct undo_plan *plan)
 {
-	/* Plan again, as files may have changed while we waited for the user's answer. */
-	AUTO_UNDO_PLAN struct undo_plan plan = changes_plan_undo(changes, force);
 	g_autofree char *kept = NULL;
 	struct error err;
 
-	if (has_conflicts(&plan, session))
+	/* Plan again, as files may have changed while we waited for the user's answer. */
+	if (!yes && changes_plan_undo(changes, force, plan, &err) < 0)
+		return cli_fail(&err);
+	if (has_conflicts(plan, session))
 		return 1;
 
 	int r = changes_undo(changes, &kept, &err);
@@ -42,7 +45,7 @@ static int carry_out(struct changes *changes, const struct session_info *session
 		say("what was replaced is in %s", kept);
 	if (r < 0)
 		return cli_fail(&err);
-	say(plan.not_kept->len ? "undone, but for the files named above" : "undone");
+	say(plan->not_kept->len ? "undone, but for the files named above" : "undone");
 	return 0;
 }
 
@@ -63,19 +66,22 @@ static int run(char **operands)
 		return 1;
 	}
 
-	AUTO_UNDO_PLAN struct undo_plan plan = changes_plan_undo(changes, force);
+	AUTO_UNDO_PLAN struct undo_plan plan = { 0 };
 
+	if (changes_plan_undo(changes, force, &plan, &err) < 0)
+		return cli_fail(&err);
 	if (has_conflicts(&plan, session))
 		return 1;
 	say(plan.steps->len ? "to undo session %s in %s:" : "nothing to undo of session %s in %s",
 	    session->id, session->dirs.project);
 	cli_say_some(plan.steps, MOST_LINES, "`agenttrace diff --stat`");
-	FOR_EACH_PTR(const char, line, plan.not_kept)
-		say("%s", line);
+	if (plan.not_kept->len)
+		say("this cannot be undone:");
+	cli_say_some(plan.not_kept, MOST_LINES, "`agenttrace diff`");
 	if (!plan.steps->len)
 		return 0;
 	if (yes || cli_confirm("Go ahead?"))
-		return carry_out(changes, session);
+		return carry_out(changes, session, &plan);
 	say("nothing was undone");
 	return 1;
 }

@@ -1,5 +1,6 @@
 #include "agenttrace/common/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <linux/fs.h>
@@ -9,10 +10,19 @@
 #include <sys/sendfile.h>
 
 #include "agenttrace/common/path.h"
+#include "agenttrace/common/xattrs.h"
 
 enum {
 	BINARY_TEST_BYTES = 8000,
 };
+
+struct file_state file_state_of(const struct stat *st)
+{
+	return (struct file_state){ st->st_mode, st->st_size, (int64_t)st->st_ino,
+				    (int64_t)((uint64_t)st->st_mtim.tv_sec * 1000000000 +
+					      (uint64_t)st->st_mtim.tv_nsec),
+				    .has_other_names = S_ISREG(st->st_mode) && st->st_nlink > 1 };
+}
 
 struct file_state file_state_at(int dir, const char *name)
 {
@@ -20,10 +30,20 @@ struct file_state file_state_at(int dir, const char *name)
 
 	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return (struct file_state){ 0 };
-	return (struct file_state){ st.st_mode, st.st_size, (int64_t)st.st_ino,
-				    (int64_t)((uint64_t)st.st_mtim.tv_sec * 1000000000 +
-					      (uint64_t)st.st_mtim.tv_nsec),
-				    S_ISLNK(st.st_mode) ? path_read_link(dir, name) : NULL };
+
+	struct file_state state = file_state_of(&st);
+
+	if (S_ISLNK(st.st_mode))
+		state.target = path_read_link(dir, name);
+	else
+		state.attributes = xattrs_get(dir, name);
+	return state;
+}
+
+void file_state_clear(struct file_state *state)
+{
+	g_clear_pointer(&state->target, g_free);
+	g_clear_pointer(&state->attributes, g_free);
 }
 
 char *file_identity(int dir, const char *name, int64_t *ret_born)
@@ -39,11 +59,33 @@ char *file_identity(int dir, const char *name, int64_t *ret_born)
 			       st.stx_ino, st.stx_btime.tv_sec, st.stx_btime.tv_nsec);
 }
 
+int open_below(int root, const char *relative, int flags)
+{
+	AUTO_CLOSE int on_the_way = -1;
+
+	while (strnlen(relative, PATH_MAX) == PATH_MAX) {
+		const char *slash = memrchr(relative, '/', PATH_MAX);
+
+		if (!slash)
+			return -ENAMETOOLONG;
+
+		g_autofree char *part = g_strndup(relative, (size_t)(slash - relative));
+
+		root = open_without_symlinks(root, part, O_PATH | O_DIRECTORY, 0, RESOLVE_BENEATH);
+		close_fd(&on_the_way);
+		on_the_way = root;
+		if (root < 0)
+			return root;
+		relative = slash + 1;
+	}
+	return open_without_symlinks(root, relative, flags, 0, RESOLVE_BENEATH);
+}
+
 int open_parent_below(int root, const char *relative)
 {
 	g_autofree char *directory = g_path_get_dirname(relative);
 
-	return open_without_symlinks(root, directory, O_PATH | O_DIRECTORY, 0, RESOLVE_BENEATH);
+	return open_below(root, directory, O_PATH | O_DIRECTORY);
 }
 
 int file_in_memory(GBytes *content)
@@ -170,4 +212,26 @@ bool tree_each_moved(const char *from, const char *to,
 	}
 	fts_close(tree);
 	return goes_on;
+}
+
+int tree_remove(int parent, const char *name)
+{
+	int r = or_errno(unlinkat(parent, name, 0));
+
+	if (r != -EISDIR)
+		return r;
+	/* Go makes the directories of its modules read-only. */
+	if (fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0)
+		return -errno;
+
+	int fd = open_without_symlinks(parent, name, O_RDONLY | O_DIRECTORY, 0, 0);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+
+	r = MIN(fd, 0);
+	for (const struct dirent *entry; dir && r == 0 && (entry = readdir(dir));)
+		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
+			r = tree_remove(fd, entry->d_name);
+	if (dir)
+		closedir(dir);
+	return r ?: or_errno(unlinkat(parent, name, AT_REMOVEDIR));
 }

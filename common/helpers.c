@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 static const char *const names[HELPER_COUNT] = {
-	[HELPER_MONITOR] = "agenttrace-monitor",
-	[HELPER_RECORDER] = "agenttrace-recorder",
-	[HELPER_RELAY] = "agenttrace-relay",
-	[HELPER_HISTORY] = "agenttrace-history",
+	[HELPER_MONITOR] = "agenttrace-monitor", [HELPER_RECORDER] = "agenttrace-recorder",
+	[HELPER_RELAY] = "agenttrace-relay",	 [HELPER_HISTORY] = "agenttrace-history",
+	[HELPER_COMPARE] = "agenttrace-compare",
 };
 
 char **helper_search_path(enum helper helper)

@@ -1,10 +1,10 @@
 #include "forensics/caches.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <sys/file.h>
 
+#include "agenttrace/common/files.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/places.h"
 
@@ -39,30 +39,7 @@ int cache_lock(const char *path)
 	return fd < 0 ? fd : or_errno(flock(fd, LOCK_EX | LOCK_NB)) ?: take_fd(&fd);
 }
 
-/* Sessions wrote all of it, so it goes by descriptors, and follows no symlink. */
-static int remove_tree(int parent, const char *name)
-{
-	int r = or_errno(unlinkat(parent, name, 0));
-
-	if (r != -EISDIR)
-		return r;
-	/* Go makes the directories of its modules read-only. */
-	if (fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0)
-		return -errno;
-
-	int fd = open_without_symlinks(parent, name, O_RDONLY | O_DIRECTORY, 0, 0);
-	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-
-	r = MIN(fd, 0);
-	for (const struct dirent *entry; dir && r == 0 && (entry = readdir(dir));)
-		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-			r = remove_tree(fd, entry->d_name);
-	if (dir)
-		closedir(dir);
-	return r ?: or_errno(unlinkat(parent, name, AT_REMOVEDIR));
-}
-
 int cache_delete(const char *path)
 {
-	return remove_tree(AT_FDCWD, path);
+	return tree_remove(AT_FDCWD, path);
 }

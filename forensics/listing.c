@@ -18,7 +18,7 @@ static void print_session(const struct record *record)
 	g_autofree char *state = info->closed ? g_strdup_printf("exit %d", info->status)
 					      : g_strdup(record_state(record));
 	g_autofree char *events = g_strdup_printf("%" PRId64, info->events);
-	g_autofree char *size = text_size(records_size(record_path(record)));
+	g_autofree char *size = text_size(records_size(record_path(record), NULL));
 	g_autofree char *command = text_join(info->command);
 	g_autofree char *row =
 		g_strdup_printf(SESSION_COLUMNS "%s", info->id, began, info->mode, state, events,

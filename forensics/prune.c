@@ -50,7 +50,7 @@ static GArray *list_items(const GPtrArray *records, const GPtrArray *caches)
 	GArray *items = g_array_new(FALSE, FALSE, sizeof(struct item));
 
 	FOR_EACH_PTR(const char, path, records) {
-		struct item item = { path, .size = records_size(path) };
+		struct item item = { path };
 
 		item.last_used = last_activity(path, &item.is_starting);
 		g_array_append_val(items, item);
@@ -65,6 +65,15 @@ static GArray *list_items(const GPtrArray *records, const GPtrArray *caches)
 			1);
 	}
 	g_array_sort(items, compare_items);
+
+	/* A file that sessions share is freed with the newest of them. */
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+	for (guint i = items->len; i-- > 0;) {
+		struct item *item = &g_array_index(items, struct item, i);
+
+		item->size = item->is_cache ? item->size : records_size(item->path, seen);
+	}
 	return items;
 }
 
@@ -125,6 +134,8 @@ int prune_sessions(const struct prune_limits *limits, struct error *err)
 		freed += r ? item->size : 0;
 		counts[item->is_cache] += r;
 	}
+	if (!limits->dry_run)
+		records_recount();
 
 	g_autofree char *amount = text_size(freed);
 	g_autofree char *rest = text_size(total - freed);

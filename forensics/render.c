@@ -54,7 +54,7 @@ json_t *json_session(const struct record *record)
 			 info->ended ? json_integer(info->status) : json_null(), "events",
 			 (json_int_t)info->events, "gaps", (json_int_t)info->gaps, "record",
 			 json_bytes(record_path(record)), "bytes",
-			 (json_int_t)records_size(record_path(record)));
+			 (json_int_t)records_size(record_path(record), NULL));
 }
 
 static void add_program(const struct program_row *program, void *object)
@@ -85,7 +85,7 @@ json_t *json_event(struct record *record, const struct event *event)
 		json_object_set_new(object, "port", json_integer(event->port));
 	if (event->result != RESULT_UNKNOWN)
 		json_object_set_new(object, "result", json_integer(event->result));
-	if (event->result != RESULT_UNKNOWN && record_marks_real_results(record))
+	if (event->result != RESULT_UNKNOWN && record_version(record) > 1)
 		json_object_set_new(object, "predicted",
 				    json_boolean(!(event->flags & EVENT_REAL_RESULT)));
 	json_set_bytes(object, "error", event->result > 0 ? strerrorname_np(event->result) : NULL);

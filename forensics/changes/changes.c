@@ -1,191 +1,122 @@
 #include "forensics/changes/changes.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 
-#include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/sensitive.h"
-#include "agenttrace/policy/settings.h"
+#include "forensics/changes/comparer.h"
+#include "forensics/changes/git.h"
+#include "forensics/changes/hard_links.h"
+#include "forensics/changes/moves.h"
+#include "forensics/changes/operands.h"
 
-static void change_free(void *data)
+static void change_free(void *change)
 {
-	struct change *change = data;
-
-	g_free(change->before.state.target);
-	g_free(change->before.why_not);
-	g_free(change->after.state.target);
-	g_free(change->after.why_not);
-	g_free(change->path);
+	g_array_unref(((struct change *)change)->runs);
 	g_free(change);
 }
 
 void changes_free(struct changes *changes)
 {
+	comparer_free(changes->comparer);
 	g_hash_table_unref(changes->by_path);
+	g_hash_table_unref(changes->secrets);
 	g_ptr_array_unref(changes->list);
-	close_fd(&changes->project);
-	close_fd(&changes->files);
+	journal_clear(&changes->journal);
+	shelf_clear(&changes->shelf);
 	g_free(changes->files_path);
-	g_free(changes->lost_track);
 	g_free(changes);
 }
 
-struct file_state change_now(const struct changes *changes, const struct change *change)
+struct change *change_at(const struct changes *changes, const char *path)
 {
-	AUTO_CLOSE int dir = open_parent_below(changes->project, change->path);
-
-	return file_state_at(dir, path_name(change->path));
+	return g_hash_table_lookup(changes->by_path, path);
 }
 
-int change_open_now(const struct changes *changes, const struct change *change)
+struct change *change_parent(const struct changes *changes, const struct change *change)
 {
-	return open_without_symlinks(changes->project, change->path,
-				     O_RDONLY | O_NONBLOCK | O_NOCTTY, 0, RESOLVE_BENEATH);
+	g_autofree char *directory = g_path_get_dirname(change->path);
+
+	return change_at(changes, directory);
 }
 
-int change_open_kept(const struct changes *changes, const struct change *change, bool after)
+bool versions_agree(const struct changes *changes, const struct change *change, struct version *a,
+		    struct version *b)
 {
-	g_autofree char *name = record_kept_name(change->id, after);
-
-	return open_without_symlinks(changes->files, name, O_RDONLY | O_NONBLOCK, 0, 0);
-}
-
-/*
- * Compares two states without reading the files. Returns 1 if they are the same, 0 if they differ,
- * and -1 if that depends on the content.
- */
-static int compare_states(const struct file_state *a, const struct file_state *b)
-{
-	if (a->mode != b->mode || !streq(a->target, b->target))
-		return 0;
-	return !S_ISREG(a->mode) ? 1 : a->size != b->size ? 0 : -1;
-}
-
-static bool is_untouched(const struct file_state *a, const struct file_state *b)
-{
-	return a->inode == b->inode && a->modified == b->modified;
-}
-
-bool change_is_in_git_at(const struct change *change, const char *glob)
-{
-	if (!strstr(change->path, ".git/"))
+	if (a->state.mode != b->state.mode || !streq(a->state.target, b->state.target) ||
+	    (changes->has_attributes && !streq(a->state.attributes, b->state.attributes)))
 		return false;
-
-	g_autofree char *rooted = g_strconcat("/", change->path, NULL);
-	g_autofree char *whole = g_strconcat("/**/.git", glob, NULL);
-
-	return glob_match(whole, rooted);
-}
-
-/* This takes both descriptors. */
-static bool are_same_index(int a, int b)
-{
-	AUTO_CLOSE int first = a;
-	AUTO_CLOSE int second = b;
-	g_autoptr(GBytes) one = first < 0 ? NULL : file_read(first, KEPT_FILE_LIMIT);
-	g_autoptr(GBytes) other = second < 0 ? NULL : file_read(second, KEPT_FILE_LIMIT);
-
-	return one && other && git_indexes_agree(one, other);
-}
-
-static bool is_index(const struct change *change)
-{
-	return change_is_in_git_at(change, "/**/index") &&
-	       !change_is_in_git_at(change, "/**/refs/**");
-}
-
-bool change_is_now(const struct changes *changes, const struct change *change, bool after)
-{
-	const struct version *version = after ? &change->after : &change->before;
-	struct file_state now = change_now(changes, change);
-	g_autofree char *target = now.target;
-	int same = compare_states(&now, &version->state);
-
-	if (version->stored && S_ISREG(now.mode) && is_index(change))
-		return are_same_index(change_open_kept(changes, change, after),
-				      change_open_now(changes, change));
-	if (same >= 0 || !version->stored)
-		return same >= 0 ? same : is_untouched(&now, &version->state);
-
-	AUTO_CLOSE int kept = change_open_kept(changes, change, after);
-	AUTO_CLOSE int current = change_open_now(changes, change);
-
-	return current < 0 ? is_untouched(&now, &version->state)
-			   : file_contents_equal(kept, current);
+	return !S_ISREG(a->state.mode) || contents_are_equal(&changes->shelf, a, b) ||
+	       git_means_the_same(changes, change, a, b);
 }
 
 bool change_is_void(const struct changes *changes, const struct change *change)
 {
-	int same = compare_states(&change->before.state, &change->after.state);
-
-	if (change->before.stored && change->after.stored && is_index(change))
-		return are_same_index(change_open_kept(changes, change, false),
-				      change_open_kept(changes, change, true));
-	if (same >= 0)
-		return same;
-	if (!change->before.stored || !change->after.stored)
-		return change->before.stored && change_is_now(changes, change, true)
-			       ? change_is_now(changes, change, false)
-			       : is_untouched(&change->before.state, &change->after.state);
-
-	AUTO_CLOSE int before = change_open_kept(changes, change, false);
-	AUTO_CLOSE int after = change_open_kept(changes, change, true);
-
-	return file_contents_equal(before, after);
+	FOR_EACH_RUN(run, change)
+		if (!versions_agree(changes, change, run->before, run->after))
+			return false;
+	return true;
 }
 
-/*
- * A record may be crafted, and an absolute path or ".." in it would lead undo out of the project.
- */
-static bool is_plain_relative(const char *path)
+static bool is_same_file(const struct version *a, const struct version *b)
 {
-	g_autofree char *canonical = g_canonicalize_filename(path, "/");
-
-	return *path && streq(canonical + 1, path);
+	return S_ISREG(a->state.mode) && S_ISREG(b->state.mode) &&
+	       file_state_is_untouched(&a->state, &b->state);
 }
 
-/*
- * Returns why a kept copy is unusable, or NULL. Copies are not synced, so a power cut can leave one
- * shorter than its recorded size. A longer one is fine: the file grew while it was copied.
- */
-static const char *fault_in_copy(const struct changes *changes, const struct change *change,
-				 const struct change_row *row)
+static void group_by_path(struct changes *changes)
 {
-	AUTO_CLOSE int kept = change_open_kept(changes, change, row->after);
-	struct stat st;
+	FOR_EACH_PTR(struct edit, edit, changes->journal.edits) {
+		struct change *change = change_at(changes, edit->path);
+		struct run run = run_of(edit);
 
-	if (kept < 0 || fstat(kept, &st) < 0)
-		return "its copy is not beside the record";
-	return st.st_size < row->state.size ? "its copy is cut short" : NULL;
-}
-
-static void add_row(const struct change_row *row, void *data)
-{
-	struct changes *changes = data;
-	struct change *change = row->after && row->id > 0 && row->id <= changes->list->len
-					? changes->list->pdata[row->id - 1]
-					: NULL;
-
-	if (!row->after) {
-		change = g_new0(struct change, 1);
-		*change = (struct change){ row->id, g_strdup(row->path ?: "") };
-		g_ptr_array_add(changes->list, change);
+		if (!change) {
+			change = g_new(struct change, 1);
+			*change = (struct change){ edit->path,
+						   g_array_new(FALSE, FALSE, sizeof(run)) };
+			g_ptr_array_add(changes->list, change);
+			g_hash_table_insert(changes->by_path, edit->path, change);
+		}
+		g_array_append_val(change->runs, run);
+		change->was_moved_here = edit->source;
+		if (edit->flags & CHANGE_SAME_CONTENT)
+			content_share((edit->source ?: edit)->before, edit->after);
+		else if (is_same_file(edit->before, edit->after) && !edit->before->hash &&
+			 !edit->before->copy && !edit->before->why_not)
+			content_share(edit->before,
+				      edit->after); /* as after a rename that failed */
 	}
+}
 
-	struct version *version = !change ? NULL : row->after ? &change->after : &change->before;
-
-	if (!version || version->state.target || version->why_not)
-		return;
-	*version = (struct version){ row->state, row->stored, g_strdup(row->why_not) };
-	version->state.target = g_strdup(row->state.target);
-
-	const char *fault = version->stored ? fault_in_copy(changes, change, row) : NULL;
-
-	if (fault) {
-		version->stored = false;
-		version->why_not = version->why_not ?: g_strdup(fault);
+/* A version of which no copy was made may have one from just before it, or just after. */
+static void link_versions(struct change *change)
+{
+	FOR_EACH_RUN(run, change) {
+		if (change->after && is_same_file(change->after, run->before))
+			content_share(change->after, run->before);
+		change->before = change->before ?: run->before;
+		change->after = run->after;
+		if (S_ISDIR(run->after->state.mode))
+			change->last_directory = run->after;
 	}
+}
+
+static void join_runs(const struct changes *changes, struct change *change)
+{
+	struct run *first = (struct run *)change->runs->data, *last = first;
+
+	FOR_EACH_RUN(run, change) {
+		if (run == first)
+			continue;
+		/* A later edit may have wiped out what someone else wrote in a mixed one. */
+		if (!last->is_mixed && !run->is_mixed &&
+		    (last->is_unfinished ||
+		     versions_agree(changes, change, last->after, run->before)))
+			*last = (struct run){ last->before, run->after, false, run->is_unfinished };
+		else
+			*++last = *run;
+	}
+	g_array_set_size(change->runs, (guint)(last - first + 1));
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -193,25 +124,26 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp((*(struct change *const *)a)->path, (*(struct change *const *)b)->path);
 }
 
-static void index_changes(struct changes *changes)
+static void mark_secret(struct changes *changes, struct version *version)
 {
-	for (guint i = changes->list->len; i-- > 0;) {
-		struct change *change = changes->list->pdata[i];
+	const char *hash = S_ISREG(version->state.mode) && version->state.size
+				   ? content_hash(&changes->shelf, version)
+				   : NULL;
 
-		if (!*change->path && !changes->lost_track)
-			changes->lost_track = g_strdup(change->before.why_not);
-		if (!is_plain_relative(change->path) ||
-		    g_hash_table_contains(changes->by_path, change->path)) {
-			g_ptr_array_remove_index_fast(changes->list, i);
-			continue;
-		}
-		g_hash_table_insert(changes->by_path, change->path, change);
-		if (!changes->session->closed && !change->after.state.mode)
-			change->after.state = change_now(changes, change);
-	}
-	g_ptr_array_sort(changes->list, compare_paths);
+	if (hash)
+		g_hash_table_add(changes->secrets, (void *)hash);
 }
 
+bool content_is_secret(const struct changes *changes, struct version *version)
+{
+	const char *hash = g_hash_table_size(changes->secrets) && S_ISREG(version->state.mode)
+				   ? content_hash(&changes->shelf, version)
+				   : NULL;
+
+	return hash && g_hash_table_contains(changes->secrets, hash);
+}
+
+/* What a secret file held is secret wherever it was moved or copied to. */
 static void find_secrets(struct changes *changes)
 {
 	struct sensitive_set *sensitive = sensitive_set_new(&changes->session->dirs);
@@ -221,95 +153,67 @@ static void find_secrets(struct changes *changes)
 			g_build_filename(changes->session->dirs.project, change->path, NULL);
 
 		change->is_secret = sensitive_holds_secrets(sensitive, path);
+		FOR_EACH_RUN(run, change)
+			if (change->is_secret) {
+				mark_secret(changes, run->before);
+				mark_secret(changes, run->after);
+			}
 	}
 	sensitive_set_free(sensitive);
-}
-
-/* Resolves symlinks in all but the last name, which may be a symlink that the user wants undone. */
-static char *resolve_typed(const char *typed)
-{
-	g_autofree char *absolute = g_canonicalize_filename(typed, NULL);
-	g_autofree char *directory = g_path_get_dirname(absolute);
-	g_autofree char *real = path_resolve(directory, NULL, NULL);
-
-	return g_build_filename(real ?: directory, path_name(absolute), NULL);
-}
-
-/* Marks each of @operands that @change is at or below. Returns whether there is one. */
-static bool note_operands(const struct changes *changes, const struct change *change,
-			  GHashTable *operands)
-{
-	g_autofree char *path =
-		g_build_filename(changes->session->dirs.project, change->path, NULL);
-	bool found = false;
-
-	do {
-		bool *is_used = g_hash_table_lookup(operands, path);
-
-		if (is_used)
-			found = *is_used = true;
-	} while (path_to_parent(path));
-	return found;
-}
-
-static int select_paths(struct changes *changes, char *const *paths, struct error *err)
-{
-	const char *project = changes->session->dirs.project;
-	g_autoptr(GHashTable) operands = string_table_new(g_free);
-	g_autoptr(GPtrArray) uses = g_ptr_array_new();
-
-	for (char *const *path = paths; *path; path++) {
-		g_autofree char *wanted = resolve_typed(*path);
-		g_autofree char *real = path_resolve(wanted, NULL, NULL);
-		const char *key = streq(real, project) ? project : wanted;
-
-		if (!g_hash_table_contains(operands, key))
-			g_hash_table_insert(operands, g_strdup(key), g_new0(bool, 1));
-		g_ptr_array_add(uses, g_hash_table_lookup(operands, key));
-	}
 	FOR_EACH_PTR(struct change, change, changes->list)
-		change->selected = !*paths || note_operands(changes, change, operands);
-	for (guint i = 0; i < uses->len; i++)
-		if (!*(bool *)uses->pdata[i]) {
-			error_set(err, -ENOENT, "session %s changed nothing at %s",
-				  changes->session->id, paths[i]);
-			return error_hint(err, -ENOENT,
-					  "`agenttrace diff --stat` lists what it changed");
-		}
-	return 0;
+		FOR_EACH_RUN(run, change)
+			change->is_secret |= content_of(run->after)->hash &&
+					     content_is_secret(changes, run->after);
+}
+
+static int explain_no_copies(const struct session_info *session, struct error *err)
+{
+	error_set(err, -ENOENT, "session %s kept no copies: %s", session->id,
+		  session->dirs.project ? "it ran with --no-copies"
+					: "it started in a folder too wide to be a project");
+	return error_hint(err, -ENOENT, "`agenttrace report` lists the files that it changed");
 }
 
 int changes_read(struct record *record, char *const *paths, struct changes **ret, struct error *err)
 {
 	const struct session_info *session = record_info(record);
 
-	if (!session->dirs.project || !session->keeps_copies) {
-		error_set(err, -ENOENT, "session %s kept no copies: %s", session->id,
-			  session->dirs.project
-				  ? "it ran with --no-copies"
-				  : "it started in a folder too wide to be a project");
-		return error_hint(err, -ENOENT,
-				  "`agenttrace report` lists the files that it changed");
-	}
+	if (!session->dirs.project || !session->keeps_copies)
+		return explain_no_copies(session, err);
+
+	int project =
+		open_without_symlinks(AT_FDCWD, session->dirs.project, O_PATH | O_DIRECTORY, 0, 0);
+
+	if (project < 0)
+		return error_errno(err, project, "cannot open the session's project %s",
+				   session->dirs.project);
 
 	g_autoptr(Changes) changes = g_new0(struct changes, 1);
 
 	changes->session = session;
-	changes->project =
-		open_without_symlinks(AT_FDCWD, session->dirs.project, O_PATH | O_DIRECTORY, 0, 0);
+	changes->has_attributes = record_version(record) > 1;
 	changes->files_path = record_files_directory(record_path(record));
-	changes->files = open(changes->files_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	changes->shelf =
+		shelf_new(project, open(changes->files_path, O_PATH | O_DIRECTORY | O_CLOEXEC));
 	changes->list = g_ptr_array_new_with_free_func(change_free);
 	changes->by_path = g_hash_table_new(g_str_hash, g_str_equal);
-	if (changes->project < 0)
-		return error_errno(err, changes->project, "cannot open the session's project %s",
-				   session->dirs.project);
+	changes->secrets = g_hash_table_new(g_str_hash, g_str_equal);
+	changes->comparer = comparer_new();
 
-	int r = record_each_change(record, add_row, changes, err);
+	int r = journal_read(record, &changes->shelf, &changes->journal, err);
 
-	index_changes(changes);
+	moves_expand(&changes->journal, &changes->shelf);
+	group_by_path(changes);
+	hard_links_add_runs(changes);
+	g_ptr_array_sort(changes->list, compare_paths);
+	FOR_EACH_PTR(struct change, change, changes->list)
+		link_versions(change);
+	FOR_EACH_PTR(struct change, change, changes->list)
+		version_set_live(change->after, change->path);
 	find_secrets(changes);
-	r = r ?: select_paths(changes, paths, err);
+	FOR_EACH_PTR(struct change, change, changes->list)
+		join_runs(changes, change);
+	r = r ?: operands_select(changes, paths, err);
 	if (r == 0)
 		*ret = g_steal_pointer(&changes);
 	return r;

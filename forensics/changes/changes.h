@@ -2,45 +2,65 @@
 #pragma once
 
 #include "agenttrace/forensics/changes.h"
+#include "forensics/changes/journal.h"
 
-struct version {
-	struct file_state state;
-	bool stored;
-	char *why_not;
+/* Edits of one path with nobody else's between them. */
+struct run {
+	struct version *before;
+	struct version *after;
+	bool is_mixed;	    /* someone else wrote at the same time */
+	bool is_unfinished; /* the next edit goes on from it, whatever that finds */
 };
 
+static inline struct run run_of(const struct edit *edit)
+{
+	return (struct run){ edit->before, edit->after, edit->flags & CHANGE_MIXED,
+			     edit->flags & CHANGE_UNFINISHED };
+}
+
 struct change {
-	int64_t id;
-	char *path; /* from the project */
-	struct version before;
-	struct version after; /* for a session that never closed, how it is now */
+	const char *path; /* from the project */
+	GArray *runs;
+	struct version *before;		/* the first of them */
+	struct version *after;		/* the last */
+	struct version *last_directory; /* that it was at any time, or NULL */
+	bool was_moved_here;		/* by its last edit */
 	bool selected;
+	size_t named; /* the length of the longest operand that it is at or below */
 	bool is_secret;
 
 	/* Set by the plan for undo. */
+	struct version *now;
+	struct version *target;
 	bool to_undo;
+	bool is_as_left;	 /* by the session */
+	bool is_taken;		 /* its file is moved back to another name */
+	bool is_shared;		 /* others have changed it too */
 	struct change *moved_to; /* where the file itself is now, if no copy of it was kept */
-	bool holds_original;	 /* this is such a place */
 };
+
+#define FOR_EACH_RUN(item, change)                                                                 \
+	for (struct run *item = (struct run *)(change)->runs->data;                                \
+	     item < (struct run *)(change)->runs->data + (change)->runs->len; item++)
 
 struct changes {
 	const struct session_info *session;
-	int project;
 	char *files_path;
-	int files;
+	struct shelf shelf;
+	struct journal journal;
 	GPtrArray *list; /* by path, so that a directory comes before its content */
 	GHashTable *by_path;
-	char *lost_track; /* why later changes are missing, or NULL */
+	GHashTable *secrets; /* the hashes of what secret files held */
+	bool has_attributes; /* format 1 did not note the extended ones */
+	struct comparer *comparer;
 };
 
-struct file_state change_now(const struct changes *changes, const struct change *change);
-/* These return a descriptor, or -errno. */
-int change_open_now(const struct changes *changes, const struct change *change);
-int change_open_kept(const struct changes *changes, const struct change *change, bool after);
+struct change *change_at(const struct changes *changes, const char *path);
+struct change *change_parent(const struct changes *changes, const struct change *change);
 
-/* Whether the path is now as it was before, or after, the session. */
-bool change_is_now(const struct changes *changes, const struct change *change, bool after);
-/* Whether the session left it as it found it. */
+/* Whether two versions of @change are the same, as far as any program could tell. */
+bool versions_agree(const struct changes *changes, const struct change *change, struct version *a,
+		    struct version *b);
+/* Whether each run left it as it found it. */
 bool change_is_void(const struct changes *changes, const struct change *change);
-/* Whether it is a path in a .git that matches @glob, which starts with a slash. */
-bool change_is_in_git_at(const struct change *change, const char *glob);
+bool content_is_secret(const struct changes *changes, struct version *version);

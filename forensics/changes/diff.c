@@ -1,10 +1,13 @@
-/* A session's changes as a patch, or as counts of lines. */
+/* A session's changes as a patch. */
 #include "agenttrace/common/text.h"
-#include "forensics/changes/changes.h"
+#include "agenttrace/schema/kept.h"
+#include "forensics/changes/diff_output.h"
+#include "forensics/changes/folding.h"
+#include "forensics/changes/git.h"
 #include "forensics/changes/patch.h"
 
 enum {
-	WIDEST_BAR = 40,
+	MOST_NAMED = 20,
 };
 
 struct side {
@@ -12,20 +15,15 @@ struct side {
 	GBytes *content;
 };
 
-struct line_counts {
-	char *name;
-	int added;
-	int removed;
-	bool binary;
-};
-
 struct differ {
 	struct changes *changes;
-	struct diff_style style;
-	FILE *out;
-	GArray *counted_files;
-	GHashTable *secrets; /* what the files that hold them held, which may have been moved or
-				copied */
+	struct diff_output output;
+	GPtrArray *notes;
+	struct folding *folding;
+	GHashTable *removed;	/* the files that only went, by their content */
+	GHashTable *renamed_to; /* for each of those that is shown as a rename */
+	GPtrArray *shared;	/* the paths that others changed too */
+	int in_git;
 };
 
 static void side_clear(struct side *side)
@@ -43,30 +41,22 @@ static mode_t git_mode(mode_t mode)
 }
 
 /* Returns why that version cannot be shown, or NULL. */
-static const char *read_side(const struct changes *changes, const struct change *change, bool after,
+static const char *read_side(const struct changes *changes, struct version *version,
 			     struct side *ret)
 {
-	const struct version *version = after ? &change->after : &change->before;
+	const char *target = version->state.target ?: "";
 
 	ret->mode = git_mode(version->state.mode);
 	if (S_ISLNK(ret->mode))
-		ret->content = g_bytes_new(version->state.target ?: "",
-					   strlen(version->state.target ?: ""));
+		ret->content = g_bytes_new(target, strlen(target));
 	if (!S_ISREG(ret->mode))
 		return NULL;
-	if (!version->stored && !after)
-		return version->why_not ?: "?";
 	if (version->state.size > KEPT_FILE_LIMIT)
 		return "it is larger than 64 MiB";
-	if (!version->stored && !change_is_now(changes, change, true))
-		return "it has changed since the session";
-
-	AUTO_CLOSE int fd = version->stored ? change_open_kept(changes, change, after)
-					    : change_open_now(changes, change);
-	g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
-
-	ret->content = file ? g_mapped_file_get_bytes(file) : NULL;
-	return file ? NULL : "it cannot be read";
+	if (content_is_secret(changes, version))
+		return "it holds secrets";
+	ret->content = content_read(&changes->shelf, version);
+	return ret->content ? NULL : content_of(version)->why_not ?: "it has changed since";
 }
 
 static bool is_binary(GBytes *content)
@@ -75,46 +65,6 @@ static bool is_binary(GBytes *content)
 	const void *data = content ? g_bytes_get_data(content, &size) : NULL;
 
 	return bytes_are_binary(data, size);
-}
-
-static void print_line(const struct differ *differ, const char *style, const char *line,
-		       size_t length)
-{
-	if (differ->style.colour && style)
-		fprintf(differ->out, "\033[%sm", style);
-	if (differ->style.for_terminal) {
-		g_autofree char *raw = g_strndup(line, length);
-		g_auto(GStrv) cells = g_strsplit(raw, "\t", -1);
-
-		for (char **cell = cells; *cell; cell++) {
-			g_autofree char *printable = text_printable(*cell);
-
-			fprintf(differ->out, "%s%s", cell == cells ? "" : "\t", printable);
-		}
-	} else {
-		fwrite(line, 1, length, differ->out);
-	}
-	fputs(differ->style.colour && style ? "\033[m\n" : "\n", differ->out);
-}
-
-static void print_patch(struct differ *differ, const GString *patch, size_t header_length,
-			struct line_counts *counts)
-{
-	for (const char *line = patch->str, *end; line < patch->str + patch->len; line = end + 1) {
-		bool in_header = line < patch->str + header_length;
-
-		end = rawmemchr(line, '\n');
-		counts->added += !in_header && !counts->binary && *line == '+';
-		counts->removed += !in_header && !counts->binary && *line == '-';
-		if (!differ->style.stat)
-			print_line(differ,
-				   in_header	  ? "1"
-				   : *line == '+' ? "32"
-				   : *line == '-' ? "31"
-				   : *line == '@' ? "36"
-						  : NULL,
-				   line, (size_t)(end - line));
-	}
 }
 
 static int diff_sides(struct differ *differ, const char *path, const struct side *old,
@@ -135,13 +85,14 @@ static int diff_sides(struct differ *differ, const char *path, const struct side
 	else if (old->mode != now->mode)
 		g_string_append_printf(patch, "old mode %o\nnew mode %o\n", old->mode, now->mode);
 	counts->binary = !same && (is_binary(old->content) || is_binary(now->content));
-	if (counts->binary && (differ->style.for_terminal || differ->style.stat))
+	if (counts->binary && (differ->output.style.for_terminal || differ->output.style.stat))
 		g_string_printf(body, "Binary files %s and %s differ\n",
 				old->mode ? a : "/dev/null", now->mode ? b : "/dev/null");
 	else if (counts->binary)
 		patch_append_binary(body, old->content, now->content);
 	else if (!same)
-		r = patch_append_hunks(body, old->content, now->content, err);
+		r = patch_append_hunks(body, differ->changes->comparer, old->content, now->content,
+				       err);
 	if (body->len && !counts->binary)
 		g_string_append_printf(patch, "--- %s%s\n+++ %s%s\n", old->mode ? a : "/dev/null",
 				       old->mode ? tab : "", now->mode ? b : "/dev/null",
@@ -149,155 +100,222 @@ static int diff_sides(struct differ *differ, const char *path, const struct side
 
 	size_t header_length = patch->len;
 
-	print_patch(differ, g_string_append_len(patch, body->str, (gssize)body->len), header_length,
-		    counts);
+	diff_output_patch(&differ->output, g_string_append_len(patch, body->str, (gssize)body->len),
+			  header_length, counts);
 	return r;
 }
 
-static int diff_change(struct differ *differ, const struct change *change, GPtrArray *notes,
-		       struct error *err)
+static int diff_run(struct differ *differ, const struct change *change, const struct run *run,
+		    struct line_counts *counts, struct error *err)
 {
 	static const struct side nothing;
 	AUTO_SIDE struct side old = { 0 };
 	AUTO_SIDE struct side now = { 0 };
-	const char *problem = read_side(differ->changes, change, false, &old)
-				      ?: read_side(differ->changes, change, true, &now);
+	const char *problem = change->is_secret ? "it holds secrets"
+						: read_side(differ->changes, run->before, &old)
+							  ?: read_side(differ->changes, run->after, &now);
 
-	if (change->is_secret ||
-	    (now.content && g_hash_table_contains(differ->secrets, now.content)))
-		problem = old.mode || now.mode ? "it holds secrets" : NULL;
 	if (problem) {
-		g_ptr_array_add(notes,
+		g_ptr_array_add(differ->notes,
 				g_strdup_printf("%s is not shown: %s", change->path, problem));
-		return 0;
+		return 1;
 	}
 	if (old.mode == now.mode && (!old.mode || g_bytes_equal(old.content, now.content)))
 		return 0;
-
-	struct line_counts counts = { patch_name("", change->path) };
-	int r;
-
+	if (run->is_mixed)
+		g_ptr_array_add(
+			differ->notes,
+			g_strdup_printf(
+				"%s may show others' lines too: something else wrote to it at the same time",
+				change->path));
+	counts->name = counts->name ?: patch_name("", change->path);
 	/* git has a change of type as a deletion and a creation. */
 	if (old.mode && now.mode && S_ISLNK(old.mode) != S_ISLNK(now.mode))
-		r = diff_sides(differ, change->path, &old, &nothing, &counts, err)
-			    ?: diff_sides(differ, change->path, &nothing, &now, &counts, err);
-	else
-		r = diff_sides(differ, change->path, &old, &now, &counts, err);
-	g_array_append_val(differ->counted_files, counts);
-	return r;
+		return diff_sides(differ, change->path, &old, &nothing, counts, err)
+			       ?: diff_sides(differ, change->path, &nothing, &now, counts, err);
+	return diff_sides(differ, change->path, &old, &now, counts, err);
 }
 
-static GHashTable *read_secrets(const struct changes *changes)
+/* Each run is a patch of its own, so that what others did between them is in none. */
+static int diff_runs(struct differ *differ, const struct change *change, struct error *err)
 {
-	GHashTable *secrets = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-						    (GDestroyNotify)g_bytes_unref, NULL);
+	struct line_counts counts = { 0 };
+	int r = 0;
 
-	FOR_EACH_PTR(const struct change, change, changes->list) {
-		AUTO_SIDE struct side old = { 0 };
-
-		if (change->is_secret && change->before.state.size &&
-		    !read_side(changes, change, false, &old) && old.content)
-			g_hash_table_add(secrets, g_steal_pointer(&old.content));
-	}
-	return secrets;
+	FOR_EACH_RUN(run, change)
+		r = r ?: diff_run(differ, change, run, &counts, err);
+	if (counts.name)
+		g_array_append_val(differ->output.counted_files, counts);
+	return MIN(r, 0);
 }
 
-static void print_bar(const struct differ *differ, int count, int largest, char sign,
-		      const char *style)
+static void diff_rename(struct differ *differ, const struct change *from, const struct change *to)
 {
-	int length = largest > WIDEST_BAR
-			     ? (int)(((int64_t)count * WIDEST_BAR + largest - 1) / largest)
-			     : count;
-	g_autofree char *bar = g_strnfill((size_t)length, sign);
+	g_autofree char *a = patch_name("a/", from->path);
+	g_autofree char *b = patch_name("b/", to->path);
+	g_autofree char *old = patch_name("", from->path);
+	g_autofree char *new = patch_name("", to->path);
+	g_autoptr(GString) patch = g_string_new(NULL);
+	struct line_counts counts = { g_strdup_printf("%s => %s", old, new) };
 
-	fprintf(differ->out, "%s%s%s", differ->style.colour ? style : "", bar,
-		differ->style.colour ? "\033[m" : "");
+	g_string_printf(patch,
+			"diff --git %s %s\nsimilarity index 100%%\nrename from %s\nrename to %s\n",
+			a, b, old, new);
+	diff_output_patch(&differ->output, patch, patch->len, &counts);
+	g_array_append_val(differ->output.counted_files, counts);
 }
 
-static void print_stat(const struct differ *differ)
+static bool has_files(const struct change *change)
 {
-	const struct line_counts *counted_files =
-		(const struct line_counts *)differ->counted_files->data;
-	int count = (int)differ->counted_files->len, width = 0, largest = 0, added = 0, removed = 0;
-
-	for (const struct line_counts *counts = counted_files; counts < counted_files + count;
-	     counts++) {
-		width = MAX(width, MIN((int)strlen(counts->name), 60));
-		largest = MAX(largest, counts->added + counts->removed);
-		added += counts->added;
-		removed += counts->removed;
-	}
-	for (const struct line_counts *counts = counted_files; counts < counted_files + count;
-	     counts++) {
-		fprintf(differ->out, counts->binary ? " %-*s |  Bin" : " %-*s | %4d ", width,
-			counts->name, counts->added + counts->removed);
-		print_bar(differ, counts->added, largest, '+', "\033[32m");
-		print_bar(differ, counts->removed, largest, '-', "\033[31m");
-		fputc('\n', differ->out);
-	}
-	fprintf(differ->out, " %d file%s changed, %d insertion%s(+), %d deletion%s(-)\n", count,
-		text_plural(count), added, text_plural(added), removed, text_plural(removed));
+	FOR_EACH_RUN(run, change)
+		if (git_mode(run->before->state.mode) || git_mode(run->after->state.mode))
+			return true;
+	return false;
 }
 
-static void line_counts_clear(void *counts)
+/* The name that the file at @change had before, if that is all that happened to both; or NULL. */
+static const struct change *moved_from(const struct differ *differ, const struct change *change)
 {
-	g_free(((struct line_counts *)counts)->name);
-}
+	const struct change *from =
+		change->runs->len == 1 && !change->before->state.mode
+			? g_hash_table_lookup(differ->removed, content_of(change->after))
+			: NULL;
 
-static bool is_in_git(const char *path)
-{
-	g_autofree char *marked = g_strconcat("/", path, "/", NULL);
-
-	return strstr(marked, "/.git/");
+	return from && git_mode(from->before->state.mode) == git_mode(change->after->state.mode)
+		       ? from
+		       : NULL;
 }
 
 /*
  * A patch cannot hold changes in .git, so they are only counted. But config and hooks make git run
  * commands, so a change to one gets a note of its own.
  */
-static bool is_obeyed_by_git(const struct change *change)
+static void note_in_git(struct differ *differ, const struct change *change)
 {
-	return change_is_in_git_at(change, "/**/config") ||
-	       (change_is_in_git_at(change, "/**/hooks/*") &&
-		!g_str_has_suffix(change->path, ".sample"));
+	bool is_obeyed = git_path_matches(change, "/**/config") ||
+			 (git_path_matches(change, "/**/hooks/*") &&
+			  !g_str_has_suffix(change->path, ".sample"));
+
+	if (is_obeyed && change->after->state.mode)
+		g_ptr_array_add(
+			differ->notes,
+			g_strdup_printf("%s changed, and can make git run commands: read it",
+					change->path));
+	else
+		differ->in_git++;
+}
+
+static void note_if_shared(struct differ *differ, const struct change *change)
+{
+	struct changes *changes = differ->changes;
+	struct version *now = version_now(&changes->shelf, change->path);
+
+	if (change->runs->len > 1 || (!versions_agree(changes, change, now, change->after) &&
+				      !versions_agree(changes, change, now, change->before)))
+		g_ptr_array_add(differ->shared, (void *)change->path);
+}
+
+/* Counts the others, and returns those that belong in the patch. */
+static GPtrArray *choose(struct differ *differ)
+{
+	const struct changes *changes = differ->changes;
+	GPtrArray *shown = g_ptr_array_new();
+
+	FOR_EACH_PTR(struct change, change, changes->list)
+		if (change->runs->len == 1 && S_ISREG(change->before->state.mode) &&
+		    !change->after->state.mode)
+			g_hash_table_insert(differ->removed, content_of(change->before), change);
+	FOR_EACH_PTR(struct change, change, changes->list) {
+		if (!change->selected || !has_files(change))
+			continue;
+		if (change_is_void(changes, change)) {
+			if (!git_holds(change))
+				note_if_shared(differ, change);
+		} else if (git_holds(change)) {
+			note_in_git(differ, change);
+		} else if (!folding_takes(differ->folding, change, moved_from(differ, change))) {
+			g_ptr_array_add(shown, change);
+			g_hash_table_insert(differ->renamed_to, change, NULL);
+			note_if_shared(differ, change);
+		}
+	}
+	return shown;
+}
+
+static void pair_renames(struct differ *differ, const GPtrArray *shown)
+{
+	FOR_EACH_PTR(struct change, change, shown) {
+		const struct change *from = moved_from(differ, change);
+		void *taken;
+
+		if (from && !from->is_secret && !change->is_secret &&
+		    g_hash_table_lookup_extended(differ->renamed_to, from, NULL, &taken) && !taken)
+			g_hash_table_insert(differ->renamed_to, (void *)from, change);
+	}
+}
+
+static void note_shared(const struct differ *differ)
+{
+	GPtrArray *paths = differ->shared;
+	guint left_out = paths->len - MIN(paths->len, MOST_NAMED);
+
+	if (!paths->len)
+		return;
+	g_ptr_array_set_size(paths, (int)(paths->len - left_out));
+	g_ptr_array_add(paths, NULL);
+
+	g_autofree char *list = g_strjoinv(", ", (char **)paths->pdata);
+	g_autofree char *more = g_strdup_printf(", and %u more", left_out);
+
+	g_ptr_array_add(differ->notes, g_strconcat("left out is what others changed, in: ", list,
+						   left_out ? more : "", NULL));
+}
+
+static void add_closing_notes(const struct differ *differ)
+{
+	char *folded = folding_describe(differ->folding);
+
+	note_shared(differ);
+	if (folded)
+		g_ptr_array_add(differ->notes, folded);
+	if (differ->in_git)
+		g_ptr_array_add(
+			differ->notes,
+			g_strdup_printf("%d file%s in .git also changed, which a patch cannot hold",
+					differ->in_git, text_plural(differ->in_git)));
+	FOR_EACH_PTR(const char, loss, differ->changes->journal.losses)
+		g_ptr_array_add(differ->notes, g_strdup(loss));
+	if (!differ->changes->session->closed)
+		g_ptr_array_add(
+			differ->notes,
+			g_strdup("the record is not closed, so this may lack the last changes"));
 }
 
 int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
 		 struct error *err)
 {
-	g_autoptr(GArray) counted_files = g_array_new(FALSE, FALSE, sizeof(struct line_counts));
-	g_autoptr(GHashTable) secrets = read_secrets(changes);
-	struct differ differ = { changes, style, out, counted_files, secrets };
-	int in_git = 0, r = 0;
+	g_autoptr(Folding) folding = folding_new(changes);
+	g_autoptr(GHashTable) removed = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) renamed_to = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) shared = g_ptr_array_new();
+	struct differ differ = {
+		changes, diff_output_new(style, out), notes, folding, removed, renamed_to, shared
+	};
+	g_autoptr(GPtrArray) shown = choose(&differ);
+	int r = 0;
 
-	g_array_set_clear_func(counted_files, line_counts_clear);
-	FOR_EACH_PTR(const struct change, change, changes->list) {
-		if (r < 0 || ferror(out) || !change->selected || change_is_void(changes, change))
+	pair_renames(&differ, shown);
+	FOR_EACH_PTR(const struct change, change, shown) {
+		const struct change *from = moved_from(&differ, change);
+
+		if (r < 0 || ferror(out) || g_hash_table_lookup(renamed_to, change))
 			continue;
-		if (!is_in_git(change->path))
-			r = diff_change(&differ, change, notes, err);
-		else if (is_obeyed_by_git(change) && change->after.state.mode)
-			g_ptr_array_add(
-				notes, g_strdup_printf(
-					       "%s changed, and can make git run commands: read it",
-					       change->path));
+		if (from && g_hash_table_lookup(renamed_to, from) == change)
+			diff_rename(&differ, from, change);
 		else
-			in_git += !S_ISDIR(change->before.state.mode | change->after.state.mode);
+			r = diff_runs(&differ, change, err);
 	}
-	if (style.stat && counted_files->len)
-		print_stat(&differ);
-	if (in_git)
-		g_ptr_array_add(
-			notes,
-			g_strdup_printf("%d file%s in .git also changed, which a patch cannot hold",
-					in_git, text_plural(in_git)));
-	if (changes->lost_track)
-		g_ptr_array_add(notes, g_strconcat("later changes were not kept: ",
-						   changes->lost_track, NULL));
-	if (!changes->session->closed)
-		g_ptr_array_add(
-			notes,
-			g_strdup(
-				"the record is not closed, so this compares with the files as they are now"));
+	diff_output_end(&differ.output);
+	add_closing_notes(&differ);
 	return r;
 }

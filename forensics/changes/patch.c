@@ -1,8 +1,5 @@
 #include "forensics/changes/patch.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <zlib.h>
 
 enum {
@@ -36,51 +33,24 @@ static void append_whole(GString *out, char sign, GBytes *content)
 		g_string_append(out, "\n\\ No newline at end of file\n");
 }
 
-/* The descriptor is not close-on-exec, because diff(1) inherits it and opens it by its number. */
-static int memory_file(GBytes *content)
+int patch_append_hunks(GString *out, struct comparer *comparer, GBytes *before, GBytes *after,
+		       struct error *err)
 {
-	AUTO_CLOSE int fd = memfd_create("version", 0);
-	size_t size = 0;
-	const void *data = content ? g_bytes_get_data(content, &size) : NULL;
+	g_autoptr(GBytes) hunks = NULL;
 
-	return fd < 0 || (size && write(fd, data, size) != (ssize_t)size) ? -1 : take_fd(&fd);
-}
-
-int patch_append_hunks(GString *out, GBytes *before, GBytes *after, struct error *err)
-{
 	if (!before || !after) {
 		append_whole(out, after ? '+' : '-', after ?: before);
 		return 0;
 	}
 
-	AUTO_CLOSE int old = memory_file(before);
-	AUTO_CLOSE int new = memory_file(after);
-	AUTO_CLOSE int result = memory_file(NULL);
-	g_autofree char *old_path = g_strdup_printf("/proc/self/fd/%d", old);
-	g_autofree char *new_path = g_strdup_printf("/proc/self/fd/%d", new);
-	g_autoptr(GError) failure = NULL;
-	int status = 0;
-	GPid pid;
+	int r = comparer_hunks(comparer, before, after, &hunks, err);
 
-	if (!g_spawn_async_with_fds(NULL, (char *[]){ "diff", "-au", old_path, new_path, NULL },
-				    (char *[]){ "LC_ALL=C", NULL },
-				    G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN |
-					    G_SPAWN_DO_NOT_REAP_CHILD,
-				    NULL, NULL, &pid, -1, result, -1, &failure) ||
-	    waitpid(pid, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) > 1) {
-		error_set(err, -EIO, "cannot compare files: %s",
-			  failure ? failure->message : "diff failed");
-		return error_hint(err, -EIO, "install the package diffutils");
-	}
-
-	g_autoptr(GMappedFile) output = g_mapped_file_new_from_fd(result, FALSE, NULL);
-	size_t size = output ? g_mapped_file_get_length(output) : 0;
-	const char *text = size ? g_mapped_file_get_contents(output) : NULL;
-	const char *hunks = size ? memmem(text, size, "\n@@ ", strlen("\n@@ ")) : NULL;
-
-	if (hunks)
-		g_string_append_len(out, hunks + 1, text + size - hunks - 1);
-	return 0;
+	if (hunks && g_bytes_get_size(hunks))
+		g_string_append_len(out, g_bytes_get_data(hunks, NULL),
+				    (gssize)g_bytes_get_size(hunks));
+	if (out->len && out->str[out->len - 1] != '\n')
+		g_string_append_c(out, '\n');
+	return r;
 }
 
 static void append_blob_id(GString *out, GBytes *content)

@@ -1,11 +1,12 @@
 /* The pieces of a patch in git's format. */
 #pragma once
 
-#include "agenttrace/common/error.h"
+#include "forensics/changes/comparer.h"
 
 /* @prefix and @path as one name, in C's quotes if it needs them. */
 char *patch_name(const char *prefix, const char *path);
 /* Appends the hunks between two texts. NULL stands for a file that is not there. */
-int patch_append_hunks(GString *out, GBytes *before, GBytes *after, struct error *err);
+int patch_append_hunks(GString *out, struct comparer *comparer, GBytes *before, GBytes *after,
+		       struct error *err);
 /* Appends the index line and both directions of a binary patch. */
 void patch_append_binary(GString *out, GBytes *before, GBytes *after);

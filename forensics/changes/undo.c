@@ -2,43 +2,72 @@
 #include "forensics/changes/undo.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/progress.h"
+#include "agenttrace/common/xattrs.h"
+#include "forensics/changes/moves.h"
+#include "forensics/changes/rescue.h"
 
 #define MARKER "undo-under-way"
 
 struct undoing {
 	struct changes *changes;
-	char *kept; /* the directory for what is replaced */
-	bool kept_something;
+	struct rescue rescue;
 	int64_t steps;
-	GHashTable *restored; /* the files that are back, by the inode that they had */
+	GHashTable *other_names; /* of the files that had several, by the inode that they had */
+};
+
+/* A name in the project that has that file's content. */
+struct other_name {
+	char *path; /* NULL while none is known */
+	struct version *version;
 };
 
 bool undo_was_interrupted(const struct changes *changes)
 {
-	return faccessat(changes->files, MARKER, F_OK, 0) == 0;
+	return faccessat(changes->shelf.files, MARKER, F_OK, 0) == 0;
 }
 
 static char *stash_name(const struct change *change)
 {
-	return g_strdup_printf(UNDO_TEMPORARY "-%" PRId64, change->id);
+	g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, change->path, -1);
+
+	return g_strdup_printf(UNDO_TEMPORARY "-%.24s", sum);
 }
 
 bool undo_has_stashed(const struct changes *changes, const struct change *change)
 {
 	g_autofree char *name = stash_name(change);
-	struct file_state state = file_state_at(changes->project, name);
+	AUTO_FILE_STATE struct file_state state = file_state_at(changes->shelf.project, name);
 
-	g_free(state.target);
-	return S_ISREG(state.mode) && state.inode == change->before.state.inode;
+	return S_ISREG(state.mode) && state.inode == change->target->state.inode;
+}
+
+bool undo_keeps_content(const struct changes *changes, const struct change *change)
+{
+	return S_ISREG(change->now->state.mode) && S_ISREG(change->target->state.mode) &&
+	       contents_are_equal(&changes->shelf, change->now, change->target);
 }
 
 static int set_mode(int dir, const char *name, mode_t mode)
 {
 	return or_errno(fchmodat(dir, name, mode & 07777, AT_SYMLINK_NOFOLLOW));
+}
+
+static int set_attributes(const struct changes *changes, int dir, const char *name,
+			  const struct file_state *wanted)
+{
+	AUTO_FILE_STATE struct file_state now = file_state_at(dir, name);
+	bool sets_extended = changes->has_attributes && !streq(now.attributes, wanted->attributes);
+	int r = sets_extended ? set_mode(dir, name, now.mode | S_IWUSR)
+					?: xattrs_set(dir, name, wanted->attributes)
+			      : 0;
+
+	return r
+		       ?: sets_extended || now.mode != wanted->mode
+			  ? set_mode(dir, name, wanted->mode)
+			  : 0;
 }
 
 /* A directory that the session made read-only is opened up for as long as we work in it. */
@@ -49,7 +78,7 @@ struct workplace {
 
 static struct workplace enter(const struct changes *changes, const struct change *change)
 {
-	struct workplace place = { open_parent_below(changes->project, change->path) };
+	struct workplace place = { open_parent_below(changes->shelf.project, change->path) };
 	struct stat st;
 
 	if (fstat(place.dir, &st) == 0 && !(st.st_mode & S_IWUSR) &&
@@ -67,34 +96,15 @@ static void leave(struct workplace *place)
 
 #define AUTO_LEAVE __attribute__((cleanup(leave)))
 
-static int keep_replaced(struct undoing *undoing, const struct change *change, int dir,
-			 const struct file_state *now)
+/* Another undo must be able to work out the same merge, when the file that moved has gone. */
+static int save_merged_parts(struct undoing *undoing, const struct change *change)
 {
-	g_autofree char *path = g_build_filename(undoing->kept, change->path, NULL);
-	g_autofree char *directory = g_path_get_dirname(path);
+	int r = 0;
 
-	if (!S_ISREG(now->mode) && !S_ISLNK(now->mode))
-		return 0;
-	if (g_mkdir_with_parents(directory, 0700) < 0)
-		return -errno;
-	undoing->kept_something = true;
-	if (S_ISLNK(now->mode))
-		return or_errno(symlink(now->target, path));
-
-	AUTO_CLOSE int from =
-		now->size > KEPT_FILE_LIMIT ? -1 : change_open_now(undoing->changes, change);
-
-	/* What is huge or unreadable is moved there instead, if that is the same file system. */
-	if (from < 0 && renameat(dir, path_name(change->path), AT_FDCWD, path) == 0)
-		return or_errno(chmod(path, 0600));
-	if (from < 0)
-		from = change_open_now(undoing->changes, change);
-
-	AUTO_CLOSE int to =
-		from < 0 ? from
-			 : or_errno(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-
-	return to < 0 ? to : file_copy(from, to);
+	FOR_EACH_RUN(run, change)
+		if (change->is_shared && S_ISREG(run->before->state.mode))
+			r = r ?: content_save_live(&undoing->changes->shelf, run->before);
+	return r;
 }
 
 static int stash(struct undoing *undoing, const struct change *change)
@@ -107,117 +117,123 @@ static int stash(struct undoing *undoing, const struct change *change)
 	AUTO_LEAVE struct workplace place = enter(undoing->changes, holder);
 	g_autofree char *name = stash_name(change);
 
-	return or_errno(renameat2(place.dir, path_name(holder->path), undoing->changes->project,
-				  name, RENAME_NOREPLACE));
+	return or_errno(renameat2(place.dir, path_name(holder->path),
+				  undoing->changes->shelf.project, name, RENAME_NOREPLACE));
 }
 
-/* Keeps what is there, and removes it unless a rename can replace it in one step. */
+/* Removes what is there, unless a rename can replace it in one step. */
 static int clear_away(struct undoing *undoing, const struct change *change)
 {
+	mode_t now = change->now->state.mode, wanted = change->target->state.mode;
+
+	if (!now || change->is_taken || (wanted && S_ISDIR(wanted) == S_ISDIR(now)))
+		return 0;
+
 	AUTO_LEAVE struct workplace place = enter(undoing->changes, change);
-	const char *name = path_name(change->path);
-	struct file_state now = file_state_at(place.dir, name);
-	g_autofree char *target = now.target;
-	mode_t was = change->before.state.mode;
-	int r = keep_replaced(undoing, change, place.dir, &now);
+	int r = rescue_file(&undoing->rescue, change, place.dir, true);
 
-	unlinkat(place.dir, UNDO_TEMPORARY, 0);
-	if (r < 0 || !now.mode || (was && S_ISDIR(was) == S_ISDIR(now.mode)))
-		return r;
-	r = or_errno(unlinkat(place.dir, name, S_ISDIR(now.mode) ? AT_REMOVEDIR : 0));
-	return r == -ENOENT ? 0 : r;
+	if (r == 0 &&
+	    unlinkat(place.dir, path_name(change->path), S_ISDIR(now) ? AT_REMOVEDIR : 0) < 0)
+		r = errno == ENOENT ? 0 : -errno;
+	return r;
 }
 
-static int make_temporary(const struct changes *changes, const struct change *change, int dir)
+static int write_content(const struct changes *changes, const struct change *change, int dir,
+			 const char *name, int flags)
 {
-	const struct file_state *was = &change->before.state;
+	AUTO_CLOSE int from = content_open(&changes->shelf, change->target);
+	AUTO_CLOSE int to = MIN(from, 0)
+				    ?: open_without_symlinks(dir, name, O_WRONLY | flags,
+							     flags & O_CREAT ? 0600 : 0, 0);
+	int r = MIN(to, 0) ?: file_copy(from, to);
 
-	if (S_ISLNK(was->mode))
-		return or_errno(symlinkat(was->target ?: "", dir, UNDO_TEMPORARY));
-	if (S_ISFIFO(was->mode))
-		return or_errno(mkfifoat(dir, UNDO_TEMPORARY, 0600))
-			       ?: set_mode(dir, UNDO_TEMPORARY, was->mode);
-
-	AUTO_CLOSE int from = change_open_kept(changes, change, false);
-	AUTO_CLOSE int to = from < 0 ? from
-				     : open_without_symlinks(dir, UNDO_TEMPORARY,
-							     O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
-
-	return to < 0 ? to : file_copy(from, to) ?: or_errno(fchmod(to, was->mode & 07777));
+	/* A merged file can be made again only from what it replaces. */
+	if (r == 0 && content_of(change->target)->merged)
+		r = or_errno(fsync(to));
+	return r ?: set_attributes(changes, dir, name, &change->target->state);
 }
 
-/* A new file would leave its other names as the session made them. Returns -ENOENT if it has none.
- */
-static int write_in_place(const struct changes *changes, const struct change *change, int dir)
-{
-	const char *name = path_name(change->path);
-	struct stat st;
-
-	if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) ||
-	    st.st_nlink < 2 || (int64_t)st.st_ino != change->before.state.inode)
-		return -ENOENT;
-
-	int r = set_mode(dir, name, st.st_mode | S_IWUSR);
-	AUTO_CLOSE int from = r ?: change_open_kept(changes, change, false);
-	AUTO_CLOSE int to =
-		from < 0 ? from : open_without_symlinks(dir, name, O_WRONLY | O_TRUNC, 0, 0);
-
-	return to < 0 ? to : file_copy(from, to) ?: or_errno(fchmod(to, change->before.state.mode & 07777));
-}
-
-/* Whether the file had another name that is back, from which it has now linked the temporary one.
- */
 static bool link_temporary(const struct undoing *undoing, const struct change *change, int dir)
 {
-	const struct file_state *was = &change->before.state;
-	const struct change *twin = g_hash_table_lookup(undoing->restored, &was->inode);
-	AUTO_CLOSE int from = twin && twin->before.state.modified == was->modified &&
-					      twin->before.state.mode == was->mode
-				      ? open_parent_below(undoing->changes->project, twin->path)
+	const struct shelf *shelf = &undoing->changes->shelf;
+	const struct other_name *other =
+		g_hash_table_lookup(undoing->other_names, &change->before->state.inode);
+	AUTO_CLOSE int from = other && other->path &&
+					      versions_agree(undoing->changes, change,
+							     other->version, change->target)
+				      ? open_parent_below(shelf->project, other->path)
 				      : -1;
 
-	return from >= 0 && linkat(from, path_name(twin->path), dir, UNDO_TEMPORARY, 0) == 0;
+	return from >= 0 && linkat(from, path_name(other->path), dir, UNDO_TEMPORARY, 0) == 0;
 }
 
-static int bring_file_back(struct undoing *undoing, const struct change *change, int dir)
+static int make_temporary(const struct undoing *undoing, const struct change *change, int dir)
 {
-	bool is_regular = S_ISREG(change->before.state.mode);
-	int r = is_regular ? write_in_place(undoing->changes, change, dir) : -ENOENT;
+	const struct file_state *wanted = &change->target->state;
 
-	if (r == -ENOENT) {
-		r = is_regular && link_temporary(undoing, change, dir)
-			    ? 0
-			    : make_temporary(undoing->changes, change, dir);
-		r = r ?: or_errno(renameat(dir, UNDO_TEMPORARY, dir, path_name(change->path)));
-	}
-	if (r == 0 && is_regular)
-		g_hash_table_insert(undoing->restored, (void *)&change->before.state.inode,
-				    (void *)change);
+	unlinkat(dir, UNDO_TEMPORARY, 0);
+	if (S_ISLNK(wanted->mode))
+		return or_errno(symlinkat(wanted->target ?: "", dir, UNDO_TEMPORARY));
+	if (S_ISFIFO(wanted->mode))
+		return or_errno(mkfifoat(dir, UNDO_TEMPORARY, 0600))
+			       ?: set_mode(dir, UNDO_TEMPORARY, wanted->mode);
+	return link_temporary(undoing, change, dir)
+		       ? 0
+		       : write_content(undoing->changes, change, dir, UNDO_TEMPORARY,
+				       O_CREAT | O_EXCL);
+}
+
+static int replace(struct undoing *undoing, const struct change *change, int dir)
+{
+	const struct changes *changes = undoing->changes;
+	const struct file_state *now = &change->now->state;
+	const char *name = path_name(change->path);
+
+	if (undo_keeps_content(changes, change))
+		return set_attributes(changes, dir, name, &change->target->state);
+	/* A new file would leave its other names as the session made them. */
+	if (now->has_other_names && !change->is_taken && S_ISREG(change->target->state.mode) &&
+	    now->inode == change->before->state.inode)
+		return rescue_file(&undoing->rescue, change, dir, false)
+			       ?: set_mode(dir, name, now->mode | S_IWUSR)
+			       ?: write_content(changes, change, dir, name, O_TRUNC);
+
+	int r = make_temporary(undoing, change, dir)
+			?: rescue_file(&undoing->rescue, change, dir, true)
+			?: or_errno(renameat(dir, UNDO_TEMPORARY, dir, name));
+
+	unlinkat(dir, UNDO_TEMPORARY, 0);
 	return r;
 }
 
 static int bring_back(struct undoing *undoing, const struct change *change)
 {
 	const struct changes *changes = undoing->changes;
-	mode_t was = change->before.state.mode;
+	const struct file_state *wanted = &change->target->state;
 
-	if (!was)
+	if (!wanted->mode)
 		return 0;
 
 	AUTO_LEAVE struct workplace place = enter(changes, change);
 	const char *name = path_name(change->path);
-	g_autofree char *stashed = stash_name(change);
+	g_autofree char *stashed = change->moved_to ? stash_name(change) : NULL;
+	struct other_name *other =
+		g_hash_table_lookup(undoing->other_names, &change->before->state.inode);
+	int r = MIN(place.dir, 0);
 
-	if (place.dir < 0)
-		return place.dir;
-	if (S_ISDIR(was))
+	if (r == 0 && S_ISDIR(wanted->mode))
 		return mkdirat(place.dir, name, 0700) < 0 && errno != EEXIST
 			       ? -errno
-			       : set_mode(place.dir, name, was);
-	if (change->moved_to)
-		return set_mode(changes->project, stashed, was)
-			       ?: or_errno(renameat(changes->project, stashed, place.dir, name));
-	return bring_file_back(undoing, change, place.dir);
+			       : set_attributes(changes, place.dir, name, wanted);
+	if (r == 0 && stashed)
+		r = set_attributes(changes, changes->shelf.project, stashed, wanted)
+			    ?: rescue_file(&undoing->rescue, change, place.dir, true)
+			    ?: or_errno(renameat(changes->shelf.project, stashed, place.dir, name));
+	else if (r == 0)
+		r = replace(undoing, change, place.dir);
+	if (r == 0 && other && !other->path)
+		*other = (struct other_name){ g_strdup(change->path), change->target };
+	return r;
 }
 
 static int each_step(struct undoing *undoing,
@@ -230,7 +246,7 @@ static int each_step(struct undoing *undoing,
 		const struct change *change = list->pdata[content_first ? list->len - 1 - i : i];
 		int r = change->to_undo ? step(undoing, change) : 0;
 
-		progress_show("undoing", ++undoing->steps, 3 * (int64_t)list->len);
+		progress_show("undoing", ++undoing->steps, 4 * (int64_t)list->len);
 		if (r < 0) {
 			error_errno(err, r, "cannot undo the change to %s", change->path);
 			return error_hint(
@@ -240,39 +256,81 @@ static int each_step(struct undoing *undoing,
 	return 0;
 }
 
+static bool note_other_name(const struct moved_name *name, void *data)
+{
+	struct undoing *undoing = data;
+	struct changes *changes = undoing->changes;
+	struct other_name *other =
+		S_ISREG(name->type) ? g_hash_table_lookup(undoing->other_names,
+							  &(int64_t){ (int64_t)name->st->st_ino })
+				    : NULL;
+	const char *path = other ? name->from + strlen(changes->session->dirs.project) + 1 : NULL;
+	const struct change *change = path ? change_at(changes, path) : NULL;
+
+	if (other && !other->path && !(change && change->to_undo)) {
+		other->path = g_strdup(path);
+		other->version = version_now(&changes->shelf, other->path);
+	}
+	return true;
+}
+
+static void other_name_free(void *other)
+{
+	g_free(((struct other_name *)other)->path);
+	g_free(other);
+}
+
+/* A file that comes back is linked to the names that it had, even those that the session left
+ * alone. */
+static void find_other_names(struct undoing *undoing)
+{
+	const char *project = undoing->changes->session->dirs.project;
+
+	FOR_EACH_PTR(const struct change, change, undoing->changes->list) {
+		struct file_state *was = &change->before->state;
+
+		if (change->to_undo && was->has_other_names)
+			g_hash_table_insert(undoing->other_names, &was->inode,
+					    g_new0(struct other_name, 1));
+	}
+	if (g_hash_table_size(undoing->other_names))
+		tree_each_moved(project, project, note_other_name, undoing);
+}
+
 static int begin(struct undoing *undoing, struct error *err)
 {
 	struct changes *changes = undoing->changes;
+	int *files = &changes->shelf.files;
 
 	g_mkdir_with_parents(changes->files_path, 0700);
-	if (changes->files < 0)
-		changes->files = open(changes->files_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (*files < 0)
+		*files = open(changes->files_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
+	int r = rescue_begin(&undoing->rescue, changes->files_path);
 	AUTO_CLOSE int marker =
-		openat(changes->files, MARKER, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+		r ?: or_errno(openat(*files, MARKER, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
 
-	if (marker < 0 || !g_mkdtemp(undoing->kept))
-		return error_errno(err, -errno, "cannot keep what undo would replace in %s",
+	if (marker < 0)
+		return error_errno(err, marker, "cannot keep what undo would replace in %s",
 				   changes->files_path);
-	return 0;
+	find_other_names(undoing);
+	return moves_save_listings(&changes->journal, changes->files_path, err);
 }
 
 int changes_undo(struct changes *changes, char **ret_kept, struct error *err)
 {
-	g_autofree char *kept =
-		g_build_filename(changes->files_path, RECORD_REPLACED "XXXXXX", NULL);
-	g_autoptr(GHashTable) restored = g_hash_table_new(g_int64_hash, g_int64_equal);
-	struct undoing undoing = { changes, kept, .restored = restored };
+	g_autoptr(GHashTable) other_names =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, other_name_free);
+	struct undoing undoing = { changes, .other_names = other_names };
 	int r = begin(&undoing, err);
 
+	r = r ?: each_step(&undoing, save_merged_parts, false, err);
 	r = r ?: each_step(&undoing, stash, false, err);
 	r = r ?: each_step(&undoing, clear_away, true, err);
 	r = r ?: each_step(&undoing, bring_back, false, err);
 	progress_end();
 	if (r == 0)
-		unlinkat(changes->files, MARKER, 0);
-	if (!undoing.kept_something)
-		rmdir(kept);
-	*ret_kept = undoing.kept_something ? g_steal_pointer(&kept) : NULL;
+		unlinkat(changes->shelf.files, MARKER, 0);
+	*ret_kept = rescue_end(&undoing.rescue);
 	return r;
 }

@@ -1,4 +1,4 @@
-/* What an interrupted undo leaves behind, for the next one to pick up. */
+/* What planning an undo, describing it and carrying it out know of each other. */
 #pragma once
 
 #include "forensics/changes/changes.h"
@@ -12,3 +12,7 @@ bool undo_was_interrupted(const struct changes *changes);
  * directory. Returns whether an interrupted undo left it there.
  */
 bool undo_has_stashed(const struct changes *changes, const struct change *change);
+/* Whether it is a file that has the right content already. */
+bool undo_keeps_content(const struct changes *changes, const struct change *change);
+/* Adds a line to @steps for each thing that the plan does. */
+void undo_describe(const struct changes *changes, GPtrArray *steps);

@@ -1,8 +1,10 @@
 /* Deciding what undo will do, and whether it may. Nothing here changes a file. */
+#include <dirent.h>
 #include <fcntl.h>
 
-#include "agenttrace/common/path.h"
-#include "forensics/changes/changes.h"
+#include "agenttrace/common/progress.h"
+#include "forensics/changes/git.h"
+#include "forensics/changes/take_back.h"
 #include "forensics/changes/undo.h"
 
 void undo_plan_clear(struct undo_plan *plan)
@@ -14,232 +16,254 @@ void undo_plan_clear(struct undo_plan *plan)
 
 struct planner {
 	struct changes *changes;
-	struct undo_plan plan;
-	GHashTable *by_inode; /* the changes that left a file, by its inode */
+	struct undo_plan *plan;
 	bool force;
 	bool resuming;
+	GPtrArray *undone; /* in the order in which they were resolved */
 };
 
-static struct change *parent_of(const struct changes *changes, const struct change *change)
+static void object(struct planner *planner, const struct change *change, const char *why)
 {
-	g_autofree char *directory = g_path_get_dirname(change->path);
-
-	return g_hash_table_lookup(changes->by_path, directory);
-}
-
-/* Restoring a selected file needs its directory, so select that too if the session removed it. */
-static void select_directories(struct changes *changes)
-{
-	for (guint i = changes->list->len; i-- > 0;) {
-		const struct change *change = changes->list->pdata[i];
-		struct change *parent = change->selected && change->before.state.mode
-						? parent_of(changes, change)
-						: NULL;
-
-		if (parent && !S_ISDIR(parent->after.state.mode))
-			parent->selected = true;
-	}
-}
-
-/*
- * No copy is kept of a file that is too large. If the session only renamed it, undo can still
- * rename it back. Returns the path's change that has the file now, or NULL.
- */
-static struct change *find_moved(const struct planner *planner, const struct change *original)
-{
-	const struct file_state *was = &original->before.state;
-	struct change *other = g_hash_table_lookup(planner->by_inode, &was->inode);
-
-	return other && other != original && !other->holds_original &&
-			       other->after.state.modified == was->modified &&
-			       change_is_now(planner->changes, other, true)
-		       ? other
-		       : NULL;
+	g_ptr_array_add(planner->plan->conflicts,
+			why ? g_strdup_printf("%s (%s)", change->path, why)
+			    : g_strdup(change->path));
 }
 
 static void give_up_on(struct planner *planner, struct change *change, const char *what,
 		       const char *why)
 {
+	if (change->moved_to)
+		change->moved_to->is_taken = false;
 	change->to_undo = false;
-	g_ptr_array_add(planner->plan.not_kept,
+	g_ptr_array_add(planner->plan->not_kept,
 			g_strdup_printf("%s %s: %s", change->path, what, why));
 }
 
-static void check_it_can_return(struct planner *planner, struct change *change)
-{
-	mode_t was = change->before.state.mode;
-
-	if (was && !S_ISREG(was) && !S_ISDIR(was) && !S_ISLNK(was) && !S_ISFIFO(was))
-		give_up_on(planner, change, "cannot be restored", "it was a socket or a device");
-	if (!S_ISREG(was) || change->before.stored)
-		return;
-	if (change->after.state.inode == change->before.state.inode &&
-	    change->after.state.modified == change->before.state.modified) {
-		change->moved_to = change; /* only its mode changed */
-		change->holds_original = true;
-		return;
-	}
-	change->moved_to =
-		undo_has_stashed(planner->changes, change) ? change : find_moved(planner, change);
-	if (change->moved_to && change->moved_to != change)
-		change->moved_to->holds_original = change->moved_to->to_undo = true;
-	if (!change->moved_to)
-		give_up_on(planner, change, "was not kept", change->before.why_not ?: "?");
-}
-
-static bool has_strangers(const struct changes *changes, const struct change *directory,
-			  bool *ret_known)
-{
-	g_autofree char *path =
-		g_build_filename(changes->session->dirs.project, directory->path, NULL);
-	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
-
-	for (const char *name; dir && (name = g_dir_read_name(dir));) {
-		g_autofree char *relative = g_build_filename(directory->path, name, NULL);
-		const struct change *entry = g_hash_table_lookup(changes->by_path, relative);
-
-		*ret_known = entry != NULL;
-		if ((!entry || !entry->to_undo) && !g_str_has_prefix(name, UNDO_TEMPORARY))
-			return true;
-	}
-	return false;
-}
-
 /* An interrupted undo can have left a name empty, or a directory with another mode. */
-static bool is_half_undone(const struct change *change, mode_t now)
+static bool is_half_undone(const struct planner *planner, const struct change *change)
 {
-	return !now || (S_ISDIR(now) &&
-			(S_ISDIR(change->before.state.mode) || S_ISDIR(change->after.state.mode)));
+	mode_t now = change->now->state.mode;
+
+	return planner->resuming &&
+	       (!now || (S_ISDIR(now) && (S_ISDIR(change->before->state.mode) ||
+					  S_ISDIR(change->after->state.mode))));
+}
+
+/* Sets *@ret to NULL if it conflicts. */
+static int find_target(struct planner *planner, struct change *change, struct version **ret,
+		       struct error *err)
+{
+	struct changes *changes = planner->changes;
+	struct version *packed = change->now->state.mode ? NULL : git_packed_ref(changes, change);
+	struct version *current = packed
+					  ?: is_half_undone(planner, change) ? change->after
+									     : change->now;
+	bool has_changed = !versions_agree(changes, change, current, change->after);
+	int r = take_back(changes, change, change->after, ret, err);
+
+	change->is_as_left = !has_changed;
+	change->is_shared = has_changed || change->runs->len > 1;
+	if (r == 0 && *ret && has_changed && versions_agree(changes, change, current, *ret))
+		*ret = change->now;
+	else if (r == 0 && has_changed)
+		r = take_back(changes, change, current, ret, err);
+	if (git_notes_in_passing(change) && (has_changed || !*ret))
+		*ret = change->now;
+	/* Its file's absence would no longer mean that there is no such ref. */
+	if (packed && *ret && *ret != change->now && !(*ret)->state.mode)
+		*ret = NULL;
+	return r;
+}
+
+static int resolve(struct planner *planner, struct change *change, struct error *err)
+{
+	struct changes *changes = planner->changes;
+	struct version *target = NULL;
+
+	if (change->now)
+		return 0;
+	change->now = change->target = version_now(&changes->shelf, change->path);
+	if (change_is_void(changes, change) || git_needs_object(changes, change))
+		return 0;
+
+	int r = changes->session->closed ? find_target(planner, change, &target, err) : 0;
+
+	if (!changes->session->closed &&
+	    versions_agree(changes, change, change->now, change->before))
+		target = change->now;
+	if (!target && !planner->force) {
+		object(planner, change, NULL);
+		return r;
+	}
+	change->is_shared &= target != NULL;
+	change->target = target ?: change->before;
+	change->to_undo = !versions_agree(changes, change, change->now, change->target);
+	if (change->to_undo)
+		g_ptr_array_add(planner->undone, change);
+	return r;
+}
+
+/* A file of which no copy was kept can still come back, if the session only moved it. */
+static int find_moved(struct planner *planner, struct change *change, struct error *err)
+{
+	struct changes *changes = planner->changes;
+	const struct version *content = content_of(change->target);
+	struct change *holder = content->live_path ? change_at(changes, content->live_path) : NULL;
+	int r = holder ? resolve(planner, holder, err) : 0;
+
+	if (planner->resuming && undo_has_stashed(changes, change)) {
+		change->moved_to = change;
+	} else if (!holder || holder->is_taken || !S_ISREG(holder->now->state.mode) ||
+		   !file_state_is_untouched(&holder->now->state, content->live_state)) {
+		give_up_on(planner, change, "was not kept",
+			   content->why_not
+				   ?: "it was moved, and has been changed or removed since");
+	} else if (!undo_keeps_content(changes, holder)) {
+		change->moved_to = holder;
+		holder->is_taken = true;
+	}
+	return r;
+}
+
+static int check_it_can_return(struct planner *planner, struct change *change, struct error *err)
+{
+	const struct shelf *shelf = &planner->changes->shelf;
+	mode_t mode = change->target->state.mode;
+
+	if (mode && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode) && !S_ISFIFO(mode))
+		give_up_on(planner, change, "cannot be restored", "it was a socket or a device");
+	if (!S_ISREG(mode) || undo_keeps_content(planner->changes, change) ||
+	    content_is_kept(shelf, change->target))
+		return 0;
+	return find_moved(planner, change, err);
+}
+
+/* A file that comes back needs its directory, even if the session made or removed that. */
+static void keep_its_directory(struct planner *planner, const struct change *change)
+{
+	struct change *parent = change_parent(planner->changes, change);
+	struct version *directory = NULL;
+
+	if (!parent)
+		return;
+	parent->now = parent->now ?: version_now(&planner->changes->shelf, parent->path);
+	parent->target = parent->target ?: parent->now;
+	if (S_ISDIR(parent->target->state.mode))
+		return;
+	if (S_ISDIR(parent->before->state.mode))
+		directory = parent->before;
+	else if (!parent->target->state.mode)
+		directory = S_ISDIR(parent->now->state.mode) ? parent->now : parent->last_directory;
+	if (directory && (!parent->now->state.mode || S_ISDIR(parent->now->state.mode) ||
+			  versions_agree(planner->changes, parent, parent->now, parent->after))) {
+		parent->target = directory;
+		parent->to_undo = directory != parent->now;
+	}
+}
+
+static bool has_strangers(const struct changes *changes, const struct change *directory)
+{
+	int fd = open_below(changes->shelf.project, directory->path, O_RDONLY | O_DIRECTORY);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	bool found = false;
+
+	if (!dir)
+		return false;
+	for (const struct dirent *entry; !found && (entry = readdir(dir));) {
+		const char *name = entry->d_name;
+		g_autofree char *path = g_build_filename(directory->path, name, NULL);
+		const struct change *change = change_at(changes, path);
+
+		found = !streq(name, ".") && !streq(name, "..") &&
+			!g_str_has_prefix(name, UNDO_TEMPORARY) &&
+			(!change || !change->to_undo || change->target->state.mode);
+	}
+	closedir(dir);
+	return found;
 }
 
 static void check_it_may_go(struct planner *planner, struct change *change)
 {
 	struct changes *changes = planner->changes;
-	struct file_state now = change_now(changes, change);
-	g_autofree char *target = now.target;
-	bool as_left = changes->session->closed && change_is_now(changes, change, true),
-	     known = false;
 
-	if (!as_left && !planner->force &&
-	    !(planner->resuming && is_half_undone(change, now.mode))) {
-		g_ptr_array_add(planner->plan.conflicts, g_strdup(change->path));
-	} else if (S_ISDIR(now.mode) && !S_ISDIR(change->before.state.mode) &&
-		   has_strangers(changes, change, &known)) {
-		if (known || planner->force)
-			give_up_on(planner, change, "stays", "it is not empty");
-		else
-			g_ptr_array_add(
-				planner->plan.conflicts,
-				g_strconcat(change->path, " (it has new files in it)", NULL));
+	if (!planner->force && git_would_lose_head(changes, change))
+		object(planner, change, "that branch is checked out");
+	if (!S_ISDIR(change->now->state.mode) || S_ISDIR(change->target->state.mode) ||
+	    !has_strangers(changes, change))
+		return;
+	/* What is left of a repository would be of no use. */
+	if (!planner->force && (change->target->state.mode || git_folder_goes(changes, change))) {
+		object(planner, change, "it has new files in it");
+	} else if (git_holds(change)) {
+		change->to_undo = false;
+	} else {
+		give_up_on(planner, change, "stays", "it has other files in it");
 	}
 }
 
 static void check_its_directory(struct planner *planner, struct change *change)
 {
-	const struct change *parent = parent_of(planner->changes, change);
-	AUTO_CLOSE int dir = open_parent_below(planner->changes->project, change->path);
+	static const char gone[] = "its folder has gone, or become a link";
+	const struct change *parent = change_parent(planner->changes, change);
+	bool parent_changes = parent && parent->to_undo;
 
-	if (!change->before.state.mode || dir >= 0 ||
-	    (parent && parent->to_undo && S_ISDIR(parent->before.state.mode)))
+	if (!change->target->state.mode ||
+	    (parent_changes ? S_ISDIR(parent->target->state.mode) : change->now->state.mode))
 		return;
-	if (planner->force)
-		give_up_on(planner, change, "cannot be restored",
-			   "its folder has gone, or become a link");
-	else
-		g_ptr_array_add(planner->plan.conflicts,
-				g_strconcat(change->path,
-					    " (its folder has gone, or become a link)", NULL));
+
+	AUTO_CLOSE int dir =
+		parent_changes ? -ENOTDIR
+			       : open_parent_below(planner->changes->shelf.project, change->path);
+
+	if (dir < 0 && planner->force)
+		give_up_on(planner, change, "cannot be restored", gone);
+	else if (dir < 0)
+		object(planner, change, gone);
 }
 
-static bool is_in_a_new_git_folder(const struct changes *changes, const struct change *change)
+static void check_directories(struct planner *planner)
 {
-	while (change && !streq(path_name(change->path), "objects"))
-		change = parent_of(changes, change);
+	const GPtrArray *list = planner->changes->list;
 
-	/* git-lfs has such a directory too. */
-	g_autofree char *folder = change ? g_path_get_dirname(change->path) : NULL;
-	g_autofree char *name = folder ? g_build_filename(folder, "HEAD", NULL) : NULL;
-	const struct change *head = name ? g_hash_table_lookup(changes->by_path, name) : NULL;
+	for (guint i = list->len; i-- > 0;) {
+		struct change *change = list->pdata[i];
 
-	return head && !head->before.state.mode;
-}
-
-/*
- * A branch, a stash or another work tree may have come to need any object, so none is removed. And
- * what git only notes in passing is no later work.
- */
-static bool is_left_to_git(const struct changes *changes, const struct change *change)
-{
-	static const char *const notes[] = { "/**/FETCH_HEAD", "/**/ORIG_HEAD",
-					     "/**/COMMIT_EDITMSG", "/**/info/refs" };
-	bool is_object = change_is_in_git_at(change, "/**/objects/*/**") &&
-			 !change_is_in_git_at(change, "/**/refs/**") &&
-			 !g_str_has_suffix(change->path, "alternates");
-	bool is_note = false;
-
-	if (is_object && !change->before.state.mode)
-		return !is_in_a_new_git_folder(changes, change);
-	FOR_EACH(note, notes)
-		is_note |= change_is_in_git_at(change, *note);
-	return (is_object || is_note) && !change_is_now(changes, change, true);
-}
-
-static void describe(struct planner *planner)
-{
-	int in_git = 0;
-
-	FOR_EACH_PTR(const struct change, change, planner->changes->list) {
-		mode_t mode = change->before.state.mode ?: change->after.state.mode;
-
-		if (change->to_undo && g_str_has_prefix(change->path, ".git/"))
-			in_git++;
-		else if (change->to_undo)
-			g_ptr_array_add(
-				planner->plan.steps,
-				g_strdup_printf("%s %s%s",
-						change->before.state.mode ? "restore" : "remove ",
-						change->path, S_ISDIR(mode) ? "/" : ""));
+		if (change->to_undo && change->target->state.mode)
+			keep_its_directory(planner, change);
+		if (change->to_undo)
+			check_it_may_go(planner, change);
 	}
-	if (in_git)
-		g_ptr_array_add(
-			planner->plan.steps,
-			g_strdup_printf("restore .git/ (%d entries: refs and the index)", in_git));
+	FOR_EACH_PTR(struct change, change, list)
+		if (change->to_undo)
+			check_its_directory(planner, change);
 }
 
-struct undo_plan changes_plan_undo(struct changes *changes, bool force)
+int changes_plan_undo(struct changes *changes, bool force, struct undo_plan *ret, struct error *err)
 {
-	struct planner planner = {
-		changes,
-		{ g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free),
-		  g_ptr_array_new_with_free_func(g_free) },
-		g_hash_table_new(g_int64_hash, g_int64_equal),
-		force,
-		undo_was_interrupted(changes),
-	};
+	g_autoptr(GPtrArray) undone = g_ptr_array_new();
+	struct planner planner = { changes, ret, force, undo_was_interrupted(changes), undone };
+	int64_t done = 0;
+	int r = 0;
 
-	select_directories(changes);
+	undo_plan_clear(ret);
+	*ret = (struct undo_plan){ g_ptr_array_new_with_free_func(g_free),
+				   g_ptr_array_new_with_free_func(g_free),
+				   g_ptr_array_new_with_free_func(g_free) };
 	FOR_EACH_PTR(struct change, change, changes->list) {
-		change->to_undo = change->selected && !change_is_void(changes, change) &&
-				  !change_is_now(changes, change, false) &&
-				  !is_left_to_git(changes, change);
-		if (S_ISREG(change->after.state.mode))
-			g_hash_table_insert(planner.by_inode, &change->after.state.inode, change);
-		change->holds_original = false;
+		change->now = change->target = NULL;
+		change->to_undo = change->is_shared = change->is_as_left = change->is_taken = false;
 		change->moved_to = NULL;
 	}
-	FOR_EACH_PTR(struct change, change, changes->list)
-		if (change->to_undo)
-			check_it_can_return(&planner, change);
-	for (guint i = changes->list->len; i-- > 0;)
-		if (((struct change *)changes->list->pdata[i])->to_undo)
-			check_it_may_go(&planner, changes->list->pdata[i]);
-	FOR_EACH_PTR(struct change, change, changes->list)
-		if (change->to_undo)
-			check_its_directory(&planner, change);
-	if (changes->lost_track)
-		g_ptr_array_add(planner.plan.not_kept, g_strconcat("later changes were not kept: ",
-								   changes->lost_track, NULL));
-	describe(&planner);
-	g_hash_table_unref(planner.by_inode);
-	return planner.plan;
+	FOR_EACH_PTR(struct change, change, changes->list) {
+		r = r ?: change->selected ? resolve(&planner, change, err) : 0;
+		progress_show("planning", ++done, changes->list->len);
+	}
+	for (guint i = 0; r == 0 && i < undone->len; i++)
+		r = check_it_can_return(&planner, undone->pdata[i], err);
+	progress_end();
+	check_directories(&planner);
+	FOR_EACH_PTR(const char, loss, changes->journal.losses)
+		g_ptr_array_add(ret->not_kept, g_strdup(loss));
+	undo_describe(changes, ret->steps);
+	return r;
 }

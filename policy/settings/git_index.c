@@ -14,6 +14,8 @@ enum {
 	END_MARK_BYTES = 12, /* "EOIE", its size, and where the extensions start; a hash follows */
 };
 
+static const size_t hash_sizes[] = { 20, 32 };
+
 struct reader {
 	const uint8_t *bytes;
 	size_t at, end;
@@ -21,6 +23,7 @@ struct reader {
 	size_t hash_bytes;
 	GArray *starts;	    /* of each entry; 0 for one that needs the name before it */
 	GChecksum *meaning; /* gets all but what git only caches; may be NULL */
+	GHashTable *paths;  /* likewise */
 };
 
 static uint32_t number_at(const uint8_t *bytes)
@@ -38,7 +41,7 @@ static bool has_room(const struct reader *reader, size_t size)
 
 static bool stays_in_work_tree(const char *path)
 {
-	for (const char *name = path; name; name = strchr(name, '/'), name += name != NULL) {
+	for (const char *name = path; *name; name = strchrnul(name, '/'), name += *name == '/') {
 		size_t length = *name == '.' ? strcspn(name, "/") : 0;
 
 		if (*name == '/' || (length == 2 && name[1] == '.') ||
@@ -95,6 +98,8 @@ static bool take_entry(struct reader *reader, GString *name)
 		g_checksum_update(reader->meaning, (const guchar *)name->str,
 				  (gssize)name->len + 1);
 	}
+	if (reader->paths)
+		g_hash_table_add(reader->paths, g_strdup(name->str));
 	return stays_in_work_tree(name->str);
 }
 
@@ -133,7 +138,7 @@ static bool take_extensions(struct reader *reader)
 	return reader->at == reader->end;
 }
 
-static bool read_index(GBytes *content, size_t hash_bytes, GChecksum *meaning)
+static bool read_index(GBytes *content, size_t hash_bytes, GChecksum *meaning, GHashTable *paths)
 {
 	size_t size;
 	const uint8_t *bytes = g_bytes_get_data(content, &size);
@@ -144,10 +149,8 @@ static bool read_index(GBytes *content, size_t hash_bytes, GChecksum *meaning)
 
 	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(size_t));
 	g_autoptr(GString) name = g_string_new(NULL);
-	struct reader reader = {
-		bytes,	HEADER_BYTES, size - hash_bytes, number_at(bytes + 4), hash_bytes,
-		starts, meaning
-	};
+	struct reader reader = { bytes,	     HEADER_BYTES, size - hash_bytes, number_at(bytes + 4),
+				 hash_bytes, starts,	   meaning,	      paths };
 
 	for (uint32_t left = number_at(bytes + 8); left; left--)
 		if (!take_entry(&reader, name))
@@ -157,19 +160,24 @@ static bool read_index(GBytes *content, size_t hash_bytes, GChecksum *meaning)
 
 bool git_index_is_harmless(GBytes *content, size_t hash_bytes)
 {
-	return read_index(content, hash_bytes, NULL);
+	return read_index(content, hash_bytes, NULL, NULL);
 }
 
 bool git_indexes_agree(GBytes *a, GBytes *b)
 {
-	static const size_t hash_sizes[] = { 20, 32 };
-
 	FOR_EACH(size, hash_sizes) {
 		g_autoptr(GChecksum) first = g_checksum_new(G_CHECKSUM_SHA256);
 		g_autoptr(GChecksum) second = g_checksum_new(G_CHECKSUM_SHA256);
 
-		if (read_index(a, *size, first) && read_index(b, *size, second))
+		if (read_index(a, *size, first, NULL) && read_index(b, *size, second, NULL))
 			return streq(g_checksum_get_string(first), g_checksum_get_string(second));
 	}
 	return g_bytes_equal(a, b);
+}
+
+void git_index_add_paths(GBytes *content, GHashTable *paths)
+{
+	FOR_EACH(size, hash_sizes)
+		if (read_index(content, *size, NULL, paths))
+			return;
 }

@@ -339,26 +339,54 @@ int record_each_finding(struct record *record, const struct finding_visitor *vis
 	return 0;
 }
 
-int record_each_change(struct record *record,
-		       void (*visit)(const struct change_row *change, void *data), void *data,
+/* SQLite gives 0 or NULL for the columns that format 1 lacks. */
+static struct change_row read_change(struct record *record, sqlite3_stmt *row)
+{
+	unsigned flags = (unsigned)sqlite3_column_int(row, 12);
+
+	return (struct change_row){
+		.id = sqlite3_column_int64(row, 0),
+		.after = sqlite3_column_int(row, 1),
+		.path = column_string(record, row, 2),
+		.state = { (mode_t)sqlite3_column_int(row, 3), sqlite3_column_int64(row, 4),
+			   sqlite3_column_int64(row, 5), sqlite3_column_int64(row, 6),
+			   (char *)column_string(record, row, 7),
+			   (char *)column_string(record, row, 11), flags & CHANGE_LINKED },
+		.stored = sqlite3_column_int(row, 8),
+		.why_not = column_string(record, row, 9),
+		.hash = (const char *)sqlite3_column_text(row, 10),
+		.flags = flags,
+		.time = record->info.began + column_time(row, 13),
+		.program = sqlite3_column_int64(row, 14),
+		.source = sqlite3_column_int64(row, 15),
+		.part_of = sqlite3_column_int64(row, 16),
+	};
+}
+
+static int each_change(struct record *record, const char *sql, change_visitor *visit, void *data,
 		       struct error *err)
 {
-	g_autoptr(sqlite3_stmt) row = prepare(record, "SELECT * FROM change ORDER BY rowid");
+	g_autoptr(sqlite3_stmt) row = prepare(record, sql);
 	int status = SQLITE_ERROR;
 
-	while (row && (status = sqlite3_step(row)) == SQLITE_ROW)
-		visit(&(struct change_row){ sqlite3_column_int64(row, 0),
-					    sqlite3_column_int(row, 1),
-					    column_string(record, row, 2),
-					    { (mode_t)sqlite3_column_int(row, 3),
-					      sqlite3_column_int64(row, 4),
-					      sqlite3_column_int64(row, 5),
-					      sqlite3_column_int64(row, 6),
-					      (char *)column_string(record, row, 7) },
-					    sqlite3_column_int(row, 8),
-					    column_string(record, row, 9) },
-		      data);
+	while (row && (status = sqlite3_step(row)) == SQLITE_ROW) {
+		struct change_row change = read_change(record, row);
+
+		visit(&change, data);
+		g_ptr_array_set_size(record->expiring, 0);
+	}
 	return status == SQLITE_DONE ? 0 : damaged(record, err);
+}
+
+int record_each_change(struct record *record, change_visitor *visit, void *data, struct error *err)
+{
+	return each_change(record, "SELECT * FROM change ORDER BY rowid", visit, data, err);
+}
+
+int record_each_unkept(struct record *record, change_visitor *visit, void *data, struct error *err)
+{
+	return each_change(record, "SELECT * FROM change WHERE why_not ORDER BY rowid", visit, data,
+			   err);
 }
 
 static int count_findings(struct record *record, struct error *err)
@@ -487,9 +515,9 @@ const char *record_path(const struct record *record)
 	return record->path;
 }
 
-bool record_marks_real_results(const struct record *record)
+int record_version(const struct record *record)
 {
-	return record->version >= 2;
+	return record->version;
 }
 
 const char *record_state(const struct record *record)

@@ -1,5 +1,6 @@
 -- Record format 2. docs/record.md describes it for people who query it. Format 1 has the same
--- tables, but lacks the flag 1024 (EVENT_REAL_RESULT) and the views' column "predicted".
+-- tables, but lacks the flag 1024 (EVENT_REAL_RESULT), the views' column "predicted", and the
+-- columns of "change" from "hash" on.
 --
 -- Text that came from the command is stored as printable UTF-8: a backslash is doubled, and other
 -- bytes are \n, \t, \r or \xNN. Times are microseconds; an event's counts from the session's start.
@@ -101,7 +102,8 @@ CREATE TABLE frame (
 	offset   INTEGER NOT NULL
 );
 
--- Each path in the project that the session touched: as it was before, and as it was in the end.
+-- Each edit of a path in the project has two rows: how it was before, and how it was after. A
+-- directory that moves within the project is an edit at each end, with none for what is in it.
 CREATE TABLE change (
 	id       INTEGER NOT NULL,
 	after    INTEGER NOT NULL,
@@ -111,8 +113,15 @@ CREATE TABLE change (
 	inode    INTEGER NOT NULL,
 	modified INTEGER NOT NULL,
 	target   INTEGER REFERENCES string,
-	stored   INTEGER NOT NULL,          -- the content is RECORD-files/ID, or ID.after
-	why_not  INTEGER REFERENCES string
+	stored   INTEGER NOT NULL,          -- the content is RECORD-files/HASH; in format 1, ID or ID.after
+	why_not  INTEGER REFERENCES string,
+	hash     TEXT,                      -- BLAKE2b-256, in hex
+	xattrs   INTEGER REFERENCES string, -- names and values in base64
+	flags    INTEGER NOT NULL,          -- enum change_flag
+	time     INTEGER,                   -- this and the rest: only in the row for before
+	program  INTEGER REFERENCES program,
+	source   INTEGER,                   -- the id at the other end of a rename
+	part_of  INTEGER                    -- the id of a directory that enters or leaves the project
 );
 
 CREATE VIEW findings AS

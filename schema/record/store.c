@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "agenttrace/common/path.h"
+#include "agenttrace/schema/kept.h"
 #include "agenttrace/schema/record.h"
 #include "schema/record/lock.h"
 
@@ -103,15 +104,12 @@ int records_is_running(const char *path)
 	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-/*
- * Visits all that belongs to a record: each directory after its content, and the record itself
- * last, so that a deletion that was interrupted can be repeated.
- */
+/* The record itself is last, so that a deletion that was interrupted can be repeated. */
+static const char *const suffixes[] = { "-files", "-control", "-rules", "-wal",
+					"-shm",	  "-journal", "" };
+
 static void each_part(const char *path, void (*visit)(const FTSENT *entry, void *data), void *data)
 {
-	static const char *const suffixes[] = { "-files", "-control", "-rules", "-wal",
-						"-shm",	  "-journal", "" };
-
 	FOR_EACH(suffix, suffixes) {
 		g_autofree char *part = g_strconcat(path, *suffix, NULL);
 		FTS *tree = fts_open((char *[]){ part, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -124,17 +122,51 @@ static void each_part(const char *path, void (*visit)(const FTSENT *entry, void 
 	}
 }
 
-static void add_size(const FTSENT *entry, void *size)
+struct measure {
+	GHashTable *seen;
+	uint64_t size;
+};
+
+static void add_size(const FTSENT *entry, void *data)
 {
-	*(uint64_t *)size += (uint64_t)entry->fts_statp->st_blocks * S_BLKSIZE;
+	struct measure *measure = data;
+	const struct stat *st = entry->fts_statp;
+
+	if (!measure->seen || st->st_nlink == 1 ||
+	    g_hash_table_add(measure->seen, GSIZE_TO_POINTER(st->st_ino)))
+		measure->size += (uint64_t)st->st_blocks * S_BLKSIZE;
 }
 
-uint64_t records_size(const char *path)
+uint64_t records_size(const char *path, GHashTable *seen)
 {
+	struct measure measure = { seen };
+
+	each_part(path, add_size, &measure);
+	return measure.size;
+}
+
+void records_recount(void)
+{
+	g_autofree char *directory = records_directory();
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) paths = records_list();
 	uint64_t size = 0;
 
-	each_part(path, add_size, &size);
-	return size;
+	FOR_EACH_PTR(const char, path, paths)
+		size += records_size(path, seen);
+	kept_sweep(directory, size);
+}
+
+uint64_t records_usage(void)
+{
+	g_autofree char *directory = records_directory();
+	int64_t usage = kept_count(directory, 0);
+
+	if (usage < 0) {
+		records_recount();
+		usage = kept_count(directory, 0);
+	}
+	return (uint64_t)MAX(usage, 0);
 }
 
 static void note_rescue(const FTSENT *entry, void *newest)
@@ -151,16 +183,15 @@ int64_t records_last_rescue(const char *path)
 	return newest;
 }
 
-static void remove_part(const FTSENT *entry, void *failure)
-{
-	if (remove(entry->fts_path) < 0)
-		*(int *)failure = -errno;
-}
-
 int records_delete(const char *path)
 {
 	int failure = 0;
 
-	each_part(path, remove_part, &failure);
+	FOR_EACH(suffix, suffixes) {
+		g_autofree char *part = g_strconcat(path, *suffix, NULL);
+		int r = failure ?: tree_remove(AT_FDCWD, part);
+
+		failure = r == -ENOENT ? 0 : r;
+	}
 	return failure;
 }

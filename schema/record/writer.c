@@ -39,7 +39,8 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_FINDING] = "INSERT INTO finding VALUES (?1, ?5, ?2, ?3, ?4)",
 	[ADD_STEP] = "INSERT INTO step VALUES (?, ?, ?)",
 	[ADD_FRAME] = "INSERT INTO frame VALUES (?, ?, ?, ?)",
-	[ADD_CHANGE] = "INSERT INTO change VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_CHANGE] = ("INSERT INTO change VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?17, "
+			"?11, ?12, ?13, ?14, ?15, ?16)"),
 	[ADD_GAPS] = "UPDATE session SET gaps = gaps + ?",
 	[SET_RESULT] = "UPDATE event SET result = ?2, flags = flags | ?3 WHERE seq = ?1",
 	[SET_STARTED] = "UPDATE program SET started = ?2 WHERE id = ?1",
@@ -52,6 +53,7 @@ struct record_writer {
 	sqlite3 *db;
 	sqlite3_stmt *statements[STATEMENT_COUNT];
 	int lock; /* holds RECORD_LOCK */
+	bool layout_is_synced;
 	char **(*mask)(char *const *argv);
 	int64_t began;
 	GHashTable *ids;
@@ -246,10 +248,14 @@ void record_add_change(struct record_writer *writer, const struct change_row *ch
 {
 	const struct file_state *state = &change->state;
 
+	sqlite3_bind_text(writer->statements[ADD_CHANGE], 17, change->hash, -1, SQLITE_STATIC);
 	PUT(writer, ADD_CHANGE, change->id, change->after,
 	    store_exactly(writer, change->after ? NULL : change->path), state->mode, state->size,
 	    state->inode, state->modified, store_exactly(writer, state->target), change->stored,
-	    intern(writer, change->why_not));
+	    intern(writer, change->why_not), store_exactly(writer, state->attributes),
+	    change->flags | (state->has_other_names ? CHANGE_LINKED : 0),
+	    change->after ? SQL_NULL : change->time - writer->began, or_null(change->program),
+	    or_null(change->source), or_null(change->part_of));
 }
 
 void record_set_result(struct record_writer *writer, int64_t seq, int result)
@@ -271,8 +277,11 @@ int record_commit(struct record_writer *writer, struct error *err)
 {
 	int moved = 0;
 
-	if (!sqlite3_get_autocommit(writer->db))
+	if (!sqlite3_get_autocommit(writer->db)) {
+		/* The log is of no use without the layout. */
+		writer->layout_is_synced = writer->layout_is_synced || fdatasync(writer->lock) == 0;
 		execute(writer, "COMMIT");
+	}
 	sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
 	if (moved)
 		writer->failed = error_set(&writer->failure, -ENOENT,
@@ -341,15 +350,14 @@ static void lay_out(struct record_writer *writer, const struct session_info *inf
 
 	/* The writer may be confined to the records' directory, and SQLite would use /var/tmp. */
 	execute(writer, "PRAGMA temp_store = MEMORY");
-	/*
-	 * Nothing is synced: whatever was written survives our own death without that, and a sync
-	 * would stall the command on a busy disk.
-	 */
+	/* The command is waiting to start, so this is synced only with the first rows. */
 	execute(writer, "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; BEGIN");
 	execute(writer, stamp);
 	execute(writer, record_schema_sql);
 	add_session(writer, info);
 	execute(writer, "COMMIT; PRAGMA journal_mode = WAL");
+	/* It syncs only to fold the log in. A power cut then loses the last rows, and no others. */
+	execute(writer, "PRAGMA synchronous = NORMAL");
 	for (int i = 0; i < STATEMENT_COUNT; i++)
 		check(writer, sqlite3_prepare_v2(writer->db, statement_sql[i], -1,
 						 &writer->statements[i], NULL));
@@ -396,6 +404,7 @@ int record_finish(struct record_writer *writer, struct error *err)
 	 * wait.
 	 */
 	sqlite3_busy_timeout(writer->db, 0);
+	execute(writer, "PRAGMA wal_checkpoint; PRAGMA synchronous = OFF");
 	execute(writer, "PRAGMA journal_mode = MEMORY");
 	writer_free(writer);
 	return r;

@@ -25,6 +25,11 @@ TRACED = (
     "trace=/^(open|creat|exec|mk(dir|nod)|(sym|un)?link|rename|rmdir|f?truncate|[fl]?ch(mod|own)"
     "|f?utime|[fl]?(set|remove)xattr|connect|bind|listen|send|recv|u?mount|unshare|setns|ptrace)"
 )
+MAKE_SOURCES = """import os, sys
+for i in range(int(sys.argv[1])):
+    os.makedirs(f"sources/{i // 50}", exist_ok=True)
+    open(f"sources/{i // 50}/{i}", "w").write("".join(f"{n}\\n" for n in [i, *range(200)]))
+"""
 Times = dict[str, float]
 
 
@@ -168,6 +173,36 @@ def print_sizes(world: World) -> None:
     print(f"A decision: {few:.0f} ns with 30 rules, and {many / few:.2f} times that with many.")
 
 
+def time_changes(world: World, count: int, work: str) -> Times:
+    """Seconds for a session that does this to a tree of that many files, and for taking it back."""
+    world.forget_sessions()
+    world.output(["python3", "-c", MAKE_SOURCES, str(count)])
+    times = {"cp": world.time(["cp", "-r", "sources", "../copy"], "")}
+    for name, command in {
+        "session": f"record -- sh -c '{work}'",
+        "diff": "diff",
+        "undo": "undo --yes",
+    }.items():
+        times[name] = world.time(["sh", "-c", f"agenttrace {command} >/dev/null"], "")
+    world.output(["sh", "-c", "diff -r sources ../copy && rm -r sources ../copy"])
+    return times
+
+
+def print_changes(world: World) -> None:
+    works = {
+        "edited": "find sources -type f -exec sed -i s/^5$/five/ {} +",
+        "deleted": "rm -r sources",
+        "moved": "mv sources moved",
+    }
+    print("\n| files | each is | cp -r | session | diff | undo |\n" + "|---" * 6 + "|")
+    for count in (world.sized(10_000), world.sized(100_000)):
+        for name, work in works.items():
+            times = time_changes(world, count, work)
+            copy = times.pop("cp")
+            cells = " | ".join(f"{seconds / copy:.2f}" for seconds in times.values())
+            print(f"| {count:,} | {name} | {copy:.2f} s | {cells} |", flush=True)
+
+
 def run_parts(world: World, parts: list[str], rounds: int) -> None:
     columns = list(tools(world, world.home))[1:]
     titles = ["workload", "untraced", *columns, "record adds", "run adds"]
@@ -183,12 +218,14 @@ def run_parts(world: World, parts: list[str], rounds: int) -> None:
         print("(claude is skipped: set AGENTS_DIR to the folder of the kit's install-agents)")
     if "sizes" in parts:
         print_sizes(world)
+    if "changes" in parts:
+        print_changes(world)
     if "scale" in parts:
         print_scale(world)
 
 
 def main() -> None:
-    parts = [*workloads(World(Path(), 1)), "claude", "sizes", "scale"]
+    parts = [*workloads(World(Path(), 1)), "claude", "sizes", "changes", "scale"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", help="some of: " + ", ".join(parts))

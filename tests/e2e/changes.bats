@@ -86,12 +86,22 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	done
 }
 
-@test "later work stops undo altogether, unless it is forced" {
+@test "after random edits by the session, an editor and git, undo takes back only the session's" {
+	repository
+	profile "read $HOME/.gitconfig"
+	for wrapper in record "run -p t"; do
+		# shellcheck disable=SC2086
+		run -0 python3 "$STAGE/support/interleave.py" "${TEST_SEEDS:-40}" agenttrace $wrapper -- 3>&-
+		[[ -n ${TEST_SEEDS:-} ]] || for outcome in merged stopped undone; do contains "$output" "$outcome"; done
+	done
+}
+
+@test "later work that conflicts stops undo altogether, unless it is forced" {
 	echo one | tee a b
 	record sh -c 'echo two | tee a b; mkdir d'
 	echo mine | tee a d/mine
 	run -1 agenttrace undo --yes
-	contains "$output" $'agenttrace:   d (it has new files in it)\nagenttrace:   a\n'
+	contains "$output" $'do not merge:\nagenttrace:   a\n'
 	same "$(cat a b)" $'mine\ntwo'
 	agenttrace undo --yes --force
 	same "$(cat a b d/mine "$SESSIONS"/*/replaced-*/a)" $'one\none\nmine\nmine'
@@ -148,12 +158,12 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 }
 
 @test "the names of one file come back as they were, and still linked" {
-	for work in 'echo one >>a; echo two >>b' 'echo one >>a' 'rm a b' 'echo one >>a; rm a; echo two >>b'; do
+	for work in 'echo one >>a; echo two >>b' 'echo one >>a' 'rm a b' 'rm a' 'echo one >>a; rm a; echo two >>b'; do
 		rm -f a b && echo old >a && ln a b
 		record sh -c "$work"
 		agenttrace undo --yes
 		same "$work: $(cat a b | xargs)" "$work: old old"
-		[[ a -ef b ]] || [[ $work == *'rm a;'* ]]
+		[[ a -ef b ]]
 	done
 }
 
@@ -208,17 +218,21 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 	contains "$(agenttrace prune --max-size 0)" "deleted 1 session"
 }
 
-@test "a copy that a power cut left short is named, and never restored" {
+@test "a copy that a power cut damaged is named, and neither restored nor shared" {
 	echo one >a
 	echo uno >b
 	record sh -c 'echo two >a; echo dos >b'
-	truncate -s 0 "$(grep -rlx one "$SESSIONS"/*-files)"
+	printf '\0\0\0\0' 1<>"$(grep -rlx one "$SESSIONS"/*-files)"
 	for command in diff "undo --yes"; do
 		# shellcheck disable=SC2086
 		run -0 agenttrace $command
-		[[ $output == *"a "*"its copy is cut short"* ]]
+		[[ $output == *"a "*"its copy is damaged or cut short"* ]]
 	done
 	same "$(cat a b)" $'two\nuno'
+	echo one >c
+	record rm c
+	agenttrace undo --yes
+	same "$(<c)" one
 }
 
 @test "--no-copies keeps nothing, and diff says so" {

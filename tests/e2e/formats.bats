@@ -17,6 +17,18 @@ opens_whole() {
 	has_rule 'connect a.test:8080'
 }
 
+@test "a session of format 1, with its copies, still diffs and undoes" {
+	cp -r "$STAGE/fixtures/format-1/changes.db"* "$T"
+	sqlite3 "$T/changes.db" "UPDATE session SET project = '$P'"
+	mkdir moved && seq 11 >edited && echo new >new && echo inside >moved/file && ln -s new link
+	chmod -R u=rwX,go=rX .
+	agenttrace diff "$T/changes.db" | diff "$STAGE/fixtures/format-1/changes.patch" -
+	sed -i 's/^1$/mine/' edited
+	agenttrace undo --yes "$T/changes.db"
+	same "$(grep -r . -- d* | sort | xargs) $(readlink link) $(echo *)" "deleted:gone dir/file:inside edited deleted dir edited link"
+	same "$(<edited)" "$(echo mine && seq 2 10)"
+}
+
 @test "a record of format 2 opens whole" {
 	opens_whole 2
 	agenttrace learn -p t --from ./session.db

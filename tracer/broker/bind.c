@@ -4,10 +4,10 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
+#include "agenttrace/common/landlock_abi.h"
 #include "tracer/broker/broker.h"
 #include "tracer/net/servers.h"
 #include "tracer/tracee/proc.h"
-#include "tracer/transport/landlock_abi.h"
 
 struct binding_thread {
 	const struct job *job;

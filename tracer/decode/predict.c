@@ -173,7 +173,8 @@ int predict_rename(const struct resolved_path *from, const struct resolved_path 
 		return EEXIST;
 	if (lookup(from) || (to->slash && !S_ISDIR((exchange ? to : from)->st.st_mode)))
 		return ENOTDIR;
-	if (!streq(from->path, to->path) && path_is_within(to->path, from->path))
+	if (!streq(from->path, to->path) && (path_is_within(to->path, from->path) ||
+					     (exchange && path_is_within(from->path, to->path))))
 		return EINVAL;
 	return check_removal(from) ?: check_directory(to) ?: exchange ? 0 : predict_replacing(from, to);
 }

@@ -6,10 +6,10 @@
 #include <git2.h>
 #include <signal.h>
 
+#include "agenttrace/common/confine.h"
 #include "agenttrace/common/files.h"
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/policy/repository.h"
-#include "tracer/transport/confine.h"
 #include "tracer/transport/wire.h"
 
 enum {

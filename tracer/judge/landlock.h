@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "agenttrace/common/landlock_abi.h"
 #include "tracer/tracee/resolved_path.h"
-#include "tracer/transport/landlock_abi.h"
 #include "tracer/transport/messages.h"
 
 struct landlock {

@@ -7,12 +7,12 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "agenttrace/common/confine.h"
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/policy/workspace.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
 #include "tracer/tracee/proc.h"
-#include "tracer/transport/confine.h"
 #include "tracer/transport/wire.h"
 
 struct foreground {

@@ -2,11 +2,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "agenttrace/common/confine.h"
 #include "agenttrace/common/files.h"
 #include "agenttrace/common/glob.h"
 #include "agenttrace/policy/repository.h"
 #include "tracer/launch/launch.h"
-#include "tracer/transport/confine.h"
 
 enum {
 	MOST_LOOSE_REFS = 2000,

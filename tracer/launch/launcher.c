@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "agenttrace/common/confine.h"
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
@@ -16,7 +17,6 @@
 #include "tracer/tracee/proc.h"
 #include "tracer/tracee/purpose.h"
 #include "tracer/tracee/terminals.h"
-#include "tracer/transport/confine.h"
 #include "tracer/transport/wire.h"
 
 static void tell_foreground(const struct launch *launch, const struct status_message *status)
@@ -107,6 +107,7 @@ static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 		.dirs = *options->dirs,
 		.record = launch->record,
 		.backups = backups,
+		.room = options->room,
 		.profile = profile,
 		.private = { tmpdir, cache },
 		.main_checkout = main_checkout,

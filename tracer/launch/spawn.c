@@ -8,9 +8,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "agenttrace/common/landlock_abi.h"
 #include "tracer/launch/filter.h"
 #include "tracer/launch/launch.h"
-#include "tracer/transport/landlock_abi.h"
 
 enum step {
 	STEP_PREPARE,

@@ -4,7 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 
-#include "tracer/transport/confine.h"
+#include "agenttrace/common/confine.h"
 
 /* clang-format off */
 static const struct allowed_call calls[] = {
@@ -39,7 +39,8 @@ static const struct allowed_call calls[] = {
 	ALLOW(semget), ALLOW(semctl), ALLOW(msgget), ALLOW(msgctl),
 	/* monitor/: its children, its threads, the watchers and the backups */
 	ALLOW(waitid), ALLOW(signalfd4), ALLOW(eventfd2), ALLOW(getppid), ALLOW(sched_getattr),
-	ALLOW(sched_setattr), ALLOW(accept4), ALLOW(sendfile),
+	ALLOW(sched_setattr), ALLOW(accept4), ALLOW(sendfile), ALLOW(inotify_init1),
+	ALLOW(inotify_rm_watch), ALLOW(llistxattr), ALLOW(lgetxattr),
 };
 /* clang-format on */
 

@@ -3,12 +3,12 @@
 #include <linux/audit.h>
 #include <signal.h>
 
+#include "tracer/backup/backup.h"
 #include "tracer/broker/staging.h"
 #include "tracer/broker/tell.h"
 #include "tracer/monitor/actions.h"
 #include "tracer/monitor/answer.h"
 #include "tracer/monitor/ask.h"
-#include "tracer/monitor/backup.h"
 #include "tracer/monitor/facts.h"
 #include "tracer/monitor/intake.h"
 #include "tracer/monitor/name_lock.h"

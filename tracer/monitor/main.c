@@ -9,19 +9,19 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "agenttrace/common/confine.h"
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/schema/control.h"
 #include "agenttrace/schema/tmp_owners.h"
+#include "tracer/backup/backup.h"
 #include "tracer/broker/staging.h"
 #include "tracer/monitor/allowlist.h"
-#include "tracer/monitor/backup.h"
 #include "tracer/monitor/dispatch.h"
 #include "tracer/monitor/dns.h"
 #include "tracer/monitor/setup.h"
 #include "tracer/monitor/stock.h"
 #include "tracer/monitor/workers.h"
 #include "tracer/tracee/proc.h"
-#include "tracer/transport/confine.h"
 
 enum {
 	/* Between SIGTERM and SIGKILL, for what the command left behind. */

@@ -2,13 +2,13 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/schema/tmp_owners.h"
+#include "tracer/backup/backup.h"
 #include "tracer/broker/staging.h"
 #include "tracer/broker/tell.h"
 #include "tracer/judge/denied_copies.h"
 #include "tracer/judge/landlock.h"
 #include "tracer/judge/own_objects.h"
 #include "tracer/monitor/ask.h"
-#include "tracer/monitor/backup.h"
 #include "tracer/monitor/dispatch.h"
 #include "tracer/monitor/grants.h"
 #include "tracer/monitor/name_lock.h"
@@ -151,7 +151,8 @@ int setup_finish(struct session *session, struct error *err)
 					     servers_new(session->enforcing), setup->roles };
 	session->name_lock = name_lock_new(setup->ignores_case);
 	session->previews = previews_new();
-	session->backup = backup_new(session);
+	session->backup = backup_new(setup, session->sensitive[SENSITIVE_OURS], session->tasks,
+				     session->outbox);
 	session->stock = stock_new();
 	session->sharing = sharing_new();
 	clock_gettime(CLOCK_REALTIME_COARSE, &now);

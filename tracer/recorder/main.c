@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "agenttrace/common/confine.h"
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/probes.h"
@@ -17,7 +18,6 @@
 #include "tracer/recorder/reviewer.h"
 #include "tracer/recorder/rewrite.h"
 #include "tracer/recorder/rows.h"
-#include "tracer/transport/confine.h"
 
 enum {
 	LARGEST_SETTINGS = 1 << 20,

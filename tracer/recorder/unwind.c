@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "tracer/transport/confine.h"
+#include "agenttrace/common/confine.h"
 
 enum {
 	LONGEST_SECONDS = 3,

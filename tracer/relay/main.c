@@ -5,9 +5,9 @@
  */
 #include <glib-unix.h>
 
+#include "agenttrace/common/confine.h"
 #include "agenttrace/common/helpers.h"
 #include "tracer/relay/exchange.h"
-#include "tracer/transport/confine.h"
 #include "tracer/transport/wire.h"
 
 /* clang-format off */

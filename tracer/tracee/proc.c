@@ -1,10 +1,12 @@
 #include "tracer/tracee/proc.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/sysmacros.h>
 
 #include "agenttrace/common/path.h"
 
@@ -122,6 +124,33 @@ int proc_status(pid_t pid, struct proc_status *ret)
 		.blocked = field(text, "\nSigBlk:", 16),
 	};
 	return 0;
+}
+
+/* A descriptor's link has the mode of its open. Its file may lie on a mount that hangs. */
+static bool writes_to(int descriptors, const char *number, const struct stat *st)
+{
+	struct stat link;
+	struct statx file;
+
+	return fstatat(descriptors, number, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       (link.st_mode & S_IWUSR) &&
+	       statx(descriptors, number, AT_STATX_DONT_SYNC, STATX_INO, &file) == 0 &&
+	       file.stx_ino == st->st_ino &&
+	       makedev(file.stx_dev_major, file.stx_dev_minor) == st->st_dev;
+}
+
+bool proc_is_writing(pid_t pid, const struct stat *st)
+{
+	int fd = proc_open(pid, "fd", O_RDONLY | O_DIRECTORY);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	bool found = false;
+
+	if (!dir)
+		return false;
+	for (const struct dirent *entry; !found && (entry = readdir(dir));)
+		found = writes_to(fd, entry->d_name, st);
+	closedir(dir);
+	return found;
 }
 
 bool proc_is_descendant(pid_t pid)

@@ -34,6 +34,9 @@ ssize_t proc_read(pid_t pid, const char *name, void *buffer, size_t size);
 int proc_read_text(pid_t pid, const char *name, char *text, size_t size);
 int proc_status(pid_t pid, struct proc_status *ret);
 
+/* Whether it has a descriptor by which it can write to the file @st. */
+bool proc_is_writing(pid_t pid, const struct stat *st);
+
 /* @link is as "ns/net". */
 bool proc_shares_namespace(pid_t pid, const char *link);
 

@@ -174,3 +174,21 @@ bool tasks_has_descriptors_alone(const struct tasks *tasks, pid_t tid)
 
 	return proc_status(tid, &status) == 0 && status.threads == 1 && !tasks->share_descriptors;
 }
+
+bool tasks_have_writer(struct tasks *tasks, const struct stat *st)
+{
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+	GHashTableIter each;
+	void *tid, *value;
+
+	g_mutex_lock(&tasks->lock);
+	for (g_hash_table_iter_init(&each, tasks->by_tid);
+	     g_hash_table_iter_next(&each, &tid, &value);)
+		if (((struct process *)value)->pid == GPOINTER_TO_INT(tid))
+			g_array_append_val(pids, ((struct process *)value)->pid);
+	g_mutex_unlock(&tasks->lock);
+	for (guint i = 0; i < pids->len; i++)
+		if (proc_is_writing(g_array_index(pids, pid_t, i), st))
+			return true;
+	return false;
+}

@@ -35,6 +35,10 @@ struct process *tasks_peek(struct tasks *tasks, pid_t pid);
 /* Whether @pid, a process or a thread, is part of the session. */
 bool tasks_is_inside(struct tasks *tasks, pid_t pid);
 
+/* Whether a process that we know has the file @st open for writing. It looks at all their
+ * descriptors. */
+bool tasks_have_writer(struct tasks *tasks, const struct stat *st);
+
 /* A process is about to start another that has the same table of descriptors. */
 void tasks_note_shared_descriptors(struct tasks *tasks);
 /* Whether nothing can change the descriptors of thread @tid while it waits for us. */

@@ -90,6 +90,7 @@ struct setup_message {
 	struct dirs dirs;
 	const char *record;
 	const char *backups; /* the directory for them; NULL if none are kept */
+	int64_t room;	     /* the bytes that are left of the budget for records and copies */
 	const char *profile;
 	const char
 		*private[2]; /* the command's TMPDIR and cache, which are throwaway; may be NULL */

@@ -10,11 +10,23 @@ struct file_state {
 	int64_t size;
 	int64_t inode;
 	int64_t modified; /* in nanoseconds */
-	char *target;	  /* of a symlink; to g_free() */
+	char *target;	  /* of a symlink */
+	char *attributes; /* the extended ones, as text; NULL if it has none */
+	bool has_other_names;
 };
 
 /* Follows no symlink. What cannot be reached counts as absent. */
 struct file_state file_state_at(int dir, const char *name);
+/* The same without the two strings. */
+struct file_state file_state_of(const struct stat *st);
+void file_state_clear(struct file_state *state);
+#define AUTO_FILE_STATE __attribute__((cleanup(file_state_clear)))
+
+/* Whether both are the same file, and it has not been written between them. */
+static inline bool file_state_is_untouched(const struct file_state *a, const struct file_state *b)
+{
+	return a->inode == b->inode && a->modified == b->modified && a->size == b->size;
+}
 
 /*
  * Text that tells a file from all others, even from a later one with its inode, to g_free(); or
@@ -23,9 +35,11 @@ struct file_state file_state_at(int dir, const char *name);
 char *file_identity(int dir, const char *name, int64_t *ret_born);
 
 /*
- * Opens the parent of @relative, a path below @root, through no symlink. Returns a descriptor or
+ * Opens @relative, a path of any length below @root, through no symlink. Returns a descriptor or
  * -errno.
  */
+int open_below(int root, const char *relative, int flags);
+/* The same for its parent, with O_PATH. */
 int open_parent_below(int root, const char *relative);
 
 /*
@@ -65,3 +79,6 @@ struct moved_name {
  */
 bool tree_each_moved(const char *from, const char *to,
 		     bool (*visit)(const struct moved_name *name, void *data), void *data);
+
+/* Removes @name and all below it, through no symlink. Returns -errno on failure. */
+int tree_remove(int parent, const char *name);

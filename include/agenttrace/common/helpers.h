@@ -1,4 +1,4 @@
-/* The programs that agenttrace starts beside a command, and where they are installed. */
+/* The programs that agenttrace starts, and where they are installed. */
 #pragma once
 
 #include "agenttrace/common/error.h"
@@ -8,6 +8,7 @@ enum helper {
 	HELPER_RECORDER,
 	HELPER_RELAY,
 	HELPER_HISTORY,
+	HELPER_COMPARE,
 	HELPER_COUNT,
 };
 

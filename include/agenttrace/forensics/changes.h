@@ -27,14 +27,16 @@ int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GP
 /* Each list holds lines of text. */
 struct undo_plan {
 	GPtrArray *steps;
-	GPtrArray *conflicts; /* what has changed since the session */
+	GPtrArray *conflicts; /* what others have changed too, so that it cannot be undone */
 	GPtrArray *not_kept;
 };
 
 #define AUTO_UNDO_PLAN __attribute__((cleanup(undo_plan_clear)))
 void undo_plan_clear(struct undo_plan *plan);
 
-/* With @force, later changes are no conflict, and are replaced too. */
-struct undo_plan changes_plan_undo(struct changes *changes, bool force);
+/* With @force, what conflicts becomes as it was before the session. It replaces any plan in @ret.
+ */
+int changes_plan_undo(struct changes *changes, bool force, struct undo_plan *ret,
+		      struct error *err);
 /* Carries out the plan. *@ret_kept is the directory that has what it replaced, or NULL. */
 int changes_undo(struct changes *changes, char **ret_kept, struct error *err);

@@ -20,3 +20,5 @@ struct review settings_review(const struct settings_file *file, GBytes *before, 
 bool git_index_is_harmless(GBytes *content, size_t hash_bytes);
 /* Whether they have the same files staged. `git status` rewrites all else. */
 bool git_indexes_agree(GBytes *a, GBytes *b);
+/* Adds the paths that it tracks to @paths, a set that owns its strings. */
+void git_index_add_paths(GBytes *content, GHashTable *paths);

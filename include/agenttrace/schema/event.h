@@ -140,19 +140,34 @@ struct step_row {
 	const char *note;
 };
 
-enum {
-	KEPT_FILE_LIMIT = 64 << 20,
-	KEPT_SESSION_LIMIT = 1 << 30,
+/* These numbers are stored. */
+enum change_flag {
+	CHANGE_LINKED = 1 << 0, /* the file has other names */
+	/* The rest are for the row after an edit. */
+	CHANGE_SAME_CONTENT = 1 << 1, /* as before it, or as its source had */
+	CHANGE_MIXED = 1 << 2,	      /* something outside the session changed it meanwhile */
+	CHANGE_UNFINISHED = 1 << 3,   /* the session still had it open */
 };
 
-/* A path in the project, before the session first changed it or after the session. */
+/*
+ * A path in the project, just before or just after an edit: one change that the session made to it.
+ * In format 1, all its changes to a path are one edit.
+ */
 struct change_row {
-	int64_t id;
+	int64_t id; /* the edit's */
 	bool after;
 	const char *path; /* from the project; empty if this row says that we lost track */
 	struct file_state state;
-	bool stored; /* its content lies beside the record */
-	const char *why_not;
+	bool stored;	     /* its content lies beside the record */
+	const char *why_not; /* if it should have */
+	const char *hash;    /* of that content; NULL in format 1 */
+	unsigned flags;
+
+	/* These are in the row before. */
+	int64_t time;
+	int64_t program;
+	int64_t source;	 /* the edit of the path from which a rename brings it, or 0 */
+	int64_t part_of; /* the edit of a directory that takes it in or out of the project, or 0 */
 };
 
 struct session_info {

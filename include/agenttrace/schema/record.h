@@ -19,20 +19,22 @@ GPtrArray *records_list(void);
 bool records_is_named_as_one(const char *path);
 /* Creates the directory, and returns the path of an empty private file, with its session id. */
 int records_reserve(char **ret_path, char **ret_id, struct error *err);
-/* The directory beside a record that holds kept files, and a kept file's name in it. */
+/* The directory beside a record that holds kept files. */
 char *record_files_directory(const char *record);
-
-static inline char *record_kept_name(int64_t change, bool after)
-{
-	return g_strdup_printf("%" PRId64 "%s", change, after ? ".after" : "");
-}
 
 /* The start of the names of the directories there in which undo keeps what it replaced. */
 #define RECORD_REPLACED "replaced-"
 /* When undo last kept something, or 0. */
 int64_t records_last_rescue(const char *path);
-/* The bytes that a record and whatever lies beside it take on the disk. */
-uint64_t records_size(const char *path);
+/*
+ * The bytes that a record and whatever lies beside it take on the disk. With @seen, a table from
+ * g_hash_table_new(NULL, NULL), a kept file that several records share counts only for the first.
+ */
+uint64_t records_size(const char *path, GHashTable *seen);
+/* What all records take, as a running count that needs no walk. It is only roughly right. */
+uint64_t records_usage(void);
+/* Counts anew, and deletes the kept files that no record has any more. */
+void records_recount(void);
 /* Deletes a record and whatever lies beside it. */
 int records_delete(const char *path);
 /*
@@ -81,21 +83,22 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
 
 const struct session_info *record_info(const struct record *record);
 const char *record_path(const struct record *record);
-/* Whether its events have EVENT_REAL_RESULT where it applies. Format 1 had no such flag. */
-bool record_marks_real_results(const struct record *record);
+/* Its format. schema.sql says what the earlier ones lack. */
+int record_version(const struct record *record);
 /* "running", "complete" or "incomplete". */
 const char *record_state(const struct record *record);
 
 /* Each visits rows in order. A row and its strings last until the visit returns. */
 typedef void event_visitor(const struct event *event, void *data);
+typedef void change_visitor(const struct change_row *change, void *data);
 typedef void program_visitor(const struct program_row *program, void *data);
 
 int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err);
 int record_each_event_after(struct record *record, int64_t seq, event_visitor *visit, void *data,
 			    struct error *err);
-int record_each_change(struct record *record,
-		       void (*visit)(const struct change_row *change, void *data), void *data,
-		       struct error *err);
+int record_each_change(struct record *record, change_visitor *visit, void *data, struct error *err);
+/* Only those whose content should have been kept, and was not. */
+int record_each_unkept(struct record *record, change_visitor *visit, void *data, struct error *err);
 int record_each_refusal(struct record *record, event_visitor *visit, void *data, struct error *err);
 int record_each_program(struct record *record, program_visitor *visit, void *data,
 			struct error *err);

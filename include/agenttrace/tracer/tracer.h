@@ -13,6 +13,7 @@ struct trace_options {
 	void (*announce)(const struct trace_options *options); /* called just before it starts */
 	int ask_seconds;   /* how long a question waits for `watch`; 0 to ask none */
 	bool keep_nothing; /* no copies for diff and undo */
+	int64_t room;	   /* what is left of the budget for those, in bytes */
 };
 
 struct trace_outcome {

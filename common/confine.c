@@ -1,4 +1,4 @@
-#include "tracer/transport/confine.h"
+#include "agenttrace/common/confine.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "tracer/transport/landlock_abi.h"
+#include "agenttrace/common/landlock_abi.h"
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #include <sanitizer/common_interface_defs.h>

@@ -1,4 +1,4 @@
-#include "tracer/transport/landlock_abi.h"
+#include "agenttrace/common/landlock_abi.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>

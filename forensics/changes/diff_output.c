@@ -1,0 +1,105 @@
+#include "forensics/changes/diff_output.h"
+
+#include "agenttrace/common/text.h"
+
+enum {
+	WIDEST_BAR = 40,
+};
+
+static void print_line(const struct diff_output *output, const char *style, const char *line,
+		       size_t length)
+{
+	if (output->style.colour && style)
+		fprintf(output->out, "\033[%sm", style);
+	if (output->style.for_terminal) {
+		g_autofree char *raw = g_strndup(line, length);
+		g_auto(GStrv) cells = g_strsplit(raw, "\t", -1);
+
+		for (char **cell = cells; *cell; cell++) {
+			g_autofree char *printable = text_printable(*cell);
+
+			fprintf(output->out, "%s%s", cell == cells ? "" : "\t", printable);
+		}
+	} else {
+		fwrite(line, 1, length, output->out);
+	}
+	fputs(output->style.colour && style ? "\033[m\n" : "\n", output->out);
+}
+
+void diff_output_patch(struct diff_output *output, const GString *patch, size_t header_length,
+		       struct line_counts *counts)
+{
+	for (const char *line = patch->str, *end; line < patch->str + patch->len; line = end + 1) {
+		bool in_header = line < patch->str + header_length;
+
+		end = rawmemchr(line, '\n');
+		counts->added += !in_header && !counts->binary && *line == '+';
+		counts->removed += !in_header && !counts->binary && *line == '-';
+		if (!output->style.stat)
+			print_line(output,
+				   in_header	  ? "1"
+				   : *line == '+' ? "32"
+				   : *line == '-' ? "31"
+				   : *line == '@' ? "36"
+						  : NULL,
+				   line, (size_t)(end - line));
+	}
+}
+
+static void print_bar(const struct diff_output *output, int count, int largest, char sign,
+		      const char *style)
+{
+	int length = largest > WIDEST_BAR
+			     ? (int)(((int64_t)count * WIDEST_BAR + largest - 1) / largest)
+			     : count;
+	g_autofree char *bar = g_strnfill((size_t)length, sign);
+
+	fprintf(output->out, "%s%s%s", output->style.colour ? style : "", bar,
+		output->style.colour ? "\033[m" : "");
+}
+
+static void print_stat(const struct diff_output *output)
+{
+	const struct line_counts *counted_files =
+		(const struct line_counts *)output->counted_files->data;
+	int count = (int)output->counted_files->len, width = 0, largest = 0, added = 0, removed = 0;
+
+	for (const struct line_counts *counts = counted_files; counts < counted_files + count;
+	     counts++) {
+		width = MAX(width, MIN((int)strlen(counts->name), 60));
+		largest = MAX(largest, counts->added + counts->removed);
+		added += counts->added;
+		removed += counts->removed;
+	}
+	for (const struct line_counts *counts = counted_files; counts < counted_files + count;
+	     counts++) {
+		fprintf(output->out, counts->binary ? " %-*s |  Bin" : " %-*s | %4d ", width,
+			counts->name, counts->added + counts->removed);
+		print_bar(output, counts->added, largest, '+', "\033[32m");
+		print_bar(output, counts->removed, largest, '-', "\033[31m");
+		fputc('\n', output->out);
+	}
+	fprintf(output->out, " %d file%s changed, %d insertion%s(+), %d deletion%s(-)\n", count,
+		text_plural(count), added, text_plural(added), removed, text_plural(removed));
+}
+
+static void line_counts_clear(void *counts)
+{
+	g_free(((struct line_counts *)counts)->name);
+}
+
+struct diff_output diff_output_new(struct diff_style style, FILE *out)
+{
+	struct diff_output output = { style, out,
+				      g_array_new(FALSE, FALSE, sizeof(struct line_counts)) };
+
+	g_array_set_clear_func(output.counted_files, line_counts_clear);
+	return output;
+}
+
+void diff_output_end(struct diff_output *output)
+{
+	if (output->style.stat && output->counted_files->len)
+		print_stat(output);
+	g_array_unref(output->counted_files);
+}

@@ -1,0 +1,27 @@
+/* What the files in a .git mean, so far as an undo must know. */
+#pragma once
+
+#include "forensics/changes/changes.h"
+
+/* Whether it is a .git, or lies in one. */
+bool git_holds(const struct change *change);
+/* Whether it is a path in a .git that matches @glob, which starts with a slash. */
+bool git_path_matches(const struct change *change, const char *glob);
+
+/* Whether two files with different bytes are the same to git. */
+bool git_means_the_same(const struct changes *changes, const struct change *change,
+			struct version *a, struct version *b);
+/* What git sees at a ref that has no file: the file that its line in packed-refs stands for, or
+ * NULL. */
+struct version *git_packed_ref(struct changes *changes, const struct change *change);
+
+/* Whether it is an object that must stay. A branch or another work tree may have come to need any.
+ */
+bool git_needs_object(const struct changes *changes, const struct change *change);
+/* Whether git only notes things there in passing, so that it is left alone if it has changed since.
+ */
+bool git_notes_in_passing(const struct change *change);
+/* Whether the planned undo would remove the branch that someone has checked out since. */
+bool git_would_lose_head(struct changes *changes, const struct change *change);
+/* Whether it lies in a .git that the planned undo would remove. */
+bool git_folder_goes(const struct changes *changes, const struct change *change);

@@ -1,0 +1,16 @@
+/* What agenttrace-compare is asked on its socket, and what it answers. */
+#pragma once
+
+#include <stdint.h>
+
+/* The texts follow. Two are compared. Of three, the first is what the others are merged from. */
+struct compare_request {
+	uint64_t count;
+	uint64_t sizes[3];
+};
+
+/* The hunks or the merged text follow. */
+struct compare_reply {
+	uint64_t conflicts;
+	uint64_t size;
+};

@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+# diff and undo, where others have worked in the project too.
+# shellcheck disable=SC2016
+load words
+load repository
+
+# pauses BEFORE AFTER: a session that runs BEFORE, and waits for `resume` to run AFTER.
+pauses() {
+	mkfifo "$T/go"
+	background record sh -c "$1"'; : >"$0/paused"; read -r _ <"$0/go"; '"${2:-:}" "$T"
+	eventually test -e "$T/paused"
+	[[ $1 == exec* ]] || eventually all_edits_ended
+}
+all_edits_ended() { [[ $(sql 'SELECT count(*) > 0 AND sum(after) * 2 = count(*) FROM change') == 1 ]]; }
+# shellcheck disable=SC2154
+resume() { echo >"$T/go" && wait "${started[@]}" && rm "$T/go" "$T/paused" && started=(); }
+
+@test "edits during and after the session stay, and are not shown as its own" {
+	seq 20 | tee f g >/dev/null
+	pauses 'echo agent | tee -a f g' 'sed -i s/^15$/again/ f'
+	sed -i 's/^1$/mine/' f
+	printf M 1<>g
+	resume
+	sed -i 's/^8$/later/' f
+	same "$(agenttrace diff 2>"$T/notes" | grep '^[+-][^+-]' | xargs)" "+agent -15 +again +agent"
+	contains "$(<"$T/notes")" "what others changed, in: f, g"
+	run -0 agenttrace undo --yes
+	contains "$output" "restore f, keeping what others changed in it"
+	same "$(<f)" "$(seq 20 | sed 's/^1$/mine/; s/^8$/later/')"
+	same "$(<g)" "$(seq 20 | sed 's/^1$/M/')"
+	contains "$(agenttrace undo --yes 2>&1)" "nothing to undo"
+}
+
+@test "a second session's work stays, and each can be undone" {
+	seq 20 >f
+	pauses 'echo first >>f'
+	first=$(newest_record)
+	record sed -i 's/^1$/second/' f
+	resume
+	agenttrace undo --yes "$first"
+	same "$(head -n 1 f) $(tail -n 1 f)" "second 20"
+	agenttrace undo --yes
+	same "$(<f)" "$(seq 20)"
+}
+
+@test "an edit while the session has the file open stops undo, and the session's own slow write does not" {
+	seq 20 | tee f g >/dev/null
+	pauses 'exec 4>>f 5>>g; echo agent >&4; echo agent >&5; sleep 0.1' 'echo more >&4; echo more >&5'
+	sed -i 's/^1$/mine/' f
+	resume
+	run -1 agenttrace undo --yes
+	contains "$output" $'do not merge:\nagenttrace:   f\nagenttrace: hint'
+	contains "$(agenttrace diff 2>&1)" "f may show others' lines too"
+	agenttrace undo --yes g
+	same "$(head -n 1 f) $(<g)" "mine $(seq 20)"
+}
+
+@test "others' files and modes stay, in folders that the session made, moved or removed" {
+	mkdir old && echo one | tee old/a tool
+	pauses 'mkdir made brief; echo x >made/x; mv old new; echo two >>tool' 'rm -r brief'
+	echo mine | tee made/mine new/mine brief/mine >>new/a
+	chmod 700 tool
+	resume
+	run -0 agenttrace undo --yes
+	contains "$output" "move    new/ back to old/"
+	contains "$output" "made stays"
+	same "$(grep -r . -- * | sort | xargs) $(stat -c %a tool)" \
+		"brief/mine:mine made/mine:mine old/a:mine old/a:one old/mine:mine tool:one 700"
+}
+
+@test "the user's commit before the session's stays, and one on top of it stops undo" {
+	repository
+	echo one | tee a b && git add . && git commit -qm first
+	pauses 'git status; echo two >a' 'git commit -qm agent a'
+	echo mine >b && git commit -qm mine b
+	resume
+	git gc -q
+	agenttrace undo --yes
+	same "$(git log --format=%s -2 | xargs)$(git status -s) $(cat a b | xargs)" "mine first one mine"
+	record git commit -q --allow-empty -m agent
+	git commit -q --allow-empty -m later
+	run -1 agenttrace undo --yes
+	contains "$output" .git/refs/heads/
+	git fsck
+}
+
+@test "a branch that the session made stays if the user has checked it out" {
+	repository
+	git commit -q --allow-empty -m first
+	record git branch made
+	git checkout -q made
+	run -1 agenttrace undo --yes
+	contains "$output" "made (that branch is checked out)"
+	git checkout -q -
+	agenttrace undo --yes
+	same "$(git branch --list made)" ""
+}

@@ -1,0 +1,424 @@
+#include "tracer/backup/edits.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+
+#include "tracer/backup/watches.h"
+#include "tracer/tracee/proc.h"
+
+enum {
+	/* In microseconds. */
+	BRIEFLY = 50000,
+	PATIENCE = 300000, /* for a call's event, before we look for ourselves */
+	LONGEST_CALL = 5000000,
+	BATCH = 1000,
+};
+
+struct edit {
+	struct watch *watch;
+	struct subject subject;
+	int64_t id;
+	struct making making;
+	struct file_state content; /* the file that it must be if its content stays; no strings */
+
+	/* Of its latest call. */
+	pid_t tid;
+	int64_t time;
+	uint32_t events;
+	int event_count;
+	bool removes;
+
+	int writers;
+	bool is_deaf;
+	bool is_gone;
+	bool is_mixed;
+	bool may_be_open;  /* the last close may have been someone else's */
+	bool is_seen_open; /* so its close will be heard */
+	bool is_busy;	   /* a thread is looking at the file, without the lock */
+	GQueue *queue;
+	GList link;
+	char name[];
+};
+
+struct edits {
+	struct versions *versions;
+	struct tasks *tasks;
+	struct outbox *outbox;
+	atomic_int_least64_t last_id;
+	size_t has_started; /* few short sessions edit anything */
+
+	GMutex lock;
+	GCond is_free; /* an edit is no longer busy */
+	int alarm;     /* an eventfd, for the thread */
+	bool is_asleep;
+	struct watches *watches;
+	GQueue under_way;
+	GQueue over;
+	int busy; /* those are in neither */
+};
+
+struct edits *edits_new(struct versions *versions, struct tasks *tasks, struct outbox *outbox)
+{
+	return g_memdup2(&(struct edits){ versions, tasks, outbox }, sizeof(struct edits));
+}
+
+int64_t edits_new_id(struct edits *edits)
+{
+	return ++edits->last_id;
+}
+
+static void move_to(struct edit *edit, GQueue *queue)
+{
+	if (edit->queue)
+		g_queue_unlink(edit->queue, &edit->link);
+	edit->queue = queue;
+	if (queue)
+		g_queue_push_tail_link(queue, &edit->link);
+}
+
+static void file_by_state(struct edits *edits, struct edit *edit)
+{
+	if (!edit->is_busy)
+		move_to(edit,
+			edit->writers || edit->event_count ? &edits->under_way : &edits->over);
+}
+
+static void apply_event(struct edit *edit, uint32_t mask)
+{
+	if (edit->event_count && (mask & edit->events)) {
+		edit->event_count--;
+		edit->is_gone = edit->removes;
+	} else if (edit->writers && (mask & IN_CLOSE_WRITE)) {
+		/* Two closes in a row can come as one event. */
+		edit->is_seen_open = false;
+		edit->may_be_open = --edit->writers == 0 &&
+				    edit->subject.worth != WORTH_IN_IGNORED_DIRECTORY &&
+				    g_get_monotonic_time() - edit->time > BRIEFLY;
+	} else if (mask & (IN_MOVE | IN_DELETE)) {
+		edit->is_mixed = true;
+		edit->writers = 0;
+	} else if (!edit->writers && !(mask & IN_ATTRIB)) {
+		edit->is_mixed = true;
+	}
+}
+
+static void note_event(void *edit, uint32_t mask, void *data)
+{
+	struct edits *edits = data;
+
+	if (edit) {
+		apply_event(edit, mask);
+		file_by_state(edits, edit);
+	}
+	for (GList *link = edits->under_way.head; !edit && link; link = link->next)
+		((struct edit *)link->data)->is_seen_open = false;
+}
+
+static void catch_up(struct edits *edits)
+{
+	watches_read(edits->watches, note_event, edits);
+}
+
+/* Nothing that can wait for a file system happens under the lock. */
+static void step_out(struct edits *edits, struct edit *edit)
+{
+	edit->is_busy = true;
+	edits->busy++;
+	move_to(edit, NULL);
+	g_mutex_unlock(&edits->lock);
+}
+
+static void step_in(struct edits *edits, struct edit *edit)
+{
+	g_mutex_lock(&edits->lock);
+	catch_up(edits);
+	edit->is_busy = false;
+	edits->busy--;
+	g_cond_broadcast(&edits->is_free);
+}
+
+static bool is_open(struct edits *edits, struct edit *edit)
+{
+	struct stat st;
+
+	step_out(edits, edit);
+
+	bool found = fstatat(edit->subject.dir, edit->name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+		     tasks_have_writer(edits->tasks, &st);
+
+	step_in(edits, edit);
+	return found;
+}
+
+static bool has_same_content(const struct edit *edit, const struct file_state *now)
+{
+	return S_ISREG(now->mode) && !edit->making.wrote && now->size == edit->content.size &&
+	       (edit->making.only_attributes || file_state_is_untouched(now, &edit->content));
+}
+
+/* Notes the result, and frees @edit. */
+static void end(struct edits *edits, struct edit *edit)
+{
+	struct change_row row = { edit->id, true, .flags = edit->writers ? CHANGE_UNFINISHED : 0 };
+	struct making making = edit->making;
+	struct content_hash hash;
+
+	if (edit->is_mixed)
+		making = (struct making){ .existed = making.existed };
+	if (!edit->is_gone) {
+		step_out(edits, edit);
+		versions_take_after(edits->versions, &edit->subject, &making, &row, &hash);
+		step_in(edits, edit);
+		row.flags |= edit->is_mixed			  ? CHANGE_MIXED
+			     : has_same_content(edit, &row.state) ? CHANGE_SAME_CONTENT
+								  : 0;
+	}
+	outbox_put(edits->outbox, MESSAGE_CHANGE, &row);
+	file_state_clear(&row.state);
+	move_to(edit, NULL);
+	g_hash_table_remove(edit->watch->edits, edit->name);
+	watches_release(edits->watches, edit->watch);
+	g_free(edit);
+}
+
+/* If the session still has it open, the close that we heard was someone else's. */
+static bool is_really_over(struct edits *edits, struct edit *edit)
+{
+	bool may_be_open = edit->may_be_open;
+
+	edit->may_be_open = false;
+	if (!may_be_open || !is_open(edits, edit))
+		return true;
+	edit->is_mixed = true;
+	edit->writers = 1;
+	file_by_state(edits, edit);
+	return false;
+}
+
+static bool may_be_in_its_call(const struct edit *edit, int64_t age)
+{
+	struct proc_status status;
+
+	return proc_status(edit->tid, &status) == 0 &&
+	       (status.state == 'D' || (status.state == 'R' && age < LONGEST_CALL));
+}
+
+/* No event comes if the call failed, or if we cannot watch its directory. */
+static void check_the_silent(struct edits *edits)
+{
+	for (guint left = edits->under_way.length; left && edits->under_way.head; left--) {
+		struct edit *edit = edits->under_way.head->data;
+		int64_t age = g_get_monotonic_time() - edit->time;
+
+		if (age < PATIENCE || edit->is_seen_open) {
+			file_by_state(edits, edit);
+			continue;
+		}
+		if (edit->writers && is_open(edits, edit)) {
+			edit->is_seen_open = edit->writers && !edit->is_deaf;
+			edit->event_count = 0;
+		} else if (!may_be_in_its_call(edit, age)) {
+			edit->writers = edit->event_count = 0;
+		}
+		file_by_state(edits, edit);
+	}
+}
+
+static void end_those_over(struct edits *edits)
+{
+	while (edits->over.head) {
+		struct edit *edit = edits->over.head->data;
+
+		if (is_really_over(edits, edit))
+			end(edits, edit);
+	}
+}
+
+/* Returns how many milliseconds it may sleep. */
+static int do_round(struct edits *edits, int64_t *checked)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&edits->lock);
+	bool is_due = g_get_monotonic_time() - *checked >= PATIENCE / 2;
+
+	edits->is_asleep = false;
+	catch_up(edits);
+	if (is_due) {
+		check_the_silent(edits);
+		watches_rest(edits->watches);
+		*checked = g_get_monotonic_time();
+	}
+	end_those_over(edits);
+	edits->is_asleep = true;
+	return is_due && !edits->under_way.head ? -1 : PATIENCE / 2000;
+}
+
+static void *watch_edits(void *data)
+{
+	struct edits *edits = data;
+	struct pollfd wakers[] = { { watches_fd(edits->watches), POLLIN },
+				   { edits->alarm, POLLIN } };
+
+	for (int64_t checked = 0;;) {
+		int milliseconds = do_round(edits, &checked);
+
+		/* Or each write would wake us. */
+		g_usleep(BATCH);
+		poll(wakers, G_N_ELEMENTS(wakers), milliseconds);
+		eventfd_read(edits->alarm, &(eventfd_t){ 0 });
+	}
+	return NULL;
+}
+
+static struct edit *edit_new(struct watch *watch, const struct edit_plan *plan)
+{
+	size_t size = strlen(plan->subject.name) + 1;
+	struct edit *edit = g_malloc0(sizeof(*edit) + size);
+
+	memcpy(edit->name, plan->subject.name, size);
+	edit->watch = watch;
+	edit->subject = plan->subject;
+	edit->subject.dir = watch->dir;
+	edit->subject.name = edit->name;
+	edit->id = plan->row.id;
+	edit->link.data = edit;
+	g_hash_table_insert(watch->edits, edit->name, edit);
+	return edit;
+}
+
+static void note_start(struct edits *edits, struct edit *edit, const struct edit_plan *plan)
+{
+	struct change_row row = plan->row;
+	bool wrote = edit->writers || plan->writers ||
+		     (plan->is_in_place && plan->fate == FATE_REPLACED);
+	struct content_hash hash;
+
+	row.program = plan->subject.program;
+	if (!plan->is_absent) {
+		step_out(edits, edit);
+		versions_take_before(edits->versions, &plan->subject, plan->fate, &row, &hash);
+		step_in(edits, edit);
+	}
+	outbox_put(edits->outbox, MESSAGE_CHANGE, &row);
+	file_state_clear(&row.state);
+	edit->content = plan->arriving ? file_state_of(plan->arriving) : row.state;
+	edit->making = (struct making){
+		versions_origin(edits->versions, &edit->content),
+		.existed = row.state.mode,
+		.wrote = wrote,
+		.only_attributes = plan->is_in_place && !wrote,
+	};
+}
+
+static bool can_join(const struct edit *edit, const struct edit_plan *plan)
+{
+	return plan->is_in_place && edit->making.wrote && !edit->is_mixed && !edit->may_be_open &&
+	       (edit->writers || edit->subject.program == plan->subject.program);
+}
+
+/* The edit that @plan joins, or NULL once any other has been ended. */
+static struct edit *make_way(struct edits *edits, struct watch *watch, const struct edit_plan *plan,
+			     int *ret_writers)
+{
+	catch_up(edits);
+	for (struct edit *edit; (edit = g_hash_table_lookup(watch->edits, plan->subject.name));) {
+		if (edit->is_busy) {
+			g_cond_wait(&edits->is_free, &edits->lock);
+		} else if (can_join(edit, plan)) {
+			*ret_writers = edit->writers;
+			return edit;
+		} else if (is_really_over(edits, edit)) {
+			*ret_writers = edit->writers;
+			end(edits, edit);
+		}
+	}
+	return NULL;
+}
+
+/* Their results must be noted before the file changes again, under another name. */
+static void end_others(struct edits *edits)
+{
+	int64_t deadline = g_get_monotonic_time() + BRIEFLY;
+
+	catch_up(edits);
+	do
+		end_those_over(edits);
+	while (edits->busy && g_cond_wait_until(&edits->is_free, &edits->lock, deadline));
+}
+
+static void start(struct edits *edits)
+{
+	if (!g_once_init_enter(&edits->has_started))
+		return;
+	g_mutex_lock(&edits->lock);
+	edits->watches = watches_new();
+	edits->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	g_mutex_unlock(&edits->lock);
+
+	GThread *thread = g_thread_try_new("edits", watch_edits, edits, NULL);
+
+	if (thread)
+		g_thread_unref(thread);
+	g_once_init_leave(&edits->has_started, 1);
+}
+
+int edits_begin(struct edits *edits, const struct edit_plan *plan)
+{
+	start(edits);
+
+	int64_t key = watches_add(edits->watches, plan->subject.dir);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&edits->lock);
+	struct watch *watch = watches_find(edits->watches, key, plan->subject.dir);
+	int writers = 0;
+
+	if (plan->reaches_other_names)
+		end_others(edits);
+
+	struct edit *edit = make_way(edits, watch, plan, &writers);
+
+	if (edit) {
+		watches_release(edits->watches, watch);
+	} else {
+		edit = edit_new(watch, plan);
+		/* They go on writing to it, unless it is removed or replaced. */
+		edit->writers = plan->is_in_place ? writers : 0;
+		note_start(edits, edit, plan);
+	}
+	edit->tid = plan->tid;
+	edit->time = g_get_monotonic_time();
+	edit->events = plan->events;
+	edit->event_count = plan->event_count;
+	edit->removes = plan->removes;
+	edit->is_deaf |= plan->is_deaf || watch->is_blind;
+	edit->writers += plan->writers;
+	edit->is_seen_open = false;
+	file_by_state(edits, edit);
+	if (edit->queue == &edits->over)
+		end(edits, edit);
+	/* We may have read the events that would have woken it. */
+	if (edits->is_asleep)
+		eventfd_write(edits->alarm, 1);
+	edits->is_asleep = false;
+	return writers;
+}
+
+void edits_finish(struct edits *edits, atomic_uint *progress)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&edits->lock);
+	int64_t deadline = g_get_monotonic_time() + G_USEC_PER_SEC;
+
+	if (!edits->watches)
+		return;
+	catch_up(edits);
+	/* One that stays busy is stuck in a file system. */
+	for (;; ++*progress) {
+		const GList *link = edits->over.head ?: edits->under_way.head;
+
+		if (link)
+			end(edits, link->data);
+		else if (!edits->busy ||
+			 !g_cond_wait_until(&edits->is_free, &edits->lock, deadline))
+			break;
+	}
+}
