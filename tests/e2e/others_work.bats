@@ -95,3 +95,15 @@ resume() { echo >"$T/go" && wait "${started[@]}" && rm "$T/go" "$T/paused" && st
 	agenttrace undo --yes
 	same "$(git branch --list made)" ""
 }
+
+@test "an edit is the session's however long its call has to wait" {
+	echo one >a
+	background python3 -c 'import fcntl, os, signal, sys, time
+signal.signal(signal.SIGIO, lambda *_: sys.exit(time.sleep(1)))
+fcntl.fcntl(os.open("a", os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)
+open(sys.argv[1], "w"), time.sleep(200)' "$T/leased"
+	eventually test -e "$T/leased"
+	record sh -c 'echo two >>a'
+	agenttrace undo --yes
+	same "$(<a)" one
+}

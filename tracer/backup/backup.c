@@ -62,6 +62,7 @@ static struct edit_plan plan_for(const struct backup *backup, const struct call 
 	return (struct edit_plan){
 		.row = { edits_new_id(backup->edits), .time = call->time },
 		.tid = call->caller.tid,
+		.args = call->args,
 		.events = events,
 		.event_count = events != 0,
 	};

@@ -25,6 +25,7 @@ struct edit {
 
 	/* Of its latest call. */
 	pid_t tid;
+	uint64_t args[2];
 	int64_t time;
 	uint32_t events;
 	int event_count;
@@ -197,12 +198,14 @@ static bool is_really_over(struct edits *edits, struct edit *edit)
 	return false;
 }
 
-static bool may_be_in_its_call(const struct edit *edit, int64_t age)
+/* It may be waiting for us, for a lease or for a slow file system. */
+static bool may_be_in_its_call(struct edit *edit, int64_t age)
 {
-	struct proc_status status;
+	enum call_state state = proc_call_state(edit->tid, edit->args);
 
-	return proc_status(edit->tid, &status) == 0 &&
-	       (status.state == 'D' || (status.state == 'R' && age < LONGEST_CALL));
+	if (state == CALL_GOES_ON)
+		edit->time += age;
+	return state == CALL_GOES_ON || (state == CALL_MAY_GO_ON && age < LONGEST_CALL);
 }
 
 /* No event comes if the call failed, or if we cannot watch its directory. */
@@ -216,10 +219,14 @@ static void check_the_silent(struct edits *edits)
 			file_by_state(edits, edit);
 			continue;
 		}
+
+		/* In this order, as an open that returns between the two is then seen by one. */
+		bool is_in_call = may_be_in_its_call(edit, age);
+
 		if (edit->writers && is_open(edits, edit)) {
 			edit->is_seen_open = edit->writers && !edit->is_deaf;
 			edit->event_count = 0;
-		} else if (!may_be_in_its_call(edit, age)) {
+		} else if (!is_in_call) {
 			edit->writers = edit->event_count = 0;
 		}
 		file_by_state(edits, edit);
@@ -386,6 +393,7 @@ int edits_begin(struct edits *edits, const struct edit_plan *plan)
 		note_start(edits, edit, plan);
 	}
 	edit->tid = plan->tid;
+	memcpy(edit->args, plan->args, sizeof(edit->args));
 	edit->time = g_get_monotonic_time();
 	edit->events = plan->events;
 	edit->event_count = plan->event_count;

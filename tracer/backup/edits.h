@@ -14,6 +14,7 @@ struct edit_plan {
 	struct change_row row; /* the one before, without its state */
 	struct subject subject;
 	pid_t tid;
+	const uint64_t *args;
 	enum fate fate;
 	uint32_t events; /* inotify's, of which it will cause event_count */
 	int event_count;

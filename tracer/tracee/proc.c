@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -124,6 +125,18 @@ int proc_status(pid_t pid, struct proc_status *ret)
 		.blocked = field(text, "\nSigBlk:", 16),
 	};
 	return 0;
+}
+
+enum call_state proc_call_state(pid_t tid, const uint64_t args[2])
+{
+	g_autofree char *wanted =
+		g_strdup_printf(" 0x%" PRIx64 " 0x%" PRIx64 " ", args[0], args[1]);
+	char text[256];
+
+	proc_read_text(tid, "syscall", text, sizeof(text));
+	if (g_str_has_prefix(text, "running"))
+		return CALL_MAY_GO_ON;
+	return g_str_has_prefix(strchrnul(text, ' '), wanted) ? CALL_GOES_ON : CALL_IS_OVER;
 }
 
 /* A descriptor's link has the mode of its open. Its file may lie on a mount that hangs. */

@@ -37,6 +37,15 @@ int proc_status(pid_t pid, struct proc_status *ret);
 /* Whether it has a descriptor by which it can write to the file @st. */
 bool proc_is_writing(pid_t pid, const struct stat *st);
 
+enum call_state {
+	CALL_IS_OVER,
+	CALL_GOES_ON,
+	CALL_MAY_GO_ON, /* the thread is running, and then the kernel does not tell */
+};
+
+/* Whether thread @tid is still in the system call that has these first two arguments. */
+enum call_state proc_call_state(pid_t tid, const uint64_t args[2]);
+
 /* @link is as "ns/net". */
 bool proc_shares_namespace(pid_t pid, const char *link);
 
