@@ -89,7 +89,7 @@ static int run(char **operands)
 const struct command command_undo = {
 	.name = "undo",
 	.operands = "[SESSION] [PATH...]",
-	.summary = "Put the project back as it was before a session",
+	.summary = "Take back what a session changed in its project",
 	.examples = "  agenttrace undo\n"
 		    "  agenttrace undo --yes src/main.c",
 	.options = options,

@@ -117,7 +117,8 @@ Follow a session. On a terminal, answer the questions of *run --ask*: *o* once,
 
 ## diff [session] [path...]
 
-Print the session's changes to its project as a patch.
+Print the session's changes to its project as a patch. Files that git ignores
+are only counted, unless a _path_ names them.
 
 *--stat*
 	Count the changed lines of each file.
@@ -130,13 +131,15 @@ Print the session's changes to its project as a patch.
 
 ## undo [session] [path...]
 
-Put the project back as it was before the session.
+Take back what the session changed in its project. What others changed stays. If
+the two do not merge, nothing is undone.
 
 *-y*, *--yes*
 	Do not ask.
 
 *--force*
-	Also replace files that have changed since.
+	Make the files that do not merge as they were before the session, and keep
+	what they held.
 
 ## sessions
 
@@ -226,6 +229,9 @@ The other commands exit with:
 *XDG_CONFIG_HOME*, *XDG_STATE_HOME*, *XDG_CACHE_HOME*
 	Replace ~/.config, ~/.local/state and ~/.cache below.
 
+*AGENTTRACE_DISK_BUDGET*
+	The room for records and copies, such as 50G. The default is 10G.
+
 *NO_COLOR*
 	If not empty, turns colours off, as TERM=dumb does.
 
@@ -264,7 +270,7 @@ The other commands exit with:
 ~/.local/state/agenttrace/made/
 	Which of an agent's conversations each project's sessions made.
 
-agenttrace-monitor, agenttrace-recorder, agenttrace-relay, agenttrace-history
+agenttrace-monitor, agenttrace-recorder, agenttrace-relay, agenttrace-history, agenttrace-compare
 	The programs that run beside a command. They are looked for beside
 	*agenttrace*, and then in ../libexec/agenttrace/.
 

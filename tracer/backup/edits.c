@@ -328,7 +328,6 @@ static bool can_join(const struct edit *edit, const struct edit_plan *plan)
 static struct edit *make_way(struct edits *edits, struct watch *watch, const struct edit_plan *plan,
 			     int *ret_writers)
 {
-	catch_up(edits);
 	for (struct edit *edit; (edit = g_hash_table_lookup(watch->edits, plan->subject.name));) {
 		if (edit->is_busy) {
 			g_cond_wait(&edits->is_free, &edits->lock);
@@ -348,7 +347,6 @@ static void end_others(struct edits *edits)
 {
 	int64_t deadline = g_get_monotonic_time() + BRIEFLY;
 
-	catch_up(edits);
 	do
 		end_those_over(edits);
 	while (edits->busy && g_cond_wait_until(&edits->is_free, &edits->lock, deadline));
@@ -370,13 +368,33 @@ static void start(struct edits *edits)
 	g_once_init_leave(&edits->has_started, 1);
 }
 
+static struct watch *start_watching(struct edits *edits, int dir, const struct stat *st)
+{
+	catch_up(edits);
+
+	struct watch *watch = watches_find(edits->watches, dir, st);
+
+	if (watch->number < 0) {
+		g_mutex_unlock(&edits->lock);
+
+		int number = watches_subscribe(edits->watches, watch);
+
+		g_mutex_lock(&edits->lock);
+		watches_set_number(edits->watches, watch, MAX(number, watch->number));
+	}
+	return watch;
+}
+
 int edits_begin(struct edits *edits, const struct edit_plan *plan)
 {
+	struct stat st;
+
+	if (fstat(plan->subject.dir, &st) < 0)
+		return 0;
 	start(edits);
 
-	int64_t key = watches_add(edits->watches, plan->subject.dir);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&edits->lock);
-	struct watch *watch = watches_find(edits->watches, key, plan->subject.dir);
+	struct watch *watch = start_watching(edits, plan->subject.dir, &st);
 	int writers = 0;
 
 	if (plan->reaches_other_names)
@@ -398,7 +416,7 @@ int edits_begin(struct edits *edits, const struct edit_plan *plan)
 	edit->events = plan->events;
 	edit->event_count = plan->event_count;
 	edit->removes = plan->removes;
-	edit->is_deaf |= plan->is_deaf || watch->is_blind;
+	edit->is_deaf |= plan->is_deaf || watch->number < 0;
 	edit->writers += plan->writers;
 	edit->is_seen_open = false;
 	file_by_state(edits, edit);

@@ -13,8 +13,8 @@ enum {
 
 struct watches {
 	int inotify;
-	GRWLock adding; /* the kernel may give an adder the number of an idle watch */
-	GHashTable *by_key;
+	GHashTable *all;
+	GHashTable *by_number;
 	GQueue idle;
 };
 
@@ -24,13 +24,25 @@ static void watch_free(void *watch)
 	g_free(watch);
 }
 
+static guint hash_watch(const void *watch)
+{
+	return (guint)((const struct watch *)watch)->inode;
+}
+
+static gboolean are_same_watch(const void *first, const void *second)
+{
+	const struct watch *a = first, *b = second;
+
+	return a->inode == b->inode && a->device == b->device;
+}
+
 struct watches *watches_new(void)
 {
-	return g_memdup2(
-		&(struct watches){ inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
-				   .by_key = g_hash_table_new_full(g_int64_hash, g_int64_equal,
-								   NULL, watch_free) },
-		sizeof(struct watches));
+	return g_memdup2(&(struct watches){ inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+					    g_hash_table_new_full(hash_watch, are_same_watch,
+								  watch_free, NULL),
+					    g_hash_table_new(NULL, NULL) },
+			 sizeof(struct watches));
 }
 
 int watches_fd(const struct watches *watches)
@@ -38,29 +50,28 @@ int watches_fd(const struct watches *watches)
 	return watches->inotify;
 }
 
-int64_t watches_add(struct watches *watches, int dir)
+int watches_subscribe(const struct watches *watches, const struct watch *watch)
 {
-	struct stat st = { 0 };
-
-	g_rw_lock_reader_lock(&watches->adding);
-
-	int number = inotify_add_watch(watches->inotify, descriptor_link(dir).path, EVENTS);
-
-	if (number < 0)
-		fstat(dir, &st);
-	return number >= 0 ? number : (int64_t)st.st_ino | INT64_MIN;
+	return inotify_add_watch(watches->inotify, descriptor_link(watch->dir).path, EVENTS);
 }
 
-struct watch *watches_find(struct watches *watches, int64_t key, int dir)
+void watches_set_number(struct watches *watches, struct watch *watch, int number)
 {
-	struct watch *watch = g_hash_table_lookup(watches->by_key, &key);
+	g_hash_table_remove(watches->by_number, GINT_TO_POINTER(watch->number));
+	watch->number = number;
+	if (number >= 0)
+		g_hash_table_insert(watches->by_number, GINT_TO_POINTER(number), watch);
+}
 
-	g_rw_lock_reader_unlock(&watches->adding);
+struct watch *watches_find(struct watches *watches, int dir, const struct stat *st)
+{
+	const struct watch wanted = { st->st_dev, st->st_ino, -1, -1 };
+	struct watch *watch = g_hash_table_lookup(watches->all, &wanted);
+
 	if (!watch) {
-		watch = g_new(struct watch, 1);
-		*watch = (struct watch){ key, key < 0, -1,
-					 g_hash_table_new(g_str_hash, g_str_equal) };
-		g_hash_table_insert(watches->by_key, &watch->key, watch);
+		watch = g_memdup2(&wanted, sizeof(wanted));
+		watch->edits = g_hash_table_new(g_str_hash, g_str_equal);
+		g_hash_table_add(watches->all, watch);
 	}
 	if (watch->idle.data)
 		g_queue_unlink(&watches->idle, &watch->idle);
@@ -73,16 +84,14 @@ struct watch *watches_find(struct watches *watches, int64_t key, int dir)
 
 static void keep_idle(struct watches *watches, guint most)
 {
-	if (watches->idle.length <= most || !g_rw_lock_writer_trylock(&watches->adding))
-		return;
 	while (watches->idle.length > most) {
-		const struct watch *watch = g_queue_pop_head_link(&watches->idle)->data;
+		struct watch *watch = g_queue_pop_head_link(&watches->idle)->data;
 
-		if (watch->key >= 0)
-			inotify_rm_watch(watches->inotify, (int)watch->key);
-		g_hash_table_remove(watches->by_key, &watch->key);
+		if (watch->number >= 0)
+			inotify_rm_watch(watches->inotify, watch->number);
+		watches_set_number(watches, watch, -1);
+		g_hash_table_remove(watches->all, watch);
 	}
-	g_rw_lock_writer_unlock(&watches->adding);
 }
 
 void watches_release(struct watches *watches, struct watch *watch)
@@ -110,12 +119,14 @@ void watches_read(struct watches *watches, void (*visit)(void *edit, uint32_t ma
 		size = read(watches->inotify, bytes, sizeof(bytes));
 		for (ssize_t at = 0; at < size;) {
 			const struct inotify_event *event = (void *)(bytes + at);
-			const struct watch *watch =
-				g_hash_table_lookup(watches->by_key, &(int64_t){ event->wd });
+			struct watch *watch =
+				g_hash_table_lookup(watches->by_number, GINT_TO_POINTER(event->wd));
 			void *edit = watch && event->len
 					     ? g_hash_table_lookup(watch->edits, event->name)
 					     : NULL;
 
+			if (watch && (event->mask & IN_IGNORED))
+				watches_set_number(watches, watch, -1);
 			if (edit || (event->mask & IN_Q_OVERFLOW))
 				visit(edit, event->mask, data);
 			at += (ssize_t)(sizeof(*event) + event->len);
