@@ -78,18 +78,10 @@ static GArray *list_items(const GPtrArray *records, const GPtrArray *caches)
 }
 
 /* What undo replaced may be the only copy of the user's own work. */
-static bool is_spared_for_a_rescue(const char *record)
+static bool holds_a_rescue(const struct item *item)
 {
-	g_autofree char *files = record_files_directory(record);
-	g_autofree char *shown = text_printable(files);
-	bool is_spared =
-		g_get_real_time() - records_last_rescue(record) < RESCUE_DAYS * G_TIME_SPAN_DAY;
-
-	if (is_spared)
-		printf("spared for %d days, as undo kept what it replaced there: %s/" RECORD_REPLACED
-		       "*\n",
-		       RESCUE_DAYS, shown);
-	return is_spared;
+	return !item->is_cache &&
+	       g_get_real_time() - records_last_rescue(item->path) < RESCUE_DAYS * G_TIME_SPAN_DAY;
 }
 
 /* Returns 1 if it is gone, or would be, and 0 if it is spared. */
@@ -97,9 +89,7 @@ static int delete_item(const struct item *item, bool dry_run)
 {
 	AUTO_CLOSE int lock = item->is_cache ? cache_lock(item->path) : -1;
 
-	if (item->is_cache ? lock < 0
-			   : item->is_starting || records_is_running(item->path) > 0 ||
-				     is_spared_for_a_rescue(item->path))
+	if (item->is_cache ? lock < 0 : item->is_starting || records_is_running(item->path) > 0)
 		return 0;
 
 	int r = dry_run ? 0 : (item->is_cache ? cache_delete : records_delete)(item->path);
@@ -120,6 +110,7 @@ int prune_sessions(const struct prune_limits *limits, struct error *err)
 	g_autoptr(GArray) items = list_items(records, caches);
 	uint64_t total = 0, freed = 0;
 	int counts[2] = { 0 }; /* sessions, caches */
+	int rescues = 0;
 
 	for (guint i = 0; i < items->len; i++)
 		total += g_array_index(items, struct item, i).size;
@@ -127,13 +118,18 @@ int prune_sessions(const struct prune_limits *limits, struct error *err)
 		const struct item *item = &g_array_index(items, struct item, i);
 		bool is_due = g_get_real_time() - item->last_used > limits->age ||
 			      total - freed > limits->bytes;
-		int r = is_due ? delete_item(item, limits->dry_run) : 0;
+		bool is_rescue = is_due && holds_a_rescue(item);
+		int r = is_due && !is_rescue ? delete_item(item, limits->dry_run) : 0;
 
 		if (r < 0)
 			return error_errno(err, r, "cannot delete %s", item->path);
 		freed += r ? item->size : 0;
 		counts[item->is_cache] += r;
+		rescues += is_rescue;
 	}
+	if (rescues)
+		printf("%d session%s spared for %d days, as undo kept what it replaced there\n",
+		       rescues, rescues == 1 ? " is" : "s are", RESCUE_DAYS);
 	if (!limits->dry_run)
 		records_recount();
 

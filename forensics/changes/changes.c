@@ -3,16 +3,17 @@
 #include <fcntl.h>
 
 #include "agenttrace/common/path.h"
-#include "agenttrace/policy/sensitive.h"
 #include "forensics/changes/comparer.h"
 #include "forensics/changes/git.h"
 #include "forensics/changes/hard_links.h"
 #include "forensics/changes/moves.h"
 #include "forensics/changes/operands.h"
+#include "forensics/changes/secret_changes.h"
 
 static void change_free(void *change)
 {
 	g_array_unref(((struct change *)change)->runs);
+	g_slist_free(((struct change *)change)->sources);
 	g_free(change);
 }
 
@@ -21,6 +22,8 @@ void changes_free(struct changes *changes)
 	comparer_free(changes->comparer);
 	g_hash_table_unref(changes->by_path);
 	g_hash_table_unref(changes->secrets);
+	g_hash_table_unref(changes->beside_refs);
+	g_hash_table_unref(changes->packed_refs);
 	g_ptr_array_unref(changes->list);
 	journal_clear(&changes->journal);
 	shelf_clear(&changes->shelf);
@@ -64,12 +67,26 @@ static bool is_same_file(const struct version *a, const struct version *b)
 	       file_state_is_untouched(&a->state, &b->state);
 }
 
+static void note_sources(struct changes *changes)
+{
+	FOR_EACH_PTR(const struct edit, edit, changes->journal.edits) {
+		const struct edit *from = edit->source ?: edit->came_from;
+		struct change *change = from ? change_at(changes, edit->path) : NULL;
+		struct change *source = change ? change_at(changes, from->path) : NULL;
+
+		if (source)
+			change->sources = g_slist_prepend(change->sources, source);
+	}
+}
+
 static void group_by_path(struct changes *changes)
 {
 	FOR_EACH_PTR(struct edit, edit, changes->journal.edits) {
 		struct change *change = change_at(changes, edit->path);
 		struct run run = run_of(edit);
 
+		if (!edit->id && edit->before == edit->after)
+			continue;
 		if (!change) {
 			change = g_new(struct change, 1);
 			*change = (struct change){ edit->path,
@@ -124,48 +141,6 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp((*(struct change *const *)a)->path, (*(struct change *const *)b)->path);
 }
 
-static void mark_secret(struct changes *changes, struct version *version)
-{
-	const char *hash = S_ISREG(version->state.mode) && version->state.size
-				   ? content_hash(&changes->shelf, version)
-				   : NULL;
-
-	if (hash)
-		g_hash_table_add(changes->secrets, (void *)hash);
-}
-
-bool content_is_secret(const struct changes *changes, struct version *version)
-{
-	const char *hash = g_hash_table_size(changes->secrets) && S_ISREG(version->state.mode)
-				   ? content_hash(&changes->shelf, version)
-				   : NULL;
-
-	return hash && g_hash_table_contains(changes->secrets, hash);
-}
-
-/* What a secret file held is secret wherever it was moved or copied to. */
-static void find_secrets(struct changes *changes)
-{
-	struct sensitive_set *sensitive = sensitive_set_new(&changes->session->dirs);
-
-	FOR_EACH_PTR(struct change, change, changes->list) {
-		g_autofree char *path =
-			g_build_filename(changes->session->dirs.project, change->path, NULL);
-
-		change->is_secret = sensitive_holds_secrets(sensitive, path);
-		FOR_EACH_RUN(run, change)
-			if (change->is_secret) {
-				mark_secret(changes, run->before);
-				mark_secret(changes, run->after);
-			}
-	}
-	sensitive_set_free(sensitive);
-	FOR_EACH_PTR(struct change, change, changes->list)
-		FOR_EACH_RUN(run, change)
-			change->is_secret |= content_of(run->after)->hash &&
-					     content_is_secret(changes, run->after);
-}
-
 static int explain_no_copies(const struct session_info *session, struct error *err)
 {
 	error_set(err, -ENOENT, "session %s kept no copies: %s", session->id,
@@ -198,19 +173,24 @@ int changes_read(struct record *record, char *const *paths, struct changes **ret
 	changes->list = g_ptr_array_new_with_free_func(change_free);
 	changes->by_path = g_hash_table_new(g_str_hash, g_str_equal);
 	changes->secrets = g_hash_table_new(g_str_hash, g_str_equal);
+	changes->packed_refs =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	changes->beside_refs = g_hash_table_new(NULL, NULL);
 	changes->comparer = comparer_new();
 
 	int r = journal_read(record, &changes->shelf, &changes->journal, err);
 
+	r = r ?: git_note_outer_folder(record, changes, err);
 	moves_expand(&changes->journal, &changes->shelf);
 	group_by_path(changes);
+	note_sources(changes);
 	hard_links_add_runs(changes);
 	g_ptr_array_sort(changes->list, compare_paths);
 	FOR_EACH_PTR(struct change, change, changes->list)
 		link_versions(change);
 	FOR_EACH_PTR(struct change, change, changes->list)
 		version_set_live(change->after, change->path);
-	find_secrets(changes);
+	secret_changes_find(changes);
 	FOR_EACH_PTR(struct change, change, changes->list)
 		join_runs(changes, change);
 	r = r ?: operands_select(changes, paths, err);

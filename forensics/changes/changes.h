@@ -24,10 +24,16 @@ struct change {
 	struct version *before;		/* the first of them */
 	struct version *after;		/* the last */
 	struct version *last_directory; /* that it was at any time, or NULL */
+	GSList *sources;		/* the changes from which something was moved here */
 	bool was_moved_here;		/* by its last edit */
 	bool selected;
 	size_t named; /* the length of the longest operand that it is at or below */
 	bool is_secret;
+	enum {
+		PACKS_UNKNOWN,
+		PACKS_ONLY,
+		PACKS_NEWS
+	} packing; /* what the session did to packed-refs */
 
 	/* Set by the plan for undo. */
 	struct version *now;
@@ -50,8 +56,10 @@ struct changes {
 	struct journal journal;
 	GPtrArray *list; /* by path, so that a directory comes before its content */
 	GHashTable *by_path;
-	GHashTable *secrets; /* the hashes of what secret files held */
-	bool has_attributes; /* format 1 did not note the extended ones */
+	GHashTable *secrets;	 /* the hashes of what secret files held */
+	bool has_attributes;	 /* format 1 did not note the extended ones */
+	GHashTable *packed_refs; /* the refs in each version of that file that has been read */
+	GHashTable *beside_refs; /* other files of git's as they are now, by their interned paths */
 	struct comparer *comparer;
 };
 
@@ -63,4 +71,3 @@ bool versions_agree(const struct changes *changes, const struct change *change, 
 		    struct version *b);
 /* Whether each run left it as it found it. */
 bool change_is_void(const struct changes *changes, const struct change *change);
-bool content_is_secret(const struct changes *changes, struct version *version);

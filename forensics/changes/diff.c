@@ -5,6 +5,7 @@
 #include "forensics/changes/folding.h"
 #include "forensics/changes/git.h"
 #include "forensics/changes/patch.h"
+#include "forensics/changes/secret_changes.h"
 
 enum {
 	MOST_NAMED = 20,
@@ -193,6 +194,7 @@ static const struct change *moved_from(const struct differ *differ, const struct
 static void note_in_git(struct differ *differ, const struct change *change)
 {
 	bool is_obeyed = git_path_matches(change, "/**/config") ||
+			 git_path_matches(change, "/**/hooks") ||
 			 (git_path_matches(change, "/**/hooks/*") &&
 			  !g_str_has_suffix(change->path, ".sample"));
 

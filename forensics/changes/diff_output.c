@@ -12,13 +12,16 @@ static void print_line(const struct diff_output *output, const char *style, cons
 	if (output->style.colour && style)
 		fprintf(output->out, "\033[%sm", style);
 	if (output->style.for_terminal) {
-		g_autofree char *raw = g_strndup(line, length);
-		g_auto(GStrv) cells = g_strsplit(raw, "\t", -1);
+		for (const char *at = line, *end = line + length; at < end; at++) {
+			g_autofree char *raw =
+				g_strndup(at, MIN(strcspn(at, "\t\n"), (size_t)(end - at)));
+			g_autofree char *printable = text_printable(raw);
 
-		for (char **cell = cells; *cell; cell++) {
-			g_autofree char *printable = text_printable(*cell);
-
-			fprintf(output->out, "%s%s", cell == cells ? "" : "\t", printable);
+			at += strlen(raw);
+			fprintf(output->out, "%s%s", printable,
+				at == end ? ""
+				: *at	  ? "\t"
+					  : "\\x00");
 		}
 	} else {
 		fwrite(line, 1, length, output->out);

@@ -1,11 +1,9 @@
 #include "forensics/changes/git.h"
 
-#include <fcntl.h>
-
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/settings.h"
-#include "agenttrace/schema/kept.h"
+#include "forensics/changes/git_refs.h"
 
 bool git_holds(const struct change *change)
 {
@@ -36,81 +34,6 @@ bool git_means_the_same(const struct changes *changes, const struct change *chan
 	g_autoptr(GBytes) other = content_read(&changes->shelf, b);
 
 	return one && other && git_indexes_agree(one, other);
-}
-
-/* Where "refs/" starts in the path of a ref, or NULL. */
-static const char *ref_name(const struct change *change)
-{
-	bool is_ref = git_path_matches(change, "/**/refs/*/**") &&
-		      !git_path_matches(change, "/**/logs/refs/**");
-
-	return is_ref ? strstr(strstr(change->path, ".git/"), "/refs/") + 1 : NULL;
-}
-
-/* The path of the file @name in the git folder that has the ref @change. */
-static char *beside_refs(const struct change *change, const char *name)
-{
-	return g_strdup_printf("%.*s%s", (int)(ref_name(change) - change->path), change->path,
-			       name);
-}
-
-static GBytes *read_now(const struct changes *changes, const char *path)
-{
-	AUTO_CLOSE int fd =
-		open_below(changes->shelf.project, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-
-	return fd < 0 ? NULL : file_read(fd, KEPT_FILE_LIMIT);
-}
-
-/* What stands before " REF" on a line of @text, or NULL. */
-static char *word_before(GBytes *text, const char *ref)
-{
-	g_autofree char *end = g_strconcat(" ", ref, "\n", NULL);
-	size_t size = 0;
-	const char *bytes = text ? g_bytes_get_data(text, &size) : NULL;
-	const char *found = size ? memmem(bytes, size, end, strlen(end)) : NULL;
-	const char *line = found ? memrchr(bytes, '\n', (size_t)(found - bytes)) : NULL;
-
-	line = line ? line + 1 : bytes;
-	return found ? g_strdup_printf("%.*s\n", (int)(found - line), line) : NULL;
-}
-
-struct version *git_packed_ref(struct changes *changes, const struct change *change)
-{
-	if (!S_ISREG(change->after->state.mode) || !ref_name(change))
-		return NULL;
-
-	g_autofree char *path = beside_refs(change, "packed-refs");
-	AUTO_FILE_STATE struct file_state state = file_state_at(changes->shelf.project, path);
-	/* An older one holds what the ref's file has been hiding. */
-	bool is_newer = state.modified >= change->after->state.modified;
-	g_autoptr(GBytes) packed = is_newer ? read_now(changes, path) : NULL;
-	char *value = word_before(packed, ref_name(change));
-	struct version *version =
-		value ? version_new(&changes->shelf, &change->after->state) : NULL;
-
-	if (version) {
-		version->merged = g_bytes_new_take(value, strlen(value));
-		version->state.size = (int64_t)g_bytes_get_size(version->merged);
-	}
-	return version;
-}
-
-bool git_would_lose_head(struct changes *changes, const struct change *change)
-{
-	if (change->target->state.mode || !S_ISREG(change->now->state.mode) || !ref_name(change))
-		return false;
-
-	g_autofree char *path = beside_refs(change, "HEAD");
-	const struct change *head = change_at(changes, path);
-	g_autofree char *log = beside_refs(change, "logs/HEAD");
-	const struct change *moves = change_at(changes, log);
-	g_autoptr(GBytes) text = head && head->to_undo ? NULL : read_now(changes, path);
-	g_autofree char *word = word_before(text, ref_name(change));
-
-	/* The session may have made the first commit of the branch that was checked out all along.
-	 */
-	return word && !(moves && moves->to_undo);
 }
 
 static bool is_in_a_new_git_folder(const struct changes *changes, const struct change *change)
@@ -150,13 +73,56 @@ bool git_notes_in_passing(const struct change *change)
 		return false;
 	FOR_EACH(note, notes)
 		if (git_path_matches(change, *note))
-			return !ref_name(change);
+			return !git_ref_name(change);
 	return is_object(change);
+}
+
+static const struct change *folder_of(const struct changes *changes, const struct change *change)
+{
+	while (change && git_holds(change) && !streq(path_name(change->path), ".git"))
+		change = change_parent(changes, change);
+	return change && git_holds(change) ? change : NULL;
 }
 
 bool git_folder_goes(const struct changes *changes, const struct change *change)
 {
-	while (change && !streq(path_name(change->path), ".git"))
-		change = change_parent(changes, change);
-	return change && change->to_undo && !change->target->state.mode;
+	const struct change *folder = folder_of(changes, change);
+
+	return folder && folder->to_undo && !folder->target->state.mode;
+}
+
+bool git_folder_stays(const struct changes *changes, const struct change *change)
+{
+	const struct change *folder = folder_of(changes, change);
+
+	return folder && folder->selected && !folder->to_undo && !folder->before->state.mode &&
+	       S_ISDIR(folder->after->state.mode);
+}
+
+struct outer_search {
+	const char *project;
+	bool found;
+};
+
+static void note_outer_ref(const struct event *event, void *data)
+{
+	struct outer_search *search = data;
+
+	search->found |= event->op == OP_RENAME && event_succeeded(event) && event->new_path &&
+			 strstr(event->new_path, "/refs/heads/") &&
+			 !path_is_within(event->new_path, search->project);
+}
+
+int git_note_outer_folder(struct record *record, struct changes *changes, struct error *err)
+{
+	AUTO_FILE_STATE struct file_state pointer = file_state_at(changes->shelf.project, ".git");
+	struct outer_search search = { changes->session->dirs.project };
+	int r = S_ISREG(pointer.mode) ? record_each_event(record, note_outer_ref, &search, err) : 0;
+
+	if (search.found)
+		g_ptr_array_add(
+			changes->journal.losses,
+			g_strdup(
+				"its commits and branches lie outside this work tree, and only git can take them back"));
+	return r;
 }

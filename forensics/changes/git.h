@@ -11,9 +11,6 @@ bool git_path_matches(const struct change *change, const char *glob);
 /* Whether two files with different bytes are the same to git. */
 bool git_means_the_same(const struct changes *changes, const struct change *change,
 			struct version *a, struct version *b);
-/* What git sees at a ref that has no file: the file that its line in packed-refs stands for, or
- * NULL. */
-struct version *git_packed_ref(struct changes *changes, const struct change *change);
 
 /* Whether it is an object that must stay. A branch or another work tree may have come to need any.
  */
@@ -21,7 +18,10 @@ bool git_needs_object(const struct changes *changes, const struct change *change
 /* Whether git only notes things there in passing, so that it is left alone if it has changed since.
  */
 bool git_notes_in_passing(const struct change *change);
-/* Whether the planned undo would remove the branch that someone has checked out since. */
-bool git_would_lose_head(struct changes *changes, const struct change *change);
 /* Whether it lies in a .git that the planned undo would remove. */
 bool git_folder_goes(const struct changes *changes, const struct change *change);
+/* Whether it lies in a .git that the session made, and that the planned undo leaves. */
+bool git_folder_stays(const struct changes *changes, const struct change *change);
+
+/* Adds a loss if the session changed refs in a git folder outside the project. */
+int git_note_outer_folder(struct record *record, struct changes *changes, struct error *err);

@@ -58,8 +58,12 @@ static GHashTable *find_spans(struct changes *changes)
 		GArray *spans =
 			is_file(edit->after, inode) ? g_hash_table_lookup(files, &inode) : NULL;
 		struct run span = run_of(edit);
+		bool is_link = (edit->flags & CHANGE_SAME_CONTENT) &&
+			       file_state_is_untouched(&edit->before->state, &edit->after->state) &&
+			       edit->before->state.mode == edit->after->state.mode &&
+			       streq(edit->before->state.attributes, edit->after->state.attributes);
 
-		if (!spans || !edit->id ||
+		if (!spans || !edit->id || is_link ||
 		    (!is_file(edit->before, inode) && (edit->flags & CHANGE_SAME_CONTENT)))
 			continue;
 		/* It began with no such file, so only its time counts. */

@@ -57,7 +57,7 @@ static void add_row(const struct change_row *row, void *data)
 		return;
 	if (!*row->path && row->why_not)
 		g_ptr_array_add(reading->journal->losses,
-				g_strconcat("later changes were not kept: ", row->why_not, NULL));
+				g_strconcat("some changes were not kept: ", row->why_not, NULL));
 	if (!is_plain_relative(row->path))
 		return;
 	edit = edit_new(g_strdup(row->path), read_version(reading, row), NULL);

@@ -11,7 +11,8 @@ struct edit {
 	struct version *before;
 	struct version *after;
 	unsigned flags;
-	struct edit *source; /* of a rename to here, or NULL */
+	struct edit *source;	/* of a rename to here, or NULL */
+	struct edit *came_from; /* the same, for one that is worked out */
 };
 
 struct journal {

@@ -18,6 +18,7 @@ struct node {
 	struct version *version; /* NULL if it is not known yet */
 	char *live;		 /* where that directory is today, if it is */
 	bool is_listed;
+	GSList *moves; /* the edits that say that it came along, since its last own one */
 };
 
 struct expansion {
@@ -34,6 +35,7 @@ static void node_free(void *data)
 	struct node *node = data;
 
 	g_clear_pointer(&node->children, g_hash_table_unref);
+	g_slist_free(node->moves);
 	g_free(node->live);
 	g_free(node);
 }
@@ -141,20 +143,48 @@ static void move_content(struct expansion *expansion, struct node *node, const c
 			move_content(expansion, child, old, new);
 		if (!child->version)
 			continue;
-		g_ptr_array_add(expansion->removals,
-				edit_new(g_steal_pointer(&old), child->version, nothing));
-		g_ptr_array_add(expansion->reversed,
-				edit_new(g_steal_pointer(&new), nothing, child->version));
+
+		struct edit *removal = edit_new(g_steal_pointer(&old), child->version, nothing);
+		struct edit *arrival = edit_new(g_steal_pointer(&new), nothing, child->version);
+
+		arrival->came_from = removal;
+		child->moves = g_slist_prepend(child->moves, arrival);
+		g_ptr_array_add(expansion->removals, removal);
+		g_ptr_array_add(expansion->reversed, arrival);
+	}
+}
+
+/* What is still in a directory as the session makes it is others' work, and never had that name. */
+static void leave_in_place(const struct node *directory)
+{
+	GHashTableIter each;
+	void *value;
+
+	if (!directory->children)
+		return;
+	for (g_hash_table_iter_init(&each, directory->children);
+	     g_hash_table_iter_next(&each, NULL, &value);) {
+		const struct node *child = value;
+
+		for (const GSList *move = child->moves; move; move = move->next) {
+			struct edit *arrival = move->data;
+
+			arrival->after = arrival->came_from->before = arrival->before;
+		}
+		leave_in_place(child);
 	}
 }
 
 static void step_back(struct node *node, const struct edit *edit)
 {
 	node->version = edit->before;
+	g_clear_pointer(&node->moves, g_slist_free);
 	if (!S_ISDIR(edit->before->state.mode) || !S_ISDIR(edit->after->state.mode))
 		g_clear_pointer(&node->live, g_free);
-	if (!S_ISDIR(edit->before->state.mode))
-		g_clear_pointer(&node->children, g_hash_table_unref);
+	if (S_ISDIR(edit->before->state.mode))
+		return;
+	leave_in_place(node);
+	g_clear_pointer(&node->children, g_hash_table_unref);
 }
 
 static bool brings_directory(const struct edit *edit)
@@ -182,6 +212,8 @@ static void move_back(struct expansion *expansion, const struct edit *edit)
 	g_ptr_array_set_size(expansion->removals, 0);
 	*old = *new;
 	*new = left;
+	g_clear_pointer(&old->moves, g_slist_free);
+	g_clear_pointer(&new->moves, g_slist_free);
 	old->version = source->before;
 	new->version = edit->before;
 	if (!brings_directory(source)) {
@@ -230,11 +262,19 @@ static GVariant *save_entries(GHashTable *entries)
 	     g_hash_table_iter_next(&each, &name, &version);) {
 		const struct file_state *state = &((struct version *)version)->state;
 
-		g_variant_builder_add(&saved, "(^ayuxxx^ay^ay^ay)", name, state->mode, state->size,
-				      state->inode, state->modified, state->target ?: "",
-				      state->attributes ?: "", content_of(version)->hash ?: "");
+		if (is_plain_relative(name))
+			g_variant_builder_add(&saved, "(^ayuxxx^ay^ay^ay)", name, state->mode,
+					      state->size, state->inode, state->modified,
+					      state->target ?: "", state->attributes ?: "",
+					      content_of(version)->hash ?: "");
 	}
 	return g_variant_builder_end(&saved);
+}
+
+/* Only a directory itself has an entry for ".". */
+bool moves_listing_was_saved(GHashTable *listing)
+{
+	return !g_hash_table_contains(listing, ".");
 }
 
 static GHashTable *load_listings(struct shelf *shelf)
@@ -255,6 +295,11 @@ static GHashTable *load_listings(struct shelf *shelf)
 	return listings;
 }
 
+static gboolean is_a_move(const void *edit, const void *unused)
+{
+	return is_move(edit);
+}
+
 void moves_expand(struct journal *journal, struct shelf *shelf)
 {
 	g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(node_free);
@@ -262,16 +307,13 @@ void moves_expand(struct journal *journal, struct shelf *shelf)
 	g_autoptr(GPtrArray) removals = g_ptr_array_new();
 	g_autoptr(GHashTable) placed = g_hash_table_new(NULL, NULL);
 	struct expansion expansion = { journal, shelf, nodes, reversed, removals, placed };
-	guint first = 0;
 
-	while (first < journal->edits->len && !is_move(journal->edits->pdata[first]))
-		first++;
-	if (first == journal->edits->len)
+	if (!g_ptr_array_find_with_equal_func(journal->edits, NULL, is_a_move, NULL))
 		return;
 	journal->listings = load_listings(shelf);
 	g_ptr_array_add(nodes,
 			g_memdup2(&(struct node){ .live = g_strdup("") }, sizeof(struct node)));
-	while (journal->edits->len > first) {
+	while (journal->edits->len) {
 		struct edit *edit =
 			g_ptr_array_steal_index(journal->edits, journal->edits->len - 1);
 

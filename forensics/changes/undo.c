@@ -183,6 +183,12 @@ static int make_temporary(const struct undoing *undoing, const struct change *ch
 				       O_CREAT | O_EXCL);
 }
 
+/* A name that it has got since, as in a backup, is not the session's to change. */
+static bool had_other_names(const struct change *change)
+{
+	return change->before->state.has_other_names || change->after->state.has_other_names;
+}
+
 static int replace(struct undoing *undoing, const struct change *change, int dir)
 {
 	const struct changes *changes = undoing->changes;
@@ -192,8 +198,8 @@ static int replace(struct undoing *undoing, const struct change *change, int dir
 	if (undo_keeps_content(changes, change))
 		return set_attributes(changes, dir, name, &change->target->state);
 	/* A new file would leave its other names as the session made them. */
-	if (now->has_other_names && !change->is_taken && S_ISREG(change->target->state.mode) &&
-	    now->inode == change->before->state.inode)
+	if (now->has_other_names && had_other_names(change) && !change->is_taken &&
+	    S_ISREG(change->target->state.mode) && now->inode == change->before->state.inode)
 		return rescue_file(&undoing->rescue, change, dir, false)
 			       ?: set_mode(dir, name, now->mode | S_IWUSR)
 			       ?: write_content(changes, change, dir, name, O_TRUNC);
@@ -297,6 +303,24 @@ static void find_other_names(struct undoing *undoing)
 		tree_each_moved(project, project, note_other_name, undoing);
 }
 
+/* A later undo should see what that directory holds by then. */
+static gboolean stays_as_it_is(void *directory, void *entries, void *changes)
+{
+	const struct change *change = change_at(changes, directory);
+	bool is_touched = (change && change->to_undo) || moves_listing_was_saved(entries);
+	GHashTableIter each;
+	void *name;
+
+	for (g_hash_table_iter_init(&each, entries);
+	     !is_touched && g_hash_table_iter_next(&each, &name, NULL);) {
+		g_autofree char *path = g_build_filename(directory, name, NULL);
+
+		change = change_at(changes, path);
+		is_touched = change && change->to_undo;
+	}
+	return !is_touched;
+}
+
 static int begin(struct undoing *undoing, struct error *err)
 {
 	struct changes *changes = undoing->changes;
@@ -308,12 +332,16 @@ static int begin(struct undoing *undoing, struct error *err)
 
 	int r = rescue_begin(&undoing->rescue, changes->files_path);
 	AUTO_CLOSE int marker =
-		r ?: or_errno(openat(*files, MARKER, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+		r
+			?: or_errno(openat(*files, MARKER,
+					   O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
 
 	if (marker < 0)
 		return error_errno(err, marker, "cannot keep what undo would replace in %s",
 				   changes->files_path);
 	find_other_names(undoing);
+	if (changes->journal.listings)
+		g_hash_table_foreach_remove(changes->journal.listings, stays_as_it_is, changes);
 	return moves_save_listings(&changes->journal, changes->files_path, err);
 }
 

@@ -2,8 +2,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 
+#include "agenttrace/common/path.h"
 #include "agenttrace/common/progress.h"
 #include "forensics/changes/git.h"
+#include "forensics/changes/git_refs.h"
 #include "forensics/changes/take_back.h"
 #include "forensics/changes/undo.h"
 
@@ -61,6 +63,13 @@ static int find_target(struct planner *planner, struct change *change, struct ve
 	bool has_changed = !versions_agree(changes, change, current, change->after);
 	int r = take_back(changes, change, change->after, ret, err);
 
+	/* An earlier undo has given a packed ref its old value. */
+	struct version *earlier = has_changed && *ret && !(*ret)->state.mode && git_ref_name(change)
+					  ? git_earlier_ref(changes, change)
+					  : NULL;
+
+	if (earlier && versions_agree(changes, change, current, earlier))
+		*ret = earlier;
 	change->is_as_left = !has_changed;
 	change->is_shared = has_changed || change->runs->len > 1;
 	if (r == 0 && *ret && has_changed && versions_agree(changes, change, current, *ret))
@@ -70,9 +79,22 @@ static int find_target(struct planner *planner, struct change *change, struct ve
 	if (git_notes_in_passing(change) && (has_changed || !*ret))
 		*ret = change->now;
 	/* Its file's absence would no longer mean that there is no such ref. */
-	if (packed && *ret && *ret != change->now && !(*ret)->state.mode)
-		*ret = NULL;
+	if (packed && *ret && !(*ret)->state.mode)
+		*ret = git_earlier_ref(changes, change);
 	return r;
+}
+
+static void note_if_carried_off(struct planner *planner, struct change *change)
+{
+	if (change->now->state.mode || !change->after->state.mode || git_holds(change) ||
+	    change_parent(planner->changes, change))
+		return;
+
+	AUTO_CLOSE int dir = open_parent_below(planner->changes->shelf.project, change->path);
+
+	if (dir == -ENOENT)
+		give_up_on(planner, change, "is not there",
+			   "if you have moved its folder, it stays in that");
 }
 
 static int resolve(struct planner *planner, struct change *change, struct error *err)
@@ -83,7 +105,8 @@ static int resolve(struct planner *planner, struct change *change, struct error 
 	if (change->now)
 		return 0;
 	change->now = change->target = version_now(&changes->shelf, change->path);
-	if (change_is_void(changes, change) || git_needs_object(changes, change))
+	if (change_is_void(changes, change) || git_needs_object(changes, change) ||
+	    git_was_only_packed(changes, change))
 		return 0;
 
 	int r = changes->session->closed ? find_target(planner, change, &target, err) : 0;
@@ -100,6 +123,8 @@ static int resolve(struct planner *planner, struct change *change, struct error 
 	change->to_undo = !versions_agree(changes, change, change->now, change->target);
 	if (change->to_undo)
 		g_ptr_array_add(planner->undone, change);
+	else if (r == 0)
+		note_if_carried_off(planner, change);
 	return r;
 }
 
@@ -114,10 +139,14 @@ static int find_moved(struct planner *planner, struct change *change, struct err
 	if (planner->resuming && undo_has_stashed(changes, change)) {
 		change->moved_to = change;
 	} else if (!holder || holder->is_taken || !S_ISREG(holder->now->state.mode) ||
-		   !file_state_is_untouched(&holder->now->state, content->live_state)) {
+		   holder->now->state.inode != content->live_state->inode ||
+		   !(planner->force ||
+		     file_state_is_untouched(&holder->now->state, content->live_state))) {
 		give_up_on(planner, change, "was not kept",
 			   content->why_not
 				   ?: "it was moved, and has been changed or removed since");
+		if (holder && holder->to_undo && !holder->is_taken && !holder->target->state.mode)
+			give_up_on(planner, holder, "stays", "it is all that is left of that");
 	} else if (!undo_keeps_content(changes, holder)) {
 		change->moved_to = holder;
 		holder->is_taken = true;
@@ -168,7 +197,7 @@ static bool has_strangers(const struct changes *changes, const struct change *di
 	bool found = false;
 
 	if (!dir)
-		return false;
+		return fd != -ENOENT;
 	for (const struct dirent *entry; !found && (entry = readdir(dir));) {
 		const char *name = entry->d_name;
 		g_autofree char *path = g_build_filename(directory->path, name, NULL);
@@ -185,16 +214,17 @@ static bool has_strangers(const struct changes *changes, const struct change *di
 static void check_it_may_go(struct planner *planner, struct change *change)
 {
 	struct changes *changes = planner->changes;
+	const char *why_not = planner->force ? NULL : git_objection(changes, change);
 
-	if (!planner->force && git_would_lose_head(changes, change))
-		object(planner, change, "that branch is checked out");
+	if (why_not)
+		object(planner, change, why_not);
 	if (!S_ISDIR(change->now->state.mode) || S_ISDIR(change->target->state.mode) ||
 	    !has_strangers(changes, change))
 		return;
 	/* What is left of a repository would be of no use. */
 	if (!planner->force && (change->target->state.mode || git_folder_goes(changes, change))) {
 		object(planner, change, "it has new files in it");
-	} else if (git_holds(change)) {
+	} else if (git_holds(change) && !streq(path_name(change->path), ".git")) {
 		change->to_undo = false;
 	} else {
 		give_up_on(planner, change, "stays", "it has other files in it");
@@ -233,9 +263,32 @@ static void check_directories(struct planner *planner)
 		if (change->to_undo)
 			check_it_may_go(planner, change);
 	}
-	FOR_EACH_PTR(struct change, change, list)
+	FOR_EACH_PTR(struct change, change, list) {
+		if (change->to_undo && !change->is_taken &&
+		    git_folder_stays(planner->changes, change))
+			change->to_undo = false;
 		if (change->to_undo)
 			check_its_directory(planner, change);
+	}
+}
+
+/* Or what was moved to a selected name would be removed, and not moved back. */
+static void select_sources(const struct changes *changes)
+{
+	g_autoptr(GPtrArray) selected = g_ptr_array_new();
+
+	FOR_EACH_PTR(struct change, change, changes->list)
+		if (change->selected)
+			g_ptr_array_add(selected, change);
+	for (guint i = 0; i < selected->len; i++)
+		for (const GSList *item = ((struct change *)selected->pdata[i])->sources; item;
+		     item = item->next) {
+			struct change *source = item->data;
+
+			if (!source->selected)
+				g_ptr_array_add(selected, source);
+			source->selected = true;
+		}
 }
 
 int changes_plan_undo(struct changes *changes, bool force, struct undo_plan *ret, struct error *err)
@@ -254,6 +307,8 @@ int changes_plan_undo(struct changes *changes, bool force, struct undo_plan *ret
 		change->to_undo = change->is_shared = change->is_as_left = change->is_taken = false;
 		change->moved_to = NULL;
 	}
+	select_sources(changes);
+	g_hash_table_remove_all(changes->beside_refs);
 	FOR_EACH_PTR(struct change, change, changes->list) {
 		r = r ?: change->selected ? resolve(&planner, change, err) : 0;
 		progress_show("planning", ++done, changes->list->len);

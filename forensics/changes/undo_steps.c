@@ -65,7 +65,8 @@ static void survey(const struct changes *changes, struct wording *wording)
 		void *whole = (void *)whole_of(changes, change);
 		int files = GPOINTER_TO_INT(g_hash_table_lookup(wording->files, whole));
 
-		if (!S_ISDIR(change->now->state.mode) && !S_ISDIR(change->target->state.mode))
+		if (!S_ISDIR(change->now->state.mode) && !S_ISDIR(change->target->state.mode) &&
+		    !change->is_taken)
 			g_hash_table_insert(wording->files, whole, GINT_TO_POINTER(files + 1));
 		if (whole == change && is_old_directory(change) && change->was_moved_here)
 			g_hash_table_insert(wording->directories, &change->now->state.inode,

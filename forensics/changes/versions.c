@@ -180,7 +180,8 @@ int content_save_live(const struct shelf *shelf, struct version *version)
 	AUTO_CLOSE int to =
 		from < 0 ? -1
 			 : or_errno(openat(shelf->files, "live",
-					   O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+					   O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
+					   0600));
 
 	if (from < 0)
 		return 0;

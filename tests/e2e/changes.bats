@@ -43,10 +43,12 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 }
 
 @test "on a terminal diff is paged and coloured, and shows escapes as text" {
-	record sh -c 'printf "\033]0;x\007\n" >a'
+	seq 3000 >long
+	record sh -c 'printf "\033]0;x\007\n" >a; printf "\0hidden\n" >>long'
 	terminal
 	keys "PAGER='sed s/^/paged:/' agenttrace diff" Enter
 	shows '^paged:\+\\x1b]0;x'
+	shows '^paged:\+\\x00hidden'
 	contains "$(screen -e)" $'\e[32m+'
 }
 
@@ -148,12 +150,14 @@ varied_work='echo more >>a; mv d moved; printf "\0new" >>moved/e/bin; rmdir empt
 @test "a secret file comes back, and is shown nowhere" {
 	mkdir d
 	echo KEY=hush | tee .env d/.env
-	record sh -c 'rm .env; mv d/.env d/saved; echo KEY=hush2 >.env.local; echo seen >plain'
+	echo A=hush3 >prod.env
+	record sh -c 'rm .env; mv d/.env d/x; echo >>d/x; mv d/x d/saved; echo KEY=hush2 >.env.local; cp prod.env notes
+		printf "A=h%s" ush4 >.env.ci; echo _authToken=hush5678 >.npmrc; echo seen | tee .env.example secrets.py'
 	shown=$(agenttrace diff 2>&1 && agenttrace report --format html && agenttrace undo --yes 2>&1)
 	lacks "$shown" hush
-	contains "$shown" +seen
+	same "$(grep -c ^+seen <<<"$shown")" 2
 	contains "$shown" ".env is not shown: it holds secrets"
-	same "$(cat .env d/.env | xargs) $(find . -type f | wc -l)" "KEY=hush KEY=hush 2"
+	same "$(cat .env d/.env | xargs) $(find . -type f | wc -l)" "KEY=hush KEY=hush 3"
 	same "$(find "$SESSIONS" -perm /077 ! -type l)" ""
 }
 

@@ -107,3 +107,74 @@ open(sys.argv[1], "w"), time.sleep(200)' "$T/leased"
 	agenttrace undo --yes
 	same "$(<a)" one
 }
+
+@test "the session's own processes, at work on the same names at once, are no others" {
+	for _ in $(seq "${TEST_SEEDS:-8}"); do
+		rm -rf ./* && mkdir d e && seq 9 | tee {d,e}/{a,b} >/dev/null
+		snapshot >"$T/before"
+		record python3 -c 'import os, random
+os.fork(), os.fork()
+for _ in range(150):
+    a, b = (random.choice("def") + "/" + random.choice("ab") for _ in "ab")
+    try: random.choice([lambda: open(a, "a").write("x"), lambda: os.unlink(a), lambda: os.rename(a, b), lambda: os.rename(a[0], b[0])])()
+    except OSError: pass
+try:
+    while os.wait(): pass
+except OSError: pass'
+		agenttrace undo --yes
+		snapshot | diff "$T/before" -
+	done
+}
+
+@test "a move is undone by its new name too, and a new folder's strangers keep their place" {
+	mkdir src && echo one | tee src/a b
+	record sh -c 'mv src lib; mv b c; mkdir tmp; echo x >tmp/x; mv tmp app'
+	agenttrace undo --yes c
+	echo mine | tee lib/mine app/mine
+	agenttrace undo --yes lib
+	agenttrace undo --yes
+	same "$(grep -r . -- * | sort | xargs)" "app/mine:mine b:one src/a:one src/mine:mine"
+}
+
+@test "packing refs is no change, whoever does it" {
+	repository
+	git gc -q
+	record git commit -q --allow-empty -m agent
+	git gc -q
+	agenttrace undo --yes
+	same "$(git log --format=%s)" start
+	record sh -c 'echo x >a; git gc -q'
+	git commit -q --allow-empty -m mine && git branch other && git gc -q
+	agenttrace undo --yes
+	same "$(git log --format=%s other | xargs)$(git status -s)" "mine start"
+	record git tag made
+	git gc -q
+	run -1 agenttrace undo --yes
+	contains "$output" refs/tags/made
+}
+
+@test "undo stops where git would be left in a bad state, and says what lies outside a work tree" {
+	repository
+	record sh -c 'echo x >a; git add a; git commit -qm agent'
+	: >.git/index.lock
+	contains "$(agenttrace undo --yes 2>&1)" index.lock
+	rm .git/index.lock && sleep 0.02 && git checkout -qb mine
+	contains "$(agenttrace undo --yes 2>&1)" "another branch has been checked out since"
+	git checkout -q main
+	agenttrace undo --yes
+	record git worktree add -q ../tree
+	contains "$(agenttrace undo --yes 2>&1)" "a work tree outside the project needs it"
+	cd ../tree
+	record sh -c 'echo x >b; git add b; git commit -qm agent'
+	contains "$(agenttrace undo --yes 2>&1)" "only git can take them back"
+}
+
+@test "a backup by hard links, and an edit after a write that failed, stay as they are" {
+	echo one | tee a locked && chmod 444 locked
+	pauses 'echo two >>a; echo two >>locked'
+	chmod 644 locked && echo mine >>locked
+	resume
+	ln a "$T/backup"
+	agenttrace undo --yes
+	same "$(cat a "$T/backup" locked | xargs)" "one one two one mine"
+}

@@ -61,27 +61,27 @@ static struct edit_plan plan_for(const struct backup *backup, const struct call 
 {
 	return (struct edit_plan){
 		.row = { edits_new_id(backup->edits), .time = call->time },
-		.tid = call->caller.tid,
-		.args = call->args,
+		.flight = flight_of(call),
+		.is_doubtful = call_is_bound_to_fail(call),
 		.events = events,
 		.event_count = events != 0,
 	};
 }
 
-/* @place is where @path leads, or NULL. Returns as edits_begin() does. */
-static int begin(struct backup *backup, const struct call *call, const char *path,
-		 const struct resolved_path *place, struct edit_plan *plan)
+/* @place is where @path leads, or NULL. */
+static void begin(struct backup *backup, const struct call *call, const char *path,
+		  const struct resolved_path *place, struct edit_plan *plan)
 {
 	if (!path)
-		return 0;
+		return;
 
 	bool has_parent = place && place->last == LAST_NAME && *place->name;
 	AUTO_CLOSE int parent = has_parent ? -1 : open_parent_below(backup->project_fd, path);
 
 	plan->row.path = path;
 	plan->subject = subject_of(backup, call, has_parent ? place->dir : parent, path);
-	plan->is_absent = has_parent && place->error == ENOENT;
-	return plan->subject.dir < 0 ? 0 : edits_begin(backup->edits, plan);
+	if (plan->subject.dir >= 0)
+		edits_begin(backup->edits, plan);
 }
 
 static const char *path_of(const struct backup *backup, const struct resolved_path *place)
@@ -139,6 +139,12 @@ static void note_tree(struct backup *backup, const struct call *call,
 						    strlen(from->path) });
 }
 
+static bool moves_directory(const struct call *call)
+{
+	return call->op == OP_RENAME && (S_ISDIR(call->at.st.st_mode) ||
+					 (call_is_exchange(call) && S_ISDIR(call->to.st.st_mode)));
+}
+
 static void begin_rename(struct backup *backup, const struct call *call)
 {
 	const struct resolved_path *at = &call->at, *to = &call->to;
@@ -150,18 +156,26 @@ static void begin_rename(struct backup *backup, const struct call *call)
 
 	if (resolved_path_exists(to) && is_same_inode(&at->st, &to->st))
 		return;
+	if (path_is_within(backup->project, at->path))
+		outbox_put(backup->outbox, MESSAGE_CHANGE,
+			   &(struct change_row){ edits_new_id(backup->edits), .path = "",
+						 .why_not = "the project's folder was moved" });
 	source.fate = new ? FATE_SURVIVES : FATE_REMOVED;
 	source.removes = !exchange;
 	target.fate = exchange && old ? FATE_SURVIVES : FATE_REPLACED;
-	target.arriving = &at->st;
+	source.found = file_state_of(&at->st);
+	target.found = file_state_of(&to->st);
+	target.arriving = &source.found;
+	source.moves_directory = target.moves_directory = moves_directory(call);
 	target.row.source = old ? source.row.id : 0;
 	if (exchange) {
 		source.events = target.events = IN_MOVE;
 		source.event_count = target.event_count = 2;
-		source.arriving = &to->st;
+		source.arriving = &target.found;
 		source.row.source = new ? target.row.id : 0;
 	}
-	target.writers = begin(backup, call, old, at, &source);
+	begin(backup, call, old, at, &source);
+	target.writers = source.had_writers;
 	target.is_deaf = at->st.st_nlink > 1;
 	if (!call->save || !call->save->is_same)
 		begin(backup, call, new, to, &target);
@@ -182,9 +196,11 @@ static void begin_link(struct backup *backup, const struct call *call)
 	struct edit_plan target = plan_for(backup, call, IN_CREATE);
 
 	source.is_in_place = true;
-	target.arriving = &call->at.st;
+	source.found = file_state_of(&call->at.st);
+	target.arriving = &source.found;
+	begin(backup, call, old, &call->at, &source);
 	/* A file that has no name yet is open. */
-	target.writers = call->at.deleted ? 1 : begin(backup, call, old, &call->at, &source);
+	target.writers = call->at.deleted ? 1 : source.had_writers;
 	target.is_deaf = true;
 	begin(backup, call, new, &call->to, &target);
 
@@ -244,12 +260,22 @@ static void begin_whole(struct backup *backup, const struct call *call, uint32_t
 	begin(backup, call, path_of(backup, &call->at), &call->at, &plan);
 }
 
-void backup_before(struct backup *backup, const struct call *call)
+uint64_t backup_ticket(struct backup *backup)
 {
-	/* A predicted EACCES may be wrong, so it does not count as bound to fail here. */
-	if (!backup || call->at.dir < 0 || (!op_changes_files(call->op) && call->op != OP_LISTEN) ||
-	    (call_is_bound_to_fail(call) && call->predicted != EACCES))
-		return;
+	return backup ? edits_count_moves(backup->edits) : 0;
+}
+
+static bool fails_by_its_names(const struct call *call)
+{
+	int error = call->predicted;
+
+	return !call->at.other_view && !call->gap &&
+	       (error == ENOENT || error == EEXIST || error == ENOTEMPTY || error == ENOTDIR ||
+		error == EISDIR);
+}
+
+static void begin_call(struct backup *backup, const struct call *call)
+{
 	if (call->op == OP_RENAME || call->op == OP_LINK) {
 		if (call->to.dir >= 0)
 			(call->op == OP_RENAME ? begin_rename : begin_link)(backup, call);
@@ -260,6 +286,29 @@ void backup_before(struct backup *backup, const struct call *call)
 	} else {
 		begin_whole(backup, call, call->op == OP_DELETE ? IN_DELETE : IN_CREATE);
 	}
+}
+
+int backup_before(struct backup *backup, const struct call *call, uint64_t ticket)
+{
+	struct flight flight = flight_of(call);
+
+	flight_note_call(call);
+	if (!backup || (!op_changes_files(call->op) && call->op != OP_LISTEN))
+		return 0;
+
+	bool is_inside = relative(backup, call->at.path) || relative(backup, call->to.path);
+
+	if (is_inside && fails_by_its_names(call))
+		return call->predicted;
+	/* A predicted EACCES may be wrong, so it does not count as bound to fail here. */
+	if (call->at.dir < 0 || (call_is_bound_to_fail(call) && call->predicted != EACCES))
+		return 0;
+	if (is_inside)
+		edits_await(backup->edits, &flight, moves_directory(call));
+	if (is_inside && edits_count_moves(backup->edits) != ticket)
+		return -EAGAIN;
+	begin_call(backup, call);
+	return 0;
 }
 
 void backup_finish(struct backup *backup, atomic_uint *progress)

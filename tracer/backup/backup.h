@@ -15,6 +15,13 @@
  */
 struct backup *backup_new(const struct setup_message *setup, const struct glob_index *ours,
 			  struct tasks *tasks, struct outbox *outbox);
-void backup_before(struct backup *backup, const struct call *call);
+
+/* Take one before a call is decoded. */
+uint64_t backup_ticket(struct backup *backup);
+/*
+ * Returns 0 if the call may go on, or -EAGAIN if it must be decoded again. One that is bound to
+ * fail gets its errno: another thread could make it succeed after all, with no edit noted.
+ */
+int backup_before(struct backup *backup, const struct call *call, uint64_t ticket);
 /* Ends the edits that are still under way. It adds one to *@progress for each. */
 void backup_finish(struct backup *backup, atomic_uint *progress);

@@ -6,11 +6,12 @@
 #include <sys/inotify.h>
 
 #include "tracer/backup/watches.h"
-#include "tracer/tracee/proc.h"
 
 enum {
 	/* In microseconds. */
-	BRIEFLY = 50000,
+	BRIEFLY = 5000,	       /* so that nobody else is likely to have written meanwhile */
+	LONGEST_WAIT = 500000, /* for another thread */
+	PAUSE = 50,
 	PATIENCE = 300000, /* for a call's event, before we look for ourselves */
 	LONGEST_CALL = 5000000,
 	BATCH = 1000,
@@ -24,8 +25,9 @@ struct edit {
 	struct file_state content; /* the file that it must be if its content stays; no strings */
 
 	/* Of its latest call. */
-	pid_t tid;
-	uint64_t args[2];
+	struct flight flight;
+	bool is_in_flight;
+	bool moves_directory;
 	int64_t time;
 	uint32_t events;
 	int event_count;
@@ -48,6 +50,8 @@ struct edits {
 	struct tasks *tasks;
 	struct outbox *outbox;
 	atomic_int_least64_t last_id;
+	atomic_uint_least64_t moves; /* of directories, that have taken effect */
+	atomic_int moves_in_flight;
 	size_t has_started; /* few short sessions edit anything */
 
 	GMutex lock;
@@ -79,6 +83,22 @@ static void move_to(struct edit *edit, GQueue *queue)
 		g_queue_push_tail_link(queue, &edit->link);
 }
 
+static void land(struct edits *edits, struct edit *edit)
+{
+	if (edit->is_in_flight && edit->moves_directory) {
+		edits->moves++;
+		edits->moves_in_flight--;
+	}
+	edit->is_in_flight = false;
+}
+
+/* Package managers write many files at once there, and looking at each would slow them. */
+static bool was_open_for_long(const struct edit *edit)
+{
+	return g_get_monotonic_time() - edit->time >
+	       (edit->subject.worth == WORTH_IN_IGNORED_DIRECTORY ? PATIENCE : BRIEFLY);
+}
+
 static void file_by_state(struct edits *edits, struct edit *edit)
 {
 	if (!edit->is_busy)
@@ -94,9 +114,7 @@ static void apply_event(struct edit *edit, uint32_t mask)
 	} else if (edit->writers && (mask & IN_CLOSE_WRITE)) {
 		/* Two closes in a row can come as one event. */
 		edit->is_seen_open = false;
-		edit->may_be_open = --edit->writers == 0 &&
-				    edit->subject.worth != WORTH_IN_IGNORED_DIRECTORY &&
-				    g_get_monotonic_time() - edit->time > BRIEFLY;
+		edit->may_be_open = --edit->writers == 0 && was_open_for_long(edit);
 	} else if (mask & (IN_MOVE | IN_DELETE)) {
 		edit->is_mixed = true;
 		edit->writers = 0;
@@ -111,6 +129,8 @@ static void note_event(void *edit, uint32_t mask, void *data)
 
 	if (edit) {
 		apply_event(edit, mask);
+		if (!((struct edit *)edit)->event_count)
+			land(edits, edit);
 		file_by_state(edits, edit);
 	}
 	for (GList *link = edits->under_way.head; !edit && link; link = link->next)
@@ -166,6 +186,7 @@ static void end(struct edits *edits, struct edit *edit)
 	struct making making = edit->making;
 	struct content_hash hash;
 
+	land(edits, edit);
 	if (edit->is_mixed)
 		making = (struct making){ .existed = making.existed };
 	if (!edit->is_gone) {
@@ -198,10 +219,20 @@ static bool is_really_over(struct edits *edits, struct edit *edit)
 	return false;
 }
 
+static void end_those_over(struct edits *edits)
+{
+	while (edits->over.head) {
+		struct edit *edit = edits->over.head->data;
+
+		if (is_really_over(edits, edit))
+			end(edits, edit);
+	}
+}
+
 /* It may be waiting for us, for a lease or for a slow file system. */
 static bool may_be_in_its_call(struct edit *edit, int64_t age)
 {
-	enum call_state state = proc_call_state(edit->tid, edit->args);
+	enum call_state state = flight_state(&edit->flight);
 
 	if (state == CALL_GOES_ON)
 		edit->time += age;
@@ -230,16 +261,7 @@ static void check_the_silent(struct edits *edits)
 			edit->writers = edit->event_count = 0;
 		}
 		file_by_state(edits, edit);
-	}
-}
-
-static void end_those_over(struct edits *edits)
-{
-	while (edits->over.head) {
-		struct edit *edit = edits->over.head->data;
-
-		if (is_really_over(edits, edit))
-			end(edits, edit);
+		end_those_over(edits);
 	}
 }
 
@@ -294,7 +316,7 @@ static struct edit *edit_new(struct watch *watch, const struct edit_plan *plan)
 	return edit;
 }
 
-static void note_start(struct edits *edits, struct edit *edit, const struct edit_plan *plan)
+static void note_start(struct edits *edits, struct edit *edit, struct edit_plan *plan)
 {
 	struct change_row row = plan->row;
 	bool wrote = edit->writers || plan->writers ||
@@ -302,14 +324,13 @@ static void note_start(struct edits *edits, struct edit *edit, const struct edit
 	struct content_hash hash;
 
 	row.program = plan->subject.program;
-	if (!plan->is_absent) {
-		step_out(edits, edit);
-		versions_take_before(edits->versions, &plan->subject, plan->fate, &row, &hash);
-		step_in(edits, edit);
-	}
+	step_out(edits, edit);
+	versions_take_before(edits->versions, &plan->subject, plan->fate, &row, &hash);
+	step_in(edits, edit);
 	outbox_put(edits->outbox, MESSAGE_CHANGE, &row);
 	file_state_clear(&row.state);
-	edit->content = plan->arriving ? file_state_of(plan->arriving) : row.state;
+	plan->found = row.state;
+	edit->content = plan->arriving ? *plan->arriving : row.state;
 	edit->making = (struct making){
 		versions_origin(edits->versions, &edit->content),
 		.existed = row.state.mode,
@@ -324,18 +345,71 @@ static bool can_join(const struct edit *edit, const struct edit_plan *plan)
 	       (edit->writers || edit->subject.program == plan->subject.program);
 }
 
-/* The edit that @plan joins, or NULL once any other has been ended. */
-static struct edit *make_way(struct edits *edits, struct watch *watch, const struct edit_plan *plan,
-			     int *ret_writers)
+static bool is_in_the_way(struct edits *edits, struct edit *edit, const struct flight *own)
 {
+	enum call_state state = edit->is_in_flight && edit->flight.tid != own->tid
+					? flight_state(&edit->flight)
+					: CALL_IS_OVER;
+
+	/* An open that only appends has no event until the first write. */
+	if (state == CALL_MAY_GO_ON && edit->writers && !edit->event_count) {
+		state = is_open(edits, edit) ? CALL_IS_OVER : state;
+		file_by_state(edits, edit);
+	}
+	if (state == CALL_IS_OVER)
+		land(edits, edit);
+	return edit->is_in_flight;
+}
+
+static void pause_briefly(struct edits *edits)
+{
+	g_mutex_unlock(&edits->lock);
+	g_usleep(PAUSE);
+	g_mutex_lock(&edits->lock);
+	catch_up(edits);
+}
+
+uint64_t edits_count_moves(struct edits *edits)
+{
+	return edits->moves;
+}
+
+void edits_await(struct edits *edits, const struct flight *own, bool all)
+{
+	if (!all && !edits->moves_in_flight)
+		return;
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&edits->lock);
+	int64_t deadline = g_get_monotonic_time() + LONGEST_WAIT;
+
+	for (GList *link = edits->under_way.head; link && g_get_monotonic_time() < deadline;) {
+		struct edit *edit = link->data;
+		bool counts = edit->is_in_flight && (all || edit->moves_directory);
+
+		if (counts && is_in_the_way(edits, edit, own))
+			pause_briefly(edits);
+		link = counts ? edits->under_way.head : link->next;
+	}
+}
+
+/* The edit that @plan joins, or NULL once any other has been ended. */
+static struct edit *make_way(struct edits *edits, struct watch *watch, struct edit_plan *plan)
+{
+	int64_t deadline = g_get_monotonic_time() + LONGEST_WAIT;
+
 	for (struct edit *edit; (edit = g_hash_table_lookup(watch->edits, plan->subject.name));) {
 		if (edit->is_busy) {
 			g_cond_wait(&edits->is_free, &edits->lock);
+		} else if (edit->is_in_flight && g_get_monotonic_time() < deadline) {
+			if (is_in_the_way(edits, edit, &plan->flight))
+				pause_briefly(edits);
+			else
+				catch_up(edits);
 		} else if (can_join(edit, plan)) {
-			*ret_writers = edit->writers;
+			plan->had_writers = edit->writers;
 			return edit;
 		} else if (is_really_over(edits, edit)) {
-			*ret_writers = edit->writers;
+			plan->had_writers = edit->writers;
 			end(edits, edit);
 		}
 	}
@@ -345,7 +419,7 @@ static struct edit *make_way(struct edits *edits, struct watch *watch, const str
 /* Their results must be noted before the file changes again, under another name. */
 static void end_others(struct edits *edits)
 {
-	int64_t deadline = g_get_monotonic_time() + BRIEFLY;
+	int64_t deadline = g_get_monotonic_time() + LONGEST_WAIT;
 
 	do
 		end_those_over(edits);
@@ -385,33 +459,35 @@ static struct watch *start_watching(struct edits *edits, int dir, const struct s
 	return watch;
 }
 
-int edits_begin(struct edits *edits, const struct edit_plan *plan)
+void edits_begin(struct edits *edits, struct edit_plan *plan)
 {
 	struct stat st;
 
 	if (fstat(plan->subject.dir, &st) < 0)
-		return 0;
+		return;
 	start(edits);
 
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&edits->lock);
 	struct watch *watch = start_watching(edits, plan->subject.dir, &st);
-	int writers = 0;
 
 	if (plan->reaches_other_names)
 		end_others(edits);
 
-	struct edit *edit = make_way(edits, watch, plan, &writers);
+	struct edit *edit = make_way(edits, watch, plan);
 
 	if (edit) {
 		watches_release(edits->watches, watch);
 	} else {
 		edit = edit_new(watch, plan);
 		/* They go on writing to it, unless it is removed or replaced. */
-		edit->writers = plan->is_in_place ? writers : 0;
+		edit->writers = plan->is_in_place ? plan->had_writers : 0;
 		note_start(edits, edit, plan);
 	}
-	edit->tid = plan->tid;
-	memcpy(edit->args, plan->args, sizeof(edit->args));
+	edit->flight = plan->flight;
+	edit->is_in_flight = true;
+	edit->moves_directory = plan->moves_directory;
+	edits->moves_in_flight += plan->moves_directory;
+	edit->is_mixed |= plan->is_doubtful && !edit->writers;
 	edit->time = g_get_monotonic_time();
 	edit->events = plan->events;
 	edit->event_count = plan->event_count;
@@ -426,7 +502,6 @@ int edits_begin(struct edits *edits, const struct edit_plan *plan)
 	if (edits->is_asleep)
 		eventfd_write(edits->alarm, 1);
 	edits->is_asleep = false;
-	return writers;
 }
 
 void edits_finish(struct edits *edits, atomic_uint *progress)

@@ -29,6 +29,7 @@ struct passage {
 	const struct action_row *row;
 	struct name_hold hold;
 	GArray *granted; /* struct need: what the user allowed just this call */
+	uint64_t backup_ticket;
 	int retries;
 	bool holds_all;
 	bool goes_on;
@@ -74,10 +75,18 @@ static void act(const struct passage *passage, struct job *job)
 		job_return(job, -job->verdict->error);
 		return;
 	}
-	backup_before(session->backup, job->call);
+
+	int failure = backup_before(session->backup, job->call, passage->backup_ticket);
+
+	if (failure < 0 && passage->retries < MOST_RETRIES) {
+		job_retry(job, -EBUSY);
+		return;
+	}
 	stock_note(session, job->call, job->verdict);
 	if (session->enforcing || (session->refuses && rails_need_broker(job)))
 		broker_act(job, passage->row->enforce);
+	else if (failure > 0)
+		job_return(job, -failure);
 	else if (!job->call->gap)
 		broker_act(job, passage->row->watch);
 }
@@ -114,6 +123,7 @@ static bool pass(struct passage *passage, const struct call *arrived)
 	AUTO_CALL struct call decoded = *arrived;
 	const struct call *call = &decoded;
 
+	passage->backup_ticket = backup_ticket(session->backup);
 	decode(passage, &decoded);
 	if (session->enforcing &&
 	    !name_lock_cover(session->name_lock, &passage->hold, ticket, call, passage->holds_all))
