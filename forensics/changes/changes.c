@@ -1,8 +1,10 @@
-#include "forensics/changes/changes.h"
+/* Reading a session's edits, and grouping them by path. */
+#include "agenttrace/forensics/changes.h"
 
 #include <fcntl.h>
 
 #include "agenttrace/common/path.h"
+#include "forensics/changes/agreement.h"
 #include "forensics/changes/comparer.h"
 #include "forensics/changes/git.h"
 #include "forensics/changes/hard_links.h"
@@ -29,36 +31,6 @@ void changes_free(struct changes *changes)
 	shelf_clear(&changes->shelf);
 	g_free(changes->files_path);
 	g_free(changes);
-}
-
-struct change *change_at(const struct changes *changes, const char *path)
-{
-	return g_hash_table_lookup(changes->by_path, path);
-}
-
-struct change *change_parent(const struct changes *changes, const struct change *change)
-{
-	g_autofree char *directory = g_path_get_dirname(change->path);
-
-	return change_at(changes, directory);
-}
-
-bool versions_agree(const struct changes *changes, const struct change *change, struct version *a,
-		    struct version *b)
-{
-	if (a->state.mode != b->state.mode || !streq(a->state.target, b->state.target) ||
-	    (changes->has_attributes && !streq(a->state.attributes, b->state.attributes)))
-		return false;
-	return !S_ISREG(a->state.mode) || contents_are_equal(&changes->shelf, a, b) ||
-	       git_means_the_same(changes, change, a, b);
-}
-
-bool change_is_void(const struct changes *changes, const struct change *change)
-{
-	FOR_EACH_RUN(run, change)
-		if (!versions_agree(changes, change, run->before, run->after))
-			return false;
-	return true;
 }
 
 static bool is_same_file(const struct version *a, const struct version *b)

@@ -1,6 +1,8 @@
 /* A session's changes as a patch. */
 #include "agenttrace/common/text.h"
+#include "agenttrace/forensics/changes.h"
 #include "agenttrace/schema/kept.h"
+#include "forensics/changes/agreement.h"
 #include "forensics/changes/diff_output.h"
 #include "forensics/changes/folding.h"
 #include "forensics/changes/git.h"

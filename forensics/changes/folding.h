@@ -1,7 +1,7 @@
 /* Which of a session's changes `diff` only counts, because git ignores them. */
 #pragma once
 
-#include "forensics/changes/changes.h"
+#include "forensics/changes/change.h"
 
 struct folding *folding_new(struct changes *changes);
 void folding_free(struct folding *folding);

@@ -1,40 +1,6 @@
 #include "forensics/changes/git.h"
 
-#include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
-#include "agenttrace/policy/settings.h"
-#include "forensics/changes/git_refs.h"
-
-bool git_holds(const struct change *change)
-{
-	for (const char *at = change->path; (at = strstr(at, ".git")); at++)
-		if ((at == change->path || at[-1] == '/') && (!at[4] || at[4] == '/'))
-			return true;
-	return false;
-}
-
-bool git_path_matches(const struct change *change, const char *glob)
-{
-	if (!git_holds(change))
-		return false;
-
-	g_autofree char *rooted = g_strconcat("/", change->path, NULL);
-	g_autofree char *whole = g_strconcat("/**/.git", glob, NULL);
-
-	return glob_match(whole, rooted);
-}
-
-bool git_means_the_same(const struct changes *changes, const struct change *change,
-			struct version *a, struct version *b)
-{
-	if (!git_path_matches(change, "/**/index") || git_path_matches(change, "/**/refs/**"))
-		return false;
-
-	g_autoptr(GBytes) one = content_read(&changes->shelf, a);
-	g_autoptr(GBytes) other = content_read(&changes->shelf, b);
-
-	return one && other && git_indexes_agree(one, other);
-}
 
 static bool is_in_a_new_git_folder(const struct changes *changes, const struct change *change)
 {

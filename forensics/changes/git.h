@@ -1,16 +1,7 @@
 /* What the files in a .git mean, so far as an undo must know. */
 #pragma once
 
-#include "forensics/changes/changes.h"
-
-/* Whether it is a .git, or lies in one. */
-bool git_holds(const struct change *change);
-/* Whether it is a path in a .git that matches @glob, which starts with a slash. */
-bool git_path_matches(const struct change *change, const char *glob);
-
-/* Whether two files with different bytes are the same to git. */
-bool git_means_the_same(const struct changes *changes, const struct change *change,
-			struct version *a, struct version *b);
+#include "forensics/changes/git_paths.h"
 
 /* Whether it is an object that must stay. A branch or another work tree may have come to need any.
  */

@@ -1,17 +1,8 @@
 #include "forensics/changes/git_refs.h"
 
 #include "agenttrace/common/path.h"
-#include "forensics/changes/git.h"
 
 #define PACKED "packed-refs"
-
-const char *git_ref_name(const struct change *change)
-{
-	bool is_ref = git_path_matches(change, "/**/refs/*/**") &&
-		      !git_path_matches(change, "/**/logs/refs/**");
-
-	return is_ref ? strstr(strstr(change->path, ".git/"), "/refs/") + 1 : NULL;
-}
 
 /* The path of @name in the git folder that has @change, a ref or a file at its top. */
 static char *beside(const struct change *change, const char *name)

@@ -2,10 +2,7 @@
  */
 #pragma once
 
-#include "forensics/changes/changes.h"
-
-/* Where "refs/" starts in the path of a ref, or NULL. */
-const char *git_ref_name(const struct change *change);
+#include "forensics/changes/git_paths.h"
 
 /* For a ref whose file has been packed since the session: what that would hold. Else NULL. */
 struct version *git_packed_ref(struct changes *changes, const struct change *change);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "forensics/changes/changes.h"
+#include "forensics/changes/change.h"
 
 /* Adds runs for such writes, to each change that was a name of that file at the time. */
 void hard_links_add_runs(struct changes *changes);

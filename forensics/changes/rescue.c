@@ -1,6 +1,7 @@
 #include "forensics/changes/rescue.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "agenttrace/common/path.h"
 #include "agenttrace/schema/kept.h"

@@ -1,7 +1,7 @@
 /* Keeping what an undo replaces or removes, in a directory beside the record. */
 #pragma once
 
-#include "forensics/changes/changes.h"
+#include "forensics/changes/change.h"
 
 struct rescue {
 	char *path;

@@ -1,7 +1,7 @@
 /* Which changes `diff` must not show. What a secret file held is secret wherever it went. */
 #pragma once
 
-#include "forensics/changes/changes.h"
+#include "forensics/changes/change.h"
 
 /* Sets is_secret, and fills changes->secrets. Call it while each edit is still a run of its own. */
 void secret_changes_find(struct changes *changes);

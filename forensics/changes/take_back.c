@@ -1,5 +1,6 @@
 #include "forensics/changes/take_back.h"
 
+#include "forensics/changes/agreement.h"
 #include "forensics/changes/comparer.h"
 
 static bool is_text(GBytes *content)

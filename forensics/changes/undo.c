@@ -6,6 +6,7 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/progress.h"
 #include "agenttrace/common/xattrs.h"
+#include "forensics/changes/agreement.h"
 #include "forensics/changes/moves.h"
 #include "forensics/changes/rescue.h"
 

@@ -1,7 +1,8 @@
 /* What planning an undo, describing it and carrying it out know of each other. */
 #pragma once
 
-#include "forensics/changes/changes.h"
+#include "agenttrace/forensics/changes.h"
+#include "forensics/changes/change.h"
 
 /* The start of the names of undo's working files in the project. */
 #define UNDO_TEMPORARY ".agenttrace-undo"

@@ -4,6 +4,7 @@
 
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/progress.h"
+#include "forensics/changes/agreement.h"
 #include "forensics/changes/git.h"
 #include "forensics/changes/git_refs.h"
 #include "forensics/changes/take_back.h"

@@ -1,7 +1,6 @@
 /* A session's changes, path by path. */
 #pragma once
 
-#include "agenttrace/forensics/changes.h"
 #include "forensics/changes/journal.h"
 
 /* Edits of one path with nobody else's between them. */
@@ -65,9 +64,3 @@ struct changes {
 
 struct change *change_at(const struct changes *changes, const char *path);
 struct change *change_parent(const struct changes *changes, const struct change *change);
-
-/* Whether two versions of @change are the same, as far as any program could tell. */
-bool versions_agree(const struct changes *changes, const struct change *change, struct version *a,
-		    struct version *b);
-/* Whether each run left it as it found it. */
-bool change_is_void(const struct changes *changes, const struct change *change);
