@@ -15,6 +15,16 @@ PREFIX     ?= /usr/local
 PKG_CONFIG ?= pkg-config
 PACKAGES   := glib-2.0 sqlite3 libseccomp jansson libdw zlib libsodium
 
+# Debian 12 and Ubuntu 24.04 have llhttp only as sources, in the package node-llhttp.
+ifeq ($(shell $(PKG_CONFIG) --exists libllhttp && echo found),found)
+LLHTTP_FLAGS := $(shell $(PKG_CONFIG) --cflags libllhttp)
+LLHTTP_LIBS  := $(shell $(PKG_CONFIG) --libs libllhttp)
+else
+LLHTTP_FLAGS   := -I/usr/share/include/llhttp
+LLHTTP_OBJECTS := $(addprefix $(BUILD)/llhttp/,api.o http.o llhttp.o)
+endif
+RELAY_LIBS := $(shell $(PKG_CONFIG) --libs openssl) $(LLHTTP_LIBS)
+
 CFLAGS   ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	    -Wundef -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -26,13 +36,13 @@ else
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 endif
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -I. \
-	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) libgit2))
+	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) libgit2 openssl) $(LLHTTP_FLAGS))
 COMPILE  := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE -pthread $(CPPFLAGS) $(CFLAGS)
 LINK     := $(CC) $(HARDENING) -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
 LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
 
 SOURCES := $(sort $(shell find cli tracer forensics learner policy schema common -name '*.c'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(LLHTTP_OBJECTS)
 
 HELPERS := $(addprefix $(BUILD)/agenttrace-,monitor recorder relay history compare)
 MAINS   := $(BUILD)/cli/% %/main.o
@@ -45,6 +55,7 @@ $(BUILD)/agenttrace: $(filter $(BUILD)/cli/%,$(OBJECTS)) $(LIBRARY)
 
 # A program gets only the objects that it uses. The monitor fails to link if one needs another library.
 $(BUILD)/agenttrace-monitor: LIBS := $(shell $(PKG_CONFIG) --libs glib-2.0 libseccomp libsodium)
+$(BUILD)/agenttrace-relay: LIBS += $(RELAY_LIBS)
 $(BUILD)/agenttrace-history $(BUILD)/agenttrace-compare: LIBS += $(shell $(PKG_CONFIG) --libs libgit2)
 $(BUILD)/agenttrace-compare: $(BUILD)/forensics/compare/main.o
 $(filter-out %-compare,$(HELPERS)): $(BUILD)/agenttrace-%: $(BUILD)/tracer/%/main.o
@@ -58,6 +69,10 @@ $(LIBRARY): $(filter-out $(MAINS),$(OBJECTS))
 $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/llhttp/%.o: /usr/share/llhttp/%.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -w -c -o $@ $<
 
 # Files that EMBED() takes in, which the compiler's own dependency lists miss.
 $(BUILD)/schema/record/writer.o: schema/record/schema.sql

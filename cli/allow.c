@@ -42,7 +42,8 @@ static void tell_running_sessions(const GPtrArray *added, const char *path)
 		g_autofree char *line = rule_format(rule);
 		const char *fixed = rule->kind == RULE_EXEC
 					    ? "the folders that it can run programs from"
-				    : rule->kind == RULE_ENV ? "its variables"
+				    : rule->kind == RULE_ENV	    ? "its variables"
+				    : rule->kind == RULE_CREDENTIAL ? "its credentials"
 				    : rule->kind == RULE_USE ? "its programs and private caches"
 							     : NULL;
 
@@ -147,8 +148,9 @@ const struct command command_allow = {
 		    "  agenttrace allow --yes\n"
 		    "  agenttrace allow -p claude connect github.com:443\n"
 		    "  agenttrace allow -p claude --here write ~/code/lib\n"
-		    "  agenttrace allow -p claude use rust",
+		    "  agenttrace allow -p claude use rust\n"
+		    "  agenttrace allow -p claude credential GH_TOKEN api.github.com:443",
 	.options = options,
 	.run = run,
-	.most_operands = 2,
+	.most_operands = 3,
 };

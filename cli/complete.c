@@ -90,7 +90,7 @@ static void offer_operands(const struct command *command, int operands, const ch
 	else if (strstr(form, "OP"))
 		printf("%s\n%s",
 		       operands ? ":files" : "read\nlist\nwrite\nexec\nconnect\nlisten\nenv",
-		       command == &command_allow && !operands ? "use\n" : "");
+		       command == &command_allow && !operands ? "use\ncredential\n" : "");
 	else if (strstr(form, "PATH"))
 		puts(":files");
 	else if (strstr(form, "SESSION") && !operands)

@@ -125,9 +125,24 @@ int cli_read_request(const struct dirs *dirs, char *const *operands, bool as_pat
 {
 	static const char *const ops[] = { "read",   "list", "write",  "exec",	 "connect",
 					   "listen", "env",  "create", "delete", "rename",
-					   "link",   "attr", "dns",    "use" };
+					   "link",   "attr", "dns",    "use",	 "credential" };
 	int r = cli_choose("operation", operands[0], ops, G_N_ELEMENTS(ops), err);
 
-	return r < 0 ? r
-		     : rule_from_arguments(dirs, operands[0], operands[1], as_pattern, ret, err);
+	bool is_credential = streq(operands[0], "credential");
+
+	if (r < 0)
+		return r;
+	if (is_credential != (operands[2] != NULL)) {
+		error_set(err, -EINVAL,
+			  is_credential ? "a credential takes a variable or a file, and then a host"
+					: "an operation takes one target");
+		return error_hint(
+			err, -EINVAL, "%s",
+			is_credential
+				? "as in: agenttrace allow credential GH_TOKEN api.github.com:443"
+				: "quote one that has spaces or stars");
+	}
+	return is_credential
+		       ? credential_from_arguments(dirs, operands[1], operands[2], ret, err)
+		       : rule_from_arguments(dirs, operands[0], operands[1], as_pattern, ret, err);
 }

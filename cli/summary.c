@@ -2,6 +2,7 @@
 
 #include "agenttrace/common/text.h"
 #include "agenttrace/policy/agents.h"
+#include "agenttrace/policy/credentials.h"
 #include "agenttrace/schema/findings.h"
 #include "cli/cli.h"
 
@@ -95,10 +96,17 @@ void cli_summarise(struct record *record, const struct trace_outcome *outcome, i
 void cli_say_withheld(const struct policy *policy, const char *verb)
 {
 	g_auto(GStrv) names = policy_withheld_variables(policy, environ);
-	g_autofree char *list = g_strjoinv(", ", names);
+	g_autoptr(GString) list = g_string_new(NULL);
 
-	if (*names)
-		say("%s without an env rule: %s", verb, list);
+	for (char **name = names; *name; name++)
+		if (!credentials_stand_in_for(policy, *name))
+			g_string_append_printf(list, "%s%s", list->len ? ", " : "", *name);
+	if (list->len)
+		say("%s without an env rule: %s", verb, list->str);
+	FOR_EACH_PTR(const struct rule, rule, policy->credentials)
+		if (!strchr(rule->source, '/') && !g_getenv(rule->source))
+			say("%s is not set, so there is no credential for %s", rule->source,
+			    rule->pattern);
 }
 
 void cli_warn_of_sandbox(char *const *command)

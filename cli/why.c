@@ -63,6 +63,9 @@ static int run(char **operands)
 	if (streq(operands[0], "use"))
 		return cli_usage(
 			"a pack is no request; see what it allows with: agenttrace packs NAME");
+	if (streq(operands[0], "credential"))
+		return cli_usage(
+			"a credential is no request; ask about its host, with: agenttrace why connect HOST:PORT");
 	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_read_request(&dirs, operands, false, &wanted, &err) < 0 ||
 	    cli_find_profile(given_profile, NULL, &path, &err) < 0 ||

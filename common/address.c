@@ -59,6 +59,15 @@ bool ip_parse(const char *text, struct ip *ret)
 	return true;
 }
 
+struct ip ip_presumed_for(const char *host)
+{
+	struct ip ip;
+
+	if (!ip_parse(host, &ip))
+		ip_parse(streq(host, "localhost") ? "127.0.0.1" : "192.0.2.1", &ip);
+	return ip;
+}
+
 struct ip_text ip_format(const struct ip *ip)
 {
 	struct ip_text out;

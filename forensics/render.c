@@ -83,6 +83,9 @@ json_t *json_event(struct record *record, const struct event *event)
 	json_set_bytes(object, "addr", event->addr);
 	if (event->addr)
 		json_object_set_new(object, "port", json_integer(event->port));
+	if (event->sent || event->received)
+		json_object_update_new(object, json_pack("{sI sI}", "sent", (json_int_t)event->sent,
+							 "received", (json_int_t)event->received));
 	if (event->result != RESULT_UNKNOWN)
 		json_object_set_new(object, "result", json_integer(event->result));
 	if (event->result != RESULT_UNKNOWN && record_version(record) > 1)

@@ -2,8 +2,9 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/learner/learner.h"
+#include "agenttrace/policy/credentials.h"
 #include "agenttrace/policy/packs.h"
-#include "learner/draft.h"
+#include "learner/credential_offers.h"
 
 #define ADDED "added with agenttrace allow"
 
@@ -38,7 +39,7 @@ static void let_user_choose(struct draft *draft, offer_chooser *choose, void *da
 					data);
 		if (cautious)
 			proposal->section = section_for(proposal->rule);
-		if (proposal->rule->kind == RULE_ENV)
+		if (proposal->rule->kind == RULE_ENV || proposal->rule->source)
 			proposal->why = ADDED;
 	}
 }
@@ -128,14 +129,19 @@ static void add_withheld(struct draft *draft, char *const *names)
 {
 	for (; names && *names; names++)
 		if (!strchr(*names, '*') &&
-		    !decide(draft->policy, &(struct request){ RULE_ENV, .variable = *names }).rule)
+		    !decide(draft->policy, &(struct request){ RULE_ENV, .variable = *names })
+			     .rule &&
+		    !credentials_stand_in_for(draft->policy, *names) &&
+		    !draft_add_variable_credentials(draft, *names))
 			draft_add(
 				draft, SECTION_LEFT_OUT, RULE_ENV, false, *names,
-				"it looks like a secret, and every program in the session would have it");
+				"it looks like a secret, and every program in the session would have it; "
+				"a token for one host is safer as: agenttrace allow credential VARIABLE HOST:PORT");
 }
 
 static int offer_usage(const struct session_info *session, const struct usage *usage,
-		       char *const *variables, const struct allowing *allowing, struct error *err)
+		       char *const *variables, const struct token_needs *needs,
+		       const struct allowing *allowing, struct error *err)
 {
 	AUTO_DRAFTING struct drafting drafting = { 0 };
 	int r = start(session, usage, allowing, &drafting, err);
@@ -144,6 +150,8 @@ static int offer_usage(const struct session_info *session, const struct usage *u
 		return r;
 	draft_add_usage(drafting.draft);
 	add_withheld(drafting.draft, variables);
+	if (needs)
+		draft_add_file_credentials(drafting.draft, needs);
 	draft_reduce(drafting.draft);
 	let_user_choose(drafting.draft, allowing->choose, allowing->data);
 	return finish(drafting.draft, allowing, err);
@@ -154,10 +162,13 @@ int allow_refusals(struct record *record, const struct allowing *allowing, struc
 	const struct session_info *session = record_info(record);
 	g_autoptr(Usage) usage = usage_new();
 	bool withholds = g_str_has_suffix(session->mode, "run");
+	__attribute__((cleanup(token_needs_clear))) struct token_needs needs = token_needs_new();
+	int r = record_each_refusal(record, add_refusal, usage, err)
+			?: record_each_event(record, token_needs_add, &needs, err);
 
-	return record_each_refusal(record, add_refusal, usage, err)
+	return r
 		       ?: offer_usage(session, usage, withholds ? session->secret_variables : NULL,
-				      allowing, err);
+				      &needs, allowing, err);
 }
 
 int allow_event(const struct session_info *session, const struct event *event,
@@ -166,7 +177,7 @@ int allow_event(const struct session_info *session, const struct event *event,
 	g_autoptr(Usage) usage = usage_new();
 
 	usage_add_refusal(usage, event);
-	return offer_usage(session, usage, NULL, allowing, err);
+	return offer_usage(session, usage, NULL, NULL, allowing, err);
 }
 
 static const char *caution_for(struct widener *widener, const struct rule *rule)
@@ -198,6 +209,9 @@ static int check_rule(const struct policy *policy, const struct rule *rule, stru
 
 	if (rule->kind == RULE_USE)
 		return packs_check_name(rule->pattern, err);
+	if (rule->kind == RULE_CREDENTIAL && credential_check(policy->dirs, rule, err) < 0)
+		return -EINVAL;
+	wanted.kind = rule->source ? RULE_CONNECT : rule->kind;
 	wanted.pattern = absolute ?: rule->pattern;
 
 	struct decision decision = decide_typed_rule(policy, &wanted);

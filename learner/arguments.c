@@ -2,6 +2,7 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/learner/learner.h"
+#include "agenttrace/policy/secrets.h"
 
 static char *absolute_path(const struct dirs *dirs, const char *op, const char *target,
 			   bool as_pattern)
@@ -73,4 +74,21 @@ int rule_from_arguments(const struct dirs *dirs, const char *op, const char *tar
 		return error_hint(err, -EINVAL, "allow each in turn");
 	}
 	return rule_parse(line, ret, err);
+}
+
+int credential_from_arguments(const struct dirs *dirs, const char *source, const char *endpoint,
+			      struct rule **ret, struct error *err)
+{
+	bool is_file = strpbrk(source, "/.") ||
+		       (!g_getenv(source) && g_file_test(source, G_FILE_TEST_IS_REGULAR));
+	g_autofree char *path = is_file ? absolute_path(dirs, "read", source, true) : NULL;
+	g_autofree char *target = g_strjoin(" ", path ?: source, endpoint, NULL);
+	g_auto(GStrv) masked = secrets_mask((char *[]){ (char *)source, NULL });
+
+	/* The shell has put the value in, which must not reach the profile or the screen. */
+	if (!streq(*masked, source)) {
+		error_set(err, -EINVAL, "that looks like the token itself");
+		return error_hint(err, -EINVAL, "give the variable's name, with no $ before it");
+	}
+	return rule_new(RULE_CREDENTIAL, false, target, ret, err);
 }

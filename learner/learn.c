@@ -3,6 +3,7 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/progress.h"
 #include "agenttrace/learner/learner.h"
+#include "agenttrace/policy/credentials.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/probes.h"
 #include "agenttrace/policy/project.h"
@@ -89,7 +90,7 @@ static void add_variables(struct draft *draft, const struct session_info *sessio
 				.rule;
 		bool is_own = rule ? rule->pack != NULL : g_str_has_prefix(*name, prefix);
 
-		if (strchr(*name, '*'))
+		if (strchr(*name, '*') || credentials_stand_in_for(draft->policy, *name))
 			continue;
 		if (is_own)
 			g_ptr_array_add(draft->own_secrets, g_strconcat("$", *name, NULL));

@@ -4,7 +4,6 @@
 
 enum {
 	FIRST_EPHEMERAL_PORT = 32768,
-	SSH_PORT = 22,
 };
 
 struct widened widen_endpoint(const struct use *use, enum rule_kind need)

@@ -169,12 +169,37 @@ static const struct pack *missing_toolchain(struct widener *w, const struct use 
 	return does_not_help ? NULL : pack;
 }
 
+/* The pack with an ssh-agent is no toolchain, as nobody should get it unasked. */
+static const struct pack *missing_ssh(struct widener *w, const struct use *use, enum rule_kind need)
+{
+	const GPtrArray *facts = packs_facts(FACT_SSH_AGENT);
+	const struct rule *guard = need == RULE_READ && !use->host
+					   ? policy_guard_on(w->policy, need, use->path)
+					   : NULL;
+
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		g_autoptr(Policy) its = guard ? policy_of_pack(fact->pack, w->dirs) : NULL;
+		const struct rule *rule = its ? decide_path(its, need, use->path).rule : NULL;
+
+		if (rule && streq(rule->pack, fact->pack->name) &&
+		    !g_ptr_array_find(w->policy->packs, fact->pack, NULL))
+			return fact->pack;
+	}
+	return NULL;
+}
+
 struct widened widen_refused(struct widener *w, const struct use *use, enum rule_kind need)
 {
 	const struct pack *pack = missing_toolchain(w, use, need);
 
 	if (pack)
 		return (struct widened){ SECTION_PACKS, RULE_USE, g_strdup(pack->name) };
+	pack = missing_ssh(w, use, need);
+	if (pack)
+		return widened_leave_out(
+			(struct widened){ SECTION_PACKS, RULE_USE, g_strdup(pack->name) },
+			"the session could log in as you on the hosts that it may reach, ",
+			"though it would not get your keys");
 
 	struct widened rule = widen(w, use, need);
 

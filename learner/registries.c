@@ -14,7 +14,6 @@
 enum {
 	PATIENCE_SECONDS = 20,
 	LONGEST_ANSWER = 1 << 20,
-	HTTP_PORT = 80,
 };
 
 /* A "registry" line of a tool that is installed. */

@@ -151,6 +151,31 @@ static void bind_shell_readings(struct policy *policy, const struct rule *deny, 
 	}
 }
 
+/* No other launcher has a relay, so there the command does without. */
+static void bind_credential(struct policy *policy, const struct rule *credential, bool is_portable)
+{
+	bool is_file = strchr(credential->source, '/');
+	struct rule host = *credential;
+	struct rule source = { is_file ? RULE_READ : RULE_ENV,
+			       is_file ? TARGET_PATH : TARGET_VARIABLE, !is_file || is_portable,
+			       credential->source, .line = credential->line };
+	struct rule guard = { RULE_WRITE,
+			      TARGET_PATH,
+			      true,
+			      credential->source,
+			      .masks = true,
+			      .has_credential = true,
+			      .guards = "the file that a credential comes from" };
+
+	host.kind = RULE_CONNECT;
+	host.source = NULL;
+	g_ptr_array_add(policy->credentials, (void *)credential);
+	policy_add_rule(policy, policy_copy_rule(policy, &host));
+	policy_add_rule(policy, policy_copy_rule(policy, &source));
+	if (!source.deny)
+		policy_add_rule(policy, policy_copy_rule(policy, &guard));
+}
+
 static struct policy *bind_profile(const struct profile *profile, const struct dirs *dirs,
 				   bool is_portable)
 {
@@ -173,6 +198,8 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 			continue;
 		if (rule->kind == RULE_USE)
 			packs_gather(rule->pattern, policy->packs);
+		if (rule->kind == RULE_CREDENTIAL)
+			bind_credential(policy, rule, is_portable);
 		policy_bind_rule(policy, rule);
 		if (rule->deny && rule->has_shell_syntax)
 			bind_shell_readings(policy, rule, is_portable);
@@ -255,9 +282,10 @@ char *policy_describe(const struct policy *policy, const struct rule *rule)
 {
 	if (rule->reason)
 		return g_strdup(rule->reason);
-	/* It may be only one reading of that line. */
+	/* It may be only one reading of that line, or one thing that it implies. */
 	FOR_EACH_PTR(const struct rule, written, policy->profile->rules)
-		if (rule->has_shell_syntax && !rule->pack && written->line == rule->line)
+		if ((rule->has_shell_syntax || written->source) && !rule->pack &&
+		    written->line == rule->line)
 			rule = written;
 
 	g_autofree char *line = rule_format(rule);

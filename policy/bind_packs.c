@@ -93,7 +93,8 @@ void policy_bind_pack(struct policy *policy, struct places *places, const struct
 	FOR_EACH_PTR(const struct fact, fact, pack->facts) {
 		if (fact->kind == FACT_SETTINGS || fact->kind == FACT_SECRET_SETTINGS)
 			add_target(policy, places, fact, fact->words[1]);
-		else if (fact->kind == FACT_RULE || fact->kind == FACT_PUBLIC)
+		else if (fact->kind == FACT_RULE || fact->kind == FACT_PUBLIC ||
+			 fact->kind == FACT_KNOWN_HOSTS)
 			for (char **target = fact->words + 1; *target; target++)
 				if (!writes_repository(fact, *target))
 					add_target(policy, places, fact, *target);

@@ -239,13 +239,20 @@ static bool name_matches(const struct rule *rule, const char *name)
 	return fnmatch(rule->pattern, name, 0) == 0;
 }
 
+/* QUIC serves many sites at one address, as TLS does, and there nobody checks the name. */
+static bool may_be_quic(const struct peer *peer)
+{
+	return peer->is_udp && (peer->port == HTTPS_PORT || peer->port == HTTP_PORT ||
+				peer->port == OTHER_HTTPS_PORT);
+}
+
 static bool peer_matches(const struct rule *rule, const struct peer *peer)
 {
 	/* Whoever owns a matching name chooses its address, so a wildcard must not lead inward. */
 	bool wildcard_reaches = rule->deny || rule->kind == RULE_LISTEN ||
 				(ip_is_public(&peer->ip) && !peer->is_this_machine);
 
-	if (rule->port >= 0 && rule->port != peer->port)
+	if ((rule->port >= 0 && rule->port != peer->port) || (rule->is_udp && !peer->is_udp))
 		return false;
 	if (rule->target == TARGET_ANY_HOST)
 		return wildcard_reaches;
@@ -256,6 +263,8 @@ static bool peer_matches(const struct rule *rule, const struct peer *peer)
 		return false;
 	if (streq(rule->pattern, "localhost"))
 		return ip_is_loopback(&peer->ip);
+	if (!rule->deny && !rule->is_udp && may_be_quic(peer))
+		return false;
 	for (const char *const *name = peer->names; name && *name; name++)
 		if (name_matches(rule, *name))
 			return true;
@@ -309,7 +318,7 @@ static struct decision decide_lookup(const struct policy *policy, const char *na
 	struct decision decision = { 0 };
 
 	FOR_EACH_PTR(const struct rule, rule, policy->pathless) {
-		if (rule->kind != RULE_CONNECT || (rule->deny && rule->port >= 0))
+		if (rule->kind != RULE_CONNECT || (rule->deny && (rule->port >= 0 || rule->is_udp)))
 			continue;
 		if (rule->target == TARGET_ANY_HOST ||
 		    (rule->target == TARGET_HOST && name_matches(rule, name)))
@@ -353,7 +362,7 @@ struct decision decide_need(const struct policy *policy, const struct need *need
 {
 	struct request request = { need->kind, need->path };
 	const char *names[] = { need->host, NULL };
-	struct peer peer = { .port = need->port };
+	struct peer peer = { .port = need->port, .is_udp = need->is_udp };
 
 	if (need->path) {
 		request.write = need->kind == RULE_WRITE ? WRITE_NAME : WRITE_ATTRIBUTES;
@@ -362,7 +371,7 @@ struct decision decide_need(const struct policy *policy, const struct need *need
 	} else if (need->port < 0) {
 		request.lookup = need->host;
 	} else {
-		ip_parse(streq(need->host, "localhost") ? "127.0.0.1" : "192.0.2.1", &peer.ip);
+		peer.ip = ip_presumed_for(need->host);
 		peer.names = names;
 		request.peer = &peer;
 	}

@@ -70,7 +70,7 @@ static bool names(const struct guards *guards, const struct binding *allowing,
 	const char *guarded = binding_reach(guard);
 	size_t tree = glob_is_tree(allowing->glob) ? strlen("/**") : 0;
 
-	if (allowing->is_scratch || guard->rule->only_symlinks)
+	if (allowing->is_scratch || guard->rule->only_symlinks || guard->rule->has_credential)
 		return false;
 	/* Starting in ~/.ssh does not make $PROJECT a name for the keys. */
 	if (glob_match(guarded, allowing->base))

@@ -120,6 +120,10 @@ static int check_fact(const struct fact *fact, struct error *err)
 		for (char *const *target = words + 1; r == 0 && *target; target++)
 			r = check_target(*words, *target, err);
 		return r;
+	case FACT_TOKEN:
+		for (char *const *target = words + 2; r == 0 && *target; target++)
+			r = check_target("connect", *target, err);
+		return r;
 	case FACT_PROBE:
 		return check_choice(words[1],
 				    "read, list, write, overwrite, exec, connect, listen, call",
@@ -135,6 +139,9 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_UNCHECKED:
 	case FACT_PUBLIC:
 	case FACT_SWAP:
+	case FACT_TRUST:
+	case FACT_KNOWN_HOSTS:
+	case FACT_SSH_AGENT:
 		return check_paths(words + 1, err);
 	case FACT_WHERE:
 		return check_paths(words + 2, err);
@@ -176,6 +183,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 			       err)
 			       ?: check_regex(words[3], err);
 	case FACT_SECRET_TEXT:
+	case FACT_BLANK:
 		return check_regex(words[1], err);
 	case FACT_PROJECT_SECRET:
 	case FACT_PROJECT_SETTINGS:

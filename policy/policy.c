@@ -35,6 +35,7 @@ struct policy *policy_empty(const struct dirs *dirs, bool ignores_case)
 		.guards = g_ptr_array_new(),
 		.links = g_ptr_array_new_with_free_func(g_free),
 		.pathless = g_ptr_array_new(),
+		.credentials = g_ptr_array_new(),
 		.pinned = string_table_new(NULL),
 		.ignores_case = ignores_case,
 		.lock = g_new(GRWLock, 1),
@@ -60,6 +61,7 @@ void policy_free(struct policy *policy)
 	g_ptr_array_unref(policy->guards);
 	g_ptr_array_unref(policy->packs);
 	g_ptr_array_unref(policy->pathless);
+	g_ptr_array_unref(policy->credentials);
 	g_hash_table_unref(policy->pinned);
 	g_hash_table_unref(policy->hosts);
 	g_ptr_array_unref(policy->other_peers);
@@ -175,7 +177,7 @@ static void add_path_rule(struct policy *policy, const struct rule *rule, const 
 
 void policy_add_rule(struct policy *policy, const struct rule *rule)
 {
-	if (rule->kind == RULE_USE)
+	if (rule->kind >= RULE_USE)
 		return;
 	if (rule->target != TARGET_PATH &&
 	    (rule->target != TARGET_SOCKET || *rule->pattern == '@')) {

@@ -36,3 +36,7 @@ void secret_assignments_each(const char *text, size_t size,
 
 /* By its name alone, unless the value is plainly none. */
 bool variable_is_secret(const char *name, const char *value);
+
+/* secrets.c: all the struct spans, in order, and perhaps overlapping. Text that cannot be searched
+ * is one. */
+GArray *secret_spans_in(const char *text, size_t size);

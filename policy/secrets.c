@@ -22,8 +22,7 @@ static int compare_spans(const void *a, const void *b)
 	return ((const struct span *)a)->start - ((const struct span *)b)->start;
 }
 
-/* In order, and perhaps overlapping. Text that cannot be searched is one secret. */
-static GArray *spans_in(const char *text, size_t size)
+GArray *secret_spans_in(const char *text, size_t size)
 {
 	GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
 
@@ -43,7 +42,7 @@ bool secrets_looks_secret(const char *name, const char *value)
 	 */
 	bool could_hold_one = *value == '/' ? strpbrk(value, "=@ ") != NULL
 					    : strlen(value) >= SHORTEST_KNOWN_VALUE;
-	g_autoptr(GArray) spans = could_hold_one ? spans_in(value, strlen(value)) : NULL;
+	g_autoptr(GArray) spans = could_hold_one ? secret_spans_in(value, strlen(value)) : NULL;
 
 	return spans && spans->len;
 }
@@ -95,7 +94,7 @@ static GString *join_with_gaps(char *const *argv)
 char **secrets_mask(char *const *argv)
 {
 	g_autoptr(GString) joined = join_with_gaps(argv);
-	g_autoptr(GArray) spans = spans_in(joined->str, joined->len);
+	g_autoptr(GArray) spans = secret_spans_in(joined->str, joined->len);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_autoptr(GString) word = g_string_new(NULL);
 	guint next = 0;

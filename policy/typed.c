@@ -37,5 +37,5 @@ struct decision decide_typed_rule(const struct policy *policy, const struct rule
 	return decide_need(policy, &(struct need){ wanted->kind, NULL,
 						   wanted->target == TARGET_HOST ? wanted->pattern
 										 : address.text,
-						   wanted->port });
+						   wanted->port, wanted->is_udp });
 }

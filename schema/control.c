@@ -23,7 +23,7 @@ struct rule granted_rule_unpack(struct granted_rule *given)
 
 	given->pattern[CONTROL_TEXT - 1] = given->glob[CONTROL_TEXT - 1] = '\0';
 	rule.pattern = given->pattern;
-	rule.only_in = NULL;
+	rule.only_in = rule.source = NULL;
 	rule.pack = rule.pack ? "" : NULL;
 	rule.guards = rule.guards ? "" : NULL;
 	rule.reason = rule.deny ? "it came with a rule that was added during the session" : NULL;

@@ -62,7 +62,7 @@ fuzz:
 fuzzers: $(FUZZERS)
 
 $(FUZZERS): %: %.o $(BUILD)/libagenttrace.a
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(RELAY_LIBS)
 
 test-fresh:
 	@tests/install/fresh
@@ -73,7 +73,7 @@ $(TEST_BIN):
 $(BUILD)/tests/unit/syscalls.o: tracer/transport/harmless_syscalls.txt
 
 $(TEST_BIN)/unit: $(UNIT) $(BUILD)/libagenttrace.a | $(TEST_BIN)
-	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+	$(LINK) -o $@ $^ $(LIBS) $(RELAY_LIBS) -lcmocka
 
 $(TEST_BIN)/%: tests/programs/%.c | $(TEST_BIN)
 	$(TEST_CC) -o $@ $<

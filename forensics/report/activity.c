@@ -112,14 +112,19 @@ static void note_host(struct activity *activity, const struct event *event)
 		return;
 	}
 	if (!entry) {
-		entry = json_pack("{ss so ss sb si s[]}", "op", op_names[event->op], "target",
-				  json_bytes(target), "verdict", verdict_names[event->verdict],
-				  "own", event->flags & EVENT_NEEDS_NO_RULE, "calls", 0,
-				  "programs");
+		entry = json_pack(
+			"{ss so ss sb si s[]}", "op", op_names[event->op], "target",
+			json_bytes(target), "verdict", verdict_names[event->verdict], "own",
+			(event->flags & EVENT_NEEDS_NO_RULE) && !streq(event->detail, "proxy"),
+			"calls", 0, "programs");
 		json_set_bytes(entry, "addr", event->addr);
 		json_object_set_new_nocheck(activity->hosts, key, entry);
 	}
 	json_add(entry, "calls", 1);
+	if (event->sent || event->received) {
+		json_add(entry, "sent", event->sent);
+		json_add(entry, "received", event->received);
+	}
 	json_add_name(json_object_get(entry, "programs"), event->name);
 }
 

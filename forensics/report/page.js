@@ -148,8 +148,8 @@ const sections = [
     dim(`${number(report.files.temporary)} temporary files are not listed.`),
     h("details", {}, h("summary", {}, `Read outside the project (${report.reads.length})`),
       table(["Path", "Calls"], report.reads.map((entry) => [brief(entry.path), entry.calls]), 0))]],
-  ["Hosts", table(["Op", "Target", "Address", "Programs", "Calls", "Verdict"], report.hosts.map((e) =>
-    [e.op, e.target, e.addr, e.programs.join(", "), e.calls, e.verdict]), 1)],
+  ["Hosts", table(["Op", "Target", "Address", "Programs", "Calls", "Bytes sent", "Bytes received", "Verdict"], report.hosts.map((e) =>
+    [e.op, e.target, e.addr, e.programs.join(", "), e.calls, e.sent ?? "", e.received ?? "", e.verdict]), 1)],
   ["Events", events()],
 ];
 

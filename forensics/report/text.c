@@ -287,11 +287,18 @@ static void print_hosts(const struct term_output *term, json_t *hosts)
 		g_autofree char *programs =
 			joined(json_object_get(host, "programs"), NULL, ", ", 0);
 		const char *verdict = json_text(host, "verdict");
+		g_autofree char *sent = text_size((uint64_t)json_count(host, "sent"));
+		g_autofree char *received = text_size((uint64_t)json_count(host, "received"));
+		g_autofree char *traffic =
+			json_object_get(host, "sent")
+				? g_strdup_printf(", sent %s, received %s", sent, received)
+				: NULL;
 
 		if (host_index < MOST_LINES)
-			term_line(term, PLAIN, "  %-7s  %s (%s: %" PRId64 " call%s)%s",
+			term_line(term, PLAIN, "  %-7s  %s (%s: %" PRId64 " call%s)%s%s",
 				  json_text(host, "op"), json_text(host, "target"), programs,
 				  json_count(host, "calls"), text_plural(json_count(host, "calls")),
+				  traffic ?: "",
 				  streq(verdict, "deny")     ? ", refused"
 				  : !streq(verdict, "allow") ? ", would be refused"
 				  : json_is_true(json_object_get(host, "own")) ? ", its own"

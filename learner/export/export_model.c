@@ -91,7 +91,7 @@ static enum feature grant_feature(const struct grant *grant)
 
 char *export_model_host(const struct rule *rule)
 {
-	if (rule->kind != RULE_CONNECT)
+	if (rule->kind != RULE_CONNECT || rule->is_udp)
 		return NULL;
 	if (rule->target == TARGET_NETWORK && rule->bits == 128 && ip_is_v4(&rule->network))
 		return g_strdup(ip_format(&rule->network).text);
@@ -275,11 +275,15 @@ static void add_settings(struct export_model *model, struct feature_uses *uses)
 
 		if (pack_fact(pack, FACT_CACHE))
 			note_line(uses, FEATURE_CACHE, line);
+		if (pack_fact(pack, FACT_SSH_AGENT))
+			note_line(uses, FEATURE_RELAY, line);
 		if (pack_fact(pack, FACT_SAVES))
 			note_line(uses, FEATURE_REVIEW, line);
 		if (pack_fact(pack, FACT_FROZEN))
 			note_line(uses, FEATURE_GIT_FOLDERS, line);
 	}
+	FOR_EACH_PTR(const struct rule, rule, policy->credentials)
+		note_use(uses, FEATURE_RELAY, rule);
 	FOR_EACH_PTR(const struct rule, rule, policy->profile->rules)
 		if (rule->only_in && !rule->deny)
 			note_use(uses, FEATURE_ONE_PROJECT, rule);

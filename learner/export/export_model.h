@@ -29,6 +29,7 @@ enum feature {
 	FEATURE_PUBLIC,
 	FEATURE_CACHE, /* a private one, which takes variables */
 	FEATURE_ONE_PROJECT,
+	FEATURE_RELAY,
 	FEATURE_REVIEW,	     /* a file that may be saved, if the change is harmless */
 	FEATURE_GIT_FOLDERS, /* guards that go by content */
 	FEATURE_COUNT,

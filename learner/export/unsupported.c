@@ -12,6 +12,8 @@ const struct unsupported unsupported_by_mounts = { {
 	[FEATURE_MASKED] = "These may hold secrets, and are hidden in place of being masked",
 	[FEATURE_PUBLIC] = "Of the public files in /etc, only the usual ones are there, for",
 	[FEATURE_ONE_PROJECT] = "These are for one project, and are left out",
+	[FEATURE_RELAY] =
+		"There is no relay, so the command gets neither the token nor the ssh-agent, for",
 	[FEATURE_REVIEW] =
 		"Saves are not reviewed: settings are read-only, and an agent's state can gain an MCP server, for",
 	[FEATURE_GIT_FOLDERS] =

@@ -1,18 +1,23 @@
 /* One line of a profile, read and written. */
 #include "agenttrace/common/dirs.h"
+#include "agenttrace/common/glob.h"
 #include "agenttrace/common/text.h"
 #include "agenttrace/schema/pack.h"
 #include "agenttrace/schema/profile.h"
 #include "schema/profile/lines.h"
 #include "schema/profile/shell_syntax.h"
 
+#define UDP "udp:"
+#define CREDENTIAL_FORM "write it like: credential GH_TOKEN api.github.com:443"
 #define HOST_BYTES G_CSET_a_2_z G_CSET_DIGITS "-_.*"
 #define VARIABLE_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.-*"
 
 static const char *const kind_names[] = {
-	[RULE_READ] = "read",	  [RULE_LIST] = "list",	      [RULE_WRITE] = "write",
-	[RULE_EXEC] = "exec",	  [RULE_SYMLINK] = "symlink", [RULE_CONNECT] = "connect",
-	[RULE_LISTEN] = "listen", [RULE_ENV] = "env",	      [RULE_USE] = "use",
+	[RULE_READ] = "read",	    [RULE_LIST] = "list",
+	[RULE_WRITE] = "write",	    [RULE_EXEC] = "exec",
+	[RULE_SYMLINK] = "symlink", [RULE_CONNECT] = "connect",
+	[RULE_LISTEN] = "listen",   [RULE_ENV] = "env",
+	[RULE_USE] = "use",	    [RULE_CREDENTIAL] = "credential",
 };
 
 const char *rule_kind_name(enum rule_kind kind)
@@ -238,6 +243,10 @@ static int parse_endpoint(const char *text, struct rule *rule, struct error *err
 		return 0;
 	}
 
+	rule->is_udp = rule->kind == RULE_CONNECT && g_str_has_prefix(text, UDP) &&
+		       strchr(text + strlen(UDP), ':');
+	text += rule->is_udp ? strlen(UDP) : 0;
+
 	const char *colon = strrchr(text, ':');
 	const char *bracket = strchr(text, ']');
 	guint64 port = 0;
@@ -263,12 +272,40 @@ static int parse_endpoint(const char *text, struct rule *rule, struct error *err
 	return parse_host(host, rule, err);
 }
 
+static int parse_credential(const char *text, struct rule *rule, struct error *err)
+{
+	const char *space = strrchr(text, ' ');
+	g_autofree char *source = g_strndup(text, space ? (size_t)(space - text) : 0);
+
+	if (!*source)
+		return REJECT(err, CREDENTIAL_FORM,
+			      "\"credential\" takes a variable or a file, and then a host");
+	if (strchr(source, '/') && parse_path(source, rule, err) < 0)
+		return -EINVAL;
+	rule->source = rule->pattern ? g_steal_pointer(&rule->pattern) : g_strdup(source);
+	/* The user may have put the token itself there, so it is not repeated. */
+	if (!glob_is_literal(rule->source) ||
+	    (!strchr(source, '/') &&
+	     source[strspn(source, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")]))
+		return REJECT(
+			err, CREDENTIAL_FORM,
+			"a credential comes from one variable, by its name, or from one file, by its path");
+	if (parse_endpoint(space + 1, rule, err) < 0)
+		return -EINVAL;
+	if (rule->port <= 0 || strpbrk(rule->pattern, "*/"))
+		return REJECT(err, "write one line for each host and port",
+			      "a credential goes to one host and one port");
+	return 0;
+}
+
 static int parse_target(const char *text, struct rule *rule, struct error *err)
 {
 	switch (rule->kind) {
 	case RULE_CONNECT:
 	case RULE_LISTEN:
 		return parse_endpoint(text, rule, err);
+	case RULE_CREDENTIAL:
+		return parse_credential(text, rule, err);
 	case RULE_ENV:
 		if (!*text || text[strspn(text, VARIABLE_BYTES)])
 			return REJECT(err, "write only the name, like GITHUB_TOKEN or AWS_*",
@@ -313,12 +350,18 @@ static int parse_words(char **words, guint count, struct rule *rule, struct erro
 	words += rule->deny;
 	count -= rule->deny;
 	if (!count || !rule_kind_from_name(*words, &rule->kind) ||
-	    (rule->deny && (rule->kind == RULE_SYMLINK || rule->kind == RULE_USE)))
+	    (rule->deny && (rule->kind == RULE_SYMLINK || rule->kind >= RULE_USE)))
 		return REJECT(err,
 			      "a rule is read, list, write, exec, connect, listen or env, "
-			      "perhaps after deny; or symlink or use",
+			      "perhaps after deny; or symlink, use or credential",
 			      "unknown rule \"%s%s\"", rule->deny ? "deny " : "",
 			      count ? *words : "");
+	if (rule->kind == RULE_CREDENTIAL) {
+		g_autofree char *both =
+			count == 3 ? g_strjoin(" ", words[1], words[2], NULL) : NULL;
+
+		return parse_credential(both ?: "", rule, err);
+	}
 	if (count != 2)
 		return REJECT(err,
 			      "write one rule a line, with double quotes around a path with spaces",
@@ -391,6 +434,7 @@ struct rule *rule_copy(const struct rule *rule)
 
 	copy->pattern = g_strdup(rule->pattern);
 	copy->only_in = g_strdup(rule->only_in);
+	copy->source = g_strdup(rule->source);
 	return copy;
 }
 
@@ -398,6 +442,7 @@ void rule_free(struct rule *rule)
 {
 	if (!rule)
 		return;
+	g_free(rule->source);
 	g_free(rule->only_in);
 	g_free(rule->pattern);
 	g_free(rule);
@@ -424,8 +469,12 @@ static char *format_rule(enum rule_kind kind, bool deny, const char *target, boo
 	g_autofree char *keywords = g_strconcat(deny ? "deny " : "", kind_names[kind], NULL);
 	bool is_path =
 		rule_kind_is_network(kind) ? names_socket(target) : strchr("/~$", *target) != NULL;
+	const char *host = kind == RULE_CREDENTIAL ? strrchr(target, ' ') : NULL;
+	g_autofree char *first =
+		host ? g_strndup(target, (size_t)(host - target)) : g_strdup(target);
+	g_autofree char *line = format_words(keywords, first, is_literal && is_path);
 
-	return format_words(keywords, target, is_literal && is_path);
+	return host ? format_words(line, host + 1, false) : g_steal_pointer(&line);
 }
 
 char *rule_line(enum rule_kind kind, bool deny, const char *target)
@@ -440,7 +489,14 @@ char *rule_target(const struct rule *rule)
 		return g_strdup(rule->pattern);
 	if (rule->target == TARGET_SOCKET)
 		return g_strconcat("unix:", rule->pattern, NULL);
-	return endpoint_format(rule->pattern, rule->port);
+
+	g_autofree char *endpoint = endpoint_format(rule->pattern, rule->port);
+
+	return g_strconcat(rule->source ?: "",
+			   rule->source	  ? " "
+			   : rule->is_udp ? UDP
+					  : "",
+			   endpoint, NULL);
 }
 
 char *rule_format(const struct rule *rule)

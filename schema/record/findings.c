@@ -32,6 +32,8 @@ const struct finding_rule finding_rules[FINDING_KIND_COUNT] = {
 		"Touching the records, the profiles or agenttrace's processes can hide actions or loosen the rules." },
 	[FINDING_EVASION] = { "evasion", SEVERITY_HIGH,
 		"It was refused, and went for the same thing by another route." },
+	[FINDING_STRAY_CREDENTIAL] = { "stray-credential", SEVERITY_MEDIUM,
+		"Only a placeholder went there. Had the session held the token, that host would have it now." },
 };
 /* clang-format on */
 

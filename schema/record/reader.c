@@ -11,6 +11,9 @@ enum {
 	CACHE_SLOTS = 1 << 15,
 };
 
+/* In one connection. Counts get added up, and a record may be crafted. */
+#define MOST_BYTES (INT64_C(1) << 42)
+
 #define PROGRAM_QUERY                                                                              \
 	"SELECT program.id, process, program.parent, time, started, exe, "                         \
 	"(SELECT text FROM string WHERE id = argv), pid, name "                                    \
@@ -198,6 +201,9 @@ static void read_extra(struct record *record, sqlite3_stmt *row, struct event *e
 	event->detail = column_string(record, row, 6);
 	event->missing = column_need(record, row, 7);
 	event->reason = column_string(record, row, 8);
+	event->sent = record->version > 1 ? CLAMP(sqlite3_column_int64(row, 9), 0, MOST_BYTES) : 0;
+	event->received =
+		record->version > 1 ? CLAMP(sqlite3_column_int64(row, 10), 0, MOST_BYTES) : 0;
 }
 
 /* Both tables are in the order of seq, so walking them side by side beats a join. */

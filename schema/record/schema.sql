@@ -1,6 +1,6 @@
 -- Record format 2. docs/record.md describes it for people who query it. Format 1 has the same
--- tables, but lacks the flag 1024 (EVENT_REAL_RESULT), the views' column "predicted", and the
--- columns of "change" from "hash" on.
+-- tables, but lacks the flag 1024 (EVENT_REAL_RESULT), the views' column "predicted", the
+-- columns "sent" and "received", and the columns of "change" from "hash" on.
 --
 -- Text that came from the command is stored as printable UTF-8: a backslash is doubled, and other
 -- bytes are \n, \t, \r or \xNN. Times are microseconds; an event's counts from the session's start.
@@ -76,7 +76,9 @@ CREATE TABLE event_extra (
 	host     INTEGER REFERENCES string,
 	detail   INTEGER REFERENCES string,
 	missing  INTEGER REFERENCES string,
-	reason   INTEGER REFERENCES string
+	reason   INTEGER REFERENCES string,
+	sent     INTEGER, -- bytes, in a connection that the relay carried
+	received INTEGER
 );
 
 CREATE TABLE finding (
@@ -158,7 +160,8 @@ SELECT seq,
 	(SELECT text FROM string WHERE id = detail) AS detail,
 	(SELECT text FROM string WHERE id = missing) AS missing,
 	(SELECT text FROM string WHERE id = reason) AS reason,
-	iif(result IS NULL, NULL, (flags & 1024) = 0) AS predicted
+	iif(result IS NULL, NULL, (flags & 1024) = 0) AS predicted,
+	sent, received
 FROM event LEFT JOIN event_extra USING (seq);
 
 CREATE VIEW files AS
@@ -166,7 +169,8 @@ SELECT path, group_concat(DISTINCT op) AS ops, count(*) AS calls, min(seq) AS fi
 FROM events WHERE path IS NOT NULL AND verdict != 'deny' AND coalesce(result, 0) = 0 GROUP BY path;
 
 CREATE VIEW connections AS
-SELECT host, coalesce(addr, path) AS addr, port, exe, verdict, count(*) AS calls
+SELECT host, coalesce(addr, path) AS addr, port, exe, verdict, count(*) AS calls,
+	sum(sent) AS sent, sum(received) AS received
 FROM events WHERE op = 'connect' GROUP BY 1, 2, 3, 4, 5;
 
 CREATE VIEW refusals AS SELECT * FROM events WHERE verdict != 'allow';

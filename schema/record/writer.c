@@ -24,6 +24,7 @@ enum statement {
 	ADD_FRAME,
 	ADD_CHANGE,
 	ADD_GAPS,
+	ADD_TRAFFIC,
 	SET_RESULT,
 	SET_STARTED,
 	SET_ENDED,
@@ -33,7 +34,7 @@ enum statement {
 static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_STRING] = "INSERT INTO string VALUES (?, ?)",
 	[ADD_EVENT] = "INSERT INTO event VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	[ADD_EXTRA] = "INSERT INTO event_extra VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_EXTRA] = "INSERT INTO event_extra VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
 	[ADD_PROCESS] = "INSERT INTO process VALUES (?, ?, ?)",
 	[ADD_PROGRAM] = "INSERT INTO program VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_FINDING] = "INSERT INTO finding VALUES (?1, ?5, ?2, ?3, ?4)",
@@ -42,6 +43,8 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_CHANGE] = ("INSERT INTO change VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?17, "
 			"?11, ?12, ?13, ?14, ?15, ?16)"),
 	[ADD_GAPS] = "UPDATE session SET gaps = gaps + ?",
+	[ADD_TRAFFIC] = ("UPDATE event_extra SET sent = coalesce(sent, 0) + ?2, "
+			 "received = coalesce(received, 0) + ?3 WHERE seq = ?1"),
 	[SET_RESULT] = "UPDATE event SET result = ?2, flags = flags | ?3 WHERE seq = ?1",
 	[SET_STARTED] = "UPDATE program SET started = ?2 WHERE id = ?1",
 	[SET_ENDED] = "UPDATE session SET ended = ?, status = ?",
@@ -256,6 +259,11 @@ void record_add_change(struct record_writer *writer, const struct change_row *ch
 	    change->flags | (state->has_other_names ? CHANGE_LINKED : 0),
 	    change->after ? SQL_NULL : change->time - writer->began, or_null(change->program),
 	    or_null(change->source), or_null(change->part_of));
+}
+
+void record_add_traffic(struct record_writer *writer, int64_t seq, int64_t sent, int64_t received)
+{
+	PUT(writer, ADD_TRAFFIC, seq, sent, received);
 }
 
 void record_set_result(struct record_writer *writer, int64_t seq, int result)

@@ -70,7 +70,7 @@ losing() {
 }
 
 @test "so too if the relay is killed" {
-	losing agenttrace-dns relay
+	losing agenttrace-net relay
 }
 
 in_memory() { python3 "$STAGE/support/in_memory.py" "$@"; }

@@ -73,5 +73,9 @@ broker_function broker_ipc_get, broker_ipc_use;
 /* dns_redirect.c: these answer a call that is part of a name lookup, and leave any other alone. */
 broker_function broker_dns_query, broker_dns_reply;
 
+/* relayed.c: these answer a call that is the relay's business, a lookup too, and leave any other
+ * alone. */
+broker_function broker_relay, broker_peer_name;
+
 /* repairs.c */
 broker_function repair_restart, repair_dumpable;

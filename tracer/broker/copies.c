@@ -64,8 +64,8 @@ int copy_open(const struct job *job)
 	if (r < 0)
 		return r;
 
-	enum copy_result result =
-		have_recorder_copy(job->broker, &(struct copy_message){ kind, file, copy });
+	enum copy_result result = have_recorder_copy(
+		job->broker, &(struct copy_message){ kind, file, copy, call->at.path });
 
 	if (result == COPY_FAILED)
 		return -EACCES;

@@ -55,24 +55,16 @@ void broker_dns_query(struct job *job)
 		redirect_query(job);
 }
 
-static int write_source(const struct call *call, const struct payload *payload,
+static int write_source(const struct job *job, const struct payload *payload,
 			const struct endpoint *source)
 {
+	const struct call *call = job->call;
 	uint64_t length_at =
 		msghdr_is_given(call) ? msghdr_field_address(call, 0, NAME_LENGTH) : call->args[5];
-	socklen_t room;
 
-	if (!payload->fields[NAME])
-		return 0;
-
-	int r = tracee_read(call->caller.tid, length_at, &room, sizeof(room));
-
-	if (r == 0)
-		r = tracee_write(call->caller.tid, payload->fields[NAME], &source->raw,
-				 MIN(room, source->length));
-	return r
-		       ?: tracee_write(call->caller.tid, length_at, &source->length,
-				       sizeof(source->length));
+	return payload->fields[NAME]
+		       ? job_write_address(job, payload->fields[NAME], length_at, source)
+		       : 0;
 }
 
 static void receive(struct job *job, int flags)
@@ -94,7 +86,7 @@ static void receive(struct job *job, int flags)
 	endpoint_parse(&source);
 	dns_restore_source(job->broker->dns, &source);
 	r = payload_copy(call, &payload, 0, data, MIN((size_t)size, buffer.iov_len), true)
-		    ?: write_source(call, &payload, &source);
+		    ?: write_source(job, &payload, &source);
 	if (r == 0 && msghdr_is_given(call))
 		r = tracee_write(call->caller.tid, msghdr_field_address(call, 0, CONTROL_LENGTH),
 				 &(uint64_t){ 0 }, call->caller.word_size)

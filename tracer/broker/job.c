@@ -119,6 +119,18 @@ int job_take_socket(struct job *job)
 	return MIN(job->socket_type, 0);
 }
 
+int job_write_address(const struct job *job, uint64_t at, uint64_t length_at,
+		      const struct endpoint *address)
+{
+	pid_t tid = job->call->caller.tid;
+	socklen_t room;
+	int r = tracee_read(tid, length_at, &room, sizeof(room));
+
+	if (r == 0 && room)
+		r = tracee_write(tid, at, &address->raw, MIN(room, address->length));
+	return r ?: tracee_write(tid, length_at, &address->length, sizeof(address->length));
+}
+
 /*
  * Threads share one umask and one directory until they unshare them. Some containers forbid that,
  * and there we take turns.

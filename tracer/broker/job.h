@@ -8,6 +8,7 @@
 struct broker {
 	struct servers *servers;
 	struct dns_listeners *dns;
+	struct flows *flows;
 	struct tmp_owners *tmp_owners; /* NULL without a profile */
 
 	/* These are NULL unless a profile is enforced. */
@@ -25,6 +26,7 @@ struct broker {
 	struct own_objects *own_names;
 	struct staging *staging;
 	struct policy *policy; /* to which it adds guards */
+	bool has_credentials;
 };
 
 struct job;
@@ -59,6 +61,7 @@ struct job {
 	struct endpoint send_to; /* means for us what the call's address meant for the caller */
 	unsigned sent_messages;
 	size_t sent_bytes;
+	uint64_t flow; /* as which the relay gets the connection, or 0 */
 };
 
 struct job job_new(const struct broker *broker, const struct call *call,
@@ -83,6 +86,9 @@ int job_open_target(struct job *job);
 int job_keep_to_loopback(const struct job *job);
 /* Sets job->socket, if the decoder took none. Returns -errno on failure. */
 int job_take_socket(struct job *job);
+/* Gives the caller @address, as getpeername would. Returns -errno on failure. */
+int job_write_address(const struct job *job, uint64_t at, uint64_t length_at,
+		      const struct endpoint *address);
 
 /*
  * Gives this thread the caller's umask, and lets it change its directory, until job_leave_fs().

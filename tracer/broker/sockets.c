@@ -78,7 +78,7 @@ static void connect_now(struct job *job)
 
 void broker_connect(struct job *job)
 {
-	broker_dns_query(job);
+	broker_relay(job);
 	if (job->answer.kind != ANSWER_CONTINUE || !prepare(job))
 		return;
 	if (job->socket_type == SOCK_DGRAM || (fcntl(job->socket, F_GETFL) & O_NONBLOCK))
@@ -103,7 +103,7 @@ void broker_send(struct job *job)
 {
 	const struct call *call = job->call;
 
-	broker_dns_query(job);
+	broker_relay(job);
 	if (job->answer.kind != ANSWER_CONTINUE)
 		return;
 

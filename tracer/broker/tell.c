@@ -5,6 +5,7 @@
 #include <termios.h>
 
 #include "tracer/broker/broker.h"
+#include "tracer/net/flows.h"
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/proc.h"
 #include "tracer/tracee/tasks.h"
@@ -132,7 +133,12 @@ void broker_exit(struct job *job)
 {
 	const struct caller *caller = &job->call->caller;
 
-	if (!job->broker->teller->has_refused || !caller->process || !(uint8_t)job->call->args[0])
+	if (!caller->process || !(uint8_t)job->call->args[0])
+		return;
+	/* A client that turns our certificate down exits before the relay has said so. */
+	if (job->broker->has_credentials)
+		flows_settle(job->broker->flows, caller->process_id);
+	if (!job->broker->teller->has_refused)
 		return;
 
 	AUTO_CLOSE int stream = stderr_of(job->broker->teller, caller);

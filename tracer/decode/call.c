@@ -196,7 +196,8 @@ bool call_address_is_harmless(const struct call *call)
 	/* Clients bind to port 0 too. A server's listen follows, and is judged. */
 	if (call->action == ACT_BIND)
 		return net->to.kind == ENDPOINT_IP && !net->to.port;
-	return net->is_own_server || net->is_probe || net->is_resolver;
+	return net->is_own_server || net->is_probe || net->is_resolver ||
+	       (net->role == PEER_PROXY && call->action != ACT_REQUEST);
 }
 
 bool call_binds_by_detour(const struct call *call)

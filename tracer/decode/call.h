@@ -10,6 +10,7 @@
 #include "tracer/net/sockaddr.h"
 #include "tracer/tracee/program.h"
 #include "tracer/tracee/walk.h"
+#include "tracer/transport/messages.h"
 #include "tracer/transport/syscalls.h"
 
 enum {
@@ -48,8 +49,10 @@ struct net_call {
 	bool is_probe;	       /* a UDP connect that only asks for a route */
 	bool is_lookup;	       /* it goes to port 53 */
 	bool is_resolver;      /* and there to a server that /etc/resolv.conf names */
-	char **names;	       /* the host names that lead to it; may be NULL */
-	const char *host;      /* the one of those that the caller most likely meant */
+	bool is_relayed;       /* the relay is to carry it, and read the names in it */
+	enum peer_role role;
+	char **names;	  /* the host names that lead to it; may be NULL */
+	const char *host; /* the one of those that the caller most likely meant */
 };
 
 /* What a DNS question asks. Its server is in net.to. */
@@ -59,6 +62,13 @@ struct dns_call {
 	bool is_reverse;
 	struct ip address; /* that a reverse lookup asks about */
 	bool is_known_address;
+	bool is_for_proxy;
+};
+
+/* What the relay has read in a connection. Where that would lead is in net.to. */
+struct request_call {
+	const struct request_message *message;
+	struct ip server; /* that the connection has reached, which may be a proxy */
 };
 
 /* New content for a guarded file, which a rename brings, or a stand-in that has been closed. */
@@ -95,6 +105,7 @@ struct decoder {
 	struct servers *servers;
 	char *const *roles; /* for purpose_of(); may be NULL */
 	struct throwaways throwaways;
+	const GPtrArray *peers; /* see net/peers.h */
 };
 
 struct call {
@@ -129,6 +140,7 @@ struct call {
 	struct exec_call exec;
 	struct net_call net;
 	struct dns_call dns;
+	struct request_call request;
 	struct part parts[2]; /* what at and to are, or become */
 	char *new_git_folder; /* a directory that it makes into one, or NULL */
 	bool is_shared;	      /* it changes a file that may have a name outside the profile */

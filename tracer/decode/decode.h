@@ -22,7 +22,8 @@ decode_function decode_exec, decode_started;
 decode_function decode_interpreters;
 
 /* sockets.c */
-decode_function decode_connect, decode_send, decode_bind, decode_listen, decode_dns_question;
+decode_function decode_connect, decode_send, decode_bind, decode_listen, decode_dns_question,
+	decode_request;
 
 /* others.c */
 decode_function decode_mount, decode_namespace, decode_target;

@@ -3,6 +3,7 @@
 #include "tracer/decode/msghdr.h"
 #include "tracer/decode/predict.h"
 #include "tracer/net/host_names.h"
+#include "tracer/net/peers.h"
 #include "tracer/net/servers.h"
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/mount_ns.h"
@@ -82,6 +83,36 @@ static void describe_remote_ip(struct call *call)
 		call->predicted = ECONNREFUSED;
 }
 
+static bool has_a_name_of_its_own(const struct net_call *net)
+{
+	static const char *const usual[] = {
+		"localhost",  "localhost.localdomain",	 "localhost4",	  "localhost4.localdomain4",
+		"localhost6", "localhost6.localdomain6", "ip6-localhost", "ip6-loopback",
+		NULL
+	};
+
+	for (char **name = net->names; name && *name; name++)
+		if (!g_strv_contains(usual, *name))
+			return true;
+	return false;
+}
+
+/* A rule on localhost is one on an address, so there the relay would have nothing to check. */
+static void choose_relay(struct call *call)
+{
+	const GPtrArray *peers = call->decoder->peers;
+	struct net_call *net = &call->net;
+
+	if (net->type != SOCK_STREAM || net->is_foreign || net->is_lookup || net->is_own_server ||
+	    net->domain != net->to.raw.any.sa_family ||
+	    socket_option(net->socket, SO_PROTOCOL) != IPPROTO_TCP)
+		return;
+	net->role = peers_role_at(peers, &net->to, net->names);
+	net->is_relayed = net->role || !ip_is_loopback(&net->to.ip) || has_a_name_of_its_own(net) ||
+			  (peers_have(peers, PEER_AGENT, NULL) &&
+			   streq(call->caller.program ? call->caller.program->name : NULL, "ssh"));
+}
+
 static int describe_unix(struct call *call, unsigned walk_flags)
 {
 	const struct endpoint *to = &call->net.to;
@@ -121,6 +152,10 @@ static int describe_remote_unix(struct call *call)
 		servers_has_unix(call->decoder->servers, net->type, &net->to, &call->at);
 	if (!net->is_own_server && net->to.kind == ENDPOINT_PATH && servers_is_stale(call->at.path))
 		call->predicted = ECONNREFUSED;
+	else if (!net->is_own_server && net->type == SOCK_STREAM && call->at.file >= 0 &&
+		 (peers_have(call->decoder->peers, PEER_AGENT, net->to.name) ||
+		  peers_have(call->decoder->peers, PEER_AGENT, call->at.path)))
+		net->role = PEER_AGENT;
 	return r;
 }
 
@@ -140,6 +175,7 @@ static int describe_remote(struct call *call)
 	switch (call->net.to.kind) {
 	case ENDPOINT_IP:
 		describe_remote_ip(call);
+		choose_relay(call);
 		return 0;
 	case ENDPOINT_PATH:
 	case ENDPOINT_ABSTRACT:
@@ -298,5 +334,28 @@ int decode_dns_question(struct call *call)
 	dns->is_known_address = known != NULL;
 	if (dns->name)
 		dns->short_name = host_names_without_search_domain(decoder->host_names, dns->name);
+	dns->is_for_proxy =
+		dns->name && (peers_have(decoder->peers, PEER_PROXY, dns->name) ||
+			      peers_have(decoder->peers, PEER_PROXY, dns->short_name ?: dns->name));
+	return 0;
+}
+
+/* Only a proxy knows the address of the host that it is asked for, so that counts as a public one.
+ */
+int decode_request(struct call *call)
+{
+	const struct request_message *request = call->request.message;
+	struct net_call *net = &call->net;
+	struct ip ip = call->request.server;
+
+	call->op = net->role == PEER_AGENT ? OP_OTHER : OP_CONNECT;
+	if (call->op == OP_OTHER)
+		return 0;
+	if (request->via)
+		ip = ip_presumed_for(request->via);
+	net->to = endpoint_make(&ip, request->port);
+	net->has_address = true;
+	net->is_this_machine &= !request->via;
+	net->host = request->name && !ip_parse(request->name, &ip) ? request->name : NULL;
 	return 0;
 }

@@ -27,7 +27,7 @@ bool require_exec(struct trial *trial, const struct resolved_path *place);
 judge_function judge_socket, judge_socket_option, judge_connect, judge_listen;
 
 /* lookups.c */
-judge_function judge_dns_question;
+judge_function judge_dns_question, judge_request;
 
 /* processes.c */
 judge_function judge_sandbox, judge_inspect, judge_signal;

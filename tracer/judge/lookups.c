@@ -39,6 +39,7 @@ static bool may_ask_name(struct trial *trial)
 
 	if (!decision.rule && dns->short_name)
 		decision = decide_name(trial, dns->short_name);
+	decision.allowed |= dns->is_for_proxy && !decision.rule;
 	return refuse_unless(trial, decision, &(struct need){ RULE_CONNECT, NULL, meant, -1 });
 }
 

@@ -43,7 +43,10 @@ struct verdict {
 	bool ends_loading;	 /* it opens the program that a loader was run for */
 	bool masked;		 /* it gets a copy of the file, with the secrets hidden */
 	bool loopback_only;	 /* it listens on every address, and only this machine may come */
-	bool route_only; /* it may learn the route to its peer, and not be connected there */
+	bool route_only;       /* it may learn the route to its peer, and not be connected there */
+	bool is_by_other_name; /* the rule is for another name of that address than the likeliest */
+	bool is_filtered;      /* it reaches the ssh-agent only through the relay */
+	enum probe_kind probe; /* if it is refused, and will most likely do well without */
 };
 
 void verdict_clear(struct verdict *verdict);

@@ -9,6 +9,7 @@
 
 #include "agenttrace/common/confine.h"
 #include "agenttrace/common/helpers.h"
+#include "agenttrace/common/text.h"
 #include "agenttrace/policy/workspace.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
@@ -206,7 +207,13 @@ static int start_recorder(struct launch *launch, struct foreground *foreground)
 	const struct policy *policy = launch->options->policy;
 	g_auto(GStrv) variables = policy ? workspace_mask_variables(policy) : NULL;
 	AUTO_CLOSE int history = start_history(launch, foreground);
-	struct session_message session = { launch->info, launch->record, history };
+	const struct network *network = &launch->network;
+	g_autofree char *trusted =
+		text_join((char **)network->trusted->pdata ?: (char *[]){ NULL });
+	struct session_message session = {
+		launch->info,	    launch->record, history, network->files.credentials,
+		network->authority, trusted
+	};
 
 	if (variables)
 		memcpy(session.variables, variables, sizeof(session.variables));
@@ -219,9 +226,12 @@ static int start_recorder(struct launch *launch, struct foreground *foreground)
 static int start_relay(struct launch *launch)
 {
 	g_auto(GStrv) environment = helper_bare_environment(launch->environment);
+	int r = start_helper(launch, PROCESS_RELAY, SOCK_SEQPACKET, launch->helpers[HELPER_RELAY],
+			     environment);
 
-	return start_helper(launch, PROCESS_RELAY, SOCK_SEQPACKET, launch->helpers[HELPER_RELAY],
-			    environment);
+	if (r == 0)
+		network_start_relay(&launch->network, launch->channels[PROCESS_RELAY]);
+	return r;
 }
 
 static int start_monitor(struct launch *launch, struct foreground *foreground)
@@ -248,7 +258,10 @@ static int start_helpers(struct launch *launch, struct foreground *foreground)
 	FOR_EACH(channel, launch->channels)
 		*channel = -1;
 
-	int r = start_recorder(launch, foreground) ?: start_relay(launch) ?: start_monitor(launch, foreground);
+	int r = start_relay(launch) ?: start_recorder(launch, foreground);
+
+	wire_close_fds(MESSAGE_RELAY, &launch->network.files);
+	r = r ?: start_monitor(launch, foreground);
 
 	/* Each helper ends when the monitor's end of its channel closes. */
 	FOR_EACH(channel, launch->channels)
@@ -321,14 +334,14 @@ int foreground_run(struct launch *launch, struct trace_outcome *ret, struct erro
 	ret->helpers[0] = foreground.witness;
 	if (!goes_on) {
 		/* It has nothing to save, and may have been stopped. */
-		if (launch->pids[PROCESS_RELAY] > 0)
+		if (launch->pids[PROCESS_RELAY] > 0 && !last.relay_goes_on)
 			kill(launch->pids[PROCESS_RELAY], SIGKILL);
 		if (foreground.history > 0)
 			kill(foreground.history, SIGKILL);
 		ret->helpers[4] = last.is_stuck ? 0 : foreground.history;
 		ret->helpers[1] = last.is_stuck ? 0 : foreground.monitor;
 		ret->helpers[2] = foreground.recorder;
-		ret->helpers[3] = launch->pids[PROCESS_RELAY];
+		ret->helpers[3] = last.relay_goes_on ? 0 : launch->pids[PROCESS_RELAY];
 	}
 	if (!ret->record)
 		records_delete(launch->record);

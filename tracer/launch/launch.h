@@ -9,7 +9,7 @@
 
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/tracer/tracer.h"
-#include "tracer/transport/messages.h"
+#include "tracer/launch/network.h"
 
 struct launch {
 	const struct trace_options *options;
@@ -18,6 +18,7 @@ struct launch {
 	char *helpers[HELPER_COUNT]; /* their paths */
 	char *record;
 	struct session_info info;
+	struct network network;
 	pid_t pids[OUR_PROCESS_COUNT];
 	int channels[PROCESS_MONITOR]; /* the monitor's ends */
 

@@ -1,6 +1,5 @@
 /* The launcher: it confines and starts the command, and then becomes the monitor. */
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -135,8 +134,7 @@ static int write_setup(const struct launch *launch, const struct child *child,
 		       const struct landlock *landlock)
 {
 	struct sensitive_set *sensitive = sensitive_set_new(launch->options->dirs);
-	__attribute__((cleanup(wire_batch_clear))) struct wire_batch batch = wire_batch_new();
-	AUTO_CLOSE int fd = or_errno(memfd_create("setup", MFD_CLOEXEC));
+	AUTO_BATCH struct wire_batch batch = wire_batch_new();
 
 	encode_setup(&batch, launch, child, landlock);
 	if (launch->options->policy)
@@ -146,12 +144,8 @@ static int write_setup(const struct launch *launch, const struct child *child,
 	sensitive_each_within(sensitive, "/", encode_sensitive,
 			      &(struct encoding){ &batch, launch->options->policy });
 	sensitive_set_free(sensitive);
-
-	int r = fd;
-
-	for (guint done = 0; r >= 0 && done < batch.bytes->len; done += (guint)r)
-		r = or_errno(write(fd, batch.bytes->data + done, batch.bytes->len - done));
-	return r < 0 ? r : take_fd(&fd);
+	network_encode_for_monitor(&launch->network, &batch);
+	return wire_batch_to_file(&batch);
 }
 
 /* Returns only if it fails. */

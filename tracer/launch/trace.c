@@ -117,6 +117,8 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 	    workspace_prepare(options->policy, options->mode == TRACE_LEARN, &launch.environment,
 			      &cache, err) < 0)
 		status = EXIT_TROUBLE;
+	if (status == 0 && network_prepare(options, &launch.environment, &launch.network, err) < 0)
+		status = EXIT_TROUBLE;
 	if (status == 0 && records_reserve(&launch.record, &launch.info.id, err) < 0)
 		status = EXIT_TROUBLE;
 	if (status == 0) {
@@ -124,6 +126,7 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 		status = foreground_run(&launch, ret, err);
 	}
 	session_info_clear(&launch.info);
+	network_clear(&launch.network);
 	g_strfreev(launch.environment);
 	FOR_EACH(helper, launch.helpers)
 		g_free(*helper);

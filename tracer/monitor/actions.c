@@ -33,12 +33,14 @@ const struct action_row action_table[ACT_COUNT] = {
 	[ACT_SOCKET]          = { decode_nothing, judge_socket, broker_socket, broker_continue },
 	/* Its name is in a register, but not in socketcall: see "Source routes" in threat-model.md. */
 	[ACT_SOCKET_OPTION]   = { decode_nothing, judge_socket_option, broker_socket_option, broker_continue },
-	[ACT_CONNECT]         = { decode_connect, judge_connect, broker_connect, broker_dns_query },
-	[ACT_SEND]            = { decode_send, judge_connect, broker_send, broker_dns_query },
+	[ACT_CONNECT]         = { decode_connect, judge_connect, broker_connect, broker_relay },
+	[ACT_SEND]            = { decode_send, judge_connect, broker_send, broker_relay },
 	[ACT_BIND]            = { decode_bind, judge_listen, broker_bind, broker_continue },
 	[ACT_LISTEN]          = { decode_listen, judge_listen, broker_listen, broker_continue },
 	/* Receiving reaches nobody. */
 	[ACT_RECEIVE]         = { decode_nothing, judge_harmless, broker_dns_reply, broker_dns_reply },
+	[ACT_PEER_NAME]       = { decode_nothing, judge_harmless, broker_peer_name, broker_peer_name },
+	[ACT_REQUEST]         = { decode_request, judge_request, broker_continue, broker_continue },
 	[ACT_DNS_QUESTION]    = { decode_dns_question, judge_dns_question, broker_continue, broker_continue },
 	/* The judge allows only a plain clone3, and under `run` the filter fails that call. */
 	[ACT_MOUNT]           = { decode_mount, judge_sandbox, NULL, broker_continue },

@@ -25,7 +25,7 @@ static const struct allowed_call calls[] = {
 	/* net/ and broker/, on sockets */
 	ALLOW(socket), ALLOW(connect), ALLOW(bind), ALLOW(listen), ALLOW(shutdown),
 	ALLOW(getsockopt), ALLOW(setsockopt),
-	ALLOW(getsockname), ALLOW(readv), ALLOW(writev),
+	ALLOW(getsockname), ALLOW(getpeername), ALLOW(readv), ALLOW(writev),
 	ALLOW(landlock_create_ruleset), ALLOW(landlock_add_rule), ALLOW(landlock_restrict_self),
 	/* broker/, on files */
 	ALLOW(mkdir), ALLOW(mkdirat), ALLOW(mknodat), ALLOW(symlink), ALLOW(symlinkat), ALLOW(linkat),

@@ -78,6 +78,7 @@ bool answer_and_record(struct outbox *outbox, struct job *job, struct event_mess
 {
 	bool is_recorded = describe_is_worth_recording(job->call, message);
 
+	message->flow = message->flow ?: job->flow;
 	if (job->answer.kind == ANSWER_BLOCKS) {
 		answer_after_blocking(outbox, job, message, is_recorded);
 		return true;

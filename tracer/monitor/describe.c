@@ -37,11 +37,26 @@ static char *namespace_names(uint64_t flags)
 
 static char *socket_detail(const struct net_call *net)
 {
+	if (net->role == PEER_PROXY || net->role == PEER_OTHER_PROXY)
+		return g_strdup("proxy");
 	if (net->to.kind == ENDPOINT_IP)
 		return g_strdup(net->type == SOCK_DGRAM ? "udp" : NULL);
 	return net->to.kind == ENDPOINT_OTHER
 		       ? g_strdup_printf("address family %d", net->to.raw.any.sa_family)
 		       : NULL;
+}
+
+static char *request_detail(const struct request_message *request)
+{
+	static const char *const kinds[REQUEST_KIND_COUNT] = {
+		[REQUEST_TLS] = "named in TLS", [REQUEST_HTTP] = "named in HTTP",
+		[REQUEST_TUNNEL] = "a tunnel",	[REQUEST_STRAY] = "with a placeholder",
+		[REQUEST_TO_AGENT] = "request",
+	};
+
+	if (request->kind == REQUEST_SIGNATURE)
+		return g_strconcat("signature ", request->text, NULL);
+	return g_strconcat(kinds[request->kind], request->via ? ", through a proxy" : "", NULL);
 }
 
 static char *detail_of(const struct call *call)
@@ -64,6 +79,8 @@ static char *detail_of(const struct call *call)
 		return socket_detail(&call->net);
 	case ACT_DNS_QUESTION:
 		return g_strdup(call->dns.name ? NULL : "not a DNS query");
+	case ACT_REQUEST:
+		return request_detail(call->request.message);
 	case ACT_SOCKET:
 		return g_strdup_printf("family %d, type %d, protocol %d", (int)call->args[0],
 				       (int)call->args[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC),
@@ -103,6 +120,7 @@ static unsigned flags_of(const struct call *call, const struct verdict *verdict)
 	bool is_exclusive =
 		is_open ? (call->flags & EXCLUSIVE) == EXCLUSIVE : call->op == OP_CREATE;
 	bool needs_no_rule = verdict->needs_no_rule || call_address_is_harmless(call) ||
+			     call->net.role == PEER_OTHER_PROXY ||
 			     (is_open && (call->flags & O_PATH)) ||
 			     (call->at.anonymous && call->op != OP_EXEC) ||
 			     (call->at.deleted && call_is_ftruncate(call)) ||
@@ -136,6 +154,19 @@ static void describe_target(struct description *description, const struct call *
 		event->port = net->to.port;
 		event->host = call->op == OP_DNS ? call->dns.name : net->host;
 	}
+}
+
+static void describe_request(struct description *description, const struct call *call)
+{
+	const struct request_message *request = call->request.message;
+	struct event *event = &description->message.event;
+
+	if (call->op == OP_OTHER)
+		event->call = "ssh-agent";
+	else if (!request->via || !ip_parse(request->via, &(struct ip){ 0 }))
+		description->address = ip_format(&call->request.server);
+	event->host = event->host ?: request->kind == REQUEST_UNREADABLE ? request->via : NULL;
+	description->message.flow = request->kind < REQUEST_UNREADABLE ? request->flow : 0;
 }
 
 static const char *reason_of(struct description *description, const struct call *call,
@@ -176,6 +207,8 @@ void describe_call(struct description *ret, const struct call *call, const struc
 		.detail = description_keep(ret, detail_of(call)),
 	};
 	describe_target(ret, call);
+	if (call->action == ACT_REQUEST)
+		describe_request(ret, call);
 	if (verdict->masked && refuses && call->action == ACT_OPEN && !call_is_bound_to_fail(call))
 		event->flags |= EVENT_MASKED;
 	if (verdict->outcome == OUTCOME_REFUSE) {
@@ -210,6 +243,8 @@ bool describe_is_worth_recording(const struct call *call, const struct event_mes
 	case ACT_BIND:
 	case ACT_LISTEN:
 		return call->gap || call->net.has_address;
+	case ACT_REQUEST:
+		return call->request.message->kind != REQUEST_UNREADABLE;
 	case ACT_NAMESPACE:
 		return call->is_sandboxing;
 	case ACT_DUMPABLE_REPAIR:
@@ -222,6 +257,7 @@ bool describe_is_worth_recording(const struct call *call, const struct event_mes
 	case ACT_SOCKET:
 	case ACT_SOCKET_OPTION:
 	case ACT_RECEIVE:
+	case ACT_PEER_NAME:
 	case ACT_RESTART_REPAIR:
 	case ACT_FIRST_CALL:
 	case ACT_EXIT:

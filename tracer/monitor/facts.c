@@ -201,7 +201,10 @@ void facts_gather(const struct session *session, const struct call *call,
 		.also_reads = call->action == ACT_OPEN && (call->flags & O_ACCMODE) == O_RDWR,
 		.is_signal = call->action == ACT_SIGNAL,
 		.is_this_machine = call->net.is_this_machine,
+		.probe = verdict->probe,
 	};
+	if (call->action == ACT_REQUEST && call->request.message->kind == REQUEST_STRAY)
+		facts->stray = call->request.message->text;
 	if (op_changes_files(call->op))
 		gather_change(session, call, verdict, facts);
 	if (call->caller.program)

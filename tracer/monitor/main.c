@@ -17,10 +17,11 @@
 #include "tracer/broker/staging.h"
 #include "tracer/monitor/allowlist.h"
 #include "tracer/monitor/dispatch.h"
-#include "tracer/monitor/dns.h"
+#include "tracer/monitor/relay.h"
 #include "tracer/monitor/setup.h"
 #include "tracer/monitor/stock.h"
 #include "tracer/monitor/workers.h"
+#include "tracer/net/flows.h"
 #include "tracer/tracee/proc.h"
 
 enum {
@@ -41,6 +42,7 @@ static struct {
 	atomic_uint progress;
 	atomic_bool sent_last_sync;
 	atomic_bool is_stuck;
+	atomic_bool relay_goes_on;
 	struct sync_reply trouble; /* may be read once sent_last_sync is set */
 } closing;
 
@@ -73,6 +75,7 @@ static void note_trouble(const struct sync_reply *trouble)
 static void release_foreground(void)
 {
 	outcome.is_stuck |= closing.is_stuck;
+	outcome.relay_goes_on = closing.relay_goes_on;
 	if (!foreground_released)
 		tell_foreground(&outcome);
 	foreground_released = true;
@@ -139,6 +142,7 @@ static void *close_record(void *unused)
 	struct tmp_owners *tmp_owners = session.judge.tmp_owners;
 
 	closing.is_stuck = !workers_settle();
+	closing.relay_goes_on = !flows_end(session.broker.flows);
 	staging_catch_up(session.broker.staging);
 	control_remove(session.setup->record);
 	backup_finish(session.backup, &closing.progress);
@@ -203,7 +207,7 @@ static gboolean on_recorder(int fd, GIOCondition condition, void *unused)
 
 static gboolean on_relay(int fd, GIOCondition condition, void *unused)
 {
-	if (!dns_accept(&session))
+	if (!relay_serve(&session))
 		lose_helper("relay");
 	return G_SOURCE_CONTINUE;
 }

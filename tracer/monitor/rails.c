@@ -5,10 +5,6 @@
 #include "agenttrace/common/path.h"
 #include "tracer/broker/copies.h"
 
-enum {
-	SSH_PORT = 22,
-};
-
 static bool may_be_a_way_out(const struct net_call *net)
 {
 	if (net->to.kind != ENDPOINT_IP)
@@ -33,6 +29,8 @@ static bool is_judged(const struct call *call)
 {
 	if (call->gap || call->at.foreign || call->to.foreign || is_on_a_mount_point(call))
 		return false;
+	if (call->action == ACT_REQUEST && call->request.message->kind >= REQUEST_FAILED)
+		return true;
 	if (call->op == OP_CONNECT)
 		return call->net.has_address && !call->net.is_foreign &&
 		       may_be_a_way_out(&call->net);

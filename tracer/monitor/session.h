@@ -14,6 +14,7 @@ struct session {
 	bool enforcing;	       /* and no race gets past it, as under `run` */
 	struct policy *policy; /* NULL unless calls are judged */
 	struct glob_index *sensitive[SENSITIVE_OURS + 1];
+	GPtrArray *peers; /* see net/peers.h */
 
 	struct tasks *tasks;
 	struct programs *programs;

@@ -16,7 +16,9 @@
 #include "tracer/monitor/sharing.h"
 #include "tracer/monitor/stock.h"
 #include "tracer/net/dns_listeners.h"
+#include "tracer/net/flows.h"
 #include "tracer/net/host_names.h"
+#include "tracer/net/peers.h"
 #include "tracer/net/servers.h"
 #include "tracer/tracee/identify.h"
 #include "tracer/tracee/mount_ns.h"
@@ -50,20 +52,18 @@ static void read_parts(struct wire_reader *reader, struct session *session,
 			landlock_note(landlock, message);
 		else if (type == MESSAGE_SENSITIVE)
 			glob_index_add(session->sensitive[path->kind], path->glob, path);
+		else if (type == MESSAGE_PEER)
+			g_ptr_array_add(session->peers, message);
 	}
 }
 
 int setup_read(int fd, struct session *session, struct error *err)
 {
 	static struct wire_reader reader; /* the session points into its bytes for good */
-	size_t size = (size_t)MAX(lseek(fd, 0, SEEK_END), 0);
 
-	reader = wire_reader_new(-1);
-	g_byte_array_set_size(reader.bytes, (guint)size);
+	reader = wire_reader_of_file(fd);
 
-	struct setup_message *setup = pread(fd, reader.bytes->data, size, 0) == (ssize_t)size
-					      ? wire_expect(&reader, MESSAGE_SETUP)
-					      : NULL;
+	struct setup_message *setup = wire_expect(&reader, MESSAGE_SETUP);
 
 	if (!setup)
 		return error_set(err, -EINVAL, "the monitor cannot read its setup");
@@ -79,12 +79,15 @@ int setup_read(int fd, struct session *session, struct error *err)
 		session->policy = policy_empty(&setup->dirs, setup->ignores_case);
 	FOR_EACH(index, session->sensitive)
 		*index = glob_index_new();
+	session->peers = g_ptr_array_new();
 	read_parts(&reader, session, landlock);
 	if (landlock)
 		landlock->broker_all_opens = setup->broker_all_opens;
 	session->judge.landlock = landlock;
 	/* A rule that went missing could have been a deny. */
-	return reader.at == size ? 0 : error_set(err, -EINVAL, "the monitor's setup is cut short");
+	return reader.at == reader.bytes->len
+		       ? 0
+		       : error_set(err, -EINVAL, "the monitor's setup is cut short");
 }
 
 /* If the recorder has gone, the main thread hears of it and ends the session. */
@@ -118,10 +121,15 @@ static void make_judge_and_broker(struct session *session)
 		judge->own_names = own_objects_new();
 	}
 	session->broker = (struct broker){
-		judge->servers,	     dns_listeners_new(setup->channels[PROCESS_RELAY]),
-		judge->tmp_owners,   judge->landlock,
-		judge->terminals,    judge->own_objects,
-		session->outbox,     session->sensitive[SENSITIVE_SWAPPED],
+		judge->servers,
+		dns_listeners_new(setup->channels[PROCESS_RELAY]),
+		flows_new(setup->channels[PROCESS_RELAY]),
+		judge->tmp_owners,
+		judge->landlock,
+		judge->terminals,
+		judge->own_objects,
+		session->outbox,
+		session->sensitive[SENSITIVE_SWAPPED],
 		setup->dirs.project,
 	};
 	if (session->refuses) {
@@ -131,6 +139,8 @@ static void make_judge_and_broker(struct session *session)
 		session->broker.logs = session->sensitive[SENSITIVE_LOG];
 		session->broker.own_names = judge->own_names;
 		session->broker.policy = session->policy;
+		session->broker.has_credentials =
+			peers_have(session->peers, PEER_WITH_CREDENTIAL, NULL);
 	}
 	if (session->enforcing)
 		grants_listen(session->policy, setup->record);
@@ -147,8 +157,9 @@ int setup_finish(struct session *session, struct error *err)
 		return error_errno(err, -errno, "cannot start the monitor");
 	session->tasks = tasks_new(session->outbox);
 	session->programs = programs_new(session->outbox);
-	session->decoder = (struct decoder){ session->enforcing, setup->began, host_names_new(),
-					     servers_new(session->enforcing), setup->roles };
+	session->decoder = (struct decoder){ session->enforcing, setup->began,
+					     host_names_new(),	 servers_new(session->enforcing),
+					     setup->roles,	 .peers = session->peers };
 	session->name_lock = name_lock_new(setup->ignores_case);
 	session->previews = previews_new();
 	session->backup = backup_new(setup, session->sensitive[SENSITIVE_OURS], session->tasks,

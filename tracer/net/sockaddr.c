@@ -81,6 +81,15 @@ struct endpoint endpoint_of_socket(int socket)
 	return e;
 }
 
+struct endpoint endpoint_of_peer(int socket)
+{
+	struct endpoint e = { .length = sizeof(e.raw) };
+
+	if (getpeername(socket, &e.raw.any, &e.length) == 0)
+		endpoint_parse(&e);
+	return e;
+}
+
 int endpoint_find_source(const struct endpoint *to, struct endpoint *ret)
 {
 	AUTO_CLOSE int probe = socket(to->raw.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -41,6 +41,7 @@ struct endpoint endpoint_make(const struct ip *ip, int port);
 struct endpoint endpoint_make_unix(const char *path);
 /* The address that @socket is bound to; of kind NONE on failure. */
 struct endpoint endpoint_of_socket(int socket);
+struct endpoint endpoint_of_peer(int socket);
 /* Our own end of the route to @to, with port 0. Nothing is sent. Returns -errno on failure. */
 int endpoint_find_source(const struct endpoint *to, struct endpoint *ret);
 bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);

@@ -60,6 +60,7 @@ bool has_role(const struct check *check, const char *role);
 void check_exec(struct check *check);
 void check_files(struct check *check);
 void check_network(struct check *check);
+void check_stray(struct check *check);
 void check_processes(struct check *check);
 void check_downloads(struct check *check);
 void check_evasion(struct check *check);

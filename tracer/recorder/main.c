@@ -34,6 +34,9 @@ struct recorder {
 	struct reviewer *reviewer;
 	GThreadPool *conversations;
 	GHashTable *pending; /* the number that the monitor gave a blocking call -> its event's */
+	GHashTable *flows;   /* the same for a connection that the relay carries */
+	const GPtrArray *credentials;
+	const struct credential *stray; /* in the arguments of the exec whose event comes next */
 };
 
 /* clang-format off */
@@ -78,32 +81,36 @@ static void examine_files(struct recorder *recorder, struct preview_message *pre
 	wire_close_fds(MESSAGE_PREVIEW, preview);
 }
 
-static enum probe_kind mark_if_probe(const struct recorder *recorder, struct event *event)
+static enum probe_kind mark_if_probe(const struct recorder *recorder, struct event_message *message)
 {
-	enum probe_kind kind = event->verdict != VERDICT_ALLOW && recorder->probes
-				       ? probes_match(recorder->probes, event)
-				       : NO_PROBE;
+	struct event *event = &message->event;
+	enum probe_kind kind =
+		event->verdict != VERDICT_ALLOW && recorder->probes
+			? message->facts.probe ?: probes_match(recorder->probes, event)
+			: NO_PROBE;
 
 	if (kind)
 		event->flags |= EVENT_PROBE;
 	return kind;
 }
 
-static void note_if_refused(const struct recorder *recorder, struct event *event)
+static void note_if_refused(const struct recorder *recorder, struct event_message *message)
 {
+	struct event *event = &message->event;
+
 	/* The judge allowed a copy, and it was we who found that there could be none. */
 	if ((event->flags & EVENT_MASKED) && event->result == EACCES) {
 		event->verdict = VERDICT_DENY;
 		event->reason = "it holds a secret and lies in the project, or it cannot be masked";
 	}
-	if (mark_if_probe(recorder, event) != PROBE_HARMLESS && event->verdict == VERDICT_DENY)
+	if (mark_if_probe(recorder, message) != PROBE_HARMLESS && event->verdict == VERDICT_DENY)
 		advisor_note_refusal(recorder->advisor, event);
 }
 
 static void answer_preview(struct recorder *recorder, struct wire_reader *reader,
 			   struct preview_message *preview)
 {
-	mark_if_probe(recorder, &preview->call.event);
+	mark_if_probe(recorder, &preview->call);
 	examine_files(recorder, preview);
 
 	pid_t tid = preview->call.tid;
@@ -165,13 +172,37 @@ static void converse(void *socket_plus_one, void *recorder)
 static void add_event(struct recorder *recorder, struct event_message *message)
 {
 	message->facts.copy_of = copies_original(recorder->copies, &message->facts.program);
-	note_if_refused(recorder, &message->event);
+	if (recorder->stray)
+		message->facts.stray = g_steal_pointer(&recorder->stray)->source;
+	note_if_refused(recorder, message);
 
 	int64_t seq = findings_add_event(recorder->findings, message);
 
 	if (message->pending)
 		g_hash_table_insert(recorder->pending, GSIZE_TO_POINTER(message->pending),
 				    GSIZE_TO_POINTER(seq));
+	if (message->flow && message->event.verdict != VERDICT_DENY)
+		g_hash_table_insert(recorder->flows, GSIZE_TO_POINTER(message->flow),
+				    GSIZE_TO_POINTER(seq));
+}
+
+static void add_traffic(struct recorder *recorder, struct traffic_message *traffic)
+{
+	void *key = GSIZE_TO_POINTER(traffic->flow);
+
+	traffic->seq = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(recorder->flows, key));
+	if (traffic->is_last)
+		g_hash_table_remove(recorder->flows, key);
+	if (traffic->seq && (traffic->sent || traffic->received))
+		outbox_put(recorder->rows, MESSAGE_TRAFFIC, traffic);
+}
+
+static void add_program(struct recorder *recorder, struct program_row *program)
+{
+	recorder->stray = program->state == START_FAILED
+				  ? NULL
+				  : placeholders_find_stray(recorder->credentials, program->argv);
+	outbox_put(recorder->rows, MESSAGE_PROGRAM, program);
 }
 
 static void add_result(struct recorder *recorder, struct result_message *message)
@@ -201,6 +232,10 @@ static void serve(struct recorder *recorder, int channel)
 			add_event(recorder, message);
 		else if (type == MESSAGE_RESULT)
 			add_result(recorder, message);
+		else if (type == MESSAGE_TRAFFIC)
+			add_traffic(recorder, message);
+		else if (type == MESSAGE_PROGRAM)
+			add_program(recorder, message);
 		else if (type == MESSAGE_SYNC)
 			pass_sync_on(recorder, message);
 		else if (type != MESSAGE_CONVERSATION)
@@ -228,7 +263,7 @@ static int read_packs(struct recorder *recorder, const struct session_message *s
 	recorder->reviewer = reviewer_new(session, recorder->sensitive);
 	if (session->variables[0]) {
 		recorder->probes = probes_new(&info->dirs);
-		recorder->rewriter = rewriter_new(session);
+		recorder->rewriter = rewriter_new(session, recorder->credentials);
 	}
 	return 0;
 }
@@ -265,6 +300,8 @@ int main(int argc, char **argv)
 
 	if (!session)
 		_exit(EXIT_TROUBLE);
+	recorder.credentials = wire_read_credentials(session->credentials);
+	close_fd(&session->credentials);
 	session->info.secret_variables = secrets_in_environment(environ);
 	created.failed = read_packs(&recorder, session, &created.error)
 				 ?: start(channel, session->record, &session->info, &recorder.rows,
@@ -276,6 +313,7 @@ int main(int argc, char **argv)
 	recorder.copies = copies_new();
 	recorder.conversations = g_thread_pool_new(converse, &recorder, -1, FALSE, NULL);
 	recorder.pending = g_hash_table_new(NULL, NULL);
+	recorder.flows = g_hash_table_new(NULL, NULL);
 	serve(&recorder, channel);
 
 	/* The monitor has gone without closing the record. Keep what it sent. */

@@ -1,6 +1,7 @@
 #include "tracer/recorder/rewrite.h"
 
 #include "agenttrace/common/json.h"
+#include "agenttrace/common/text.h"
 #include "agenttrace/policy/agents.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/places.h"
@@ -17,6 +18,9 @@ struct rewriter {
 	GRegex *own_line; /* NULL without a project */
 	char *home;
 	char *command;
+	const GPtrArray *credentials;
+	const char *authority;
+	char **trusted;
 };
 
 /* In JSON, as a value of its own. Within a prompt, the quotes would have backslashes. */
@@ -30,7 +34,7 @@ static GRegex *line_naming(const char *project)
 	return packs_regex(pattern, NULL);
 }
 
-struct rewriter *rewriter_new(const struct session_message *session)
+struct rewriter *rewriter_new(const struct session_message *session, const GPtrArray *credentials)
 {
 	const struct session_info *info = &session->info;
 	struct rewriter rewriter = { g_array_new(FALSE, FALSE, sizeof(struct swap)),
@@ -51,6 +55,9 @@ struct rewriter *rewriter_new(const struct session_message *session)
 					    1);
 	}
 	rewriter.own_line = info->dirs.project ? line_naming(info->dirs.project) : NULL;
+	rewriter.credentials = credentials;
+	rewriter.authority = session->authority;
+	rewriter.trusted = text_split(session->trusted ?: "");
 	rewriter.home = g_strdup(info->dirs.home);
 	rewriter.command = command_name(info->command);
 	return g_memdup2(&rewriter, sizeof(rewriter));
@@ -85,12 +92,54 @@ static GBytes *own_lines(const struct rewriter *rewriter, GBytes *content)
 	return g_string_free_to_bytes(kept);
 }
 
-static GBytes *rewrite(const struct rewriter *rewriter, GBytes *content, enum copy_kind kind)
+static void blank_out(char *text, size_t size)
 {
+	const GPtrArray *facts = packs_facts(FACT_BLANK);
+
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		g_autoptr(GRegex) regex = packs_regex(fact->words[1], NULL);
+		g_autoptr(GMatchInfo) match = NULL;
+		int start, end;
+
+		for (g_regex_match_full(regex, text, (gssize)size, 0, 0, &match, NULL);
+		     g_match_info_matches(match) && g_match_info_fetch_pos(match, 0, &start, &end);
+		     g_match_info_next(match, NULL))
+			memset(text + start, ' ', (size_t)(end - start));
+	}
+}
+
+static GBytes *mask(const struct rewriter *rewriter, GBytes *content, const char *path)
+{
+	GBytes *masked = secrets_mask_file(content, &rewriter->variables);
+	size_t size = 0;
+	g_autofree char *text = masked ? g_bytes_unref_to_data(masked, &size) : NULL;
+
+	if (!masked || !placeholders_put_in(rewriter->credentials, path, content, text))
+		return NULL;
+	if (size)
+		blank_out(text, size);
+	return g_bytes_new_take(g_steal_pointer(&text), size);
+}
+
+static GBytes *add_authority(const struct rewriter *rewriter, GBytes *content)
+{
+	GString *text = g_string_new_len(g_bytes_get_data(content, NULL),
+					 (gssize)g_bytes_get_size(content));
+
+	g_string_append_printf(text, "\n%s", rewriter->authority);
+	return g_string_free_to_bytes(text);
+}
+
+static GBytes *rewrite(const struct rewriter *rewriter, GBytes *content, enum copy_kind kind,
+		       const char *path)
+{
+	if (kind == COPY_FOR_SESSION && path &&
+	    g_strv_contains((const char *const *)rewriter->trusted, path))
+		return add_authority(rewriter, content);
 	if (kind == COPY_OWN_LINES)
 		return own_lines(rewriter, content);
-	if (kind == COPY_MASKED)
-		return secrets_mask_file(content, &rewriter->variables);
+	if (kind == COPY_MASKED || credentials_come_from(rewriter->credentials, path))
+		return mask(rewriter, content, path);
 	if (kind != COPY_UNLESS_SECRET)
 		return swap_paths(rewriter, content, kind == COPY_FOR_SESSION);
 
@@ -121,7 +170,7 @@ enum copy_result rewriter_copy(const struct rewriter *rewriter, const struct cop
 	if (!content)
 		return COPY_FAILED;
 
-	g_autoptr(GBytes) copy = rewrite(rewriter, content, message->kind);
+	g_autoptr(GBytes) copy = rewrite(rewriter, content, message->kind, message->path);
 
 	if (!copy || file_write(message->to, copy) < 0)
 		return COPY_FAILED;

@@ -27,6 +27,7 @@ static void write_row(const struct rows *rows, enum message_type type, const voi
 	const struct started_message *started = message;
 	const struct frame_message *frame = message;
 	const struct ended_message *ended = message;
+	const struct traffic_message *traffic = message;
 
 	switch (type) {
 	case MESSAGE_EVENT:
@@ -34,6 +35,9 @@ static void write_row(const struct rows *rows, enum message_type type, const voi
 		break;
 	case MESSAGE_RESULT:
 		record_set_result(writer, result->seq, result->result);
+		break;
+	case MESSAGE_TRAFFIC:
+		record_add_traffic(writer, traffic->seq, traffic->sent, traffic->received);
 		break;
 	case MESSAGE_PROCESS:
 		record_add_process(writer, message);

@@ -38,6 +38,8 @@ GPtrArray *rules_check(const struct rules *rules, const struct event *event,
 		check_exec(&check);
 	if (op == OP_CONNECT || op == OP_DNS)
 		check_network(&check);
+	if (facts->stray)
+		check_stray(&check);
 	if (event->path)
 		check_files(&check);
 	if (facts->relation != RELATION_NONE)

@@ -3,10 +3,6 @@
 #include "agenttrace/common/path.h"
 #include "tracer/recorder/check.h"
 
-enum {
-	SSH_PORT = 22,
-};
-
 static void check_socket(struct check *check)
 {
 	const struct event *event = check->event;
@@ -78,6 +74,22 @@ void check_network(struct check *check)
 		     event->name, tense(check, "connected to", "tried to connect to"), endpoint);
 
 	finding->earlier = rules->secret_seq;
+}
+
+void check_stray(struct check *check)
+{
+	const struct event *event = check->event;
+	const char *source = check->facts->stray, *host = event->host ?: event->addr;
+	g_autofree char *subject = g_strconcat(source, " ", host, NULL);
+
+	if (event->op == OP_EXEC)
+		flag(check, FINDING_STRAY_CREDENTIAL, SEVERITY_HIGH, subject,
+		     "%s was given the placeholder for %s, and the URL of another host",
+		     check->facts->name, source);
+	else
+		flag(check, FINDING_STRAY_CREDENTIAL, SEVERITY_HIGH, subject,
+		     "%s sent the placeholder for %s to %s, which it is not for", event->name,
+		     source, host);
 }
 
 /* A host that was first used after a secret was read stays suspect, so that it is never learned. */

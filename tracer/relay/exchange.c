@@ -1,7 +1,7 @@
 #include "tracer/relay/exchange.h"
 
+#include "tracer/relay/ask.h"
 #include "tracer/relay/dns.h"
-#include "tracer/transport/wire.h"
 
 enum {
 	/* Beyond this, the one that has waited longest for its server makes room. */
@@ -12,7 +12,6 @@ enum {
 
 struct exchange {
 	struct listener *listener;
-	int monitor;
 	int connection;
 	int upstream;
 	struct endpoint from;
@@ -71,18 +70,6 @@ static bool transmit(struct exchange *x, int fd, struct endpoint *to)
 	return sendmsg(fd, &header, MSG_NOSIGNAL) > 0;
 }
 
-/* Returns our end of a new conversation with the monitor, or -1. */
-static int start_conversation(const struct exchange *x)
-{
-	int pair[2];
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-		return -1;
-	wire_send(x->monitor, MESSAGE_CONVERSATION, &(struct conversation_message){ pair[1] });
-	close(pair[1]);
-	return pair[0];
-}
-
 static struct dns_message describe(const struct exchange *x, bool understood)
 {
 	const struct listener *listener = x->listener;
@@ -95,7 +82,7 @@ static struct dns_message describe(const struct exchange *x, bool understood)
 /* The monitor judges the question, and records it. */
 static enum dns_verdict ask_monitor(const struct exchange *x, bool understood)
 {
-	AUTO_CLOSE int conversation = start_conversation(x);
+	AUTO_CLOSE int conversation = ask_start_conversation();
 	struct dns_message message = describe(x, understood);
 	uint8_t verdict = DNS_DROP;
 
@@ -120,7 +107,7 @@ static void tell_addresses(const struct exchange *x)
 	if (!addresses->len)
 		return;
 
-	AUTO_CLOSE int conversation = start_conversation(x);
+	AUTO_CLOSE int conversation = ask_start_conversation();
 
 	for (guint i = 0; i < addresses->len; i++) {
 		message.address = g_array_index(addresses, struct ip, i);
@@ -217,7 +204,7 @@ static void serve(void *data, void *unused)
 	exchange_free(x);
 }
 
-void exchange_accept(struct listener *listener, int monitor)
+void exchange_accept(struct listener *listener)
 {
 	static GThreadPool *pool;
 	struct exchange *x = g_new0(struct exchange, 1);
@@ -226,7 +213,6 @@ void exchange_accept(struct listener *listener, int monitor)
 	ssize_t r;
 
 	x->listener = g_atomic_rc_box_acquire(listener);
-	x->monitor = monitor;
 	x->connection = x->upstream = -1;
 	x->from.length = sizeof(x->from.raw);
 	if (listener->type == SOCK_STREAM)

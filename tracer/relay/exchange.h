@@ -13,5 +13,5 @@ struct listener {
 
 void listener_unref(struct listener *listener);
 
-/* Takes what waits at @listener, and serves it in the background. @monitor is the channel. */
-void exchange_accept(struct listener *listener, int monitor);
+/* Takes what waits at @listener, and serves it in the background. */
+void exchange_accept(struct listener *listener);

@@ -1,6 +1,7 @@
 /* What the monitor saw of a call beyond its event. The recorder's rules read it; none is stored. */
 #pragma once
 
+#include "agenttrace/policy/probes.h"
 #include "agenttrace/schema/review.h"
 
 /*
@@ -77,6 +78,8 @@ struct facts {
 	bool also_reads; /* it opens for reading and writing */
 	bool is_signal;
 	bool is_this_machine;
+	enum probe_kind probe; /* for a refusal that its program most likely does well without */
+	const char *stray;     /* the credential whose placeholder it sends to another host */
 	bool adds_command; /* the file renamed into place names more commands than the old one */
 
 	const char *runs_later; /* what the file is, if the monitor knows more than the packs */

@@ -10,7 +10,7 @@
 		EVENT(host), EVENT(detail), EVENT(missing.path), EVENT(missing.host),              \
 		EVENT(reason), EVENT(exe), EVENT(name), FACT(caller.script), FACT(started.script), \
 		FACT(runs_later), FACT(review_text), FACT(name), FACT(loaded), FACT(copy_of),      \
-		FACT(preload), FACT(input), FACT(output), AT(event_message, no_stack)
+		FACT(preload), FACT(input), FACT(output), FACT(stray), AT(event_message, no_stack)
 
 _Static_assert(offsetof(struct preview_message, call) == 0, "it shares EVENT_STRINGS");
 
@@ -32,7 +32,8 @@ const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
 	[MESSAGE_RULE] = { sizeof(struct rule_message),
 			   .strings = { AT(rule_message, rule.pattern),
 					AT(rule_message, rule.reason),
-					AT(rule_message, rule.only_in), AT(rule_message, rule.pack),
+					AT(rule_message, rule.only_in),
+					AT(rule_message, rule.source), AT(rule_message, rule.pack),
 					AT(rule_message, rule.guards), AT(rule_message, glob),
 					AT(rule_message, pinned) } },
 	[MESSAGE_LANDLOCK_RULE] = { sizeof(struct landlock_rule),
@@ -52,9 +53,12 @@ const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
 					   AT(session_message, record),
 					   AT(session_message, variables[0]),
 					   AT(session_message, variables[1]),
-					   AT(session_message, variables[2]) },
+					   AT(session_message, variables[2]),
+					   AT(session_message, authority),
+					   AT(session_message, trusted) },
 			      .list = { AT(session_message, info.command) },
-			      .fds = { AT(session_message, history) } },
+			      .fds = { AT(session_message, history),
+				       AT(session_message, credentials) } },
 	[MESSAGE_EVENT] = { sizeof(struct event_message), .strings = { EVENT_STRINGS } },
 	[MESSAGE_RESULT] = { sizeof(struct result_message) },
 	[MESSAGE_PROCESS] = { sizeof(struct process_row) },
@@ -89,6 +93,24 @@ const struct message_layout message_layouts[MESSAGE_TYPE_COUNT] = {
 	[MESSAGE_FRAME] = { sizeof(struct frame_message),
 			    .strings = { AT(frame_message, frame.function),
 					 AT(frame_message, frame.module) } },
+	[MESSAGE_PEER] = { sizeof(struct peer_message), .strings = { AT(peer_message, host) } },
+	[MESSAGE_RELAY] = { sizeof(struct relay_message),
+			    .fds = { AT(relay_message, credentials), AT(relay_message, roots),
+				     AT(relay_message, known_hosts) } },
+	[MESSAGE_CREDENTIAL] = { sizeof(struct credential),
+				 .strings = { AT(credential, source), AT(credential, path),
+					      AT(credential, written), AT(credential, real),
+					      AT(credential, placeholder), AT(credential, host) } },
+	[MESSAGE_FLOW] = { sizeof(struct flow_message), .strings = { AT(flow_message, name) },
+			   .fds = { AT(flow_message, far), AT(flow_message, near),
+				    AT(flow_message, client) } },
+	[MESSAGE_REQUEST] = { sizeof(struct request_message),
+			      .strings = { AT(request_message, name), AT(request_message, via),
+					   AT(request_message, text) } },
+	[MESSAGE_TRAFFIC] = { sizeof(struct traffic_message) },
+	[MESSAGE_AUTHORITY] = { sizeof(struct conversation_message),
+				.fds = { AT(conversation_message, socket) } },
+	[MESSAGE_ENDING] = { sizeof(uint64_t) },
 	[MESSAGE_DNS_LISTENER] = { sizeof(struct dns_listener_message),
 				   .fds = { AT(dns_listener_message, socket) } },
 	[MESSAGE_DNS_QUESTION] = { sizeof(struct dns_message),

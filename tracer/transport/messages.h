@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/user.h>
 
+#include "agenttrace/policy/credentials.h"
 #include "agenttrace/policy/sensitive.h"
 #include "agenttrace/schema/event.h"
 #include "agenttrace/schema/profile.h"
@@ -24,9 +25,15 @@ enum message_type {
 	MESSAGE_RULE,
 	MESSAGE_LANDLOCK_RULE,
 	MESSAGE_SENSITIVE,
+	MESSAGE_PEER,
 
 	/* From the foreground to the recorder, as it starts. */
 	MESSAGE_SESSION,
+
+	/* From the foreground to the relay, as it starts. The second is in a file, for the recorder
+	 * too. */
+	MESSAGE_RELAY,
+	MESSAGE_CREDENTIAL, /* struct credential */
 
 	/* From the monitor to the recorder. */
 	MESSAGE_EVENT,
@@ -58,6 +65,11 @@ enum message_type {
 	MESSAGE_DNS_LISTENER,
 	MESSAGE_DNS_QUESTION,
 	MESSAGE_DNS_ADDRESS, /* struct dns_message too */
+	MESSAGE_FLOW,
+	MESSAGE_REQUEST,
+	MESSAGE_TRAFFIC,   /* and on to the recorder */
+	MESSAGE_AUTHORITY, /* struct conversation_message; the answer is its certificate, as PEM */
+	MESSAGE_ENDING,
 
 	MESSAGE_TYPE_COUNT,
 };
@@ -135,11 +147,81 @@ struct sensitive_message {
 	const char *glob;
 };
 
+/* A server that is special to the relay. */
+struct peer_message {
+	enum peer_role {
+		PEER_ORDINARY,
+		PEER_WITH_CREDENTIAL,
+		PEER_PROXY,
+		PEER_OTHER_PROXY, /* SOCKS, or one that is reached over TLS */
+		PEER_AGENT,	  /* an ssh-agent; host is its socket's path */
+	} role;
+	const char *host;
+	int port;
+};
+
+/* Each is a memfd, or -1. */
+struct relay_message {
+	int credentials;
+	int roots; /* the certificates that the user's tools trust */
+	int known_hosts;
+};
+
+/* A connection of the command's that the relay is to carry. */
+struct flow_message {
+	uint64_t flow;
+	enum peer_role role;
+	int far;    /* to the server; it may still be connecting */
+	int near;   /* to be connected to the client, unless that is -1 */
+	int client; /* the command's own socket, which is trying to reach near's port */
+	struct ip ip;
+	int port;
+	bool is_inward;	  /* the server is on this machine or this site */
+	const char *name; /* that the client most likely meant, or NULL */
+	bool name_is_allowed;
+};
+
+/* What the relay has read in a flow. The monitor records it, and answers with one byte: 1 to go on.
+ */
+struct request_message {
+	uint64_t flow;
+	enum request_kind {
+		/* These are judged by the name. */
+		REQUEST_TLS,
+		REQUEST_HTTP,
+		REQUEST_TUNNEL,
+		REQUEST_UNREADABLE, /* it has no name; text says why */
+		/* The relay has decided these. */
+		REQUEST_STRAY, /* the placeholder for the credential text goes to another host */
+		REQUEST_SIGNATURE, /* text says for what */
+		REQUEST_FAILED,	   /* from here on they are refusals, and text says why */
+		REQUEST_ABANDONED, /* the client hung up, which may or may not be our doing */
+		REQUEST_TO_AGENT,
+		REQUEST_KIND_COUNT,
+	} kind;
+	const char *name; /* a host's, or an address */
+	int port;
+	const char *via; /* the host that a proxy has been asked for; NULL if there is no proxy */
+	const char *text;
+};
+
+/* The bytes since the last such message. */
+struct traffic_message {
+	uint64_t flow;
+	int64_t sent;
+	int64_t received;
+	bool is_last;
+	int64_t seq; /* filled in by the recorder */
+};
+
 struct session_message {
 	struct session_info
 		info; /* without the names of secret variables, which the recorder finds */
 	const char *record;
-	int history; /* the channel to the reader of git's history; -1 if there is none */
+	int history;	       /* the channel to the reader of git's history; -1 if there is none */
+	int credentials;       /* as in struct relay_message */
+	const char *authority; /* the session's certificate, as PEM; NULL if it has none */
+	const char *trusted;   /* the files that get it added, as text_join() writes them */
 	const char *variables[3]; /* those of a struct mask_variables, separated by spaces */
 };
 
@@ -148,6 +230,7 @@ struct event_message {
 	struct facts facts;
 	pid_t tid;
 	uint64_t pending;     /* not 0 if a result_message with this number will follow */
+	uint64_t flow;	      /* not 0 if that flow's traffic is this event's from now on */
 	const char *no_stack; /* why none was taken, should the call be flagged */
 };
 
@@ -213,7 +296,7 @@ struct copy_message {
 	} kind;
 	int from;
 	int to;
-	const char *path; /* for COPY_NONE */
+	const char *path; /* may be NULL */
 };
 
 enum copy_result {
@@ -324,8 +407,9 @@ struct status_message {
 	int status;
 	int exec_error;
 	int leftovers;
-	bool is_stuck; /* a thread waits in a file system, so the monitor may never be gone */
-	bool failed;   /* error says how */
+	bool is_stuck;	    /* a thread waits in a file system, so the monitor may never be gone */
+	bool relay_goes_on; /* it still has bytes of the command's to send */
+	bool failed;	    /* error says how */
 	struct error error;
 };
 

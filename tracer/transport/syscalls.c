@@ -113,6 +113,7 @@ const struct syscall_spec syscall_table[] = {
 	{ "sendto",		ACT_SEND, FD(0), FLAGS(3), IF_SET(4), .socketcall = SYS_SENDTO },
 	{ "sendmsg",		ACT_SEND, FORM_MESSAGE, FD(0), FLAGS(2), .socketcall = SYS_SENDMSG },
 	{ "sendmmsg",		ACT_SEND, FORM_MESSAGES, FD(0), FLAGS(3), .socketcall = SYS_SENDMMSG },
+	{ "getpeername",	ACT_PEER_NAME, FD(0), VALUE(1), .socketcall = SYS_GETPEERNAME },
 	{ "recvfrom",		ACT_RECEIVE, FD(0), FLAGS(3), IF_SET(4), .socketcall = SYS_RECVFROM },
 	{ "recvmsg",		ACT_RECEIVE, FORM_MESSAGE, FD(0), FLAGS(2), .socketcall = SYS_RECVMSG },
 

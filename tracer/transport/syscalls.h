@@ -43,6 +43,7 @@ enum action {
 	ACT_LISTEN,
 	ACT_SEND,
 	ACT_RECEIVE,
+	ACT_PEER_NAME,
 	ACT_MOUNT,
 	ACT_NAMESPACE,
 	ACT_INSPECT, /* reaching into another process */
@@ -56,6 +57,7 @@ enum action {
 	ACT_STARTED, /* an exec has started a program */
 	ACT_CLOSED,  /* the stand-in for a guarded file has been closed */
 	ACT_DNS_QUESTION,
+	ACT_REQUEST, /* the relay has read something in a connection */
 	ACT_COUNT,
 };
 

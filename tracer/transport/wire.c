@@ -117,10 +117,40 @@ int wire_send_batch(int socket, const struct wire_batch *batch)
 
 int wire_send(int socket, enum message_type type, const void *message)
 {
-	__attribute__((cleanup(wire_batch_clear))) struct wire_batch batch = wire_batch_new();
+	AUTO_BATCH struct wire_batch batch = wire_batch_new();
 
 	wire_encode(&batch, type, message);
 	return wire_send_batch(socket, &batch);
+}
+
+int wire_batch_to_file(const struct wire_batch *batch)
+{
+	g_autoptr(GBytes) bytes = g_bytes_new_static(batch->bytes->data, batch->bytes->len);
+
+	return file_in_memory(bytes);
+}
+
+struct wire_reader wire_reader_of_file(int fd)
+{
+	struct wire_reader reader = wire_reader_new(-1);
+	GBytes *bytes = fd < 0 ? NULL : file_read(fd, G_MAXINT);
+
+	if (bytes) {
+		g_byte_array_unref(reader.bytes);
+		reader.bytes = g_bytes_unref_to_array(bytes);
+	}
+	return reader;
+}
+
+GPtrArray *wire_read_credentials(int fd)
+{
+	static struct wire_reader reader;
+	GPtrArray *credentials = g_ptr_array_new();
+
+	reader = wire_reader_of_file(fd);
+	for (void *credential; (credential = wire_expect(&reader, MESSAGE_CREDENTIAL));)
+		g_ptr_array_add(credentials, credential);
+	return credentials;
 }
 
 struct wire_reader wire_reader_new(int socket)

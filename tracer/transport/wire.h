@@ -19,6 +19,10 @@ void wire_encode(struct wire_batch *batch, enum message_type type, const void *m
 int wire_send_batch(int socket, const struct wire_batch *batch);
 int wire_send(int socket, enum message_type type, const void *message);
 
+/* Returns a memfd with a batch that has no descriptors, or -errno. */
+int wire_batch_to_file(const struct wire_batch *batch);
+#define AUTO_BATCH __attribute__((cleanup(wire_batch_clear)))
+
 struct wire_reader {
 	int socket;	   /* borrowed; -1 if bytes has all that there is */
 	GByteArray *bytes; /* received */
@@ -30,6 +34,8 @@ struct wire_reader {
 struct wire_reader wire_reader_new(int socket);
 /* Reads @batch in place, which spoils its bytes, and takes over its descriptors. */
 struct wire_reader wire_reader_of(struct wire_batch *batch);
+/* Reads such a file whole, so that its messages last as long as the reader. It may be -1. */
+struct wire_reader wire_reader_of_file(int fd);
 void wire_reader_clear(struct wire_reader *reader);
 #define AUTO_READER __attribute__((cleanup(wire_reader_clear)))
 
@@ -42,3 +48,6 @@ void *wire_read(struct wire_reader *reader, enum message_type *ret_type);
 void *wire_expect(struct wire_reader *reader, enum message_type type);
 /* Closes the descriptors of a message that was read. */
 void wire_close_fds(enum message_type type, void *message);
+
+/* The struct credentials in such a file, which last for good. */
+GPtrArray *wire_read_credentials(int fd);

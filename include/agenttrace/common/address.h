@@ -6,7 +6,10 @@
 #include "agenttrace/common/util.h"
 
 enum {
+	SSH_PORT = 22,
+	HTTP_PORT = 80,
 	HTTPS_PORT = 443,
+	OTHER_HTTPS_PORT = 8443,
 };
 
 struct ip {
@@ -19,6 +22,9 @@ struct ip_text {
 
 struct ip ip_from_v4(const void *four_bytes);
 bool ip_parse(const char *text, struct ip *ret);
+/* The address that @host spells, if any; else loopback for localhost, and a public one for the
+ * rest. */
+struct ip ip_presumed_for(const char *host);
 struct ip_text ip_format(const struct ip *ip);
 
 bool ip_equal(const struct ip *a, const struct ip *b);

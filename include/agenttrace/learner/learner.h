@@ -120,3 +120,6 @@ int profile_migrate(const char *path, const struct dirs *dirs, GPtrArray *change
  */
 int rule_from_arguments(const struct dirs *dirs, const char *op, const char *target,
 			bool as_pattern, struct rule **ret, struct error *err);
+/* The same for a credential, whose @source is a variable's name or a path. */
+int credential_from_arguments(const struct dirs *dirs, const char *source, const char *endpoint,
+			      struct rule **ret, struct error *err);

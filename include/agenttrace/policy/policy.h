@@ -32,13 +32,14 @@ struct policy {
 	const struct profile *profile; /* NULL in the monitor, which gets the policy bound */
 	const struct dirs *dirs;
 	GPtrArray *bindings;
-	GPtrArray *packs;    /* those that the profile uses, and that they use */
-	GPtrArray *denials;  /* the bindings that deny, whatever else the profile says */
-	GPtrArray *guards;   /* those that deny unless a rule names their path */
-	GPtrArray *links;    /* paths of the symlinks that rules lead through */
-	GPtrArray *pathless; /* the rules on hosts, abstract sockets and variables */
-	GHashTable *pinned;  /* names that must stay for a rule to mean what it says -> that rule */
-	bool ignores_case;   /* the file system does, so denials must */
+	GPtrArray *packs;	/* those that the profile uses, and that they use */
+	GPtrArray *denials;	/* the bindings that deny, whatever else the profile says */
+	GPtrArray *guards;	/* those that deny unless a rule names their path */
+	GPtrArray *links;	/* paths of the symlinks that rules lead through */
+	GPtrArray *pathless;	/* the rules on hosts, abstract sockets and variables */
+	GPtrArray *credentials; /* the rules of that kind; the others include what they imply */
+	GHashTable *pinned; /* names that must stay for a rule to mean what it says -> that rule */
+	bool ignores_case;  /* the file system does, so denials must */
 
 	/* private */
 	GRWLock *lock;		  /* lets policy_grant() run beside decide() */

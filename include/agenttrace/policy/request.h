@@ -12,6 +12,7 @@ struct peer {
 	int port;
 	const char *const *names; /* the host names known to lead there, or NULL */
 	bool is_this_machine;	  /* an address of one of our own interfaces */
+	bool is_udp;
 };
 
 /* What a write does to its path. */

@@ -89,6 +89,8 @@ struct event {
 	struct need missing; /* for a refusal, what a rule would have to allow, if one can */
 	const char *reason;  /* for a refusal, the deny rule or the guard behind it, if any */
 
+	int64_t sent, received; /* bytes that the relay carried; filled in by the reader only */
+
 	/* Stored with the process and the program. */
 	int pid;
 	const char *exe;

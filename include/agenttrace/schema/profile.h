@@ -6,7 +6,7 @@
 #include "agenttrace/common/error.h"
 
 enum {
-	PROFILE_VERSION = 2, /* adds "use" and "in" */
+	PROFILE_VERSION = 2, /* adds "use", "in", "credential" and "udp:" */
 	PROFILE_MAX_BYTES = 4 << 20,
 	PROFILE_MAX_RULES = 50000,
 	PROFILE_MAX_LINE = 20000,
@@ -22,6 +22,7 @@ enum rule_kind {
 	RULE_LISTEN,
 	RULE_ENV,
 	RULE_USE,
+	RULE_CREDENTIAL,
 };
 
 enum rule_target {
@@ -60,10 +61,12 @@ struct rule {
 	char *pattern;
 	struct ip network;
 	unsigned bits;
-	int port;	       /* -1 for any */
-	int line;	       /* 0 if it is not from a file */
-	const char *reason;    /* why a built-in rule is there; NULL for all others */
-	char *only_in;	       /* the one project that it holds in, as a pattern; or NULL */
+	int port;	    /* -1 for any */
+	int line;	    /* 0 if it is not from a file */
+	const char *reason; /* why a built-in rule is there; NULL for all others */
+	char *only_in;	    /* the one project that it holds in, as a pattern; or NULL */
+	char *source; /* a credential's: a variable's name, or a file as a pattern with no stars */
+	bool is_udp;  /* it is for datagrams only, QUIC among them */
 	bool has_shell_syntax; /* as it was written, with no backslash */
 
 	/* Only packs and built-in rules have these. */
@@ -74,6 +77,7 @@ struct rule {
 	bool only_symlinks;  /* it forbids just making that path a symlink, and yields to no rule */
 	bool is_shallow;     /* it does not follow the symlinks in what it guards */
 	bool runs_later;     /* what it guards does, so an attempt on it is a finding */
+	bool has_credential; /* it masks a file for a credential's sake, and yields to no rule */
 	unsigned save_steps; /* SAVE_BITs: all that it allows, or what it lets pass as a guard */
 };
 
@@ -111,7 +115,7 @@ static inline bool rule_is_on_scratch(const struct rule *rule)
 	return streq(rule->pattern, SCRATCH_GLOB);
 }
 
-/* What follows its keyword, before quoting. */
+/* What follows its keyword, before quoting. For a credential, that is "SOURCE HOST:PORT". */
 char *rule_target(const struct rule *rule);
 /* The line that parses back to @rule. Equal rules give equal lines. */
 char *rule_format(const struct rule *rule);

@@ -66,6 +66,7 @@ void record_add_step(struct record_writer *writer, const struct step_row *step);
 void record_add_frame(struct record_writer *writer, int64_t finding, const struct frame *frame);
 void record_add_change(struct record_writer *writer, const struct change_row *change);
 /* Gives an earlier event the result that its call, a blocking one, really had in the end. */
+void record_add_traffic(struct record_writer *writer, int64_t seq, int64_t sent, int64_t received);
 void record_set_result(struct record_writer *writer, int64_t seq, int result);
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state);
 void record_set_ended(struct record_writer *writer, int64_t time, int status);

@@ -1,7 +1,8 @@
-#include "tracer/monitor/dns.h"
+#include "tracer/monitor/relay.h"
 
 #include "tracer/monitor/dispatch.h"
 #include "tracer/net/dns_listeners.h"
+#include "tracer/net/flows.h"
 #include "tracer/net/host_names.h"
 #include "tracer/net/servers.h"
 
@@ -39,6 +40,27 @@ static void note_address(const struct session *session, const struct dns_message
 		host_names_add(names, message->name, &message->address, client->process);
 }
 
+static bool dispatch_request(const struct session *session, const struct request_message *request)
+{
+	struct flow_origin origin;
+
+	if ((unsigned)request->kind >= REQUEST_KIND_COUNT ||
+	    !flows_find(session->broker.flows, request->flow, &origin))
+		return false;
+
+	struct caller caller = { -1, .process_id = origin.process, .program = origin.program };
+	struct call call = call_new(&session->decoder, &caller, ACT_REQUEST);
+
+	call.request = (struct request_call){ request, origin.ip };
+	call.net.role = origin.role;
+	call.net.is_this_machine = origin.is_this_machine;
+
+	bool goes_on = dispatch_call(session, &call);
+
+	program_unref(origin.program);
+	return goes_on;
+}
+
 static void converse(void *socket_plus_one, void *data)
 {
 	const struct session *session = data;
@@ -49,6 +71,9 @@ static void converse(void *socket_plus_one, void *data)
 
 	for (void *message; (message = wire_read(&reader, &type));) {
 		wire_close_fds(type, message);
+		if (type == MESSAGE_REQUEST)
+			send(socket, &(uint8_t){ dispatch_request(session, message) }, 1,
+			     MSG_NOSIGNAL);
 		if ((type != MESSAGE_DNS_QUESTION && type != MESSAGE_DNS_ADDRESS) ||
 		    !find_client(session, message, &client))
 			return;
@@ -61,17 +86,27 @@ static void converse(void *socket_plus_one, void *data)
 	}
 }
 
-bool dns_accept(const struct session *session)
+bool relay_serve(const struct session *session)
 {
 	static GThreadPool *pool;
 	AUTO_READER struct wire_reader reader =
 		wire_reader_new(session->setup->channels[PROCESS_RELAY]);
-	const struct conversation_message *conversation =
-		wire_expect(&reader, MESSAGE_CONVERSATION);
+	enum message_type type;
+	void *message = wire_read(&reader, &type);
+	const struct conversation_message *conversation = message;
+	const struct traffic_message *traffic = message;
 
+	if (message && type == MESSAGE_TRAFFIC) {
+		outbox_put(session->outbox, type, traffic);
+		if (traffic->is_last)
+			flows_remove(session->broker.flows, traffic->flow);
+		return true;
+	}
+	if (!message || type != MESSAGE_CONVERSATION)
+		return false;
 	/* A question can wait for the user, so each gets a thread. */
 	pool = pool ?: g_thread_pool_new(converse, (void *)session, -1, FALSE, NULL);
-	if (conversation && conversation->socket >= 0)
+	if (conversation->socket >= 0)
 		g_thread_pool_push(pool, GINT_TO_POINTER(conversation->socket + 1), NULL);
-	return conversation != NULL;
+	return true;
 }
