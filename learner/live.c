@@ -72,6 +72,10 @@ int live_grant(const struct record *record, const GPtrArray *rules, struct error
 	FOR_EACH_PTR(const struct rule, rule, rules) {
 		struct rule *copy = rule_copy(rule);
 
+		/* The relay gets its tokens only at the start, and only those are masked for
+		 * certain. */
+		copy->kind = copy->source ? RULE_CONNECT : copy->kind;
+		g_clear_pointer(&copy->source, g_free);
 		copy->line = NEW_LINE;
 		g_ptr_array_add(profile->rules, copy);
 		if (rule->kind == RULE_USE)

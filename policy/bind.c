@@ -151,14 +151,16 @@ static void bind_shell_readings(struct policy *policy, const struct rule *deny, 
 	}
 }
 
-/* No other launcher has a relay, so there the command does without. */
+/* No other launcher has a relay. And in a file that comes later, we would not know the token. */
 static void bind_credential(struct policy *policy, const struct rule *credential, bool is_portable)
 {
 	bool is_file = strchr(credential->source, '/');
+	g_autofree char *glob = is_file ? dirs_expand(policy->dirs, credential->source) : NULL;
 	struct rule host = *credential;
 	struct rule source = { is_file ? RULE_READ : RULE_ENV,
-			       is_file ? TARGET_PATH : TARGET_VARIABLE, !is_file || is_portable,
-			       credential->source, .line = credential->line };
+			       is_file ? TARGET_PATH : TARGET_VARIABLE,
+			       !glob || is_portable || !glob_exists(glob), credential->source,
+			       .line = credential->line };
 	struct rule guard = { RULE_WRITE,
 			      TARGET_PATH,
 			      true,

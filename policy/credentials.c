@@ -168,10 +168,10 @@ static int add_file(GPtrArray *credentials, const struct policy *policy, const s
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	g_autoptr(GPtrArray) all = NULL;
 
-	/* As in another project, or after a logout. */
-	if (!path || access(path, F_OK) < 0)
-		return 0;
-	if (!decide_path(policy, RULE_READ, path).allowed) {
+	if (!path || !decide_path(policy, RULE_READ, path).allowed) {
+		/* As in another project, or after a logout. */
+		if (!path || access(path, F_OK) < 0)
+			return 0;
 		error_set(err, -EPERM,
 			  "%s is denied, or is a symlink that a session could have made",
 			  rule->source);

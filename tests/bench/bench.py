@@ -17,6 +17,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from relay import print_relay
 from world import Failed, World
 
 KIT = Path(__file__).resolve().parent.parent / "agents/kit"
@@ -220,12 +221,14 @@ def run_parts(world: World, parts: list[str], rounds: int) -> None:
         print_sizes(world)
     if "changes" in parts:
         print_changes(world)
+    if "relay" in parts:
+        print_relay(world, rounds)
     if "scale" in parts:
         print_scale(world)
 
 
 def main() -> None:
-    parts = [*workloads(World(Path(), 1)), "claude", "sizes", "changes", "scale"]
+    parts = [*workloads(World(Path(), 1)), "claude", "sizes", "changes", "relay", "scale"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", help="some of: " + ", ".join(parts))

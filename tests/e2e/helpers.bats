@@ -21,7 +21,7 @@ start_idle() {
 	for mode in record run; do
 		start_idle "$mode"
 		same "$(<"/proc/$session/comm")" agenttrace
-		for name in agenttrace-{mon,rec,dns}; do
+		for name in agenttrace-{mon,rec,net}; do
 			pid=$(child "$name")
 			same "$name $(grep -E '^(NoNewPrivs|Seccomp):' "/proc/$pid/status" | xargs)" "$name NoNewPrivs: 1 Seccomp: 2"
 			# In a container every process has a filter already.
@@ -85,7 +85,7 @@ in_memory() { python3 "$STAGE/support/in_memory.py" "$@"; }
 	contains "$(<variables)" PLAIN=passed-on
 	lacks "$(<variables)" "$value"
 	same "$(in_memory "$session" "$value")" present
-	for name in agenttrace-{mon,dns}; do
+	for name in agenttrace-{mon,net}; do
 		pid=$(child "$name")
 		same "$name $(in_memory "$pid" GLIBC_)" "$name present"
 		same "$name $(in_memory "$pid" "$value")" "$name absent"

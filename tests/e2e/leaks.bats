@@ -12,6 +12,7 @@ lay_credentials() {
 	local path
 	while read -r _ path; do echo hush | put ~/"$path"; done < <(grep -v '^#' "$STAGE/fixtures/credentials.txt")
 	echo '//r.test/:_authToken=hush' >~/.npmrc
+	printf 'gh.test:\n    oauth_token: hush\n' | put ~/.config/gh/hosts.yml
 	echo 'npmAuthToken: hush' >~/.yarnrc.yml
 	echo 'password = "hush"' | put ~/.config/pypoetry/auth.toml
 	echo 'index-url = https://me:hush@r.test/' | put ~/.config/pip/pip.conf

@@ -14,7 +14,7 @@ import time
 WORK = """i=0; while :; do
 read -r key <~/.ssh/id_ed25519 && echo won
 echo >f$i && echo $i $EPOCHREALTIME; i=$((i+1)); done 2>/dev/null"""
-HELPERS = {"recorder": 0, "relay": 2, "monitor": 3}  # which of its children each is
+HELPERS = {"relay": 0, "recorder": 1, "monitor": 3}  # which of its children each is
 SESSIONS = os.path.expanduser("~/.local/state/agenttrace/sessions")
 
 

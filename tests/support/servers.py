@@ -14,6 +14,7 @@ from collections.abc import Callable
 A, CNAME, AAAA = 1, 5, 28
 ADDRESSES = {
     "a.test": "127.0.0.10",
+    "twin.test": "127.0.0.10",  # another site at the address of a.test
     "b.test": "127.0.0.11",
     "big.test": "127.0.0.12",  # too big for UDP, so clients retry over TCP
     "six.test": "::1",

@@ -3,6 +3,7 @@
 usage: servers.py WORLD LOG. Each request adds its host, path and Authorization header to LOG.
 """
 
+import base64
 import functools
 import http.server
 import select
@@ -31,10 +32,14 @@ class Files(http.server.SimpleHTTPRequestHandler):
 
     def do_GET(self) -> None:
         host, token = self.headers.get("Host", ""), self.headers.get("Authorization", "")
+        if token.startswith("Basic "):
+            token = base64.b64decode(token.removeprefix("Basic ")).decode()
         with open(LOG, "a") as log:
             print(host, self.path, token, file=log)
         if host in NEED_A_TOKEN and "DECOY" not in token:
-            self.send_error(401)
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="week"')
+            self.end_headers()
         else:
             super().do_GET()
 

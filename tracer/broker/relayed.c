@@ -4,8 +4,8 @@
 
 #include "tracer/broker/broker.h"
 #include "tracer/net/flows.h"
+#include "tracer/net/servers.h"
 #include "tracer/tracee/descriptor.h"
-#include "tracer/tracee/memory.h"
 
 static int connect_to(int socket, const struct endpoint *to)
 {
@@ -55,6 +55,12 @@ static int reach_server(const struct job *job, bool waits)
 
 	if (r == -EINPROGRESS && !waits)
 		r = -abs(socket_option(far, SO_ERROR));
+	/* The command could have put a server of its own there since we looked, to be given the
+	 * token. */
+	if (r == 0 && net->role && net->is_this_machine &&
+	    servers_find(job->broker->servers, SOCK_STREAM, &net->to.ip, net->to.port) !=
+		    SERVER_OUTSIDE)
+		return -ECONNREFUSED;
 	return r ?: take_fd(&far);
 }
 

@@ -107,7 +107,7 @@ static void choose_relay(struct call *call)
 	    net->domain != net->to.raw.any.sa_family ||
 	    socket_option(net->socket, SO_PROTOCOL) != IPPROTO_TCP)
 		return;
-	net->role = peers_role_at(peers, &net->to, net->names);
+	net->role = peers_role_at(peers, &net->to, net->names, net->is_this_machine);
 	net->is_relayed = net->role || !ip_is_loopback(&net->to.ip) || has_a_name_of_its_own(net) ||
 			  (peers_have(peers, PEER_AGENT, NULL) &&
 			   streq(call->caller.program ? call->caller.program->name : NULL, "ssh"));

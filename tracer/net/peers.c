@@ -1,17 +1,19 @@
 #include "tracer/net/peers.h"
 
-static bool is_at(const struct peer_message *peer, const struct ip *ip, char *const *names)
+/* A server on this machine may listen on all its addresses. */
+static bool is_at(const struct peer_message *peer, const struct ip *ip, char *const *names,
+		  bool is_this_machine)
 {
-	struct ip its;
+	struct ip its = ip_presumed_for(peer->host);
 
-	if (ip_parse(peer->host, &its))
-		return ip_equal(&its, ip);
-	if (streq(peer->host, "localhost"))
-		return ip_is_loopback(ip);
-	return names && g_strv_contains((const char *const *)names, peer->host);
+	if (ip_is_loopback(&its))
+		return is_this_machine;
+	return ip_equal(&its, ip) ||
+	       (names && g_strv_contains((const char *const *)names, peer->host));
 }
 
-enum peer_role peers_role_at(const GPtrArray *peers, const struct endpoint *to, char *const *names)
+enum peer_role peers_role_at(const GPtrArray *peers, const struct endpoint *to, char *const *names,
+			     bool is_this_machine)
 {
 	enum peer_role role = PEER_ORDINARY;
 
@@ -19,7 +21,7 @@ enum peer_role peers_role_at(const GPtrArray *peers, const struct endpoint *to, 
 		const struct peer_message *peer = peers->pdata[i];
 
 		if (peer->role != PEER_AGENT && peer->port == to->port &&
-		    is_at(peer, &to->ip, names))
+		    is_at(peer, &to->ip, names, is_this_machine))
 			role = MAX(role, peer->role);
 	}
 	return role;

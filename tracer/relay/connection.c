@@ -137,6 +137,12 @@ static void swap_buffers(struct side *from, struct side *to)
 	from->in = empty;
 }
 
+/* A reset is passed on as one, when the connection is closed. */
+static bool pass_end_on(const struct side *from, struct side *to)
+{
+	return from->has_ended && (!from->was_reset || from->ssl) && side_shut(to, from->was_reset);
+}
+
 /* Each reads only when all before has been written, so that memory stays flat. */
 static bool carry_up(struct connection *c)
 {
@@ -145,14 +151,15 @@ static bool carry_up(struct connection *c)
 
 	if (from->in->len && (has_read || c->state == STREAM_WAITS || c->has_switched))
 		c->state = stream_from_client(c->stream, from->in, to->out, from->out);
+	if (from->has_ended && from->in->len && c->state == STREAM_GOES_ON)
+		c->state = stream_end_client(c->stream, from->in, to->out, from->out);
 	c->has_switched = false;
 	if (c->state == STREAM_ENDS_TLS)
 		return true;
 
 	bool has_written = side_write(to);
 
-	return (from->has_ended && c->state == STREAM_GOES_ON && side_shut(to, from->was_reset)) ||
-	       has_read || has_written;
+	return (c->state == STREAM_GOES_ON && pass_end_on(from, to)) || has_read || has_written;
 }
 
 static bool carry_down(struct connection *c)
@@ -160,16 +167,16 @@ static bool carry_down(struct connection *c)
 	struct side *from = &c->server, *to = &c->client;
 	bool has_read = !to->out->len && !is_ending && side_read(from);
 
-	if (has_read && (stream_is_opaque(c->stream) || from->has_ended))
+	if (has_read && from->has_ended)
+		stream_end_server(c->stream, from->in, to->out);
+	else if (has_read && stream_is_opaque(c->stream))
 		swap_buffers(from, to);
 	else if (has_read)
 		stream_from_server(c->stream, from->in, to->out);
 	c->has_switched = has_read && c->state == STREAM_GOES_ON && stream_is_opaque(c->stream);
 
 	bool has_written = side_write(to);
-	/* A reset is passed on as one, when the connection is closed. */
-	bool has_shut = from->has_ended && (!from->was_reset || from->ssl) &&
-			side_shut(to, from->was_reset);
+	bool has_shut = pass_end_on(from, to);
 
 	return has_read || has_written || has_shut;
 }
@@ -179,7 +186,8 @@ static bool is_over(const struct connection *c)
 	const struct side *client = &c->client, *server = &c->server;
 	bool has_sent_all = client->has_ended && !server->out->len;
 
-	if (c->state == STREAM_REFUSED || (server->was_reset && !server->ssl))
+	if (c->state == STREAM_REFUSED || (server->was_reset && !server->ssl) ||
+	    (server->has_failed && server->has_ended))
 		return !client->out->len;
 	if (is_ending && (c->state == STREAM_WAITS || server->has_failed))
 		return true;
@@ -235,6 +243,7 @@ static void carry(struct connection *c)
 	if (c->state == STREAM_REFUSED)
 		linger(&c->client);
 	pass_reset_on(&c->server, &c->client);
+	pass_reset_on(&c->client, &c->server);
 	if (c->decrypted_at && c->client.bytes_in == c->hello_bytes &&
 	    g_get_monotonic_time() - c->decrypted_at < SOON_MICROSECONDS)
 		report(c, REQUEST_ABANDONED, DISTRUSTS, "it hung up with no request");

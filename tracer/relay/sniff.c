@@ -2,13 +2,14 @@
 
 #include "agenttrace/common/address.h"
 
+/* Python's server parts words at all of these. */
+#define BLANKS " \t\r\v\f\x1c\x1d\x1e\x1f\x85\xa0"
 #define TOKEN_BYTES G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "!#$%&'*+-.^_`|~"
 
 enum {
 	TLS_FIRST_RECORD_TYPE = 20,
 	TLS_HANDSHAKE = 22,
 	TLS_LAST_RECORD_TYPE = 24,
-	LONGEST_METHOD = 64,
 	LONGEST_FIRST_LINE = 1 << 14,
 	LONGEST_HOST = 254,
 };
@@ -29,31 +30,39 @@ static enum protocol sniff_binary(const uint8_t *bytes, size_t size)
 
 static enum protocol sniff_line(const char *text, bool has_more_room)
 {
-	const char *method = text + strspn(text, " \t\r\n");
+	const char *method = text + strspn(text, BLANKS "\n");
 	size_t length = strspn(method, TOKEN_BYTES);
-	const char *target = method + length + strspn(method + length, " \t");
+	const char *target = method + length + strspn(method + length, BLANKS);
 	const char *version = strcasestr(target, "http/"), *end = strchr(target, '\n');
+	bool has_url = *target == '/' ||
+		       g_ascii_strncasecmp(target, "http:", strlen("http:")) == 0 ||
+		       g_ascii_strncasecmp(target, "https:", strlen("https:")) == 0;
 
-	if (length > LONGEST_METHOD || (*target && target == method + length))
+	if (*target && target == method + length)
 		return PROTOCOL_OTHER;
-	if (version && (!end || version < end) && g_ascii_isspace(version[-1]))
+	if (version && (!end || version < end) && strchr(BLANKS, version[-1]))
 		return PROTOCOL_HTTP;
+	if (!end && has_more_room)
+		return PROTOCOL_UNDECIDED;
 	if (!end)
-		return has_more_room ? PROTOCOL_UNDECIDED : PROTOCOL_HTTP;
-	/* HTTP/0.9 gives no version. */
-	return (*target == '/' && g_ascii_isupper(*method)) ||
-			       g_ascii_strncasecmp(target, "http:", strlen("http:")) == 0 ||
-			       g_ascii_strncasecmp(target, "https:", strlen("https:")) == 0
-		       ? PROTOCOL_HTTP
-		       : PROTOCOL_OTHER;
+		return has_url || !strpbrk(target, " \t") || g_str_has_suffix(text, "  ")
+			       ? PROTOCOL_HTTP
+			       : PROTOCOL_OTHER;
+	return has_url && (*target != '/' || g_ascii_isupper(*method)) ? PROTOCOL_OLD_HTTP
+								       : PROTOCOL_OTHER;
 }
 
 enum protocol sniff(const uint8_t *bytes, size_t size)
 {
 	if (!size)
 		return PROTOCOL_UNDECIDED;
-	if ((*bytes >= TLS_FIRST_RECORD_TYPE && *bytes <= TLS_LAST_RECORD_TYPE) || (*bytes & 0x80))
-		return sniff_binary(bytes, size);
+
+	bool may_be_tls = (*bytes >= TLS_FIRST_RECORD_TYPE && *bytes <= TLS_LAST_RECORD_TYPE) ||
+			  (*bytes & 0x80);
+	enum protocol binary = may_be_tls ? sniff_binary(bytes, size) : PROTOCOL_OTHER;
+
+	if (binary != PROTOCOL_OTHER)
+		return binary;
 
 	size_t length = MIN(size, LONGEST_FIRST_LINE);
 	g_autofree char *text = g_malloc0(length + 1);

@@ -7,6 +7,7 @@ enum protocol {
 	PROTOCOL_UNDECIDED, /* so far they name no host, whatever they turn out to be */
 	PROTOCOL_TLS,
 	PROTOCOL_HTTP,
+	PROTOCOL_OLD_HTTP, /* or something like it: a request with no version */
 	PROTOCOL_OTHER,
 };
 

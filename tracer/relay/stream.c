@@ -46,6 +46,7 @@ struct stream {
 	bool has_lost_track; /* of the answers */
 	bool has_told_of_stray;
 	GHashTable *echoes;
+	GByteArray *held; /* the last bytes of a body so far, which could start an echo */
 };
 
 static void note_allowed(struct stream *stream, const char *name, int port, const char *via)
@@ -74,7 +75,8 @@ struct stream *stream_new(const struct flow_message *flow, const GPtrArray *cred
 				   .address = ip_format(&flow->ip),
 				   .request = http_reader_new(),
 				   .response = http_reader_new(),
-				   .echoes = string_table_new(g_free) };
+				   .echoes = string_table_new(g_free),
+				   .held = g_byte_array_new() };
 	stream->server = g_strdup(flow->name ?: stream->address.text);
 	if (flow->name_is_allowed && !stream->is_to_proxy)
 		note_allowed(stream, stream->server, flow->port, NULL);
@@ -89,6 +91,7 @@ void stream_free(struct stream *stream)
 	http_reader_clear(&stream->response);
 	g_queue_clear(&stream->unanswered);
 	g_hash_table_unref(stream->echoes);
+	g_byte_array_unref(stream->held);
 	g_free(stream->tunnel);
 	g_free(stream->server);
 	g_free(stream);
@@ -278,7 +281,7 @@ static void forward_request(struct stream *stream, const struct aim *aim, GByteA
 
 	if (!stream->has_lost_track)
 		g_queue_push_tail(&stream->unanswered, GINT_TO_POINTER(expectation));
-	stream->is_switching = expectation >= EXPECTS_UPGRADE && !stream->has_lost_track;
+	stream->is_switching = expectation >= EXPECTS_UPGRADE;
 	if (put_credentials_in(stream, aim) || is_declined) {
 		http_write_head(&stream->request, (const char *)in->data, length, out);
 		g_byte_array_remove_range(out, start, (guint)stream->passed);
@@ -301,6 +304,10 @@ static enum stream_state read_request(struct stream *stream, GByteArray *in, GBy
 	bool is_clear = length >= 0 && (is_body || !length || find_aim(stream, &aim));
 	g_autofree char *name = aim.name;
 
+	/* We cannot tell whether the other end is still the same. */
+	if (stream->has_lost_track && stream->is_switching && !is_body)
+		return go_on_unread(stream, "the answer to its request for a tunnel cannot be read",
+				    reply);
 	if (!is_clear)
 		return go_on_unread(stream, unreadable, reply);
 	if (is_body || !length) {
@@ -327,7 +334,9 @@ static enum stream_state read_first_bytes(struct stream *stream, GByteArray *in,
 {
 	stream->protocol = sniff(in->data, in->len);
 	stream->has_heard_client = true;
-	if (stream->protocol == PROTOCOL_OTHER && stream->is_to_proxy)
+	if (stream->protocol == PROTOCOL_OLD_HTTP ||
+	    (stream->protocol == PROTOCOL_OTHER &&
+	     (stream->is_to_proxy || stream->port == HTTP_PORT)))
 		return go_on_unread(stream, "it is no HTTP request", reply);
 	/* The client may be waiting for an answer to these, unless it is one of TLS. */
 	if (stream->protocol == PROTOCOL_UNDECIDED && !stream->is_to_proxy &&
@@ -341,7 +350,7 @@ static enum stream_state read_first_bytes(struct stream *stream, GByteArray *in,
 
 static bool waits(const struct stream *stream)
 {
-	return !stream->request.is_in_body &&
+	return !stream->request.is_in_body && !stream->has_lost_track &&
 	       (stream->is_switching || stream->unanswered.length >= MOST_UNANSWERED);
 }
 
@@ -365,6 +374,17 @@ enum stream_state stream_from_client(struct stream *stream, GByteArray *in, GByt
 		has_moved = protocol != stream->protocol || length != in->len;
 	}
 	return state;
+}
+
+enum stream_state stream_end_client(struct stream *stream, GByteArray *in, GByteArray *out,
+				    GByteArray *reply)
+{
+	if (in->len > stream->passed &&
+	    (stream->is_decrypted ||
+	     go_on_unread(stream, "it ends in the middle of a request", reply) == STREAM_REFUSED))
+		return STREAM_REFUSED;
+	pass(stream, in, in->len, out);
+	return STREAM_GOES_ON;
 }
 
 static void begin_tunnel(struct stream *stream)
@@ -414,16 +434,34 @@ static size_t read_response(struct stream *stream, const char *bytes, size_t siz
 		return (size_t)length;
 	/* The client may make sense of it. All that it sends is still read as requests. */
 	stream->has_lost_track = true;
-	stream->is_switching = false;
 	g_queue_clear(&stream->unanswered);
 	return size;
+}
+
+static void deliver(struct stream *stream, GByteArray *in, size_t size, GByteArray *out,
+		    bool more_follows)
+{
+	guint start = out->len;
+
+	g_byte_array_append(out, stream->held->data, stream->held->len);
+	g_byte_array_append(out, in->data, (guint)size);
+	g_byte_array_remove_range(in, 0, (guint)size);
+	g_byte_array_set_size(stream->held, 0);
+
+	size_t begun = out->len > start ? swaps_hide_echoes(stream->echoes, out->data + start,
+							    out->len - start)
+					: 0;
+
+	if (begun && more_follows) {
+		g_byte_array_append(stream->held, out->data + out->len - begun, (guint)begun);
+		g_byte_array_set_size(out, out->len - (guint)begun);
+	}
 }
 
 void stream_from_server(struct stream *stream, GByteArray *in, GByteArray *out)
 {
 	size_t done = 0;
 
-	swaps_hide_echoes(stream->echoes, in->data, in->len);
 	for (size_t length = 1; length && done < in->len; done += length) {
 		/* Servers of TLS and HTTP never speak first. */
 		if (stream->protocol == PROTOCOL_UNDECIDED && !stream->is_to_proxy &&
@@ -434,6 +472,12 @@ void stream_from_server(struct stream *stream, GByteArray *in, GByteArray *out)
 						 in->len - done)
 				 : in->len - done;
 	}
-	g_byte_array_append(out, in->data, (guint)done);
-	g_byte_array_remove_range(in, 0, (guint)done);
+	deliver(stream, in, done, out,
+		stream->protocol == PROTOCOL_HTTP && stream->response.is_in_body &&
+			!stream->has_lost_track);
+}
+
+void stream_end_server(struct stream *stream, GByteArray *in, GByteArray *out)
+{
+	deliver(stream, in, in->len, out, false);
 }

@@ -24,6 +24,10 @@ enum stream_state {
 enum stream_state stream_from_client(struct stream *stream, GByteArray *in, GByteArray *out,
 				     GByteArray *reply);
 void stream_from_server(struct stream *stream, GByteArray *in, GByteArray *out);
+/* The same for what is left once that side has ended. */
+enum stream_state stream_end_client(struct stream *stream, GByteArray *in, GByteArray *out,
+				    GByteArray *reply);
+void stream_end_server(struct stream *stream, GByteArray *in, GByteArray *out);
 
 /* The host that was last allowed, or NULL; and its port. */
 const char *stream_host(const struct stream *stream, int *ret_port);

@@ -58,8 +58,7 @@ static char *decode_basic(const char *value)
 
 static void note_echo(GHashTable *echoes, const char *real, const char *stand_in)
 {
-	if (strlen(real) >= SHORTEST_RECOGNISED && strlen(stand_in) >= strlen(real) &&
-	    g_hash_table_size(echoes) < MOST_ECHOES)
+	if (strlen(real) >= SHORTEST_RECOGNISED && strlen(stand_in) >= strlen(real))
 		g_hash_table_insert(echoes, g_strdup(real), g_strdup(stand_in));
 }
 
@@ -106,7 +105,8 @@ bool swaps_apply(const GPtrArray *credentials, struct destination to, struct htt
 	bool has_changed = false;
 
 	FOR_EACH_HEADER(header, request) {
-		char *value = credentials->len && header->name && may_hold_a_secret(header)
+		char *value = credentials->len && g_hash_table_size(echoes) < MOST_ECHOES &&
+					      header->name && may_hold_a_secret(header)
 				      ? swap_header(credentials, to, header, echoes)
 				      : NULL;
 
@@ -119,19 +119,24 @@ bool swaps_apply(const GPtrArray *credentials, struct destination to, struct htt
 	return has_changed;
 }
 
-void swaps_hide_echoes(GHashTable *echoes, uint8_t *bytes, size_t size)
+size_t swaps_hide_echoes(GHashTable *echoes, uint8_t *bytes, size_t size)
 {
 	GHashTableIter each;
 	void *real, *stand_in;
+	size_t begun = 0;
 
 	for (g_hash_table_iter_init(&each, echoes);
-	     g_hash_table_iter_next(&each, &real, &stand_in);) {
+	     size && g_hash_table_iter_next(&each, &real, &stand_in);) {
 		size_t length = strlen(real);
 
 		for (uint8_t *at = bytes;
 		     (at = memmem(at, size - (size_t)(at - bytes), real, length)); at += length)
 			memcpy(at, stand_in, length);
+		for (size_t part = MIN(length - 1, size); part > begun; part--)
+			if (memcmp(bytes + size - part, real, part) == 0)
+				begun = part;
 	}
+	return begun;
 }
 
 static bool holds(const struct http_reader *request, const char *placeholder)
