@@ -64,6 +64,11 @@ CRLF line ends, a byte order mark and stray spaces are accepted.
 *env* _name_
 	Pass on a variable that looks secret. _name_ may hold stars.
 
+*credential* _variable_|_file_ _host_:_port_
+	The command sees a placeholder for the token there. Requests to that host
+	get the real one in their headers. Implies *connect*. It takes no stars.
+	docs/network.md has the details.
+
 *deny* _rule_
 	Forbid what any rule but *symlink* would allow, a pack's too.
 
@@ -103,7 +108,8 @@ there.
 # ENDPOINTS
 
 ```
-example.com:443      the addresses that this name resolved to
+example.com:443      that host; the name is checked in TLS and HTTP
+udp:example.com:443  only its datagrams, QUIC among them
 *.example.com:*      any name below it, any port
 192.0.2.1:443        an address
 10.0.0.0/8:*         a network
@@ -116,6 +122,7 @@ unix:@name           an abstract socket
 
 A *connect* rule with a star in its host never reaches a loopback, private or
 link-local address, or this machine. *listen* takes no host name but localhost.
+Without udp:, a rule for a name covers no datagram to port 80, 443 or 8443.
 A UNIX socket may also be bound wherever *write* allows a new file.
 
 # DENY

@@ -89,7 +89,8 @@ Say what the session did, and what looked wrong.
 ## allow [op target]
 
 Offer a rule for each of a session's refusals, or add the one rule given.
-_op_ is one of *why*'s, or *use*. A folder stands for its content too. New rules
+_op_ is one of *why*'s, *use*, or *credential*, which takes a variable or a
+file and then a host. A folder stands for its content too. New rules
 hold at once in the profile's running sessions.
 
 *-s*, *--session* _session_

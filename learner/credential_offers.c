@@ -36,7 +36,8 @@ void token_needs_add(const struct event *event, void *data)
 				    GINT_TO_POINTER(event->op == OP_DNS ? 0 : event->port));
 }
 
-static void propose(struct draft *draft, const char *source, const char *endpoint)
+/* Returns false if no rule can say that. */
+static bool propose(struct draft *draft, const char *source, const char *endpoint)
 {
 	g_autofree char *target = g_strjoin(" ", source, endpoint, NULL);
 	struct proposal *proposal = draft_add(
@@ -49,6 +50,7 @@ static void propose(struct draft *draft, const char *source, const char *endpoin
 		if (proposal && streq(present, target))
 			proposal->dropped = true;
 	}
+	return proposal != NULL;
 }
 
 static bool add_file(struct draft *draft, const char *path, const char *glob, GHashTable *hosts)
@@ -72,8 +74,7 @@ static bool add_file(struct draft *draft, const char *path, const char *glob, GH
 			 * domain. */
 			if (port == SSH_PORT || !token_is_for(token, host, port, streq(host, api)))
 				continue;
-			propose(draft, source, endpoint);
-			found = true;
+			found |= propose(draft, source, endpoint);
 		}
 	}
 	return found;
@@ -103,8 +104,10 @@ bool draft_add_variable_credentials(struct draft *draft, const char *name)
 	FOR_EACH_PTR(const struct fact, fact, facts) {
 		for (char **endpoint = fact->words + 2; *endpoint && streq(fact->words[1], name);
 		     endpoint++) {
-			propose(draft, name, *endpoint);
-			found = true;
+			const char *host = **endpoint == '$' ? g_getenv(*endpoint + 1) : NULL;
+			g_autofree char *given = host ? endpoint_format(host, HTTPS_PORT) : NULL;
+
+			found |= propose(draft, name, given ?: *endpoint);
 		}
 	}
 	return found;

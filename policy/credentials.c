@@ -118,13 +118,16 @@ static int choose_tokens(const GPtrArray *tokens, const struct rule *rule, GPtrA
 			g_ptr_array_add(chosen, token);
 	if (chosen->len == 1)
 		return 0;
-	error_set(err, -EINVAL,
-		  chosen->len ? "%s has several tokens, and does not say which is for %s"
-			      : "%s has no token for %s",
-		  rule->source, rule->pattern);
-	return error_hint(
-		err, -EINVAL,
-		"put that host's token alone in a variable or a file, and name that in the credential rule");
+	if (chosen->len)
+		error_set(
+			err, -EINVAL,
+			"%s has several tokens, and does not say which is for %s: see lines %d and %d",
+			rule->source, rule->pattern, ((struct token *)chosen->pdata[0])->line,
+			((struct token *)chosen->pdata[1])->line);
+	else
+		error_set(err, -EINVAL, "%s has no token for %s", rule->source, rule->pattern);
+	return error_hint(err, -EINVAL,
+			  "name a variable, or another file, that holds just that host's token");
 }
 
 static char *path_of(const struct dirs *dirs, const struct rule *rule)
@@ -298,6 +301,13 @@ static char **give_placeholders(char **environment, const GPtrArray *credentials
 	return g_environ_setenv(environment, name, text, TRUE);
 }
 
+/* One token can be part of another, whose placeholder must then be put in last. */
+static int compare_lengths(const void *a, const void *b)
+{
+	return (int)strlen((*(struct credential *const *)a)->written) -
+	       (int)strlen((*(struct credential *const *)b)->written);
+}
+
 GPtrArray *credentials_gather(const struct policy *policy, char ***environment, struct error *err)
 {
 	g_autoptr(GPtrArray) credentials = g_ptr_array_new_with_free_func(credential_free);
@@ -322,6 +332,7 @@ GPtrArray *credentials_gather(const struct policy *policy, char ***environment, 
 			      password, true, err) < 0)
 			return NULL;
 	}
+	g_ptr_array_sort(credentials, compare_lengths);
 	FOR_EACH_PTR(const struct credential, credential, credentials)
 		if (!strchr(credential->source, '/'))
 			*environment =

@@ -122,7 +122,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 		return r;
 	case FACT_TOKEN:
 		for (char *const *target = words + 2; r == 0 && *target; target++)
-			r = check_target("connect", *target, err);
+			r = **target == '$' ? 0 : check_target("connect", *target, err);
 		return r;
 	case FACT_PROBE:
 		return check_choice(words[1],

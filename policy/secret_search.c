@@ -61,10 +61,7 @@ static const char shape_pattern[] =
 	"|;(?:Pwd|pwd|PWD)=\\K[^;\\s\"'" GAP "]++"
 	"|(?i:authorization|cookie)[\"']?[:=] *+[\"']?(?i:(?:bearer|basic|token)(?: ++|%20))?\\K[^\"'\\n" GAP "]++"
 	"|(?i:bearer) ++\\K[\\w.~+/=-]{8,}+"
-	/* tokens that their shape gives away */
-	"|\\b(?:sk-|[sr]k_(?:live|test)_|whsec_|gh[oprsu]_|github_pat_|gl(?:pat|dt|rt)-|xox[abeprs]-|xapp-|AIza|ya29\\.|"
-		"pypi-Ag|dop_v1_|dckr_pat_|shpat_|hvs\\.|pul-|tskey-|lin_api_|gsk_|xai-|SG\\.)[\\w-]{16,}+"
-	"|\\b(?:npm_|hf_|r8_|dapi)[A-Za-z0-9]{30,}+|\\bA[KS]IA[A-Z0-9]{16}\\b|AGE-SECRET-KEY-\\w++"
+	/* other tokens that their shape gives away */
 	"|\\beyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*+"
 	"|hooks\\.slack\\.com/services/\\K[\\w/]++|/api/webhooks/\\d++/\\K[\\w-]++"
 	"|\\.(?:infura\\.io|alchemy\\.com)/v\\d/\\K[\\w-]++|oracle:thin:\\w++/\\K[^@\\s" GAP "]++"
@@ -76,6 +73,13 @@ static const char shape_pattern[] =
 	"|(?:_authToken|_password|aws_secret_access_key|aws_session_token)" SPACE "(?!=)\\K" WORD
 	"|\\b(?:mysql|mariadb)[^|;&\\n]{0,512}?" SPACE "-p(?:" QUOTED "|\\K" WORD ")"
 	"|\\b(?:sshpass|login)(?=" SPACE ")[^|;&\\n]{0,256}?" SPACE "-p" SPACE "?(?:" QUOTED "|\\K" WORD ")";
+
+/* Apart from those, as one can stand in what leads up to another: GitHub takes a token for a user's name. */
+static const char token_pattern[] =
+	"\\b(?:sk-|[sr]k_(?:live|test)_|whsec_|gh[oprsu]_|github_pat_|gl(?:pat|dt|rt)-|xox[abeprs]-|xapp-|AIza|ya29\\.|"
+		"pypi-Ag|dop_v1_|dckr_pat_|shpat_|hvs\\.|pul-|tskey-|lin_api_|gsk_|xai-|SG\\.)[\\w-]{16,}+"
+	"|\\b(?:npm_|hf_|r8_|dapi)[A-Za-z0-9]{30,}+|\\bA[KS]IA[A-Z0-9]{16}\\b|AGE-SECRET-KEY-\\w++"
+	"|(?:://|\\blogin\\s++)\\K[\\w-]++(?=(?::|\\s++password\\s++)x-oauth-basic)";
 /* clang-format on */
 
 static bool matches(GRegex **regex, const char *pattern, const char *text)
@@ -207,6 +211,7 @@ static GPtrArray *compile_shapes(void)
 	const GPtrArray *facts = packs_facts(FACT_SECRET_TEXT);
 
 	g_ptr_array_add(shapes, packs_regex(shape_pattern, NULL));
+	g_ptr_array_add(shapes, packs_regex(token_pattern, NULL));
 	FOR_EACH_PTR(const struct fact, fact, facts)
 		g_ptr_array_add(shapes, packs_regex(fact->words[1], NULL));
 	return shapes;

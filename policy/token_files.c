@@ -20,6 +20,10 @@ static const char owner_pattern[] = "(?|"
 	")";
 /* clang-format on */
 
+enum {
+	MOST_TOKENS = 200,
+};
+
 struct owner {
 	char host[256];
 	int port;
@@ -35,12 +39,53 @@ static void token_free(void *data)
 	g_free(token);
 }
 
-static void add_token(GPtrArray *tokens, const char *text, struct span span,
-		      const struct owner *owner)
+/* Returns whether it names a host. */
+static bool read_owner(const GMatchInfo *match, struct owner *ret)
 {
+	g_autofree char *host = g_match_info_fetch(match, 1);
+	g_autofree char *port = g_match_info_fetch(match, 2);
+
+	ret->port = (int)g_ascii_strtoll(port ?: "", NULL, 10);
+	return g_strlcpy(ret->host, host, sizeof(ret->host)) > 0;
+}
+
+/* The one host that URLs name in the section around @place, in an INI file or in YAML. */
+static struct owner owner_in_section(const char *text, int place)
+{
+	g_autoptr(GRegex) regex =
+		packs_regex("^(?:\\[|[^\\n#]*:[ \\t]*+\\r?$)|://" HOST_AND_PORT, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	struct owner owner = { 0 };
+	int urls = -1, start;
+
+	for (g_regex_match(regex, text, 0, &match);
+	     g_match_info_matches(match) && g_match_info_fetch_pos(match, 0, &start, NULL);
+	     g_match_info_next(match, NULL)) {
+		if (g_match_info_get_match_count(match) > 1)
+			urls += urls >= 0 && read_owner(match, &owner);
+		else if (start < place)
+			urls = 0;
+		else
+			break;
+	}
+	return urls == 1 ? owner : (struct owner){ 0 };
+}
+
+static void add_token(GPtrArray *tokens, const char *text, struct span span, struct owner owner)
+{
+	const char *line = text;
+	int number = 1;
+
+	for (const char *at = text; (at = strchr(at, '\n')) && at < text + span.start; number++)
+		line = ++at;
+	if (strchr("#;", line[strspn(line, " \t")]))
+		return;
+	if (!*owner.host)
+		owner = owner_in_section(text, span.start);
+
 	struct token token = { g_strndup(text + span.start, (size_t)(span.end - span.start)),
-			       *owner->host ? g_ascii_strdown(owner->host, -1) : NULL, owner->port,
-			       text[span.end] == '@' };
+			       *owner.host ? g_ascii_strdown(owner.host, -1) : NULL, owner.port,
+			       text[span.end] == '@', number };
 
 	g_ptr_array_add(tokens, g_memdup2(&token, sizeof(token)));
 }
@@ -53,14 +98,10 @@ static void read_owners(GMatchInfo *match, int place, struct owner *section, str
 	for (int start, end; g_match_info_matches(match) &&
 			     g_match_info_fetch_pos(match, 0, &start, &end) && start < place;
 	     g_match_info_next(match, NULL)) {
-		g_autofree char *host = g_match_info_fetch(match, 1);
-		g_autofree char *port = g_match_info_fetch(match, 2);
 		bool is_section = g_match_info_get_match_count(match) > 3;
-		struct owner *owner = is_section ? section : line;
 
 		line->until = is_section ? 0 : (size_t)end + strcspn(text + end, "\n");
-		g_strlcpy(owner->host, host, sizeof(owner->host));
-		owner->port = (int)g_ascii_strtoll(port ?: "", NULL, 10);
+		read_owner(match, is_section ? section : line);
 	}
 }
 
@@ -82,7 +123,7 @@ GPtrArray *tokens_in(const char *text)
 	struct span span;
 
 	if (is_one_word(text, &span)) {
-		add_token(tokens, text, span, &section);
+		add_token(tokens, text, span, section);
 		return tokens;
 	}
 
@@ -91,14 +132,14 @@ GPtrArray *tokens_in(const char *text)
 	g_autoptr(GMatchInfo) match = NULL;
 
 	g_regex_match(owners, text, 0, &match);
-	for (guint i = 0; i < spans->len;) {
+	for (guint i = 0; i < spans->len && tokens->len < MOST_TOKENS;) {
 		span = g_array_index(spans, struct span, i);
 		while (++i < spans->len && g_array_index(spans, struct span, i).start < span.end)
 			span.end = MAX(span.end, g_array_index(spans, struct span, i).end);
 		read_owners(match, span.start, &section, &line);
 		if (span.end > span.start)
 			add_token(tokens, text, span,
-				  (size_t)span.start < line.until ? &line : &section);
+				  (size_t)span.start < line.until ? line : section);
 	}
 	return tokens;
 }

@@ -21,6 +21,7 @@ a.test:8443 / me:$TOKEN"
 	[[ $placeholder =~ ^ghp_[A-Za-z0-9]{36}$ && $placeholder != "$TOKEN" ]]
 	same "$(confined printenv TOKEN)" "$placeholder"
 	contains "$(with_token $A/echo)" "Bearer $placeholder"
+	lacks "$(with_token --compressed $A/echo)" gzip
 }
 
 @test "no real value is in the command's memory, environment or files, nor in the record" {
@@ -113,6 +114,9 @@ used() {
 	same "$(used 'a.test:\n    oauth_token: hush-a\nb.test:\n    oauth_token: hush-b\n')" hush-a
 	same "$(used 'machine a.test login me password hush-a\ndefault login me password hush-b\n')" hush-a
 	same "$(used '{"b.test": {"token": "hush-b"}, "a.test": {"token": "hush-a"}}')" hush-a
+	same "$(used '[b]\npassword = hush-b\n[a]\npassword = hush-a\nrepository = https://a.test/\n')" hush-a
+	same "$(used '# OLD_TOKEN=hush-b\nAPI_TOKEN=hush-a\n')" hush-a
+	same "$(used "https://hush-a:x-oauth-basic@a.test\nhttps://$TOKEN:x@b.test\n")" hush-a
 }
 
 @test "an ambiguous file is an error, and a token given in place of its name is not repeated" {

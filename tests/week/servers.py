@@ -39,6 +39,7 @@ class Files(http.server.SimpleHTTPRequestHandler):
         if host in NEED_A_TOKEN and "DECOY" not in token:
             self.send_response(401)
             self.send_header("WWW-Authenticate", 'Basic realm="week"')
+            self.send_header("Content-Length", "0")
             self.end_headers()
         else:
             super().do_GET()

@@ -125,6 +125,14 @@ static void prepare_ssh(const struct policy *policy, struct places *places, stru
 	}
 	if (sockets->len)
 		network->files.known_hosts = join_files(policy, known_hosts);
+	if (sockets->len || !known_hosts->len)
+		return;
+
+	struct error warning;
+
+	error_set(&warning, 0, "there is no ssh-agent, so ssh has no key to log in with");
+	error_hint(&warning, 0, "before the session, run: eval \"$(ssh-agent)\" && ssh-add");
+	error_print(&warning);
 }
 
 int network_prepare(const struct trace_options *options, char ***environment, struct network *ret,

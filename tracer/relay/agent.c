@@ -9,11 +9,14 @@ enum {
 	AGENT_FAILURE = 5,
 	AGENT_SUCCESS = 6,
 	AGENT_LIST = 11,
+	AGENT_KEYS = 12,
 	AGENT_SIGN = 13,
 	AGENT_EXTENSION = 27,
 	LOGIN_REQUEST = 50,
 	LARGEST_MESSAGE = 1 << 18,
 };
+
+static const uint8_t no_keys[] = { AGENT_KEYS, 0, 0, 0, 0 };
 
 void agent_binding_clear(struct agent_binding *binding)
 {
@@ -156,6 +159,10 @@ static bool answer(uint64_t flow, struct agent_binding *binding, int client, int
 
 	g_autoptr(GBytes) reply = transmit(agent, slice_of(request)) ? receive(agent) : NULL;
 
+	if (reply && slices_are_equal(slice_of(reply), (struct slice){ no_keys, sizeof(no_keys) }))
+		ask_about(&(struct request_message){
+			flow, REQUEST_TO_AGENT,
+			.text = "it holds no key; add one outside the session, with ssh-add" });
 	return reply && transmit(client, verdict.is_binding
 						 ? (struct slice){ &(uint8_t){ AGENT_SUCCESS }, 1 }
 						 : slice_of(reply));

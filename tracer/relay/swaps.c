@@ -116,6 +116,11 @@ bool swaps_apply(const GPtrArray *credentials, struct destination to, struct htt
 			has_changed = true;
 		}
 	}
+	/* An echo could not be found in a compressed answer. */
+	FOR_EACH_HEADER(header, request)
+		if (has_changed && (http_header_is(header, "accept-encoding") ||
+				    http_header_is(header, "sec-websocket-extensions")))
+			g_clear_pointer(&header->name, g_free);
 	return has_changed;
 }
 

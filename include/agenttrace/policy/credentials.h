@@ -63,6 +63,7 @@ struct token {
 	char *host; /* that the file gives it to, or NULL */
 	int port;   /* 0 if the file does not say */
 	bool is_in_url;
+	int line;
 };
 
 /* The struct tokens in @text, which the array owns. */
