@@ -227,7 +227,8 @@ static int parse_host(char *host, struct rule *rule, struct error *err)
 /* A host can be called unix too. */
 static bool names_socket(const char *text)
 {
-	const char *rest = g_str_has_prefix(text, "unix:") ? text + strlen("unix:") : NULL;
+	const char *rest =
+		strncmp(text, "unix:", strlen("unix:")) == 0 ? text + strlen("unix:") : NULL;
 
 	return rest && !streq(rest, "*") && (!*rest || rest[strspn(rest, G_CSET_DIGITS)]);
 }
@@ -243,7 +244,7 @@ static int parse_endpoint(const char *text, struct rule *rule, struct error *err
 		return 0;
 	}
 
-	rule->is_udp = rule->kind == RULE_CONNECT && g_str_has_prefix(text, UDP) &&
+	rule->is_udp = rule->kind == RULE_CONNECT && strncmp(text, UDP, strlen(UDP)) == 0 &&
 		       strchr(text + strlen(UDP), ':');
 	text += rule->is_udp ? strlen(UDP) : 0;
 
@@ -275,11 +276,13 @@ static int parse_endpoint(const char *text, struct rule *rule, struct error *err
 static int parse_credential(const char *text, struct rule *rule, struct error *err)
 {
 	const char *space = strrchr(text, ' ');
-	g_autofree char *source = g_strndup(text, space ? (size_t)(space - text) : 0);
 
-	if (!*source)
+	if (!space || space == text)
 		return REJECT(err, CREDENTIAL_FORM,
 			      "\"credential\" takes a variable or a file, and then a host");
+
+	g_autofree char *source = g_strndup(text, (size_t)(space - text));
+
 	if (strchr(source, '/') && parse_path(source, rule, err) < 0)
 		return -EINVAL;
 	rule->source = rule->pattern ? g_steal_pointer(&rule->pattern) : g_strdup(source);

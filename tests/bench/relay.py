@@ -23,11 +23,12 @@ def compare(world: World, host: str, words: list[str], rounds: int) -> tuple[flo
     world.output([*start, "learn", *profile, "--", *command])
     world.output([*start, "allow", *profile, "use", "net"])
     world.output([*start, "allow", *profile, "credential", "TOKEN", f"{host}:{words[1]}"])
-    pairs = [
-        [float(world.output(wrapper + command)) for wrapper in ([], [*start, "run", *profile])]
+    times = [
+        float(world.output(line))
         for _ in range(rounds)
+        for line in (command, [*start, "run", *profile, *command])
     ]
-    return statistics.median(p[0] for p in pairs), statistics.median(p[1] for p in pairs)
+    return statistics.median(times[::2]), statistics.median(times[1::2])
 
 
 def print_relay(world: World, rounds: int) -> None:

@@ -37,7 +37,7 @@ a.test:8443 / me:$TOKEN"
 	eventually test -s pid
 	same "$(python3 in_memory.py "$(<pid)" "machine a.test") $(python3 in_memory.py "$(<pid)" hush)" "present absent"
 	echo >go
-	wait "${started[-1]}"
+	wait $!
 	contains "$(requests)" "$TOKEN"
 	contains "$(requests)" me:hush-in-the-file
 	finds_nothing -ra -e hush -e "$(printf me:hush-i | base64)" seen ~/.local/state
@@ -172,7 +172,7 @@ used() {
 	echo hush-late-0123456789 >~/late
 	agenttrace allow -p t credential ~/early a.test:443
 	echo >go
-	wait "${started[-1]}"
+	wait $!
 	same "$(<seen)" end
 	same "$(confined cat ~/late ~/early | grep -vc hush)" 2
 }

@@ -7,6 +7,7 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "tracer/backup/edits.h"
+#include "tracer/backup/turns.h"
 
 enum {
 	MOST_LINKED_OUT = 100000,
@@ -21,6 +22,7 @@ struct backup {
 	struct edits *edits;
 	GMutex lock;
 	GHashTable *linked_out; /* inode -> path, of files that got a name outside the project */
+	struct turns turns;
 };
 
 struct backup *backup_new(const struct setup_message *setup, const struct glob_index *ours,
@@ -303,12 +305,21 @@ int backup_before(struct backup *backup, const struct call *call, uint64_t ticke
 	/* A predicted EACCES may be wrong, so it does not count as bound to fail here. */
 	if (call->at.dir < 0 || (call_is_bound_to_fail(call) && call->predicted != EACCES))
 		return 0;
-	if (is_inside)
-		edits_await(backup->edits, &flight, moves_directory(call));
-	if (is_inside && edits_count_moves(backup->edits) != ticket)
-		return -EAGAIN;
-	begin_call(backup, call);
-	return 0;
+	if (!is_inside) {
+		begin_call(backup, call);
+		return 0;
+	}
+
+	uint64_t turn = turns_take(&backup->turns);
+
+	edits_await(backup->edits, &flight, moves_directory(call));
+
+	bool is_stale = edits_count_moves(backup->edits) != ticket;
+
+	if (!is_stale)
+		begin_call(backup, call);
+	turns_end(&backup->turns, turn);
+	return is_stale ? -EAGAIN : 0;
 }
 
 void backup_finish(struct backup *backup, atomic_uint *progress)

@@ -12,6 +12,7 @@ enum {
 	BRIEFLY = 5000,	       /* so that nobody else is likely to have written meanwhile */
 	LONGEST_WAIT = 500000, /* for another thread */
 	PAUSE = 50,
+	TO_BE_SCHEDULED = 100000,
 	PATIENCE = 300000, /* for a call's event, before we look for ourselves */
 	LONGEST_CALL = 5000000,
 	BATCH = 1000,
@@ -28,6 +29,7 @@ struct edit {
 	struct flight flight;
 	bool is_in_flight;
 	bool moves_directory;
+	bool had_writers; /* so an event may be theirs, and not this call's */
 	int64_t time;
 	uint32_t events;
 	int event_count;
@@ -118,9 +120,18 @@ static void apply_event(struct edit *edit, uint32_t mask)
 	} else if (mask & (IN_MOVE | IN_DELETE)) {
 		edit->is_mixed = true;
 		edit->writers = 0;
-	} else if (!edit->writers && !(mask & IN_ATTRIB)) {
+	} else if (!edit->writers && !(mask & IN_ATTRIB) &&
+		   !(edit->had_writers && edit->event_count)) {
 		edit->is_mixed = true;
 	}
+}
+
+/* Neither an event nor an open descriptor shows that an open has happened, if others had the file
+ * open. */
+static bool is_unproven(const struct edit *edit)
+{
+	return edit->had_writers && !edit->events &&
+	       g_get_monotonic_time() - edit->time < TO_BE_SCHEDULED;
 }
 
 static void note_event(void *edit, uint32_t mask, void *data)
@@ -129,7 +140,7 @@ static void note_event(void *edit, uint32_t mask, void *data)
 
 	if (edit) {
 		apply_event(edit, mask);
-		if (!((struct edit *)edit)->event_count)
+		if (!((struct edit *)edit)->event_count && !is_unproven(edit))
 			land(edits, edit);
 		file_by_state(edits, edit);
 	}
@@ -352,7 +363,7 @@ static bool is_in_the_way(struct edits *edits, struct edit *edit, const struct f
 					: CALL_IS_OVER;
 
 	/* An open that only appends has no event until the first write. */
-	if (state == CALL_MAY_GO_ON && edit->writers && !edit->event_count) {
+	if (state == CALL_MAY_GO_ON && edit->writers && !edit->event_count && !is_unproven(edit)) {
 		state = is_open(edits, edit) ? CALL_IS_OVER : state;
 		file_by_state(edits, edit);
 	}
@@ -485,6 +496,7 @@ void edits_begin(struct edits *edits, struct edit_plan *plan)
 	}
 	edit->flight = plan->flight;
 	edit->is_in_flight = true;
+	edit->had_writers = plan->had_writers;
 	edit->moves_directory = plan->moves_directory;
 	edits->moves_in_flight += plan->moves_directory;
 	edit->is_mixed |= plan->is_doubtful && !edit->writers;

@@ -152,7 +152,7 @@ static const char *keep(struct versions *versions, const struct subject *subject
 	row->hash = hash->text;
 	versions->used[allowance] += bytes;
 	versions->room -= bytes;
-	if ((versions->uncounted += bytes) >= COUNT_EVERY_BYTES)
+	if (atomic_fetch_add(&versions->uncounted, bytes) + bytes >= COUNT_EVERY_BYTES)
 		versions_finish(versions);
 	return NULL;
 }

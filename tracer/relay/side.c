@@ -8,6 +8,7 @@
 enum {
 	SMALLEST_GULP = 1 << 14,
 	LARGEST_GULP = 1 << 18,
+	TLS_GULP = 1 << 17,
 	HANDSHAKE_MILLISECONDS = 60000,
 };
 
@@ -110,6 +111,7 @@ const char *side_shake_hands(struct side *side, SSL *ssl, int interrupter)
 	side->ssl = ssl;
 	if (!ssl || !SSL_set_fd(ssl, side->fd))
 		return "it could not be set up";
+	SSL_set_default_read_buffer_len(ssl, TLS_GULP);
 
 	BIO *earlier = side->in->len ? BIO_new(BIO_s_mem()) : NULL;
 
@@ -136,5 +138,6 @@ const char *side_shake_hands(struct side *side, SSL *ssl, int interrupter)
 		    !waits[0].revents)
 			return "it took too long";
 	}
+	SSL_set_read_ahead(ssl, 1);
 	return earlier ? "it did not wait for an answer" : NULL;
 }
