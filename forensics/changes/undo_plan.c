@@ -111,16 +111,15 @@ static int resolve(struct planner *planner, struct change *change, struct error 
 		return 0;
 
 	int r = changes->session->closed ? find_target(planner, change, &target, err) : 0;
+	bool is_back = !changes->session->closed &&
+		       versions_agree(changes, change, change->now, change->before);
 
-	if (!changes->session->closed &&
-	    versions_agree(changes, change, change->now, change->before))
-		target = change->now;
-	if (!target && !planner->force) {
+	if (!target && !is_back && !planner->force) {
 		object(planner, change, NULL);
 		return r;
 	}
-	change->is_shared &= target != NULL;
-	change->target = target ?: change->before;
+	change->is_shared &= target || is_back;
+	change->target = is_back ? change->now : target ?: change->before;
 	change->to_undo = !versions_agree(changes, change, change->now, change->target);
 	if (change->to_undo)
 		g_ptr_array_add(planner->undone, change);

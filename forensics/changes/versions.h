@@ -34,7 +34,7 @@ void shelf_clear(struct shelf *shelf);
 struct version *version_new(struct shelf *shelf, const struct file_state *state);
 struct version *version_of_row(struct shelf *shelf, const struct change_row *row);
 /* How @path is now. It must outlive the version. */
-__attribute__((returns_nonnull)) struct version *version_now(struct shelf *shelf, const char *path);
+struct version *version_now(struct shelf *shelf, const char *path);
 /* Notes that the project has @version at @path, unless that has been changed since. */
 void version_set_live(struct version *version, const char *path);
 

@@ -288,14 +288,14 @@ static int parse_credential(const char *text, struct rule *rule, struct error *e
 	rule->source = rule->pattern ? g_steal_pointer(&rule->pattern) : g_strdup(source);
 	/* The user may have put the token itself there, so it is not repeated. */
 	if (!glob_is_literal(rule->source) ||
-	    (!strchr(source, '/') &&
+	    (!strchr(rule->source, '/') &&
 	     source[strspn(source, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")]))
 		return REJECT(
 			err, CREDENTIAL_FORM,
 			"a credential comes from one variable, by its name, or from one file, by its path");
 	if (parse_endpoint(space + 1, rule, err) < 0)
 		return -EINVAL;
-	if (rule->port <= 0 || strpbrk(rule->pattern, "*/"))
+	if (rule->port <= 0 || strpbrk(space, "*/"))
 		return REJECT(err, "write one line for each host and port",
 			      "a credential goes to one host and one port");
 	return 0;

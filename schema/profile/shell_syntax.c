@@ -41,9 +41,9 @@ static char **members_of(const char *class)
 		/* As [a-Z], which depends on the locale. */
 		if (last < *class)
 			g_strv_builder_add(members, GLOB_ONE_CHARACTER);
-		for (char byte = *class; byte <= last; byte++)
+		for (int byte = (unsigned char)*class; byte <= last; byte++)
 			if (byte == *class || g_ascii_isalnum(byte))
-				g_strv_builder_add(members, (char[]){ byte, '\0' });
+				g_strv_builder_add(members, (char[]){ (char)byte, '\0' });
 		class += is_range ? 2 : 0;
 	}
 	return g_strv_builder_end(members);

@@ -131,7 +131,7 @@ mode_t call_new_type(const struct call *call)
 bool call_is_gits_probe(const struct call *call)
 {
 	return call->action == ACT_SYMLINK && streq(call->text, "testing") && call->at.name &&
-	       g_pattern_match_simple("t??????", call->at.name);
+	       *call->at.name == 't' && strlen(call->at.name) == strlen("tXXXXXX");
 }
 
 void call_find_parts(struct call *call)

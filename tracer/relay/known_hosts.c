@@ -61,6 +61,8 @@ static bool hosts_match(const char *hosts, const char *name)
 	g_autofree char *lower = g_ascii_strdown(hosts, -1);
 	bool found = false;
 
+	if (!g_str_is_ascii(hosts) || !g_str_is_ascii(name))
+		return false;
 	if (g_str_has_prefix(hosts, HASHED))
 		return hash_matches(hosts + strlen(HASHED), name);
 	for (char *rest = lower; rest;) {
