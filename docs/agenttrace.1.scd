@@ -271,6 +271,9 @@ The other commands exit with:
 ~/.local/state/agenttrace/made/
 	Which of an agent's conversations each project's sessions made.
 
+~/.local/state/agenttrace/placeholder-key
+	What keeps the placeholders of credentials the same in each session.
+
 agenttrace-monitor, agenttrace-recorder, agenttrace-relay, agenttrace-history, agenttrace-compare
 	The programs that run beside a command. They are looked for beside
 	*agenttrace*, and then in ../libexec/agenttrace/.

@@ -115,6 +115,7 @@ ConnectionRefusedError"
 @test "what a command sent just before it ended still arrives" {
 	web
 	web_profile 'connect a.test:8007'
+	in_python <<<'for _ in range(50): socket.create_connection(("a.test", 8007)).sendall(bytes(8 << 20))'
 	in_python <<<'socket.create_connection(("a.test", 8007)).sendall(bytes(20 << 20)); os._exit(0)'
 	eventually grep -x "echo $((20 << 20))" "$T/web/requests"
 }

@@ -57,7 +57,7 @@ static int reach_server(const struct job *job, bool waits)
 		r = -abs(socket_option(far, SO_ERROR));
 	/* The command could have put a server of its own there since we looked, to be given the
 	 * token. */
-	if (r == 0 && net->role && net->is_this_machine &&
+	if (r == 0 && net->role && net->is_this_machine && job->broker->teller &&
 	    servers_find(job->broker->servers, SOCK_STREAM, &net->to.ip, net->to.port) !=
 		    SERVER_OUTSIDE)
 		return -ECONNREFUSED;

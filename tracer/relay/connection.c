@@ -80,8 +80,7 @@ static bool join_client(const struct flow_message *flow)
 	endpoint_set(&to, &client.ip, client.port);
 	if (!await(flow->far, POLLOUT, -1) || socket_option(flow->far, SO_ERROR) != 0 ||
 	    (connect(flow->near, &to.raw.any, to.length) < 0 && errno != EINPROGRESS) ||
-	    !await(flow->near, POLLOUT, JOIN_MILLISECONDS) ||
-	    !await(flow->client, POLLOUT, JOIN_MILLISECONDS))
+	    !await(flow->near, POLLOUT, JOIN_MILLISECONDS))
 		return false;
 
 	/* The command could have given its port up to another socket. */
@@ -262,7 +261,9 @@ static void serve(void *data, void *unused)
 		c->server = side_new(take_fd(&flow->far));
 		setsockopt(c->server.fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int));
 		c->stream = stream_new(flow, credentials, ask, c);
-		known_hosts_note_peer(flow->name ?: ip_format(&flow->ip).text, flow->port);
+		known_hosts_note_peer(ip_format(&flow->ip).text, flow->port);
+		if (flow->name && flow->name_is_allowed)
+			known_hosts_note_peer(flow->name, flow->port);
 		carry(c);
 		stream_free(c->stream);
 		side_clear(&c->client);
