@@ -175,3 +175,10 @@ ConnectionRefusedError"
 	all_proxy=socks5h://b.test:3128 run ! get https://a.test:8443
 	contains "$output" "SOCKS"
 }
+
+@test "only the proxy's own address needs no rule" {
+	web
+	web_profile
+	same "$(https_proxy=b.test:3128 attempts 'socket.create_connection(("b.test", 3128))' \
+		'socket.create_connection(("192.0.2.1", 3128))')" "ok EACCES"
+}

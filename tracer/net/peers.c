@@ -8,7 +8,7 @@ static bool is_at(const struct peer_message *peer, const struct ip *ip, char *co
 
 	if (ip_is_loopback(&its))
 		return is_this_machine;
-	return ip_equal(&its, ip) ||
+	return (ip_parse(peer->host, &its) && ip_equal(&its, ip)) ||
 	       (names && g_strv_contains((const char *const *)names, peer->host));
 }
 
