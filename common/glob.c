@@ -72,6 +72,15 @@ bool glob_match(const char *glob, const char *path)
 	return *path == '/' && glob_match_names(first_name(glob), first_name(path));
 }
 
+/* GLib aborts on bytes that are not UTF-8. */
+bool wildcard_match(const char *pattern, const char *bytes)
+{
+	g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
+	g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+
+	return g_pattern_match_simple(valid_pattern, valid);
+}
+
 bool glob_reaches_below(const char *glob, const char *directory)
 {
 	glob = first_name(glob);

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "agenttrace/common/glob.h"
+
 static const char *const names[HELPER_COUNT] = {
 	[HELPER_MONITOR] = "agenttrace-monitor", [HELPER_RECORDER] = "agenttrace-recorder",
 	[HELPER_RELAY] = "agenttrace-relay",	 [HELPER_HISTORY] = "agenttrace-history",
@@ -46,7 +48,7 @@ char **helper_bare_environment(char *const *environment)
 		if (g_str_has_prefix(*environment, "AGENTTRACE_") ||
 		    g_str_has_prefix(*environment, "LD_LIBRARY_PATH=") ||
 		    g_str_has_prefix(*environment, "G_SLICE=") ||
-		    g_pattern_match_simple("*SAN_OPTIONS=*", *environment))
+		    wildcard_match("*SAN_OPTIONS=*", *environment))
 			g_strv_builder_add(kept, *environment);
 	return g_strv_builder_end(kept);
 }

@@ -96,7 +96,7 @@ static void read_file(struct reading *reading, const char *path, const char *top
 	FOR_EACH_PTR(const struct entry, entry, entries) {
 		if (!*entry->value)
 			continue;
-		if (g_pattern_match_simple("include*.path", entry->key)) {
+		if (wildcard_match("include*.path", entry->key)) {
 			g_autofree char *included = path_of(reading, entry->value, directory);
 
 			if (path_is_within(top, included))

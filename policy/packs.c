@@ -1,6 +1,7 @@
 #include "agenttrace/policy/packs.h"
 
 #include "agenttrace/common/files.h"
+#include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 
 #define SUFFIX ".pack"
@@ -145,7 +146,7 @@ void packs_gather(const char *name, GPtrArray *packs)
 bool packs_any_matches(char *const *patterns, const char *name)
 {
 	for (; name && *patterns; patterns++)
-		if (g_pattern_match_simple(*patterns, name))
+		if (wildcard_match(*patterns, name))
 			return true;
 	return false;
 }

@@ -133,7 +133,7 @@ enum probe_kind probes_match(const struct probes *probes, const struct event *ev
 				   : event->missing.host ?: event->host ?: event->path ?: event->addr;
 
 	FOR_EACH_PTR(const struct probe, probe, probes->pathless)
-		if (name && fits(probe, event) && g_pattern_match_simple(probe->pattern, name))
+		if (name && fits(probe, event) && wildcard_match(probe->pattern, name))
 			return PROBE_HARMLESS;
 	return NO_PROBE;
 }

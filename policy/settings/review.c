@@ -143,8 +143,10 @@ static GArray *lines_for(const struct settings_file *file)
 
 static bool lists_key(const struct line *line, const char *key)
 {
+	g_autofree char *valid = g_utf8_make_valid(key, -1); /* or GLib aborts */
+
 	FOR_EACH_PTR(GPatternSpec, pattern, line->keys)
-		if (g_pattern_spec_match_string(pattern, key))
+		if (g_pattern_spec_match_string(pattern, valid))
 			return true;
 	return false;
 }

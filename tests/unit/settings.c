@@ -128,6 +128,12 @@ static void git_keys_that_run_or_point_elsewhere_are_objected_to(void **state)
 	expect(REVIEW_NOTED, "git", "", "[remote \"a\"]url=git@host.test:me/a.git");
 }
 
+static void a_key_that_is_not_utf8_is_judged_like_any_other(void **state)
+{
+	expect(REVIEW_OBJECTION, "git", "", "[remote \"b\xf9\"]\nuploadpack = x\n");
+	expect(REVIEW_HARMLESS, "git", "", "[branch \"b\xf9\"]\nmerge = refs/heads/b\n");
+}
+
 static void what_the_user_set_must_stay_and_in_its_order(void **state)
 {
 	const char *before = "[core]pager=a\npager=b\n[user]name=a";
@@ -298,6 +304,7 @@ int test_settings(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(git_reads_the_same_keys_and_values_from_all_that_we_accept),
 		cmocka_unit_test(git_keys_that_run_or_point_elsewhere_are_objected_to),
+		cmocka_unit_test(a_key_that_is_not_utf8_is_judged_like_any_other),
 		cmocka_unit_test(what_the_user_set_must_stay_and_in_its_order),
 		cmocka_unit_test(a_changed_url_is_flagged_and_a_branch_names_only_a_known_remote),
 		cmocka_unit_test(a_narrow_permission_is_noted_and_a_blanket_one_objected_to),

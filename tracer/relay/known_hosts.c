@@ -2,6 +2,7 @@
 #include "tracer/relay/known_hosts.h"
 
 #include "agenttrace/common/address.h"
+#include "agenttrace/common/glob.h"
 
 #define HASHED "|1|"
 
@@ -61,16 +62,14 @@ static bool hosts_match(const char *hosts, const char *name)
 	g_autofree char *lower = g_ascii_strdown(hosts, -1);
 	bool found = false;
 
-	if (!g_str_is_ascii(hosts) || !g_str_is_ascii(name))
-		return false;
 	if (g_str_has_prefix(hosts, HASHED))
 		return hash_matches(hosts + strlen(HASHED), name);
 	for (char *rest = lower; rest;) {
 		const char *pattern = strsep(&rest, ",");
 
-		if (*pattern == '!' && g_pattern_match_simple(pattern + 1, name))
+		if (*pattern == '!' && wildcard_match(pattern + 1, name))
 			return false;
-		found |= g_pattern_match_simple(pattern, name);
+		found |= wildcard_match(pattern, name);
 	}
 	return found;
 }

@@ -1,5 +1,7 @@
 #include "tracer/relay/swaps.h"
 
+#include "agenttrace/common/glob.h"
+
 #define BASIC "basic "
 
 enum {
@@ -40,7 +42,7 @@ static bool may_hold_a_secret(const struct http_header *header)
 	g_autofree char *name = g_ascii_strdown(header->name, -1);
 
 	FOR_EACH(other, others)
-		if (g_pattern_match_simple(*other, name))
+		if (wildcard_match(*other, name))
 			return false;
 	return true;
 }

@@ -16,6 +16,9 @@ bool glob_reaches_below(const char *glob, const char *directory);
 bool glob_is_tree(const char *glob);
 bool glob_is_literal(const char *glob);
 
+/* For what is no path: a star matches any text, and a question mark one character. */
+bool wildcard_match(const char *pattern, const char *bytes);
+
 /* The pattern that matches only @literal. */
 char *glob_quote(const char *literal);
 /*
