@@ -1,4 +1,4 @@
-# make            build agenttrace and its five helper programs, in build/
+# make            build agenttrace and its helper programs, in build/
 # make install    install it, under PREFIX and DESTDIR; make uninstall removes it
 # make deb        build a Debian package in build/
 # make test       run the tests (installs nothing; scripts/test installs what is missing)
@@ -36,7 +36,7 @@ else
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 endif
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iinclude -I. \
-	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) libgit2 openssl) $(LLHTTP_FLAGS))
+	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) libgit2 openssl libmicrohttpd) $(LLHTTP_FLAGS))
 COMPILE  := $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -fPIE -pthread $(CPPFLAGS) $(CFLAGS)
 LINK     := $(CC) $(HARDENING) -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
 LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
@@ -44,7 +44,7 @@ LIBS     := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lresolv
 SOURCES := $(sort $(shell find cli tracer forensics learner policy schema common -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(LLHTTP_OBJECTS)
 
-HELPERS := $(addprefix $(BUILD)/agenttrace-,monitor recorder relay history compare)
+HELPERS := $(addprefix $(BUILD)/agenttrace-,monitor recorder relay history compare web)
 MAINS   := $(BUILD)/cli/% %/main.o
 LIBRARY := $(BUILD)/libagenttrace.a
 
@@ -57,8 +57,9 @@ $(BUILD)/agenttrace: $(filter $(BUILD)/cli/%,$(OBJECTS)) $(LIBRARY)
 $(BUILD)/agenttrace-monitor: LIBS := $(shell $(PKG_CONFIG) --libs glib-2.0 libseccomp libsodium)
 $(BUILD)/agenttrace-relay: LIBS += $(RELAY_LIBS)
 $(BUILD)/agenttrace-history $(BUILD)/agenttrace-compare: LIBS += $(shell $(PKG_CONFIG) --libs libgit2)
-$(BUILD)/agenttrace-compare: $(BUILD)/forensics/compare/main.o
-$(filter-out %-compare,$(HELPERS)): $(BUILD)/agenttrace-%: $(BUILD)/tracer/%/main.o
+$(BUILD)/agenttrace-web: LIBS += $(shell $(PKG_CONFIG) --libs libmicrohttpd)
+$(filter %-compare %-web,$(HELPERS)): $(BUILD)/agenttrace-%: $(BUILD)/forensics/%/main.o
+$(filter-out %-compare %-web,$(HELPERS)): $(BUILD)/agenttrace-%: $(BUILD)/tracer/%/main.o
 $(HELPERS): $(BUILD)/agenttrace-%: $(LIBRARY)
 	$(LINK) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS) -Wl,-Map,$(BUILD)/$*.map
 
@@ -79,13 +80,18 @@ $(BUILD)/schema/record/writer.o: schema/record/schema.sql
 $(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
 $(BUILD)/learner/export/script.o: learner/export/script.sh
 $(BUILD)/learner/export/rooted.o: $(addprefix learner/export/,root.sh podman.sh systemd.sh)
-$(BUILD)/forensics/report/html.o: $(wildcard forensics/report/page.*)
+$(BUILD)/forensics/report/html.o: forensics/report/page/page.css $(BUILD)/page.js
 $(BUILD)/policy/packs.o: $(BUILD)/packs.txt
-$(BUILD)/policy/packs.o: COMPILE += -Wa,-I$(BUILD)
+$(BUILD)/policy/packs.o $(BUILD)/forensics/report/html.o: COMPILE += -Wa,-I$(BUILD)
 
 $(BUILD)/packs.txt: policy/packs $(sort $(wildcard policy/packs/*.pack))
 	@mkdir -p $(@D)
 	@for pack in $(filter %.pack,$^); do printf '\n==> %s\n' "$$(basename $$pack .pack)" && cat $$pack; done >$@
+
+# The page's scripts share one scope, and main.js starts them.
+$(BUILD)/page.js: $(addprefix forensics/report/page/,dom.js decode.js timeline.js events.js steps.js sections.js live.js main.js)
+	@mkdir -p $(@D)
+	@cat $^ >$@
 
 $(BUILD)/man/%: docs/%.scd
 	@mkdir -p $(@D)

@@ -36,6 +36,8 @@ extern const struct command command_record, command_learn, command_run, command_
 	OPTION_TEXT("profile", 'p', variable, "PROFILE", "The profile: a name, or a path with a /")
 #define OPTION_PROJECT(variable) \
 	OPTION_TEXT("project", 0, variable, "FOLDER", "What $PROJECT stands for")
+#define OPTION_STEP(variable, help) \
+	OPTION_TEXT("step", 0, variable, "N", help)
 #define OPTION_NO_COPIES(variable) \
 	OPTION_FLAG("no-copies", 0, variable, "Keep no copies for diff and undo")
 /* clang-format on */
@@ -66,6 +68,11 @@ typedef bool session_test(const struct session_info *session);
  */
 int cli_open_newest(session_test *is_wanted, bool may_fall_back, struct record **ret,
 		    struct error *err);
+/*
+ * @session, or else the newest that is running. If none is, a user at a terminal waits for the
+ * next, and others get the newest.
+ */
+int cli_open_running(const char *session, struct record **ret, struct error *err);
 /* The path of the profile @given, or else of @command's, or else of the newest session's. */
 int cli_find_profile(const char *given, char *const *command, char **ret, struct error *err);
 /* Like profile_load(), but says how to get a profile that is missing, and migrates an old one. */

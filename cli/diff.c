@@ -8,9 +8,11 @@
 static gboolean show_stat;
 static gboolean no_pager;
 static char *colour;
+static char *step_number;
 
 static const GOptionEntry options[] = {
 	OPTION_FLAG("stat", 0, &show_stat, "Count the changed lines of each file"),
+	OPTION_STEP(&step_number, "Only what this step of the report changed"),
 	OPTION_FLAG("no-pager", 0, &no_pager, "Do not page the output"),
 	OPTION_TEXT("color", 0, &colour, "WHEN", "auto (the default), always or never"),
 	{ 0 },
@@ -37,12 +39,22 @@ static int run(char **operands)
 	static const char *const whens[] = { "auto", "always", "never" };
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Record) record = NULL;
-	g_autoptr(Changes) changes = NULL;
+	g_autoptr(Steps) steps = NULL;
+	g_autoptr(Changes) whole = NULL;
+	const struct step *step = NULL;
 	struct error err;
 	int when = cli_choose("--color", colour ?: "auto", whens, G_N_ELEMENTS(whens), &err);
 
 	if (when < 0 || cli_open_record_among(&operands, true, &record, &err) < 0 ||
-	    changes_read(record, operands, &changes, &err) < 0)
+	    steps_read(record, &steps, &err) < 0 ||
+	    (step_number && !(step = steps_find(steps, step_number, &err))) ||
+	    changes_read(record, steps, &whole, &err) < 0)
+		return cli_fail(&err);
+
+	g_autoptr(Changes) part = step ? changes_of_step(whole, step->n) : NULL;
+	struct changes *changes = part ?: whole;
+
+	if (changes_select(changes, operands, &err) < 0)
 		return cli_fail(&err);
 
 	struct diff_style style = { show_stat, when == 1 || (when == 0 && text_wants_colour()),
@@ -63,6 +75,7 @@ const struct command command_diff = {
 	.operands = "[SESSION] [PATH...]",
 	.summary = "Show what a session changed in its project, as a patch",
 	.examples = "  agenttrace diff --stat\n"
+		    "  agenttrace diff --step 3\n"
 		    "  agenttrace diff src > changes.patch",
 	.options = options,
 	.run = run,

@@ -1,4 +1,5 @@
 #include "agenttrace/forensics/listing.h"
+#include "agenttrace/forensics/steps.h"
 #include "cli/cli.h"
 
 static gboolean json;
@@ -6,6 +7,10 @@ static char **ops;
 static char **verdicts;
 static char *path;
 static char *process;
+static char *step;
+static char *since;
+static char *until;
+static gboolean follow;
 
 static const GOptionEntry options[] = {
 	OPTION_FLAG("json", 0, &json, "Print one JSON object a line"),
@@ -14,6 +19,10 @@ static const GOptionEntry options[] = {
 	OPTION_TEXT("path", 0, &path, "GLOB",
 		    "Only paths that match; a bare name matches anywhere"),
 	OPTION_TEXT("process", 0, &process, "PID|NAME", "Only this process or program"),
+	OPTION_STEP(&step, "Only this step of the report; 0 for what is in none"),
+	OPTION_TEXT("since", 0, &since, "SECONDS", "Only from so long after the session's start"),
+	OPTION_TEXT("until", 0, &until, "SECONDS", "Only up to so long after it"),
+	OPTION_FLAG("follow", 'f', &follow, "Go on until the session ends"),
 	{ 0 },
 };
 
@@ -39,27 +48,71 @@ static char *absolute_glob(const struct dirs *dirs)
 	return g_strconcat("/**/", path, NULL);
 }
 
+static int read_time(const char *option, const char *text, int64_t *ret, struct error *err)
+{
+	char *end = NULL;
+	double seconds = text ? g_ascii_strtod(text, &end) : 0;
+
+	if (!text)
+		return 0;
+	if (end == text || *end || !(seconds >= 0 && seconds < G_MAXINT)) {
+		error_set(err, -EINVAL, "%s takes a number of seconds, and not \"%s\"", option,
+			  text);
+		return error_hint(err, -EINVAL,
+				  "they count from the session's start, as in: %s 2.5", option);
+	}
+	*ret = (int64_t)(seconds * 2 * G_USEC_PER_SEC + 1) / 2;
+	return 0;
+}
+
+static int read_step(struct record *record, int *ret, struct error *err)
+{
+	g_autoptr(Steps) steps = NULL;
+
+	*ret = step ? 0 : -1;
+	if (!step || streq(step, "0"))
+		return 0;
+
+	const struct step *found =
+		steps_read(record, &steps, err) < 0 ? NULL : steps_find(steps, step, err);
+
+	*ret = found ? found->n : -ENOENT;
+	return MIN(*ret, 0);
+}
+
 static int run(char **operands)
 {
-	struct event_filter filter = { .process = process };
+	struct event_filter filter = { .process = process, .until = G_MAXINT64 };
 	g_autoptr(Record) record = NULL;
 	struct error err;
 
+	if (follow && step)
+		return cli_usage(
+			"--follow cannot go with --step, as a step may be known only after its events");
 	if (choose_all("op", ops, op_names, OP_COUNT, &filter.ops, &err) < 0 ||
 	    choose_all("verdict", verdicts, verdict_names, VERDICT_COUNT, &filter.verdicts, &err) <
 		    0 ||
-	    cli_open_record(*operands, &record, &err) < 0)
+	    read_time("--since", since, &filter.since, &err) < 0 ||
+	    read_time("--until", until, &filter.until, &err) < 0 ||
+	    (follow ? cli_open_running(*operands, &record, &err)
+		    : cli_open_record(*operands, &record, &err)) < 0 ||
+	    read_step(record, &filter.step, &err) < 0)
 		return cli_fail(&err);
 
-	const struct session_info *info = record_info(record);
-	g_autofree char *glob = path ? absolute_glob(&info->dirs) : NULL;
+	g_autofree char *glob = path ? absolute_glob(&record_info(record)->dirs) : NULL;
+	g_autofree char *file = g_strdup(record_path(record));
 
 	filter.glob = glob;
-	if (list_events(record, &filter, json, &err) < 0)
+	if (follow)
+		g_clear_pointer(&record, record_free);
+	if (follow ? follow_events(file, &filter, json, &err) < 0 ||
+			     record_open(file, &record, &err) < 0
+		   : list_events(record, &filter, json, &err) < 0)
 		return cli_fail(&err);
-	if (!info->closed)
-		say("this record is %s",
-		    info->running ? "still being written" : "incomplete: it was never closed");
+	if (!record_info(record)->closed)
+		say("this record is %s", record_info(record)->running
+						 ? "still being written"
+						 : "incomplete: it was never closed");
 	return 0;
 }
 
@@ -68,7 +121,8 @@ const struct command command_events = {
 	.operands = "[SESSION]",
 	.summary = "List a session's events",
 	.examples = "  agenttrace events --op exec,connect\n"
-		    "  agenttrace events --path '~/.ssh/**' --json",
+		    "  agenttrace events --path '~/.ssh/**' --json\n"
+		    "  agenttrace events --follow --json | logger -t agenttrace",
 	.options = options,
 	.run = run,
 	.most_operands = 1,

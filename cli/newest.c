@@ -3,6 +3,10 @@
 #include "agenttrace/policy/project.h"
 #include "cli/cli.h"
 
+enum {
+	LOOK_MICROSECONDS = 20000,
+};
+
 /* Outside git, a project is the folder that its session started in, with all below it. */
 static bool is_of_this_project(const struct session_info *session, const struct dirs *dirs,
 			       const char *here)
@@ -59,5 +63,24 @@ int cli_open_newest(session_test *is_wanted, bool may_fall_back, struct record *
 	if (!elsewhere || !may_fall_back)
 		return explain_absence(elsewhere, err);
 	*ret = g_steal_pointer(&elsewhere);
+	return 0;
+}
+
+static bool is_running(const struct session_info *session)
+{
+	return session->running;
+}
+
+int cli_open_running(const char *session, struct record **ret, struct error *err)
+{
+	if (session)
+		return cli_open_record(session, ret, err);
+	if (cli_open_newest(is_running, true, ret, err) == 0)
+		return 0;
+	if (!isatty(STDOUT_FILENO))
+		return cli_open_newest(NULL, true, ret, err);
+	say("no session is running; waiting for the next");
+	while (cli_open_newest(is_running, true, ret, err) < 0)
+		g_usleep(LOOK_MICROSECONDS);
 	return 0;
 }

@@ -5,7 +5,8 @@ static char *format_name;
 static char *fail_on;
 
 static const GOptionEntry options[] = {
-	OPTION_TEXT("format", 'f', &format_name, "FORMAT", "text (the default), json or html"),
+	OPTION_TEXT("format", 'f', &format_name, "FORMAT",
+		    "text (the default), markdown, json or html"),
 	OPTION_TEXT("fail-on", 0, &fail_on, "SEVERITY",
 		    "Exit 1 if a finding is this bad: info, low, medium, high"),
 	{ 0 },

@@ -7,9 +7,11 @@ enum {
 
 static gboolean yes;
 static gboolean force;
+static char *step_number;
 
 static const GOptionEntry options[] = {
 	OPTION_FLAG("yes", 'y', &yes, "Do not ask"),
+	OPTION_STEP(&step_number, "Only this step of the report, and the later ones"),
 	OPTION_FLAG("force", 0, &force,
 		    "Undo the files that conflict too, and keep what they held"),
 	{ 0 },
@@ -52,11 +54,15 @@ static int carry_out(struct changes *changes, const struct session_info *session
 static int run(char **operands)
 {
 	g_autoptr(Record) record = NULL;
-	g_autoptr(Changes) changes = NULL;
+	g_autoptr(Steps) steps = NULL;
+	g_autoptr(Changes) whole = NULL;
+	const struct step *first = NULL;
 	struct error err;
 
 	if (cli_open_record_among(&operands, false, &record, &err) < 0 ||
-	    changes_read(record, operands, &changes, &err) < 0)
+	    steps_read(record, &steps, &err) < 0 ||
+	    (step_number && !(first = steps_find(steps, step_number, &err))) ||
+	    changes_read(record, steps, &whole, &err) < 0)
 		return cli_fail(&err);
 
 	const struct session_info *session = record_info(record);
@@ -66,14 +72,18 @@ static int run(char **operands)
 		return 1;
 	}
 
+	g_autoptr(Changes) changes = changes_to_undo(whole, first);
+	g_autofree char *from = first ? g_strdup_printf(" from step %d on", first->n) : NULL;
 	AUTO_UNDO_PLAN struct undo_plan plan = { 0 };
 
-	if (changes_plan_undo(changes, force, &plan, &err) < 0)
+	if (changes_select(changes, operands, &err) < 0 ||
+	    changes_plan_undo(changes, force, &plan, &err) < 0)
 		return cli_fail(&err);
 	if (has_conflicts(&plan, session))
 		return 1;
-	say(plan.steps->len ? "to undo session %s in %s:" : "nothing to undo of session %s in %s",
-	    session->id, session->dirs.project);
+	say(plan.steps->len ? "to undo session %s%s in %s:"
+			    : "nothing to undo of session %s%s in %s",
+	    session->id, from ?: "", session->dirs.project);
 	cli_say_some(plan.steps, MOST_LINES, "`agenttrace diff --stat`");
 	if (plan.not_kept->len)
 		say("this cannot be undone:");
@@ -91,6 +101,7 @@ const struct command command_undo = {
 	.operands = "[SESSION] [PATH...]",
 	.summary = "Take back what a session changed in its project",
 	.examples = "  agenttrace undo\n"
+		    "  agenttrace undo --step 3\n"
 		    "  agenttrace undo --yes src/main.c",
 	.options = options,
 	.run = run,

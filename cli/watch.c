@@ -1,49 +1,25 @@
 #include "agenttrace/forensics/watch.h"
 #include "cli/cli.h"
 
-enum {
-	LOOK_MICROSECONDS = 20000,
-};
+static gboolean web;
 
 static const GOptionEntry options[] = {
+	OPTION_FLAG("web", 0, &web, "Serve the report as a live page, and print its address"),
 	{ 0 },
 };
 
-static bool is_running(const struct session_info *session)
-{
-	return session->running;
-}
-
-/* The path of the newest that @is_wanted, or NULL. */
-static char *find(session_test *is_wanted, struct error *err)
-{
-	g_autoptr(Record) record = NULL;
-
-	return cli_open_newest(is_wanted, true, &record, err) < 0 ? NULL
-								  : g_strdup(record_path(record));
-}
-
 static int run(char **operands)
 {
+	g_autoptr(Record) record = NULL;
 	struct error err;
-	g_autofree char *path = *operands ? NULL : find(is_running, &err);
 
-	/*
-	 * A user at a terminal may start watch before the session, so as not to miss a question.
-	 * Wait for it.
-	 */
-	if (!*operands && !path && isatty(STDOUT_FILENO)) {
-		say("no session is running; waiting for the next");
-		while (!(path = find(is_running, &err)))
-			g_usleep(LOOK_MICROSECONDS);
-	}
-	if (*operands)
-		records_find(*operands, &path, &err);
-	else if (!path)
-		path = find(NULL, &err);
-	if (!path || watch_session(path, &err) < 0)
+	if (cli_open_running(*operands, &record, &err) < 0)
 		return cli_fail(&err);
-	return 0;
+
+	g_autofree char *path = g_strdup(record_path(record));
+
+	g_clear_pointer(&record, record_free);
+	return (web ? watch_on_the_web : watch_session)(path, &err) < 0 ? cli_fail(&err) : 0;
 }
 
 const struct command command_watch = {
@@ -51,7 +27,8 @@ const struct command command_watch = {
 	.operands = "[SESSION]",
 	.summary = "Follow a running session, and answer its questions",
 	.examples = "  agenttrace watch                  # in one terminal\n"
-		    "  agenttrace run --ask -- claude    # in another",
+		    "  agenttrace run --ask -- claude    # in another\n"
+		    "  agenttrace watch --web            # or in a browser",
 	.options = options,
 	.run = run,
 	.most_operands = 1,

@@ -2,13 +2,15 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
+#include "agenttrace/common/confine.h"
 #include "agenttrace/common/glob.h"
 
 static const char *const names[HELPER_COUNT] = {
 	[HELPER_MONITOR] = "agenttrace-monitor", [HELPER_RECORDER] = "agenttrace-recorder",
 	[HELPER_RELAY] = "agenttrace-relay",	 [HELPER_HISTORY] = "agenttrace-history",
-	[HELPER_COMPARE] = "agenttrace-compare",
+	[HELPER_COMPARE] = "agenttrace-compare", [HELPER_WEB] = "agenttrace-web",
 };
 
 char **helper_search_path(enum helper helper)
@@ -60,6 +62,32 @@ int helper_exec(const char *path, int fd, char *const *environment)
 	fcntl(fd, F_SETFD, 0);
 	execve(path, (char *[]){ (char *)path, VERSION, number, NULL }, environment);
 	return -errno;
+}
+
+int helper_start(enum helper helper, const char *variable, pid_t *ret_pid, struct error *err)
+{
+	g_autofree char *program = helper_find(helper, err);
+	g_auto(GStrv) bare = helper_bare_environment(environ);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	int ends[2];
+
+	if (!program)
+		return -ENOENT;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(err, -errno, "cannot start %s", program);
+	g_strv_builder_addv(builder, (const char **)bare);
+	g_strv_builder_add(builder, variable);
+
+	g_auto(GStrv) environment = g_strv_builder_end(builder);
+
+	*ret_pid = fork();
+	if (*ret_pid == 0) {
+		confine_close_others(&ends[1], 1);
+		helper_exec(program, ends[1], environment);
+		_exit(EXIT_TROUBLE);
+	}
+	close(ends[1]);
+	return ends[0];
 }
 
 int helper_read_arguments(int argc, char **argv)

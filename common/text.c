@@ -149,6 +149,13 @@ char **text_split(const char *line)
 	return (char **)g_ptr_array_free(words, FALSE);
 }
 
+void text_shorten(char *text, size_t length)
+{
+	if (strlen(text) > length)
+		memcpy(g_utf8_find_prev_char(text, text + length - strlen("...")) ?: text, "...",
+		       sizeof("..."));
+}
+
 const char *text_plural(int64_t count)
 {
 	return count == 1 ? "" : "s";

@@ -7,7 +7,12 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/forensics/steps.h"
 #include "forensics/render.h"
+
+enum {
+	FOLLOW_MICROSECONDS = 100000,
+};
 
 #define SESSION_COLUMNS "%-22s  %-16s  %-7s  %-10s  %8s  %8s  %-16s  "
 
@@ -60,6 +65,8 @@ struct listing {
 	struct record *record;
 	const struct event_filter *filter;
 	bool json;
+	struct steps *steps; /* if the filter needs them */
+	int64_t seq;	     /* of the last event */
 };
 
 static bool is_by(const struct event *event, const char *process)
@@ -70,9 +77,14 @@ static bool is_by(const struct event *event, const char *process)
 	       (event->exe && streq(path_name(event->exe), process));
 }
 
-static bool passes(const struct event_filter *filter, const struct event *event)
+static bool passes(const struct listing *listing, const struct event *event)
 {
-	if ((filter->ops && !(filter->ops & 1U << event->op)) ||
+	const struct event_filter *filter = listing->filter;
+	int64_t time = event->time - record_info(listing->record)->began;
+
+	if (time < filter->since || time > filter->until ||
+	    (listing->steps && steps_explain(listing->steps, event) != filter->step) ||
+	    (filter->ops && !(filter->ops & 1U << event->op)) ||
 	    (filter->verdicts && !(filter->verdicts & 1U << event->verdict)) ||
 	    (filter->process && !is_by(event, filter->process)))
 		return false;
@@ -121,9 +133,10 @@ static void print_json_event(struct record *record, const struct event *event)
 
 static void list_event(const struct event *event, void *data)
 {
-	const struct listing *listing = data;
+	struct listing *listing = data;
 
-	if (!passes(listing->filter, event))
+	listing->seq = event->seq;
+	if (!passes(listing, event))
 		return;
 	if (listing->json)
 		print_json_event(listing->record, event);
@@ -134,6 +147,37 @@ static void list_event(const struct event *event, void *data)
 int list_events(struct record *record, const struct event_filter *filter, bool json,
 		struct error *err)
 {
-	return record_each_event(record, list_event, &(struct listing){ record, filter, json },
-				 err);
+	g_autoptr(Steps) steps = NULL;
+	int r = filter->step < 0 ? 0 : steps_read(record, &steps, err);
+
+	return r
+		       ?: record_each_event(record, list_event,
+					    &(struct listing){ record, filter, json, steps }, err);
+}
+
+/* The record is closed between looks, or its writer could never fold the log in. */
+static int list_news(const char *path, struct listing *listing, bool *ret_running,
+		     struct error *err)
+{
+	g_autoptr(Record) record = NULL;
+	int r = record_open(path, &record, err);
+
+	if (r < 0)
+		return r;
+	listing->record = record;
+	*ret_running = record_info(record)->running;
+	return record_each_event_after(record, listing->seq, list_event, listing, err);
+}
+
+int follow_events(const char *record, const struct event_filter *filter, bool json,
+		  struct error *err)
+{
+	struct listing listing = { NULL, filter, json };
+
+	for (bool running;; g_usleep(FOLLOW_MICROSECONDS)) {
+		int r = list_news(record, &listing, &running, err);
+
+		if (fflush(stdout) != 0 || r < 0 || !running)
+			return r;
+	}
 }

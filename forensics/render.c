@@ -34,7 +34,7 @@ void json_print_line(json_t *value)
 	json_decref(value);
 }
 
-static json_t *json_time(int64_t time)
+json_t *json_time(int64_t time)
 {
 	g_autofree char *text = time ? render_utc(time) : NULL;
 

@@ -7,6 +7,8 @@
 /* Prints @value on one line of ASCII, and releases it. */
 void json_print_line(json_t *value);
 
+/* In UTC; null for 0. */
+json_t *json_time(int64_t time);
 json_t *json_session(const struct record *record);
 json_t *json_event(struct record *record, const struct event *event);
 

@@ -171,6 +171,11 @@ static int check_fact(const struct fact *fact, struct error *err)
 		return check_setting(words, err) ?: check_paths(words + 3, err);
 	case FACT_WRAPPING:
 		return check_choice(words[1], "quoted, plain", err) ?: check_regex(words[2], err);
+	case FACT_TRANSCRIPT:
+		return check_path(words[1], RULE_READ, err)
+			       ?: check_choice(words[2], "lines, sqlite", err);
+	case FACT_ACCOUNT:
+		return check_choice(words[1], "with, prompt, call, result", err);
 	case FACT_SAVES:
 		return check_saves(words, err);
 	case FACT_CHECKED:

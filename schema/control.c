@@ -7,7 +7,7 @@
 #include "agenttrace/common/path.h"
 
 static const char *const suffixes[] = {
-	[CONTROL_QUESTIONS] = "-control", [CONTROL_RULES] = "-rules"
+	[CONTROL_QUESTIONS] = "-control", [CONTROL_RULES] = "-rules", [CONTROL_STOP] = "-stop"
 };
 
 bool granted_rule_pack(const struct rule *rule, const char *glob, struct granted_rule *ret)
@@ -67,4 +67,30 @@ void control_remove(const char *record)
 
 		unlink(path);
 	}
+}
+
+/* An abstract socket belongs to the same network as the port, and every user's sessions can find
+ * it. */
+static int open_mark(int port, bool is_ours)
+{
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address = { AF_UNIX };
+	const struct sockaddr *any = (const struct sockaddr *)&address;
+	socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 +
+			 (socklen_t)g_snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
+					       "agenttrace-page-%d", port);
+
+	return or_errno(is_ours ? bind(fd, any, size) : connect(fd, any, size)) ?: take_fd(&fd);
+}
+
+int control_mark_page(int port)
+{
+	return open_mark(port, true);
+}
+
+bool control_is_page(int port)
+{
+	AUTO_CLOSE int fd = open_mark(port, false);
+
+	return fd != -ECONNREFUSED;
 }

@@ -70,6 +70,8 @@ static const struct keyword {
 	{ "launcher",         FACT_LAUNCHER,         1, ANY, "COMMAND [OPTION...]" },
 	{ "names",            FACT_NAMES,            2, ANY, "ROLE NAME..." },
 	{ "wrapping",         FACT_WRAPPING,         2, 2,   "quoted|plain REGEX" },
+	{ "transcript",       FACT_TRANSCRIPT,       2, 2,   "PATH lines|sqlite" },
+	{ "account",          FACT_ACCOUNT,          2, 2,   "with|prompt|call|result SQL" },
 };
 /* clang-format on */
 

@@ -9,12 +9,13 @@ struct run {
 	struct version *after;
 	bool is_mixed;	    /* someone else wrote at the same time */
 	bool is_unfinished; /* the next edit goes on from it, whatever that finds */
+	int step;	    /* of its first edit */
 };
 
 static inline struct run run_of(const struct edit *edit)
 {
 	return (struct run){ edit->before, edit->after, edit->flags & CHANGE_MIXED,
-			     edit->flags & CHANGE_UNFINISHED };
+			     edit->flags & CHANGE_UNFINISHED, edit->step };
 }
 
 struct change {
@@ -53,13 +54,21 @@ struct changes {
 	char *files_path;
 	struct shelf shelf;
 	struct journal journal;
+
+	/* A part has these four of its own, and borrows the rest from the whole, which has no
+	 * whole. */
+	struct changes *whole;
+	GPtrArray *edits;
 	GPtrArray *list; /* by path, so that a directory comes before its content */
 	GHashTable *by_path;
+
 	GHashTable *secrets;	 /* the hashes of what secret files held */
 	bool has_attributes;	 /* format 1 did not note the extended ones */
 	GHashTable *packed_refs; /* the refs in each version of that file that has been read */
 	GHashTable *beside_refs; /* other files of git's as they are now, by their interned paths */
 	struct comparer *comparer;
+	struct folding *folding;
+	GHashTable *by_step; /* the edits of each, as a GPtrArray */
 };
 
 struct change *change_at(const struct changes *changes, const char *path);

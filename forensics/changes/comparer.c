@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "agenttrace/common/confine.h"
 #include "agenttrace/common/helpers.h"
 #include "forensics/compare/protocol.h"
 
@@ -14,11 +13,12 @@ enum {
 struct comparer {
 	int socket;
 	pid_t pid;
+	char *objects;
 };
 
-struct comparer *comparer_new(void)
+struct comparer *comparer_new(const char *objects)
 {
-	return g_memdup2(&(struct comparer){ -1 }, sizeof(struct comparer));
+	return g_memdup2(&(struct comparer){ -1, 0, g_strdup(objects) }, sizeof(struct comparer));
 }
 
 void comparer_free(struct comparer *comparer)
@@ -26,28 +26,18 @@ void comparer_free(struct comparer *comparer)
 	close_fd(&comparer->socket);
 	if (comparer->pid > 0)
 		waitpid(comparer->pid, NULL, 0);
+	g_free(comparer->objects);
 	g_free(comparer);
 }
 
 static int start(struct comparer *comparer, struct error *err)
 {
-	g_autofree char *program = helper_find(HELPER_COMPARE, err);
-	g_auto(GStrv) environment = helper_bare_environment(environ);
-	int ends[2];
+	g_autofree char *variable =
+		comparer->objects ? g_strconcat(OBJECTS_VARIABLE "=", comparer->objects, NULL)
+				  : NULL;
 
-	if (!program)
-		return -ENOENT;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_errno(err, -errno, "cannot start %s", program);
-	comparer->socket = ends[0];
-	comparer->pid = fork();
-	if (comparer->pid == 0) {
-		confine_close_others(&ends[1], 1);
-		helper_exec(program, ends[1], environment);
-		_exit(EXIT_TROUBLE);
-	}
-	close(ends[1]);
-	return 0;
+	comparer->socket = helper_start(HELPER_COMPARE, variable, &comparer->pid, err);
+	return MIN(comparer->socket, 0);
 }
 
 static bool send_all(int socket, const char *bytes, size_t size)
@@ -105,4 +95,11 @@ int comparer_merge(struct comparer *comparer, GBytes *base, GBytes *one, GBytes 
 		   GBytes **ret, struct error *err)
 {
 	return ask(comparer, (GBytes *[]){ base, one, other }, 3, ret, err);
+}
+
+int comparer_git_has(struct comparer *comparer, GBytes *content, struct error *err)
+{
+	g_autoptr(GBytes) found = NULL;
+
+	return ask(comparer, &content, 1, &found, err) ?: found != NULL;
 }

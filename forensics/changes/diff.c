@@ -3,7 +3,6 @@
 #include "agenttrace/forensics/changes.h"
 #include "agenttrace/schema/kept.h"
 #include "forensics/changes/agreement.h"
-#include "forensics/changes/diff_output.h"
 #include "forensics/changes/folding.h"
 #include "forensics/changes/git.h"
 #include "forensics/changes/patch.h"
@@ -11,6 +10,7 @@
 
 enum {
 	MOST_NAMED = 20,
+	COST_OF_A_FILE = 16 << 10, /* against the budget, beside its bytes */
 };
 
 struct side {
@@ -20,13 +20,11 @@ struct side {
 
 struct differ {
 	struct changes *changes;
-	struct diff_output output;
+	struct comparison *comparison;
 	GPtrArray *notes;
-	struct folding *folding;
 	GHashTable *removed;	/* the files that only went, by their content */
 	GHashTable *renamed_to; /* for each of those that is shown as a rename */
 	GPtrArray *shared;	/* the paths that others changed too */
-	int in_git;
 };
 
 static void side_clear(struct side *side)
@@ -70,57 +68,79 @@ static bool is_binary(GBytes *content)
 	return bytes_are_binary(data, size);
 }
 
-static int diff_sides(struct differ *differ, const char *path, const struct side *old,
-		      const struct side *now, struct line_counts *counts, struct error *err)
+static void count_lines(const GString *hunks, struct file_diff *file)
 {
+	for (const char *line = hunks->str; line < hunks->str + hunks->len;
+	     line = (char *)rawmemchr(line, '\n') + 1) {
+		file->added += *line == '+';
+		file->removed += *line == '-';
+	}
+}
+
+static int diff_sides(struct differ *differ, struct file_diff *file, const struct side *old,
+		      const struct side *now, struct error *err)
+{
+	const char *path = file->path;
+	GString *patch = file->patch;
 	g_autofree char *a = patch_name("a/", path);
 	g_autofree char *b = patch_name("b/", path);
-	g_autoptr(GString) patch = g_string_new(NULL);
 	g_autoptr(GString) body = g_string_new(NULL);
 	const char *tab = strchr(path, ' ') ? "\t" : "";
 	bool same = old->content && now->content && g_bytes_equal(old->content, now->content);
+	bool binary = !same && (is_binary(old->content) || is_binary(now->content));
 	int r = 0;
 
-	g_string_printf(patch, "diff --git %s %s\n", a, b);
+	g_string_append_printf(patch, "diff --git %s %s\n", a, b);
 	if (!old->mode || !now->mode)
 		g_string_append_printf(patch, "%s file mode %o\n", now->mode ? "new" : "deleted",
 				       old->mode | now->mode);
 	else if (old->mode != now->mode)
 		g_string_append_printf(patch, "old mode %o\nnew mode %o\n", old->mode, now->mode);
-	counts->binary = !same && (is_binary(old->content) || is_binary(now->content));
-	if (counts->binary && (differ->output.style.for_terminal || differ->output.style.stat))
+	file->is_binary |= binary;
+	if (binary && !differ->comparison->with_binary)
 		g_string_printf(body, "Binary files %s and %s differ\n",
 				old->mode ? a : "/dev/null", now->mode ? b : "/dev/null");
-	else if (counts->binary)
+	else if (binary)
 		patch_append_binary(body, old->content, now->content);
 	else if (!same)
 		r = patch_append_hunks(body, differ->changes->comparer, old->content, now->content,
 				       err);
-	if (body->len && !counts->binary)
+	if (!binary)
+		count_lines(body, file);
+	if (body->len && !binary)
 		g_string_append_printf(patch, "--- %s%s\n+++ %s%s\n", old->mode ? a : "/dev/null",
 				       old->mode ? tab : "", now->mode ? b : "/dev/null",
 				       now->mode ? tab : "");
-
-	size_t header_length = patch->len;
-
-	diff_output_patch(&differ->output, g_string_append_len(patch, body->str, (gssize)body->len),
-			  header_length, counts);
+	g_string_append_len(patch, body->str, (gssize)body->len);
 	return r;
 }
 
+static const char *spend(const struct differ *differ, const struct run *run)
+{
+	int64_t *budget = differ->comparison->budget;
+	int64_t cost = COST_OF_A_FILE + CLAMP(run->before->state.size, 0, KEPT_FILE_LIMIT) +
+		       CLAMP(run->after->state.size, 0, KEPT_FILE_LIMIT);
+
+	if (budget && cost > *budget)
+		return "there is too much for a report; `agenttrace diff` has it";
+	if (budget)
+		*budget -= cost;
+	return NULL;
+}
+
 static int diff_run(struct differ *differ, const struct change *change, const struct run *run,
-		    struct line_counts *counts, struct error *err)
+		    struct file_diff *file, struct error *err)
 {
 	static const struct side nothing;
 	AUTO_SIDE struct side old = { 0 };
 	AUTO_SIDE struct side now = { 0 };
-	const char *problem = change->is_secret ? "it holds secrets"
-						: read_side(differ->changes, run->before, &old)
-							  ?: read_side(differ->changes, run->after, &now);
 
-	if (problem) {
+	file->hidden = change->is_secret ? "it holds secrets" : spend(differ, run);
+	file->hidden = file->hidden ?: read_side(differ->changes, run->before, &old);
+	file->hidden = file->hidden ?: read_side(differ->changes, run->after, &now);
+	if (file->hidden) {
 		g_ptr_array_add(differ->notes,
-				g_strdup_printf("%s is not shown: %s", change->path, problem));
+				g_strdup_printf("%s is not shown: %s", change->path, file->hidden));
 		return 1;
 	}
 	if (old.mode == now.mode && (!old.mode || g_bytes_equal(old.content, now.content)))
@@ -131,24 +151,27 @@ static int diff_run(struct differ *differ, const struct change *change, const st
 			g_strdup_printf(
 				"%s may show others' lines too: something else wrote to it at the same time",
 				change->path));
-	counts->name = counts->name ?: patch_name("", change->path);
 	/* git has a change of type as a deletion and a creation. */
 	if (old.mode && now.mode && S_ISLNK(old.mode) != S_ISLNK(now.mode))
-		return diff_sides(differ, change->path, &old, &nothing, counts, err)
-			       ?: diff_sides(differ, change->path, &nothing, &now, counts, err);
-	return diff_sides(differ, change->path, &old, &now, counts, err);
+		return diff_sides(differ, file, &old, &nothing, err)
+			       ?: diff_sides(differ, file, &nothing, &now, err);
+	return diff_sides(differ, file, &old, &now, err);
 }
 
 /* Each run is a patch of its own, so that what others did between them is in none. */
 static int diff_runs(struct differ *differ, const struct change *change, struct error *err)
 {
-	struct line_counts counts = { 0 };
+	g_autoptr(GString) patch = g_string_new(NULL);
+	struct file_diff file = { change->path, .patch = patch,
+				  .fate = !git_mode(change->after->state.mode)	 ? FILE_DELETED
+					  : git_mode(change->before->state.mode) ? FILE_CHANGED
+										 : FILE_CREATED };
 	int r = 0;
 
 	FOR_EACH_RUN(run, change)
-		r = r ?: diff_run(differ, change, run, &counts, err);
-	if (counts.name)
-		g_array_append_val(differ->output.counted_files, counts);
+		r = r ?: diff_run(differ, change, run, &file, err);
+	if (r >= 0 && (patch->len || file.hidden))
+		differ->comparison->visit(&file, differ->comparison->data);
 	return MIN(r, 0);
 }
 
@@ -159,13 +182,13 @@ static void diff_rename(struct differ *differ, const struct change *from, const 
 	g_autofree char *old = patch_name("", from->path);
 	g_autofree char *new = patch_name("", to->path);
 	g_autoptr(GString) patch = g_string_new(NULL);
-	struct line_counts counts = { g_strdup_printf("%s => %s", old, new) };
 
 	g_string_printf(patch,
 			"diff --git %s %s\nsimilarity index 100%%\nrename from %s\nrename to %s\n",
 			a, b, old, new);
-	diff_output_patch(&differ->output, patch, patch->len, &counts);
-	g_array_append_val(differ->output.counted_files, counts);
+	differ->comparison->visit(
+		&(struct file_diff){ to->path, from->path, FILE_RENAMED, .patch = patch },
+		differ->comparison->data);
 }
 
 static bool has_files(const struct change *change)
@@ -206,12 +229,17 @@ static void note_in_git(struct differ *differ, const struct change *change)
 			g_strdup_printf("%s changed, and can make git run commands: read it",
 					change->path));
 	else
-		differ->in_git++;
+		differ->comparison->in_git++;
 }
 
 static void note_if_shared(struct differ *differ, const struct change *change)
 {
 	struct changes *changes = differ->changes;
+
+	/* After one step, later ones will have changed it too. */
+	if (!differ->comparison->notes || changes->whole)
+		return;
+
 	struct version *now = version_now(&changes->shelf, change->path);
 
 	if (change->runs->len > 1 || (!versions_agree(changes, change, now, change->after) &&
@@ -237,7 +265,8 @@ static GPtrArray *choose(struct differ *differ)
 				note_if_shared(differ, change);
 		} else if (git_holds(change)) {
 			note_in_git(differ, change);
-		} else if (!folding_takes(differ->folding, change, moved_from(differ, change))) {
+		} else if (!folding_takes(differ->changes->folding, change,
+					  moved_from(differ, change))) {
 			g_ptr_array_add(shown, change);
 			g_hash_table_insert(differ->renamed_to, change, NULL);
 			note_if_shared(differ, change);
@@ -277,16 +306,17 @@ static void note_shared(const struct differ *differ)
 
 static void add_closing_notes(const struct differ *differ)
 {
-	char *folded = folding_describe(differ->folding);
+	char *folded = folding_describe(differ->changes->folding);
 
 	note_shared(differ);
 	if (folded)
 		g_ptr_array_add(differ->notes, folded);
-	if (differ->in_git)
+	if (differ->comparison->in_git)
 		g_ptr_array_add(
 			differ->notes,
 			g_strdup_printf("%d file%s in .git also changed, which a patch cannot hold",
-					differ->in_git, text_plural(differ->in_git)));
+					differ->comparison->in_git,
+					text_plural(differ->comparison->in_git)));
 	FOR_EACH_PTR(const char, loss, differ->changes->journal.losses)
 		g_ptr_array_add(differ->notes, g_strdup(loss));
 	if (!differ->changes->session->closed)
@@ -295,31 +325,33 @@ static void add_closing_notes(const struct differ *differ)
 			g_strdup("the record is not closed, so this may lack the last changes"));
 }
 
-int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
-		 struct error *err)
+int changes_compare(struct changes *changes, struct comparison *comparison, struct error *err)
 {
-	g_autoptr(Folding) folding = folding_new(changes);
 	g_autoptr(GHashTable) removed = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) renamed_to = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) shared = g_ptr_array_new();
-	struct differ differ = {
-		changes, diff_output_new(style, out), notes, folding, removed, renamed_to, shared
-	};
-	g_autoptr(GPtrArray) shown = choose(&differ);
+	g_autoptr(GPtrArray) unread = g_ptr_array_new_with_free_func(g_free);
+	struct differ differ = { changes, comparison, comparison->notes ?: unread,
+				 removed, renamed_to, shared };
 	int r = 0;
+
+	folding_restart(changes->folding);
+
+	g_autoptr(GPtrArray) shown = choose(&differ);
 
 	pair_renames(&differ, shown);
 	FOR_EACH_PTR(const struct change, change, shown) {
 		const struct change *from = moved_from(&differ, change);
 
-		if (r < 0 || ferror(out) || g_hash_table_lookup(renamed_to, change))
+		if (r < 0 || comparison->is_over || g_hash_table_lookup(renamed_to, change))
 			continue;
 		if (from && g_hash_table_lookup(renamed_to, from) == change)
 			diff_rename(&differ, from, change);
 		else
 			r = diff_runs(&differ, change, err);
 	}
-	diff_output_end(&differ.output);
 	add_closing_notes(&differ);
+	if (comparison->ignored)
+		folding_list(changes->folding, comparison->ignored);
 	return r;
 }

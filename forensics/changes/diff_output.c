@@ -1,9 +1,24 @@
-#include "forensics/changes/diff_output.h"
-
+/* Printing patches, or their counts of lines. */
 #include "agenttrace/common/text.h"
+#include "agenttrace/forensics/changes.h"
+#include "forensics/changes/patch.h"
 
 enum {
 	WIDEST_BAR = 40,
+};
+
+struct line_counts {
+	char *name;
+	int added;
+	int removed;
+	bool binary;
+};
+
+struct diff_output {
+	struct comparison comparison;
+	struct diff_style style;
+	FILE *out;
+	GArray *counted_files;
 };
 
 static void print_line(const struct diff_output *output, const char *style, const char *line,
@@ -29,24 +44,39 @@ static void print_line(const struct diff_output *output, const char *style, cons
 	fputs(output->style.colour && style ? "\033[m\n" : "\n", output->out);
 }
 
-void diff_output_patch(struct diff_output *output, const GString *patch, size_t header_length,
-		       struct line_counts *counts)
+static void print_patch(const struct file_diff *file, void *data)
 {
-	for (const char *line = patch->str, *end; line < patch->str + patch->len; line = end + 1) {
-		bool in_header = line < patch->str + header_length;
+	struct diff_output *output = data;
+	const GString *patch = file->patch;
+	bool in_header = false;
 
+	for (const char *line = patch->str, *end; line < patch->str + patch->len; line = end + 1) {
 		end = rawmemchr(line, '\n');
-		counts->added += !in_header && !counts->binary && *line == '+';
-		counts->removed += !in_header && !counts->binary && *line == '-';
-		if (!output->style.stat)
-			print_line(output,
-				   in_header	  ? "1"
-				   : *line == '+' ? "32"
-				   : *line == '-' ? "31"
-				   : *line == '@' ? "36"
-						  : NULL,
-				   line, (size_t)(end - line));
+		in_header = strncmp(line, "diff --git ", strlen("diff --git ")) == 0 ||
+			    (in_header && !strchr("@BG", *line));
+		print_line(output,
+			   in_header	  ? "1"
+			   : *line == '+' ? "32"
+			   : *line == '-' ? "31"
+			   : *line == '@' ? "36"
+					  : NULL,
+			   line, (size_t)(end - line));
 	}
+	output->comparison.is_over = ferror(output->out);
+}
+
+static void count_file(const struct file_diff *file, void *data)
+{
+	struct diff_output *output = data;
+	g_autofree char *old = file->old_path ? patch_name("", file->old_path) : NULL;
+	g_autofree char *name = patch_name("", file->path);
+
+	if (file->patch->len)
+		g_array_append_vals(output->counted_files,
+				    &(struct line_counts){
+					    g_strconcat(old ?: "", old ? " => " : "", name, NULL),
+					    file->added, file->removed, file->is_binary },
+				    1);
 }
 
 static void print_bar(const struct diff_output *output, int count, int largest, char sign,
@@ -91,18 +121,21 @@ static void line_counts_clear(void *counts)
 	g_free(((struct line_counts *)counts)->name);
 }
 
-struct diff_output diff_output_new(struct diff_style style, FILE *out)
+int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
+		 struct error *err)
 {
-	struct diff_output output = { style, out,
-				      g_array_new(FALSE, FALSE, sizeof(struct line_counts)) };
+	g_autoptr(GArray) counted_files = g_array_new(FALSE, FALSE, sizeof(struct line_counts));
+	struct diff_output output = { { style.stat ? count_file : print_patch, &output,
+					!style.stat && !style.for_terminal, .notes = notes },
+				      style,
+				      out,
+				      counted_files };
 
-	g_array_set_clear_func(output.counted_files, line_counts_clear);
-	return output;
-}
+	g_array_set_clear_func(counted_files, line_counts_clear);
 
-void diff_output_end(struct diff_output *output)
-{
-	if (output->style.stat && output->counted_files->len)
-		print_stat(output);
-	g_array_unref(output->counted_files);
+	int r = changes_compare(changes, &output.comparison, err);
+
+	if (counted_files->len)
+		print_stat(&output);
+	return r;
 }

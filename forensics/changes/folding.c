@@ -104,6 +104,23 @@ static size_t ignored_length(const struct folding *folding, const struct change 
 	return length >= made && change->path[length] ? length : 0;
 }
 
+static bool hides(struct folding *folding, const struct change *change, size_t length)
+{
+	return length && change->named <= length && !(change->is_secret && !change->path[length]) &&
+	       !is_tracked(folding, change->path);
+}
+
+bool folding_ignores(struct folding *folding, const struct change *change)
+{
+	return hides(folding, change, ignored_length(folding, change));
+}
+
+void folding_restart(struct folding *folding)
+{
+	g_tree_remove_all(folding->counts);
+	folding->total = 0;
+}
+
 bool folding_takes(struct folding *folding, const struct change *change,
 		   const struct change *moved_from)
 {
@@ -111,8 +128,7 @@ bool folding_takes(struct folding *folding, const struct change *change,
 
 	if (!length && moved_from && ignored_length(folding, moved_from))
 		length = new_directory_above(folding->changes, change);
-	if (change->named > length || !length || (change->is_secret && !change->path[length]) ||
-	    is_tracked(folding, change->path))
+	if (!hides(folding, change, length))
 		return false;
 
 	char *name = g_strndup(change->path, length + 1);
@@ -149,4 +165,11 @@ char *folding_describe(const struct folding *folding)
 	if (named > MOST_NAMED)
 		g_string_append_printf(line, ", and %d more", named - MOST_NAMED);
 	return g_string_free(line, FALSE);
+}
+
+void folding_list(const struct folding *folding, GPtrArray *names)
+{
+	for (GTreeNode *node = g_tree_node_first(folding->counts); node;
+	     node = g_tree_node_next(node))
+		g_ptr_array_add(names, g_strdup(g_tree_node_key(node)));
 }

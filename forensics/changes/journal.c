@@ -1,6 +1,7 @@
 #include "forensics/changes/journal.h"
 
 struct reading {
+	const struct steps *steps;
 	struct shelf *shelf;
 	struct journal *journal;
 	GHashTable *by_id;
@@ -63,6 +64,9 @@ static void add_row(const struct change_row *row, void *data)
 	edit = edit_new(g_strdup(row->path), read_version(reading, row), NULL);
 	edit->id = row->id;
 	edit->began = reading->rows;
+	edit->step = steps_explain_edit(reading->steps, row);
+	edit->time = row->time;
+	edit->program = row->program;
 	g_ptr_array_add(reading->journal->edits, edit);
 	g_hash_table_insert(reading->by_id, &edit->id, edit);
 	if (row->source)
@@ -86,12 +90,13 @@ static bool stayed(const struct edit *edit)
 	       !((edit->before->state.mode ^ edit->after->state.mode) & S_IFMT);
 }
 
-int journal_read(struct record *record, struct shelf *shelf, struct journal *ret, struct error *err)
+int journal_read(struct record *record, const struct steps *steps, struct shelf *shelf,
+		 struct journal *ret, struct error *err)
 {
 	g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
 	g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) wholes = g_hash_table_new(NULL, NULL);
-	struct reading reading = { shelf, ret, by_id, sources, wholes };
+	struct reading reading = { steps, shelf, ret, by_id, sources, wholes };
 
 	*ret = (struct journal){ g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free) };
 
@@ -106,6 +111,10 @@ int journal_read(struct record *record, struct shelf *shelf, struct journal *ret
 		edit->source = source && !stayed(source) ? source : NULL;
 		if (whole && stayed(whole))
 			edit->after = edit->before;
+		if (source)
+			source->step = edit->step;
+		if (whole)
+			edit->step = whole->step;
 	}
 	return r;
 }

@@ -1,7 +1,7 @@
 /* A session's edits, in their order. */
 #pragma once
 
-#include "agenttrace/schema/record.h"
+#include "agenttrace/forensics/steps.h"
 #include "forensics/changes/versions.h"
 
 struct edit {
@@ -11,6 +11,9 @@ struct edit {
 	struct version *before;
 	struct version *after;
 	unsigned flags;
+	int step; /* 0 if none explains it */
+	int64_t time;
+	int64_t program;
 	struct edit *source;	/* of a rename to here, or NULL */
 	struct edit *came_from; /* the same, for one that is worked out */
 };
@@ -22,8 +25,8 @@ struct journal {
 };
 
 /* Set @ret up even if it fails. */
-int journal_read(struct record *record, struct shelf *shelf, struct journal *ret,
-		 struct error *err);
+int journal_read(struct record *record, const struct steps *steps, struct shelf *shelf,
+		 struct journal *ret, struct error *err);
 void journal_clear(struct journal *journal);
 
 /* Takes over @path. */

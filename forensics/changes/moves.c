@@ -203,6 +203,7 @@ static void move_back(struct expansion *expansion, const struct edit *edit)
 	const struct edit *source = edit->source;
 	struct node *old = find(expansion, source->path), *new = find(expansion, edit->path);
 	struct node left = *old;
+	guint first = expansion->reversed->len;
 
 	if (brings_directory(edit))
 		move_content(expansion, new, source->path, edit->path);
@@ -210,6 +211,12 @@ static void move_back(struct expansion *expansion, const struct edit *edit)
 		move_content(expansion, old, edit->path, source->path);
 	g_ptr_array_extend(expansion->reversed, expansion->removals, NULL, NULL);
 	g_ptr_array_set_size(expansion->removals, 0);
+	for (guint i = first; i < expansion->reversed->len; i++) {
+		struct edit *along = expansion->reversed->pdata[i];
+
+		along->step = edit->step;
+		along->time = edit->time;
+	}
 	*old = *new;
 	*new = left;
 	g_clear_pointer(&old->moves, g_slist_free);

@@ -1,6 +1,7 @@
-#include "forensics/changes/operands.h"
-
+/* Narrowing changes to the paths that the user named. */
 #include "agenttrace/common/path.h"
+#include "agenttrace/forensics/changes.h"
+#include "forensics/changes/change.h"
 
 /* Resolves symlinks in all but the last name, which may be a symlink that the user wants undone. */
 static char *resolve_typed(const char *typed)
@@ -32,7 +33,7 @@ static bool note_operands(const struct changes *changes, struct change *change,
 	return found;
 }
 
-int operands_select(struct changes *changes, char *const *paths, struct error *err)
+int changes_select(struct changes *changes, char *const *paths, struct error *err)
 {
 	const char *project = changes->session->dirs.project;
 	g_autoptr(GHashTable) operands = string_table_new(g_free);
@@ -51,8 +52,11 @@ int operands_select(struct changes *changes, char *const *paths, struct error *e
 		change->selected = !*paths || note_operands(changes, change, operands);
 	for (guint i = 0; i < uses->len; i++)
 		if (!*(bool *)uses->pdata[i]) {
-			error_set(err, -ENOENT, "session %s changed nothing at %s",
-				  changes->session->id, paths[i]);
+			error_set(err, -ENOENT, "session %s changed nothing at %s%s",
+				  changes->session->id, paths[i],
+				  changes->edits->len < changes->journal.edits->len
+					  ? " in those steps"
+					  : "");
 			return error_hint(err, -ENOENT,
 					  "`agenttrace diff --stat` lists what it changed");
 		}

@@ -1,6 +1,7 @@
 /* Findings, with their evidence, ancestry and stacks. */
 #include "agenttrace/schema/findings.h"
-#include "forensics/report/model.h"
+#include "forensics/labels.h"
+#include "forensics/report/parts.h"
 
 enum {
 	DEEPEST_ANCESTRY = 32,
@@ -8,6 +9,7 @@ enum {
 
 struct building {
 	struct record *record;
+	const struct steps *steps;
 	json_t *list;
 	GHashTable *by_id;
 	json_t *finding; /* the one whose step is being read */
@@ -19,10 +21,10 @@ static void add_finding(const struct finding_row *row, void *data)
 {
 	struct building *b = data;
 	const struct finding_rule *rule = finding_rule_find(row->rule);
-	json_t *finding =
-		json_pack("{so ss si so ss s[]}", "rule", json_bytes(row->rule), "severity",
-			  severity_names[row->severity], "pid", 0, "summary",
-			  json_bytes(row->summary), "why", rule ? rule->why : "", "steps");
+	json_t *finding = json_pack("{so ss si so ss sn sn s[]}", "rule", json_bytes(row->rule),
+				    "severity", severity_names[row->severity], "pid", 0, "summary",
+				    json_bytes(row->summary), "why", rule ? rule->why : "",
+				    "outcome", "step", "steps");
 
 	json_set_bytes(finding, "no_stack", row->no_stack);
 	json_array_append_new(b->list, finding);
@@ -54,6 +56,13 @@ static bool raised_it(const json_t *finding)
 	       (g_strv_contains(two_part, json_text(finding, "rule")) ? 2U : 1U);
 }
 
+static const char *outcome_of(const struct event *event)
+{
+	if (event->verdict != VERDICT_ALLOW)
+		return event->verdict == VERDICT_DENY ? "refused" : "would be refused";
+	return event->result > 0 ? "failed" : event->result == 0 ? "succeeded" : "not refused";
+}
+
 static void add_evidence(const struct event *event, void *data)
 {
 	struct building *b = data;
@@ -64,8 +73,14 @@ static void add_evidence(const struct event *event, void *data)
 	json_set_bytes(step, "target", target);
 	json_set_bytes(step, "note", b->note);
 	json_array_append_new(json_object_get(b->finding, "steps"), step);
+	json_set_bytes(step, "outcome", outcome_of(event));
+	json_object_set_new(step, "step", json_step(steps_explain(b->steps, event)));
+	/* One attempt that got through outweighs those that did not. */
+	if (raised_it(b->finding) || !json_text(b->finding, "outcome") || event_succeeded(event))
+		json_object_set(b->finding, "outcome", json_object_get(step, "outcome"));
 	if (!raised_it(b->finding))
 		return;
+	json_object_set(b->finding, "step", json_object_get(step, "step"));
 	json_object_set_new(b->finding, "pid", json_integer(event->pid));
 	json_object_set(b->finding, "time", json_object_get(step, "time"));
 	json_object_set_new(b->finding, "ancestry", json_array());
@@ -76,7 +91,7 @@ static void add_evidence(const struct event *event, void *data)
 		;
 }
 
-static void add_step(const struct step_row *row, void *data)
+static void add_evidence_row(const struct evidence_row *row, void *data)
 {
 	struct building *b = data;
 
@@ -99,13 +114,14 @@ static void add_frame(int64_t id, const struct frame *frame, void *data)
 					json_bytes(frame->module)));
 }
 
-int report_add_findings(struct record *record, json_t *report, struct error *err)
+int report_add_findings(struct report *report, struct error *err)
 {
 	g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
-	struct building building = { record, json_array(), by_id };
+	struct building building = { report->record, report->steps, json_array(), by_id };
 
-	json_object_set_new(report, "findings", building.list);
-	return record_each_finding(record,
-				   &(struct finding_visitor){ add_finding, add_step, add_frame },
-				   &building, err);
+	json_object_set_new(report->json, "findings", building.list);
+	return record_each_finding(
+		report->record,
+		&(struct finding_visitor){ add_finding, add_evidence_row, add_frame }, &building,
+		err);
 }

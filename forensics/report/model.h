@@ -1,6 +1,8 @@
-/* The report is built once, as the JSON that docs/report.md describes. Text and HTML show that. */
+/* The report is built once, as the JSON that docs/report.md describes. The other formats show that.
+ */
 #pragma once
 
+#include "agenttrace/forensics/steps.h"
 #include "forensics/render.h"
 
 enum {
@@ -22,40 +24,44 @@ static inline int64_t json_count(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+static inline bool json_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static inline size_t json_length(const json_t *object, const char *key)
+{
+	return json_array_size(json_object_get(object, key));
+}
+
 /* Adds to a number in @object. */
 static inline void json_add(json_t *object, const char *key, int64_t amount)
 {
 	json_object_set_new(object, key, json_integer(json_count(object, key) + amount));
 }
 
-/* Adds @name to a short list, unless it is there. */
+/* A step's number, or null for 0. */
+static inline json_t *json_step(int n)
+{
+	return n ? json_integer(n) : json_null();
+}
+
+/* Adds @text to a list, unless it is there. Returns false if the list has @most others. */
+bool json_add_once(json_t *list, const char *text, size_t most);
+/* The same for a short list of programs. */
 void json_add_name(json_t *names, const char *name);
-/* Cuts @text to @length bytes, in place, with dots at the end. */
-void shorten(char *text, size_t length);
 
-/* Each sets its keys in @report. */
-int report_add_findings(struct record *record, json_t *report, struct error *err);
-int report_add_commands(struct record *record, json_t *report, struct error *err);
+/* A report, as it is being built. */
+struct report {
+	json_t *json;
+	struct record *record;
+	const struct session_info *session;
+	const struct steps *steps;
+	bool is_for_page;
+	json_t *step_edits; /* by the step's number; NULL if the project's files cannot be compared
+			     */
+	int64_t omitted;    /* entries that no list had room for */
+};
 
-/* Files, hosts and gaps, from one pass over the events. */
-struct activity;
-
-struct activity *activity_new(const struct session_info *session);
-void activity_add(const struct event *event, void *activity);
-/* Frees @activity. */
-void activity_finish(struct activity *activity, json_t *report);
-
-/* The HTML page's timeline and its searchable events, from the same pass over the events. */
-struct timeline;
-
-struct timeline *timeline_new(struct record *record);
-void timeline_add(struct timeline *timeline, const struct event *event);
-void timeline_finish(struct timeline *timeline, json_t *report);
-
-/* A program's command line without the wrapping that agents put around what they run. */
-char *command_label(const struct program_row *program);
-/* The same by the program's id; NULL if there is none. */
-char *command_label_of(struct record *record, int64_t program);
-
-void report_print_text(const json_t *report, const struct dirs *dirs);
-void report_print_html(const json_t *report);
+void report_add_gap(const struct report *report, const char *kind, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);

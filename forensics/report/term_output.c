@@ -49,8 +49,9 @@ void term_sentence(const struct term_output *term, const char *style, int indent
 	put(term, style, text->str);
 }
 
-void term_heading(const struct term_output *term, const char *title)
+void term_heading(const struct term_output *term, const char *format, ...)
 {
+	FORMATTED(text, format);
 	putchar('\n');
-	put(term, BOLD, title);
+	put(term, BOLD, text->str);
 }

@@ -20,4 +20,4 @@ void term_line(const struct term_output *term, const char *style, const char *fo
 /* The same for a sentence that must be read whole: it goes on below, at @indent. */
 void term_sentence(const struct term_output *term, const char *style, int indent,
 		   const char *format, ...) G_GNUC_PRINTF(4, 5);
-void term_heading(const struct term_output *term, const char *title);
+void term_heading(const struct term_output *term, const char *format, ...) G_GNUC_PRINTF(2, 3);

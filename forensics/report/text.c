@@ -1,25 +1,27 @@
 /* The report for a terminal. */
-#include <inttypes.h>
-
-#include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
-#include "forensics/report/model.h"
+#include "agenttrace/common/path.h"
+#include "forensics/report/formats.h"
+#include "forensics/report/paths.h"
+#include "forensics/report/phrases.h"
 #include "forensics/report/term_output.h"
 
 enum {
-	MOST_FINDINGS = 30,
-	MOST_STEPS = 6,
+	MOST_EVIDENCE = 6,
 	MOST_FRAMES = 6,
 	MOST_ANCESTORS = 4,
+	/* These limit only what is routine. */
 	MOST_LINES = 25,
-	MOST_COMMAND_LINES = 80,
+	MOST_MILD_FINDINGS = 3, /* of one rule */
+	MOST_STEP_LINES = 200,
+	NARROWEST_INPUT = 30,
 	WIDTH_WHEN_PIPED = 240,
 };
 
-static void say_more(const struct term_output *term, size_t total, size_t shown)
+static void say_more(const struct term_output *term, size_t count)
 {
-	if (total > shown)
-		term_line(term, DIM, "  and %zu more, in --format html or json", total - shown);
+	if (count)
+		term_line(term, DIM, "  and %zu more, in --format html or json", count);
 }
 
 static const char *severity_style(const char *severity)
@@ -27,56 +29,180 @@ static const char *severity_style(const char *severity)
 	return streq(severity, "high") ? "1;31" : streq(severity, "medium") ? "1;33" : "32";
 }
 
-static char *joined(json_t *texts, const char *key, const char *separator, size_t first)
+static char *in_step(const json_t *object)
 {
-	GString *out = g_string_new(NULL);
-
-	JSON_EACH(item, texts)
-		if (item_index >= first)
-			g_string_append_printf(out, "%s%s", out->len ? separator : "",
-					       key ? json_text(item, key)
-						   : json_string_value(item));
-	return g_string_free(out, FALSE);
+	return json_count(object, "step")
+		       ? g_strdup_printf("step %d", (int)json_count(object, "step"))
+		       : g_strdup("in no step");
 }
 
 static void print_summary(const struct term_output *term, const json_t *report)
 {
 	const json_t *session = json_object_get(report, "session"),
 		     *verdict = json_object_get(report, "verdict");
-	g_autofree char *command = joined(json_object_get(session, "command"), NULL, " ", 0);
-	g_autofree char *where = dirs_abbreviate(&(struct dirs){ term->dirs->home },
-						 json_text(session, "cwd") ?: "?");
-	g_autofree char *ending =
-		json_text(session, "ended")
-			? g_strdup_printf("exit %d", (int)json_count(session, "status"))
-			: g_strdup(json_text(session, "state"));
+	const char *severity = json_text(verdict, "severity");
+	const json_t *words = json_object_get(session, "command");
+	g_autofree char *arguments = phrase_list(words, NULL, " ", 1);
+	g_autofree char *where = phrase_session(report, term->dirs);
 	int64_t refused = 0;
 
 	JSON_EACH(refusal, json_object_get(report, "refusals"))
 		refused += json_count(refusal, "calls");
-	term_sentence(term, severity_style(json_text(verdict, "severity")), 2, "%s.",
-		      json_text(verdict, "summary"));
-	term_line(term, PLAIN, "%s -- %s", json_text(session, "mode"), command);
-	term_sentence(term, DIM, 2, "session %s in %s: %s, %" PRId64 " events, %" PRId64 " refused",
-		      json_text(session, "id"), where, ending, json_count(session, "events"),
-		      refused);
+	term_sentence(term,
+		      severity_style(json_length(report, "unusual") && !streq(severity, "high")
+					     ? "medium"
+					     : severity),
+		      2, "%s.", json_text(verdict, "summary"));
+	term_line(term, PLAIN, "%s -- %s %s", json_text(session, "mode"),
+		  path_name(json_string_value(json_array_get(words, 0)) ?: ""), arguments);
+	term_sentence(term, DIM, 2, "session %s %s: %" PRId64 " events, %" PRId64 " %srefused",
+		      json_text(session, "id"), where, json_count(session, "events"), refused,
+		      report_is_dry_run(report) ? "would be " : "");
 }
 
-static void print_step(const struct term_output *term, const json_t *step, size_t number)
-{
-	const char *verdict = json_text(step, "verdict"), *note = json_text(step, "note");
-	const char *outcome = streq(verdict, "deny")	? "refused"
-			      : streq(verdict, "allow") ? json_text(step, "error")
-							: "would be refused";
-	g_autofree char *argv = joined(json_object_get(step, "argv"), NULL, " ", 0);
-	const char *raw = json_text(step, "raw_path");
+struct lines {
+	const struct term_output *term;
+	const char *change;
+	size_t count;
+};
 
-	term_line(term, PLAIN, "    %zu. %s%s%s %s%s%s%s", number, note ?: "", note ? ": " : "",
-		  json_text(step, "op"),
+static void print_file(const char *path, int64_t files, const void *file, void *data)
+{
+	struct lines *lines = data;
+	g_autofree char *shown = phrase_path(lines->term->dirs, path);
+	bool is_tree = !streq(path, json_text(file, "path")) || files > 1;
+	g_autofree char *old = !is_tree && json_text(file, "old_path")
+				       ? phrase_path(lines->term->dirs, json_text(file, "old_path"))
+				       : NULL;
+	g_autofree char *counts = is_tree ? g_strdup_printf("(%" PRId64 " files)", files)
+				  : json_text(file, "change") ? phrase_lines(file)
+							      : g_strdup("");
+
+	if (lines->count++ < MOST_LINES)
+		term_sentence(lines->term, PLAIN, 11, "  %s  %s%s%s%s%s", lines->change, old ?: "",
+			      old ? " -> " : "", shown, *counts ? "  " : "", counts);
+}
+
+/* @files are those of the edits, or a list from the events. */
+static void print_files(const struct term_output *term, const json_t *files, const char *change,
+			const char *root)
+{
+	g_autoptr(GArray) paths = g_array_new(FALSE, FALSE, sizeof(struct listed));
+	struct lines lines = { term, change };
+
+	JSON_EACH(file, files)
+		if (streq(json_text(file, "change") ?: change, change))
+			g_array_append_vals(paths,
+					    &(struct listed){ json_text(file, "path"),
+							      json_count(file, "files") ?: 1,
+							      file },
+					    1);
+	paths_fold(paths, root, MOST_LINES, print_file, &lines);
+	say_more(term, lines.count - MIN(lines.count, MOST_LINES));
+}
+
+static int64_t count_files(const json_t *lists)
+{
+	int64_t count = 0;
+	const char *change;
+	json_t *files;
+
+	json_object_foreach((json_t *)lists, change, files)
+		JSON_EACH(file, files)
+			count += json_count(file, "files");
+	return count;
+}
+
+static void print_also(const struct term_output *term, const json_t *report)
+{
+	const json_t *edits = json_object_get(report, "edits"),
+		     *ignored = json_object_get(edits, "ignored");
+	int64_t in_git = json_count(edits, "in_git"),
+		elsewhere =
+			count_files(json_object_get(json_object_get(report, "files"), "elsewhere"));
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	JSON_EACH(path, ignored) {
+		g_autofree char *shown = phrase_path(term->dirs, json_string_value(path));
+
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", shown);
+	}
+	if (names->len)
+		term_line(term, DIM, "  also what git ignores: %s", names->str);
+	if (in_git || elsewhere)
+		term_line(term, DIM,
+			  "  also %" PRId64 " in .git, and %" PRId64 " outside the project", in_git,
+			  elsewhere);
+}
+
+static void print_changes(const struct term_output *term, const json_t *report)
+{
+	static const char *const changes[] = { "changed", "created", "renamed", "deleted" };
+	const json_t *edits = json_object_get(report, "edits"),
+		     *seen = json_object_get(json_object_get(report, "files"), "project");
+	g_autofree char *total = json_is_object(edits)
+					 ? phrase_edits(edits)
+					 : g_strdup_printf("%" PRId64, count_files(seen));
+
+	term_heading(term, "Files changed: %s", total);
+	FOR_EACH(change, changes)
+		print_files(term, json_object_get(edits, "files") ?: json_object_get(seen, *change),
+			    *change, term->dirs->project);
+	say_more(term, (size_t)json_count(edits, "omitted"));
+	print_also(term, report);
+}
+
+static void print_hosts(const struct term_output *term, const json_t *report, bool sockets)
+{
+	size_t shown = 0, routine = 0;
+
+	JSON_EACH(host, json_object_get(report, "hosts")) {
+		bool is_routine = json_flag(host, "own") || json_flag(host, "probe");
+
+		if (json_flag(host, "socket") != sockets ||
+		    (is_routine && ++routine > MOST_MILD_FINDINGS))
+			continue;
+
+		g_autofree char *phrase = phrase_host(host);
+
+		if (!shown++)
+			term_heading(term, sockets ? "Local sockets" : "Hosts");
+		term_sentence(term, is_routine ? DIM : PLAIN, 4, "  %s  (%s)",
+			      json_text(host, "target"), phrase);
+	}
+	if (!shown && !sockets)
+		term_heading(term, "Hosts: none");
+	say_more(term, routine - MIN(routine, MOST_MILD_FINDINGS));
+}
+
+static void print_unusual(const struct term_output *term, const json_t *report)
+{
+	JSON_EACH(item, json_object_get(report, "unusual")) {
+		g_autofree char *what = phrase_unusual(item);
+		g_autofree char *path = phrase_path(term->dirs, json_text(item, "path"));
+		g_autofree char *step = in_step(item);
+		const char *program = json_text(item, "program");
+
+		if (!item_index)
+			term_heading(term, "Unusual");
+		term_sentence(term, "33", 4, "  %s: %s  (%s%s%s)", what, path, program ?: "",
+			      program ? ", " : "", step);
+	}
+}
+
+static void print_evidence(const struct term_output *term, const json_t *event)
+{
+	const char *note = json_text(event, "note"), *raw = json_text(event, "raw_path");
+	const char *error =
+		streq(json_text(event, "outcome"), "failed") ? json_text(event, "error") : NULL;
+	g_autofree char *argv = phrase_list(json_object_get(event, "argv"), NULL, " ", 0);
+
+	term_line(term, PLAIN, "    %s%s%s: %s%s%s %s", json_text(event, "outcome"),
+		  error ? " with " : "", error ?: "", note ?: "", note ? ": " : "",
+		  json_text(event, "op"),
 		  *argv		? argv
 		  : note && raw ? raw
-				: json_text(step, "target"),
-		  outcome ? " (" : "", outcome ?: "", outcome ? ")" : "");
+				: json_text(event, "target"));
 }
 
 static char *stack_line(json_t *stack)
@@ -100,213 +226,147 @@ static char *stack_line(json_t *stack)
 static void print_finding(const struct term_output *term, const json_t *finding)
 {
 	const char *severity = json_text(finding, "severity");
-	json_t *ancestry = json_object_get(finding, "ancestry"),
-	       *steps = json_object_get(finding, "steps");
+	json_t *ancestry = json_object_get(finding, "ancestry");
 	size_t depth = json_array_size(ancestry);
+	g_autofree char *names = phrase_list(ancestry, "name", " > ",
+					     depth > MOST_ANCESTORS ? depth - MOST_ANCESTORS : 0);
+	g_autofree char *stack = stack_line(json_object_get(finding, "stack"));
+	g_autofree char *step = in_step(finding);
 
-	if (streq(severity, "low") || streq(severity, "info")) {
-		term_line(term, DIM, "  %s %s: %s", severity, json_text(finding, "rule"),
-			  json_text(finding, "summary"));
-		return;
-	}
 	term_sentence(term, severity_style(severity), 4, "  %s %s: %s", severity,
 		      json_text(finding, "rule"), json_text(finding, "summary"));
 	term_sentence(term, DIM, 4, "    %s", json_text(finding, "why"));
-	JSON_EACH(step, steps)
-		if (step_index < MOST_STEPS)
-			print_step(term, step, step_index + 1);
-
-	g_autofree char *names = joined(ancestry, "name", " > ",
-					depth > MOST_ANCESTORS ? depth - MOST_ANCESTORS : 0);
-	g_autofree char *stack = stack_line(json_object_get(finding, "stack"));
-
+	JSON_EACH(event, json_object_get(finding, "steps"))
+		if (event_index < MOST_EVIDENCE)
+			print_evidence(term, event);
 	if (depth)
-		term_line(term, DIM, "    pid %d: %s%s, running: %s",
+		term_line(term, DIM, "    %s, pid %d: %s%s, running: %s", step,
 			  (int)json_count(finding, "pid"), depth > MOST_ANCESTORS ? "... > " : "",
 			  names, json_text(json_array_get(ancestry, depth - 1), "command"));
 	term_line(term, DIM, "    %s: %s", *stack ? "stack" : "no stack", *stack ? stack : json_text(finding, "no_stack") ?: "none was taken");
 }
 
-static void print_findings(const struct term_output *term, json_t *findings)
+static void print_findings(const struct term_output *term, const json_t *report)
 {
-	if (json_array_size(findings))
-		term_heading(term, "Findings");
-	JSON_EACH(finding, findings)
-		if (finding_index < MOST_FINDINGS)
+	g_autoptr(json_t) mild = json_object();
+	size_t left_out = 0;
+
+	JSON_EACH(finding, json_object_get(report, "findings")) {
+		const char *rule = json_text(finding, "rule");
+
+		if (!finding_index)
+			term_heading(term, "Findings");
+		json_add(mild, rule, !finding_is_serious(finding));
+		if (finding_is_serious(finding))
 			print_finding(term, finding);
-	say_more(term, json_array_size(findings), MOST_FINDINGS);
+		else if (json_count(mild, rule) <= MOST_MILD_FINDINGS || streq(rule, "setting"))
+			term_line(term, DIM, "  %s %s: %s", json_text(finding, "severity"), rule,
+				  json_text(finding, "summary"));
+		else
+			left_out++;
+	}
+	say_more(term, left_out);
 }
 
-static void print_refusals(const struct term_output *term, json_t *refusals, int64_t probes,
-			   const char *mode)
+static void print_refusals(const struct term_output *term, const json_t *report)
 {
-	if (json_array_size(refusals))
-		term_heading(term, streq(mode, "dry-run") ? "Would have been refused" : "Refused");
-	JSON_EACH(refusal, refusals) {
+	int64_t probes = json_count(report, "harmless_probes");
+	size_t routine = 0;
+
+	if (json_length(report, "refusals") || probes)
+		term_heading(term, report_is_dry_run(report) ? "Would be refused" : "Refused");
+	JSON_EACH(refusal, json_object_get(report, "refusals")) {
 		const char *rule = json_text(refusal, "rule"),
 			   *reason = json_text(refusal, "reason");
 
-		if (refusal_index >= MOST_LINES)
-			break;
+		if (!reason && ++routine > MOST_LINES)
+			continue;
 
 		g_autofree char *programs =
-			joined(json_object_get(refusal, "programs"), NULL, ", ", 0);
+			phrase_list(json_object_get(refusal, "programs"), NULL, ", ", 0);
 
 		term_line(term, PLAIN, "  %s%s (%s: %" PRId64 " call%s)",
 			  json_text(refusal, "example"),
-			  json_is_true(json_object_get(refusal, "others")) ? " and others" : "",
-			  programs, json_count(refusal, "calls"),
-			  text_plural(json_count(refusal, "calls")));
-		term_line(term, DIM, "      %s%s%s%s", rule ? "rule: " : "", rule ?: "",
-			  rule && reason ? "  # " : "", reason ?: "");
+			  json_flag(refusal, "others") ? " and others" : "", programs,
+			  json_count(refusal, "calls"), text_plural(json_count(refusal, "calls")));
+		term_sentence(term, DIM, 8, "      %s%s%s%s", rule ? "rule: " : "", rule ?: "",
+			      rule && reason ? "  # " : "", reason ?: "");
 	}
-	say_more(term, json_array_size(refusals), MOST_LINES);
+	say_more(term, routine - MIN(routine, MOST_LINES));
 	if (probes)
-		term_line(term, DIM, "%s%" PRId64 " harmless probe%s refused",
-			  json_array_size(refusals) ? "  and " : "", probes, text_plural(probes));
+		term_line(term, DIM, "  %" PRId64 " harmless probe%s", probes, text_plural(probes));
 }
 
-static size_t count_nodes(json_t *nodes, int depth)
+/* Of the two, the command is what gets cut. */
+static void print_with_effects(const struct term_output *term, const char *style, const char *start,
+			       const char *command, const char *effects)
 {
-	size_t count = json_array_size(nodes);
+	g_autoptr(GString) input = g_string_new(NULL);
+	size_t rest = strlen(start) + (*effects ? strlen(effects) + strlen("  -> ") : 0);
 
-	JSON_EACH(node, depth > 1 ? nodes : NULL)
-		count += count_nodes(json_object_get(node, "children"), depth - 1);
-	return count;
+	text_append(input, command, "");
+	render_fit(input, MAX(term->width - MIN(term->width, rest), NARROWEST_INPUT));
+	term_sentence(term, style, 8, "%s%s%s%s", start, input->str, *effects ? "  -> " : "",
+		      effects);
 }
 
-static void print_tree(const struct term_output *term, json_t *nodes, int level, int depth,
-		       size_t *printed)
+static void print_step(const struct term_output *term, const json_t *report, const json_t *step,
+		       bool stands_out)
 {
-	JSON_EACH(node, level < depth ? nodes : NULL) {
-		g_autofree char *folded = joined(json_object_get(node, "folded"), NULL, ", ", 0);
-		g_autofree char *times =
-			json_count(node, "count") > 1
-				? g_strdup_printf("%" PRId64 "x ", json_count(node, "count"))
-				: NULL;
+	const char *tool = json_text(step, "tool");
+	bool has_tool = streq(json_text(report, "steps_from"), "transcript");
+	g_autofree char *start = g_strdup_printf("  %3d %s%s", (int)json_count(step, "n"),
+						 has_tool ? tool : "", has_tool ? ": " : "");
+	g_autofree char *input = phrase_input(step, term->dirs);
+	g_autofree char *ending = phrase_ending(step);
+	g_autofree char *effects = phrase_effects(report, step, term->dirs);
+	g_autofree char *result =
+		g_strconcat(ending, *ending && *effects ? "; " : "", effects, NULL);
 
-		if (*printed >= MOST_COMMAND_LINES)
-			return;
-		++*printed;
-		term_line(term, PLAIN, "%*s%s%s%s%s%s", 2 + 2 * level, "", times ?: "",
-			  json_text(node, "command"), *folded ? "  (+ " : "", folded,
-			  *folded ? ")" : "");
-		print_tree(term, json_object_get(node, "children"), level + 1, depth, printed);
-	}
+	print_with_effects(term, stands_out ? "33" : PLAIN, start, input, result);
 }
 
-/* What the agent itself ran matters most, so a long tree loses its depth before its breadth. */
-static void print_commands(const struct term_output *term, const json_t *report)
+static void print_steps(const struct term_output *term, const json_t *report)
 {
-	json_t *roots = json_object_get(report, "commands");
-	size_t total = count_nodes(roots, G_MAXINT), printed = 0;
-	int depth = 2;
+	size_t lines = 0, left_out = (size_t)json_count(report, "steps_omitted");
+	bool is_long = json_length(report, "steps") > MOST_STEP_LINES;
+	int64_t turn = 0;
 
-	while (count_nodes(roots, depth) < total &&
-	       count_nodes(roots, depth + 1) <= MOST_COMMAND_LINES)
-		depth++;
-	term_heading(term, "Commands");
-	print_tree(term, roots, 0, depth, &printed);
-	say_more(term, total + (size_t)json_count(report, "commands_omitted"), printed);
-}
+	if (json_length(report, "steps"))
+		term_heading(term, streq(json_text(report, "steps_from"), "transcript")
+					   ? "Steps, by the agent's own account"
+					   : "Steps");
+	JSON_EACH(step, json_object_get(report, "steps")) {
+		bool stands_out = step_stands_out(report, step);
+		bool is_idle = !json_length(step, "changed") && !json_length(step, "hosts");
 
-/* The first @depth names of the entry's path, abbreviated, with stars for the rest. */
-static char *shown_path(const struct term_output *term, const json_t *entry, int depth)
-{
-	g_autofree char *path = dirs_abbreviate(term->dirs, json_text(entry, "path"));
-	const char *start = g_str_has_prefix(path, "$PROJECT/") ? path + strlen("$PROJECT/") : path;
-	const char *at = start;
-
-	while (*at && depth-- > 0)
-		at = strchrnul(at + 1, '/');
-	return g_strdup_printf("%.*s%s", (int)(at - start), start, *at ? "/**" : "");
-}
-
-/* Prints @entries with runs of one directory as one line, or with @dry only counts those lines. */
-static size_t print_runs(const struct term_output *term, const char *label, json_t *entries,
-			 const char *unit, int depth, bool dry)
-{
-	size_t lines = 0, count = json_array_size(entries);
-
-	for (size_t first = 0, next; first < count; first = next, lines++) {
-		g_autofree char *path = shown_path(term, json_array_get(entries, first), depth);
-		int64_t amount = 0;
-
-		for (next = first; next < count; next++) {
-			g_autofree char *other =
-				shown_path(term, json_array_get(entries, next), depth);
-
-			if (!streq(path, other))
-				break;
-			amount += json_count(json_array_get(entries, next), unit);
-		}
-
-		g_autofree char *alone = shown_path(term, json_array_get(entries, first), G_MAXINT);
-		const char *shown = next - first == 1 ? alone : path;
-
-		if (dry || lines >= MOST_LINES)
+		if (!stands_out && ((is_long && is_idle && step_index >= MOST_LINES) ||
+				    ++lines > MOST_STEP_LINES)) {
+			left_out++;
 			continue;
-		if (g_str_has_suffix(shown, "/**"))
-			term_line(term, PLAIN, "  %s%s (%" PRId64 " %.*s%s)", label, shown, amount,
-				  (int)strlen(unit) - 1, unit, text_plural(amount));
-		else
-			term_line(term, PLAIN, "  %s%s", label, shown);
+		}
+		if (json_count(step, "turn") != turn && json_text(step, "prompt"))
+			term_line(term, BOLD, "  > %s", json_text(step, "prompt"));
+		turn = json_count(step, "turn");
+		print_step(term, report, step, stands_out);
 	}
-	return lines;
+	say_more(term, left_out);
 }
 
-static void print_paths(const struct term_output *term, const char *label, json_t *entries,
-			const char *unit)
+static void print_apart(const struct term_output *term, const json_t *report)
 {
-	int depth = 8;
+	g_autofree char *housekeeping = phrase_housekeeping(report);
 
-	while (depth > 2 && print_runs(term, label, entries, unit, depth, true) > MOST_LINES)
-		depth--;
-	say_more(term, print_runs(term, label, entries, unit, depth, false), MOST_LINES);
-}
+	if (housekeeping || json_length(report, "apart"))
+		term_heading(term, "In no step");
+	JSON_EACH(entry, json_object_get(report, "apart")) {
+		g_autofree char *effects = phrase_effects(report, entry, term->dirs);
 
-static void print_changes(const struct term_output *term, const char *title, json_t *changes)
-{
-	static const char *const kinds[][2] = { { "changed", "changed  " },
-						{ "created", "created  " },
-						{ "deleted", "deleted  " } };
-	size_t count = 0;
-
-	FOR_EACH(kind, kinds)
-		count += json_array_size(json_object_get(changes, (*kind)[0]));
-	if (count)
-		term_heading(term, title);
-	FOR_EACH(kind, kinds)
-		print_paths(term, (*kind)[1], json_object_get(changes, (*kind)[0]), "files");
-}
-
-static void print_hosts(const struct term_output *term, json_t *hosts)
-{
-	term_heading(term, "Hosts and sockets");
-	JSON_EACH(host, hosts) {
-		g_autofree char *programs =
-			joined(json_object_get(host, "programs"), NULL, ", ", 0);
-		const char *verdict = json_text(host, "verdict");
-		g_autofree char *sent = text_size((uint64_t)json_count(host, "sent"));
-		g_autofree char *received = text_size((uint64_t)json_count(host, "received"));
-		g_autofree char *traffic =
-			json_object_get(host, "sent")
-				? g_strdup_printf(", sent %s, received %s", sent, received)
-				: NULL;
-
-		if (host_index < MOST_LINES)
-			term_line(term, PLAIN, "  %-7s  %s (%s: %" PRId64 " call%s)%s%s",
-				  json_text(host, "op"), json_text(host, "target"), programs,
-				  json_count(host, "calls"), text_plural(json_count(host, "calls")),
-				  traffic ?: "",
-				  streq(verdict, "deny")     ? ", refused"
-				  : !streq(verdict, "allow") ? ", would be refused"
-				  : json_is_true(json_object_get(host, "own")) ? ", its own"
-									       : "");
+		print_with_effects(term, PLAIN, "  ",
+				   json_text(entry, "command") ?: "the command itself", effects);
 	}
-	if (!json_array_size(hosts))
-		term_line(term, DIM, "  none");
-	say_more(term, json_array_size(hosts), MOST_LINES);
+	if (housekeeping)
+		term_line(term, DIM, "  %s", housekeeping);
 }
 
 void report_print_text(const json_t *report, const struct dirs *dirs)
@@ -315,25 +375,19 @@ void report_print_text(const json_t *report, const struct dirs *dirs)
 	const struct term_output *term =
 		&(struct term_output){ dirs, width ? MAX(width, 20) : WIDTH_WHEN_PIPED, width > 0,
 				       text_wants_colour() };
-	json_t *files = json_object_get(report, "files"), *gaps = json_object_get(report, "gaps");
-	int64_t temporary = json_count(files, "temporary");
 
 	print_summary(term, report);
-	print_findings(term, json_object_get(report, "findings"));
-	print_refusals(term, json_object_get(report, "refusals"),
-		       json_count(report, "harmless_probes"),
-		       json_text(json_object_get(report, "session"), "mode"));
-	print_commands(term, report);
-	print_changes(term, "Files in the project", json_object_get(files, "project"));
-	print_changes(term, "Files elsewhere", json_object_get(files, "elsewhere"));
-	if (temporary)
-		term_line(term, DIM, "  (%" PRId64 " temporary file%s not listed)", temporary,
-			  temporary == 1 ? " is" : "s are");
-	term_heading(term, "Read outside the project");
-	print_paths(term, "", json_object_get(report, "reads"), "calls");
-	print_hosts(term, json_object_get(report, "hosts"));
-	if (json_array_size(gaps))
-		term_heading(term, "Gaps");
-	JSON_EACH(gap, gaps)
+	print_changes(term, report);
+	print_hosts(term, report, false);
+	print_hosts(term, report, true);
+	print_unusual(term, report);
+	print_findings(term, report);
+	print_refusals(term, report);
+	print_steps(term, report);
+	print_apart(term, report);
+	JSON_EACH(gap, json_object_get(report, "gaps")) {
+		if (!gap_index)
+			term_heading(term, "Gaps");
 		term_sentence(term, PLAIN, 2, "  %s", json_text(gap, "message"));
+	}
 }

@@ -1,23 +1,19 @@
-/* Putting a session's questions to the user, one at a time. */
+/* Putting a session's questions to the user at a terminal. */
 #pragma once
 
-#include "agenttrace/schema/control.h"
-#include "agenttrace/schema/record.h"
+#include "forensics/watch/questions.h"
 
 struct prompt {
-	int control;	  /* -1 if there is nobody to answer to */
-	GQueue questions; /* the first is on the screen if shown is set */
-	bool shown;
-	int64_t received;     /* when the queue last ceased to be empty */
-	char *tree;	      /* the rule on a tree that was offered for the first, or NULL */
-	GHashTable *answered; /* "PROGRAM-ID RULE" -> the key that covers the rest of that tree */
+	struct questions questions;
+	bool has_terminal; /* it hands over single keys */
+	uint32_t shown;	   /* the id of the question that is on the screen, or 0 */
 };
 
-/* Connects, and has the terminal hand over single keys. Does nothing unless the session asks. */
+/* Does nothing unless stdin is a terminal, and the session asks. */
 void prompt_open(struct prompt *prompt, const char *record);
 void prompt_close(struct prompt *prompt);
 
-/* Call these when control, or stdin, can be read. */
+/* Call these when the questions' socket, or stdin, can be read. */
 void prompt_receive(struct prompt *prompt);
 void prompt_read_key(struct prompt *prompt, struct record *record);
 /* Shows the next question, if there is one and none is on the screen. */

@@ -7,7 +7,8 @@
 
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
-#include "forensics/report/model.h"
+#include "forensics/labels.h"
+#include "forensics/render.h"
 #include "forensics/watch/prompt.h"
 
 enum {
@@ -137,7 +138,7 @@ static void on_finding(const struct finding_row *finding, void *data)
 }
 
 /* A finding is shown after the last of its events so far. */
-static void on_step(const struct step_row *step, void *data)
+static void on_evidence(const struct evidence_row *step, void *data)
 {
 	struct watcher *w = data;
 	struct new_finding *finding =
@@ -162,14 +163,10 @@ static gboolean schedule(void *id, void *value, void *data)
 	return TRUE;
 }
 
-static void on_frame(int64_t finding, const struct frame *frame, void *data)
-{
-}
-
 static int catch_up(struct watcher *w, struct error *err)
 {
-	int r = record_each_finding(
-		w->record, &(struct finding_visitor){ on_finding, on_step, on_frame }, w, err);
+	int r = record_each_finding(w->record, &(struct finding_visitor){ on_finding, on_evidence },
+				    w, err);
 
 	g_hash_table_foreach_remove(w->findings, schedule, w);
 	return r ?: record_each_event_after(w->record, w->seq, on_event, w, err);
@@ -177,8 +174,8 @@ static int catch_up(struct watcher *w, struct error *err)
 
 static void wait_for_input(struct prompt *prompt, struct record *record)
 {
-	struct pollfd fds[] = { { prompt->control, POLLIN },
-				{ prompt->control < 0 ? -1 : STDIN_FILENO, POLLIN } };
+	struct pollfd fds[] = { { prompt->questions.control, POLLIN },
+				{ prompt->questions.control < 0 ? -1 : STDIN_FILENO, POLLIN } };
 
 	prompt_show(prompt, record);
 	fflush(stdout);
@@ -244,12 +241,10 @@ int watch_session(const char *record, struct error *err)
 	g_autoptr(GHashTable) due =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GHashTable) said = string_table_new(NULL);
-	g_autoptr(GHashTable) answered = string_table_new(NULL);
-	struct prompt prompt = { -1, G_QUEUE_INIT, .answered = answered };
+	struct prompt prompt = { { -1 } };
 	int r = follow(&(struct watcher){ .findings = findings, .due = due, .said = said }, record,
 		       &prompt, err);
 
 	prompt_close(&prompt);
-	g_queue_clear_full(&prompt.questions, g_free);
 	return r;
 }

@@ -15,8 +15,7 @@ enum {
 #define MOST_BYTES (INT64_C(1) << 42)
 
 #define PROGRAM_QUERY                                                                              \
-	"SELECT program.id, process, program.parent, time, started, exe, "                         \
-	"(SELECT text FROM string WHERE id = argv), pid, name "                                    \
+	"SELECT (SELECT text FROM string WHERE id = argv), pid, program.* "                        \
 	"FROM program LEFT JOIN process ON process.id = process "
 
 enum lookup {
@@ -260,17 +259,18 @@ int record_each_refusal(struct record *record, event_visitor *visit, void *data,
 static void visit_program(struct record *record, sqlite3_stmt *row, program_visitor *visit,
 			  void *data)
 {
-	g_auto(GStrv) argv = column_words(row, 6);
+	g_auto(GStrv) argv = column_words(row, 0);
 	struct program_row program = {
-		.id = sqlite3_column_int64(row, 0),
-		.process = sqlite3_column_int64(row, 1),
-		.parent = sqlite3_column_int64(row, 2),
-		.time = record->info.began + column_time(row, 3),
-		.state = column_or(row, 4, START_UNKNOWN),
-		.exe = column_string(record, row, 5) ?: "",
-		.name = column_string(record, row, 8) ?: "",
 		.argv = argv,
-		.pid = sqlite3_column_int(row, 7),
+		.pid = sqlite3_column_int(row, 1),
+		.id = sqlite3_column_int64(row, 2),
+		.process = sqlite3_column_int64(row, 3),
+		.parent = sqlite3_column_int64(row, 4),
+		.time = record->info.began + column_time(row, 5),
+		.exe = column_string(record, row, 6) ?: "",
+		.name = column_string(record, row, 8) ?: "",
+		.state = column_or(row, 9, START_UNKNOWN),
+		.output = record->version > 1 ? column_string(record, row, 10) : NULL,
 	};
 
 	visit(&program, data);
@@ -328,11 +328,11 @@ int record_each_finding(struct record *record, const struct finding_visitor *vis
 					       column_string(record, findings, 3) ?: "",
 					       column_string(record, findings, 4) },
 			data);
-	while (steps && visit->step && sqlite3_step(steps) == SQLITE_ROW)
-		visit->step(&(struct step_row){ sqlite3_column_int64(steps, 0),
-						sqlite3_column_int64(steps, 1),
-						column_string(record, steps, 2) },
-			    data);
+	while (steps && visit->evidence && sqlite3_step(steps) == SQLITE_ROW)
+		visit->evidence(&(struct evidence_row){ sqlite3_column_int64(steps, 0),
+							sqlite3_column_int64(steps, 1),
+							column_string(record, steps, 2) },
+				data);
 	while (frames && visit->frame && sqlite3_step(frames) == SQLITE_ROW)
 		visit->frame(sqlite3_column_int64(frames, 0),
 			     &(struct frame){ column_string(record, frames, 1),
@@ -366,6 +366,7 @@ static struct change_row read_change(struct record *record, sqlite3_stmt *row)
 		.program = sqlite3_column_int64(row, 14),
 		.source = sqlite3_column_int64(row, 15),
 		.part_of = sqlite3_column_int64(row, 16),
+		.process = sqlite3_column_int64(row, 17),
 	};
 }
 
@@ -393,6 +394,31 @@ int record_each_unkept(struct record *record, change_visitor *visit, void *data,
 {
 	return each_change(record, "SELECT * FROM change WHERE why_not ORDER BY rowid", visit, data,
 			   err);
+}
+
+int64_t record_count_changes(struct record *record)
+{
+	g_autoptr(sqlite3_stmt) row = prepare(record, "SELECT max(rowid) FROM change");
+
+	return row && sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int64(row, 0) : 0;
+}
+
+int record_each_account(struct record *record, account_visitor *visit, void *data,
+			struct error *err)
+{
+	g_autoptr(sqlite3_stmt) row = prepare(record, "SELECT * FROM account ORDER BY time, rowid");
+	int status = SQLITE_DONE; /* format 1 has no such table */
+
+	while (row && (status = sqlite3_step(row)) == SQLITE_ROW)
+		visit(&(struct account_row){ column_enum(row, 0, ACCOUNT_KIND_COUNT),
+					     record->info.began + column_time(row, 1),
+					     sqlite3_column_int64(row, 2),
+					     sqlite3_column_int64(row, 3),
+					     column_string(record, row, 4) ?: "",
+					     column_string(record, row, 5) ?: "",
+					     column_or(row, 6, -1), sqlite3_column_int(row, 7) },
+		      data);
+	return status == SQLITE_DONE ? 0 : damaged(record, err);
 }
 
 static int count_findings(struct record *record, struct error *err)

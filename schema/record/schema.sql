@@ -1,6 +1,6 @@
--- Record format 2. docs/record.md describes it for people who query it. Format 1 has the same
--- tables, but lacks the flag 1024 (EVENT_REAL_RESULT), the views' column "predicted", the
--- columns "sent" and "received", and the columns of "change" from "hash" on.
+-- Record format 2. docs/record.md describes it for people who query it. Format 1 lacks the table
+-- "account", the flag 1024 (EVENT_REAL_RESULT), the views' column "predicted", the columns "sent",
+-- "received" and "output", and the columns of "change" from "hash" on.
 --
 -- Text that came from the command is stored as printable UTF-8: a backslash is doubled, and other
 -- bytes are \n, \t, \r or \xNN. Times are microseconds; an event's counts from the session's start.
@@ -48,7 +48,8 @@ CREATE TABLE program (
 	exe     INTEGER REFERENCES string,
 	argv    INTEGER REFERENCES string,
 	name    INTEGER REFERENCES string, -- what people call it: npm, not node
-	started INTEGER -- 1 seen running, 0 failed, NULL ended before any call that we see
+	started INTEGER, -- 1 seen running, 0 failed, NULL ended before any call that we see
+	output  INTEGER REFERENCES string -- the file that is its stdout, if the command itself started it
 );
 
 CREATE TABLE event (
@@ -123,7 +124,21 @@ CREATE TABLE change (
 	time     INTEGER,                   -- this and the rest: only in the row for before
 	program  INTEGER REFERENCES program,
 	source   INTEGER,                   -- the id at the other end of a rename
-	part_of  INTEGER                    -- the id of a directory that enters or leaves the project
+	part_of  INTEGER,                   -- the id of a directory that enters or leaves the project
+	process  INTEGER REFERENCES process
+);
+
+-- The agent's own account of what it was asked and did, from its transcript. Nothing here was seen
+-- by us.
+CREATE TABLE account (
+	kind    INTEGER NOT NULL,           -- 0 prompt, 1 tool call, 2 its result, 3 the rest is lost
+	time    INTEGER NOT NULL,
+	program INTEGER REFERENCES program, -- that writes the transcript
+	call    INTEGER,                    -- the same number in a call and its results
+	tool    INTEGER REFERENCES string,
+	text    INTEGER REFERENCES string,  -- the prompt, or the call's input
+	status  INTEGER,                    -- of a command
+	failed  INTEGER NOT NULL
 );
 
 CREATE VIEW findings AS

@@ -105,8 +105,8 @@ int records_is_running(const char *path)
 }
 
 /* The record itself is last, so that a deletion that was interrupted can be repeated. */
-static const char *const suffixes[] = { "-files", "-control", "-rules", "-wal",
-					"-shm",	  "-journal", "" };
+static const char *const suffixes[] = { "-files", "-control", "-rules",	  "-stop",
+					"-wal",	  "-shm",     "-journal", "" };
 
 static void each_part(const char *path, void (*visit)(const FTSENT *entry, void *data), void *data)
 {

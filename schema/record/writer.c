@@ -11,6 +11,7 @@ enum {
 	/* Past this the writer forgets which strings it stored, so that memory stays flat. */
 	REMEMBERED_BYTES = 12 << 20,
 	BYTES_PER_ENTRY = 48,
+	LONGEST_ACCOUNT = 2000, /* of a prompt, or a tool's input */
 };
 
 enum statement {
@@ -20,9 +21,10 @@ enum statement {
 	ADD_PROCESS,
 	ADD_PROGRAM,
 	ADD_FINDING,
-	ADD_STEP,
+	ADD_EVIDENCE,
 	ADD_FRAME,
 	ADD_CHANGE,
+	ADD_ACCOUNT,
 	ADD_GAPS,
 	ADD_TRAFFIC,
 	SET_RESULT,
@@ -36,12 +38,13 @@ static const char *const statement_sql[STATEMENT_COUNT] = {
 	[ADD_EVENT] = "INSERT INTO event VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_EXTRA] = "INSERT INTO event_extra VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
 	[ADD_PROCESS] = "INSERT INTO process VALUES (?, ?, ?)",
-	[ADD_PROGRAM] = "INSERT INTO program VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_PROGRAM] = "INSERT INTO program VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_FINDING] = "INSERT INTO finding VALUES (?1, ?5, ?2, ?3, ?4)",
-	[ADD_STEP] = "INSERT INTO step VALUES (?, ?, ?)",
+	[ADD_EVIDENCE] = "INSERT INTO step VALUES (?, ?, ?)",
 	[ADD_FRAME] = "INSERT INTO frame VALUES (?, ?, ?, ?)",
-	[ADD_CHANGE] = ("INSERT INTO change VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?17, "
-			"?11, ?12, ?13, ?14, ?15, ?16)"),
+	[ADD_CHANGE] = ("INSERT INTO change VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?18, "
+			"?11, ?12, ?13, ?14, ?15, ?16, ?17)"),
+	[ADD_ACCOUNT] = "INSERT INTO account VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_GAPS] = "UPDATE session SET gaps = gaps + ?",
 	[ADD_TRAFFIC] = ("UPDATE event_extra SET sent = coalesce(sent, 0) + ?2, "
 			 "received = coalesce(received, 0) + ?3 WHERE seq = ?1"),
@@ -152,18 +155,20 @@ static int64_t store_text(struct record_writer *writer, const char *text)
 	return writer->last_string;
 }
 
+static char *mask_text(const struct record_writer *writer, const char *bytes)
+{
+	g_auto(GStrv) masked = writer->mask((char *[]){ (char *)bytes, NULL });
+
+	return g_strdup(masked[0]);
+}
+
 /*
  * Some programs try an argument as a file's name before they treat it as a URL, so a path can hold
  * a URL's password.
  */
 static char *masked_if_url(const struct record_writer *writer, const char *bytes)
 {
-	if (!strstr(bytes, ":/"))
-		return g_strdup(bytes);
-
-	g_auto(GStrv) masked = writer->mask((char *[]){ (char *)bytes, NULL });
-
-	return g_strdup(masked[0]);
+	return strstr(bytes, ":/") ? mask_text(writer, bytes) : g_strdup(bytes);
 }
 
 static int64_t intern(struct record_writer *writer, const char *bytes)
@@ -218,7 +223,8 @@ void record_add_program(struct record_writer *writer, const struct program_row *
 
 	PUT(writer, ADD_PROGRAM, program->id, program->process, or_null(program->parent),
 	    program->time - writer->began, intern(writer, program->exe), store_text(writer, line),
-	    intern(writer, program->name), known_or_null(program->state));
+	    intern(writer, program->name), known_or_null(program->state),
+	    intern(writer, program->output));
 }
 
 void record_add_finding(struct record_writer *writer, const struct finding_row *finding)
@@ -228,9 +234,9 @@ void record_add_finding(struct record_writer *writer, const struct finding_row *
 	    intern(writer, finding->no_stack));
 }
 
-void record_add_step(struct record_writer *writer, const struct step_row *evidence)
+void record_add_evidence(struct record_writer *writer, const struct evidence_row *evidence)
 {
-	PUT(writer, ADD_STEP, evidence->finding, evidence->seq, intern(writer, evidence->note));
+	PUT(writer, ADD_EVIDENCE, evidence->finding, evidence->seq, intern(writer, evidence->note));
 }
 
 void record_add_frame(struct record_writer *writer, int64_t finding, const struct frame *frame)
@@ -251,14 +257,26 @@ void record_add_change(struct record_writer *writer, const struct change_row *ch
 {
 	const struct file_state *state = &change->state;
 
-	sqlite3_bind_text(writer->statements[ADD_CHANGE], 17, change->hash, -1, SQLITE_STATIC);
+	sqlite3_bind_text(writer->statements[ADD_CHANGE], 18, change->hash, -1, SQLITE_STATIC);
 	PUT(writer, ADD_CHANGE, change->id, change->after,
 	    store_exactly(writer, change->after ? NULL : change->path), state->mode, state->size,
 	    state->inode, state->modified, store_exactly(writer, state->target), change->stored,
 	    intern(writer, change->why_not), store_exactly(writer, state->attributes),
 	    change->flags | (state->has_other_names ? CHANGE_LINKED : 0),
 	    change->after ? SQL_NULL : change->time - writer->began, or_null(change->program),
-	    or_null(change->source), or_null(change->part_of));
+	    or_null(change->source), or_null(change->part_of), or_null(change->process));
+}
+
+void record_add_account(struct record_writer *writer, const struct account_row *row)
+{
+	g_autofree char *text = row->text ? mask_text(writer, row->text) : NULL;
+
+	/* Only now, as half of a secret would not be recognised. */
+	if (text)
+		text_shorten(text, LONGEST_ACCOUNT);
+	PUT(writer, ADD_ACCOUNT, row->kind, row->time - writer->began, or_null(row->program),
+	    or_null(row->call), intern(writer, row->tool), intern(writer, text),
+	    known_or_null(row->status), row->failed);
 }
 
 void record_add_traffic(struct record_writer *writer, int64_t seq, int64_t sent, int64_t received)

@@ -62,7 +62,8 @@ static struct edit_plan plan_for(const struct backup *backup, const struct call 
 				 uint32_t events)
 {
 	return (struct edit_plan){
-		.row = { edits_new_id(backup->edits), .time = call->time },
+		.row = { edits_new_id(backup->edits), .time = call->time,
+			 .process = call->caller.process_id },
 		.flight = flight_of(call),
 		.is_doubtful = call_is_bound_to_fail(call),
 		.events = events,

@@ -44,6 +44,7 @@ struct net_call {
 	bool is_foreign;       /* the caller has a network namespace of its own */
 	bool is_this_machine;  /* it is one of our own addresses */
 	bool is_own_server;    /* a server that the session started listens there */
+	bool is_live_page;     /* `agenttrace watch --web` listens there */
 	bool is_unserved;      /* it is localhost, and no socket would get a datagram there */
 	bool is_lookup_daemon; /* it is to look absent, so that the caller asks a DNS server */
 	bool is_probe;	       /* a UDP connect that only asks for a route */

@@ -1,4 +1,5 @@
 /* Decoding socket calls: where to, under which name, and whether the session runs that server. */
+#include "agenttrace/schema/control.h"
 #include "tracer/decode/decode.h"
 #include "tracer/decode/msghdr.h"
 #include "tracer/decode/predict.h"
@@ -78,6 +79,8 @@ static void describe_remote_ip(struct call *call)
 	enum server_owner owner = servers_find(decoder->servers, net->type, &to->ip, to->port);
 
 	net->is_own_server = owner == SERVER_OURS;
+	net->is_live_page =
+		owner == SERVER_OUTSIDE && net->type == SOCK_STREAM && control_is_page(to->port);
 	net->is_unserved = owner == SERVER_NONE && net->type == SOCK_DGRAM && is_localhost(&to->ip);
 	if (owner == SERVER_NONE && net->type == SOCK_STREAM)
 		call->predicted = ECONNREFUSED;
@@ -355,6 +358,8 @@ int decode_request(struct call *call)
 		ip = ip_presumed_for(request->via);
 	net->to = endpoint_make(&ip, request->port);
 	net->has_address = true;
+	net->is_live_page = request->via && (ip_is_loopback(&ip) || ip_is_any(&ip)) &&
+			    control_is_page(request->port);
 	net->is_this_machine &= !request->via;
 	net->host = request->name && !ip_parse(request->name, &ip) ? request->name : NULL;
 	return 0;

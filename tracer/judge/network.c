@@ -5,6 +5,8 @@
 
 static const char unusual[] = "only TCP, UDP and UNIX sockets can be held to a profile";
 
+static const char live_page[] = "that is agenttrace's live page, which no session may reach";
+
 static bool is_ordinary(int domain, int type, int protocol)
 {
 	if (domain == AF_INET || domain == AF_INET6)
@@ -119,7 +121,9 @@ struct verdict judge_request(const struct judge *judge, const struct call *call)
 	struct need need = need_of(&call->net, RULE_CONNECT, address.text);
 	bool is_to_proxy = call->net.role == PEER_PROXY && !request->via;
 
-	if (request->kind < REQUEST_UNREADABLE)
+	if (call->net.is_live_page)
+		refuse(&trial, EACCES, live_page);
+	else if (request->kind < REQUEST_UNREADABLE)
 		refuse_unless(&trial, decide_by_host(&trial), &need);
 	else if (request->kind >= REQUEST_FAILED ||
 		 (request->kind == REQUEST_UNREADABLE &&
@@ -140,6 +144,8 @@ static struct verdict judge_address(const struct judge *judge, const struct call
 		pretend(&trial, call->predicted);
 	else if (!net->has_address)
 		;
+	else if (net->is_live_page)
+		refuse(&trial, EACCES, live_page);
 	else if (net->to.kind == ENDPOINT_IP)
 		judge_ip(&trial, kind);
 	else if (!has_file && net->to.kind != ENDPOINT_ABSTRACT)

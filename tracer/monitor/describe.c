@@ -267,8 +267,11 @@ bool describe_is_worth_recording(const struct call *call, const struct event_mes
 	}
 }
 
-static void put_program(struct outbox *outbox, const struct call *call, const struct event *event)
+static void put_program(struct outbox *outbox, const struct call *call,
+			const struct event_message *message)
 {
+	const struct event *event = &message->event;
+	const char *output = message->facts.output;
 	const struct program *program = call->exec.program;
 
 	outbox_put_locked(outbox, MESSAGE_PROGRAM,
@@ -281,6 +284,7 @@ static void put_program(struct outbox *outbox, const struct call *call, const st
 				  .exe = program->exe,
 				  .name = program->name,
 				  .argv = call->exec.argv ?: (char *[]){ NULL },
+				  .output = output && *output == '/' ? output : NULL,
 			  });
 }
 
@@ -310,7 +314,7 @@ void describe_put_rows(struct outbox *outbox, const struct call *call,
 {
 	if (call->exec.program) {
 		message->event.started = call->exec.program->id;
-		put_program(outbox, call, &message->event);
+		put_program(outbox, call, message);
 	}
 	outbox_put_locked(outbox, MESSAGE_EVENT, message);
 	if (event_succeeded(&message->event))

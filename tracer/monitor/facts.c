@@ -85,6 +85,15 @@ static void gather_program_file(const struct call *call, struct facts *facts)
 	facts->in_virtualenv = faccessat(file->dir, "../pyvenv.cfg", F_OK, 0) == 0;
 }
 
+/* A shell opens the file for such a program's output itself, and the report must credit the
+ * program. */
+static bool is_started_by(const struct call *call, pid_t command)
+{
+	const struct process *process = call->caller.process;
+
+	return process && (process->pid == command || process->parent_pid == command);
+}
+
 static void gather_exec(const struct session *session, const struct call *call,
 			struct description *description)
 {
@@ -99,7 +108,9 @@ static void gather_exec(const struct session *session, const struct call *call,
 	facts->setuid = call->at.st.st_mode & S_ISUID;
 	facts->preload = introduced_preload(session->setup, exec);
 	facts->input = facts->started.runs_stdin ? stream_of(description, STDIN_FILENO) : NULL;
-	facts->output = facts->started.downloads ? stream_of(description, STDOUT_FILENO) : NULL;
+	facts->output = facts->started.downloads || is_started_by(call, session->setup->command)
+				? stream_of(description, STDOUT_FILENO)
+				: NULL;
 	for (size_t i = 0; i < exec->interpreter_count; i++)
 		facts->via_proc_root |= exec->interpreters[i].via_proc_root;
 	gather_program_file(call, facts);

@@ -17,6 +17,7 @@
 #include "tracer/broker/staging.h"
 #include "tracer/monitor/allowlist.h"
 #include "tracer/monitor/dispatch.h"
+#include "tracer/monitor/grants.h"
 #include "tracer/monitor/relay.h"
 #include "tracer/monitor/setup.h"
 #include "tracer/monitor/stock.h"
@@ -27,6 +28,8 @@
 enum {
 	/* Between SIGTERM and SIGKILL, for what the command left behind. */
 	GRACE_MILLISECONDS = 300,
+	/* The same when the user stops the command, which may have things to save. */
+	STOP_MILLISECONDS = 3000,
 	/* How long closing the record may wait for one file. */
 	PATIENCE_MILLISECONDS = 5000,
 };
@@ -238,6 +241,18 @@ static gboolean end_leftovers(void *unused)
 	return G_SOURCE_CONTINUE;
 }
 
+static gboolean on_stop(int listener, GIOCondition condition, void *unused)
+{
+	AUTO_CLOSE int user = grants_accept_user(listener);
+
+	if (user >= 0) {
+		send(user, "", 1, MSG_NOSIGNAL);
+		proc_signal_descendants(0, 0, SIGTERM);
+		g_timeout_add(STOP_MILLISECONDS, end_leftovers, NULL);
+	}
+	return G_SOURCE_CONTINUE;
+}
+
 static void reap(void)
 {
 	for (;;) {
@@ -320,6 +335,12 @@ static int watch_channels(struct error *err)
 	g_unix_fd_add(channels[PROCESS_FOREGROUND], G_IO_IN | G_IO_HUP, on_foreground, NULL);
 	g_unix_fd_add(channels[PROCESS_RECORDER], G_IO_IN | G_IO_HUP, on_recorder, NULL);
 	g_unix_fd_add(channels[PROCESS_RELAY], G_IO_IN | G_IO_HUP, on_relay, NULL);
+
+	/* Some file systems hold no sockets, and the session can do without. */
+	int stop = control_listen(session.setup->record, CONTROL_STOP);
+
+	if (stop >= 0)
+		g_unix_fd_add(stop, G_IO_IN, on_stop, NULL);
 	return 0;
 }
 

@@ -9,7 +9,7 @@ static bool may_be_a_way_out(const struct net_call *net)
 {
 	if (net->to.kind != ENDPOINT_IP)
 		return net->to.kind == ENDPOINT_PATH || net->to.kind == ENDPOINT_ABSTRACT;
-	return ip_is_cloud_metadata(&net->to.ip) ||
+	return net->is_live_page || ip_is_cloud_metadata(&net->to.ip) ||
 	       (ip_is_loopback(&net->to.ip) && net->to.port == SSH_PORT);
 }
 

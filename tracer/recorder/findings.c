@@ -115,9 +115,9 @@ static struct stored_finding *store(struct findings *findings, const struct find
 		outbox_put(findings->rows, MESSAGE_FRAME,
 			   &(struct frame_message){ stored->id, stack->frames[i] });
 	if (finding->earlier)
-		outbox_put(
-			findings->rows, MESSAGE_STEP,
-			&(struct step_row){ stored->id, finding->earlier, finding->earlier_note });
+		outbox_put(findings->rows, MESSAGE_EVIDENCE,
+			   &(struct evidence_row){ stored->id, finding->earlier,
+						   finding->earlier_note });
 	return stored;
 }
 
@@ -137,8 +137,8 @@ static void store_all(struct findings *findings, const GPtrArray *found,
 		if (stored->steps >= MOST_STEPS)
 			continue;
 		stored->steps++;
-		outbox_put(findings->rows, MESSAGE_STEP,
-			   &(struct step_row){ stored->id, message->event.seq, finding->note });
+		outbox_put(findings->rows, MESSAGE_EVIDENCE,
+			   &(struct evidence_row){ stored->id, message->event.seq, finding->note });
 	}
 	g_hash_table_remove(findings->stacks, tid);
 }

@@ -18,6 +18,7 @@
 #include "tracer/recorder/reviewer.h"
 #include "tracer/recorder/rewrite.h"
 #include "tracer/recorder/rows.h"
+#include "tracer/recorder/transcripts.h"
 
 enum {
 	LARGEST_SETTINGS = 1 << 20,
@@ -32,6 +33,7 @@ struct recorder {
 	struct rewriter *rewriter;
 	struct advisor *advisor;
 	struct reviewer *reviewer;
+	struct transcripts *transcripts;
 	GThreadPool *conversations;
 	GHashTable *pending; /* the number that the monitor gave a blocking call -> its event's */
 	GHashTable *flows;   /* the same for a connection that the relay carries */
@@ -175,6 +177,7 @@ static void add_event(struct recorder *recorder, struct event_message *message)
 	if (recorder->stray)
 		message->facts.stray = g_steal_pointer(&recorder->stray)->source;
 	note_if_refused(recorder, message);
+	transcripts_notice(recorder->transcripts, &message->event, recorder->rows);
 
 	int64_t seq = findings_add_event(recorder->findings, message);
 
@@ -216,6 +219,8 @@ static void add_result(struct recorder *recorder, struct result_message *message
 
 static void pass_sync_on(struct recorder *recorder, struct sync_message *sync)
 {
+	if (sync->reply < 0)
+		transcripts_catch_up(recorder->transcripts, sync->closes);
 	outbox_put(recorder->rows, MESSAGE_SYNC, sync);
 	outbox_hurry(recorder->rows);
 }
@@ -259,6 +264,7 @@ static int read_packs(struct recorder *recorder, const struct session_message *s
 	if (packs_load_users(err) < 0)
 		return -EINVAL;
 	recorder->sensitive = sensitive_set_new(&info->dirs);
+	recorder->transcripts = transcripts_new(info, recorder->sensitive);
 	recorder->advisor = advisor_new(info, recorder->sensitive);
 	recorder->reviewer = reviewer_new(session, recorder->sensitive);
 	if (session->variables[0]) {
@@ -317,6 +323,7 @@ int main(int argc, char **argv)
 	serve(&recorder, channel);
 
 	/* The monitor has gone without closing the record. Keep what it sent. */
+	transcripts_catch_up(recorder.transcripts, true);
 	outbox_drain(recorder.rows);
 	_exit(0);
 }

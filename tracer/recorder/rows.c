@@ -51,14 +51,17 @@ static void write_row(const struct rows *rows, enum message_type type, const voi
 	case MESSAGE_FINDING:
 		record_add_finding(writer, message);
 		break;
-	case MESSAGE_STEP:
-		record_add_step(writer, message);
+	case MESSAGE_EVIDENCE:
+		record_add_evidence(writer, message);
 		break;
 	case MESSAGE_FRAME:
 		record_add_frame(writer, frame->finding, &frame->frame);
 		break;
 	case MESSAGE_CHANGE:
 		record_add_change(writer, message);
+		break;
+	case MESSAGE_ACCOUNT:
+		record_add_account(writer, message);
 		break;
 	case MESSAGE_ENDED:
 		record_set_ended(writer, ended->time, ended->status);

@@ -51,7 +51,10 @@ void check_exec(struct check *check)
 		     facts->preload);
 	if (facts->setuid || packs_name_has_role(facts->name, "elevator"))
 		flag(check, FINDING_PRIVILEGE, SEVERITY_HIGH, path,
-		     "%s %s %s, which is for gaining rights", who, ran, brief(check, path));
+		     "%s %s %s, which is for gaining rights%s", who, ran, brief(check, path),
+		     facts->setuid && event_succeeded(check->event)
+			     ? "; its setuid bit was ignored, so it gained none"
+			     : "");
 }
 
 static void check_proc_file(struct check *check)

@@ -56,9 +56,14 @@ enum message_type {
 	/* From the recorder to the reader of git's history. */
 	MESSAGE_COMMITTED,
 
+	/* From the recorder to the reader of transcripts, and back. MESSAGE_SYNC ends each turn. */
+	MESSAGE_TRANSCRIPT,
+	MESSAGE_ACCOUNT, /* struct account_row */
+	MESSAGE_BUSY,	 /* it has more to read */
+
 	/* From the recorder's rules to its writer. */
-	MESSAGE_FINDING, /* struct finding_row */
-	MESSAGE_STEP,	 /* struct step_row */
+	MESSAGE_FINDING,  /* struct finding_row */
+	MESSAGE_EVIDENCE, /* struct evidence_row */
 	MESSAGE_FRAME,
 
 	/* From the monitor to the relay, and back in a conversation. */
@@ -324,6 +329,12 @@ struct committed_message {
 	const char *path; /* its names below the project, or else all of them */
 	int content;
 	bool is_symlink;
+};
+
+/* A file in which the session writes an agent's transcript. */
+struct transcript_message {
+	const char *path;
+	int64_t program;
 };
 
 enum {

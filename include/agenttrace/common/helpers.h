@@ -9,6 +9,7 @@ enum helper {
 	HELPER_RELAY,
 	HELPER_HISTORY,
 	HELPER_COMPARE,
+	HELPER_WEB,
 	HELPER_COUNT,
 };
 
@@ -24,5 +25,10 @@ char *helper_find(enum helper helper, struct error *err);
 char **helper_bare_environment(char *const *environment);
 /* Becomes the helper at @path, and hands it the descriptor @fd. Returns -errno if that fails. */
 int helper_exec(const char *path, int fd, char *const *environment);
-/* The other side of that. Returns the descriptor, or ends the process with a message. */
+/*
+ * Starts @helper with a bare environment, and one more @variable, as NAME=VALUE, unless that is
+ * NULL. Returns a stream socket to it.
+ */
+int helper_start(enum helper helper, const char *variable, pid_t *ret_pid, struct error *err);
+/* The other side of those. Returns the descriptor, or ends the process with a message. */
 int helper_read_arguments(int argc, char **argv);

@@ -24,6 +24,9 @@ char **text_split(const char *line);
 /* Reads the escape after a backslash and moves *@at past it. Returns the byte, or -1. */
 int text_read_escape(const char **at);
 
+/* Cuts @text to @length bytes, in place, with dots at the end. */
+void text_shorten(char *text, size_t length);
+
 /* The "s" of "3 files". */
 const char *text_plural(int64_t count);
 

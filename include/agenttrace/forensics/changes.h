@@ -3,16 +3,61 @@
 
 #include <stdio.h>
 
-#include "agenttrace/schema/record.h"
+#include "agenttrace/forensics/steps.h"
 
 struct changes;
 
-/* @paths, as the user typed them, narrow it to those files and directories. */
-int changes_read(struct record *record, char *const *paths, struct changes **ret,
+int changes_read(struct record *record, const struct steps *steps, struct changes **ret,
 		 struct error *err);
 void changes_free(struct changes *changes);
 typedef struct changes Changes;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
+
+bool changes_has_step(const struct changes *whole, int step);
+/* These return a part, which must be freed before @whole. */
+struct changes *changes_of_step(struct changes *whole, int step);
+/* All since @first began, which may be NULL, but for what earlier steps went on doing. */
+struct changes *changes_to_undo(struct changes *whole, const struct step *first);
+/* Narrows them to @paths, as the user typed them, if there are any. */
+int changes_select(struct changes *changes, char *const *paths, struct error *err);
+
+enum file_fate {
+	FILE_CHANGED,
+	FILE_CREATED,
+	FILE_DELETED,
+	FILE_RENAMED,
+};
+
+struct file_diff {
+	const char *path;     /* from the project */
+	const char *old_path; /* if it was renamed */
+	enum file_fate fate;
+	const char *hidden; /* why the patch lacks it, or a part of it; else NULL */
+	bool is_binary;
+	int added;
+	int removed;
+	GString *patch; /* in git's format */
+};
+
+struct comparison {
+	void (*visit)(const struct file_diff *file, void *data);
+	void *data;
+	bool with_binary; /* else such files are only named in the patch */
+	int64_t *budget;  /* the bytes that may yet be read; NULL for no limit */
+	bool is_over;	  /* a visit may set it, to get no more */
+
+	/* These may be NULL. They get lines for the user, and the names of what git ignores. */
+	GPtrArray *notes;
+	GPtrArray *ignored;
+	int in_git; /* counts the files in .git, which are not visited */
+};
+
+int changes_compare(struct changes *changes, struct comparison *comparison, struct error *err);
+
+/* Visits each file whose content git never had, and which the session deleted or overwrote. */
+int changes_find_lost_work(struct changes *whole, struct record *record,
+			   void (*visit)(const char *path, const char *how, int step, void *data),
+			   void *data, struct error *err);
 
 struct diff_style {
 	bool stat;

@@ -4,16 +4,22 @@
 #include "agenttrace/schema/record.h"
 
 struct event_filter {
-	unsigned ops;	     /* one bit for each op to show; 0 for all */
-	unsigned verdicts;   /* likewise */
-	const char *glob;    /* absolute; NULL for any */
-	const char *process; /* a pid or a program's name; NULL for any */
+	unsigned ops;	      /* one bit for each op to show; 0 for all */
+	unsigned verdicts;    /* likewise */
+	const char *glob;     /* absolute; NULL for any */
+	const char *process;  /* a pid or a program's name; NULL for any */
+	int64_t since, until; /* in microseconds from the session's start */
+	int step;	      /* -1 for any, and 0 for those in none */
 };
 
 /* Returns how many records could not be read. Each is named on stderr. */
 int list_sessions(bool json);
 int list_events(struct record *record, const struct event_filter *filter, bool json,
 		struct error *err);
+
+/* The same, until the session has ended. */
+int follow_events(const char *record, const struct event_filter *filter, bool json,
+		  struct error *err);
 
 struct prune_limits {
 	int64_t age; /* in microseconds */

@@ -7,6 +7,7 @@ enum report_format {
 	REPORT_TEXT,
 	REPORT_JSON,
 	REPORT_HTML,
+	REPORT_MARKDOWN,
 	REPORT_FORMAT_COUNT,
 };
 

@@ -22,7 +22,8 @@ enum sensitivity {
 	SENSITIVE_DIVIDED, /* each match is a part of an agent's state that belongs to one project
 			    */
 	SENSITIVE_LOG,	   /* each of its lines does */
-	SENSITIVE_OURS,	   /* records and profiles */
+	SENSITIVE_TRANSCRIPT, /* what holds its format */
+	SENSITIVE_OURS,	      /* records and profiles */
 };
 
 struct sensitive {

@@ -58,9 +58,18 @@ struct rule granted_rule_unpack(struct granted_rule *given);
 enum control_socket {
 	CONTROL_QUESTIONS,
 	CONTROL_RULES,
+	CONTROL_STOP, /* to connect is to stop the command; the monitor answers with one byte */
 };
 
 /* The sockets lie beside the record. These return a descriptor, or -errno. */
 int control_listen(const char *record, enum control_socket which);
 int control_connect(const char *record, enum control_socket which);
 void control_remove(const char *record);
+
+/*
+ * A live page can answer questions, so no session may connect to one. Its server marks its TCP port
+ * for as long as the descriptor that this returns is open. Returns -errno on failure.
+ */
+int control_mark_page(int port);
+/* If it cannot tell, it says yes. */
+bool control_is_page(int port);

@@ -118,7 +118,29 @@ struct program_row {
 	const char *exe;
 	const char *name; /* what people call it: npm, not node */
 	char *const *argv;
-	int pid; /* filled in by the reader only */
+	const char *output; /* the file that is its stdout, if the command itself started it */
+	int pid;	    /* filled in by the reader only */
+};
+
+/* These numbers are stored. */
+enum account_kind {
+	ACCOUNT_PROMPT,
+	ACCOUNT_CALL,
+	ACCOUNT_RESULT,
+	ACCOUNT_LOST, /* the transcript could not be read on from here */
+	ACCOUNT_KIND_COUNT,
+};
+
+/* One entry of an agent's transcript. It is the agent's word, and may be false. */
+struct account_row {
+	enum account_kind kind;
+	int64_t time;
+	int64_t program; /* that writes the transcript */
+	int64_t call;	 /* the same number in a call and its results */
+	const char *tool;
+	const char *text; /* the prompt, or the call's input */
+	int status;	  /* of a command; -1 if there is none */
+	int failed;
 };
 
 struct frame {
@@ -136,7 +158,7 @@ struct finding_row {
 };
 
 /* An event that is evidence for a finding. */
-struct step_row {
+struct evidence_row {
 	int64_t finding;
 	int64_t seq;
 	const char *note;
@@ -167,6 +189,7 @@ struct change_row {
 
 	/* These are in the row before. */
 	int64_t time;
+	int64_t process;
 	int64_t program;
 	int64_t source;	 /* the edit of the path from which a rename brings it, or 0 */
 	int64_t part_of; /* the edit of a directory that takes it in or out of the project, or 0 */

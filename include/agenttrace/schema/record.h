@@ -54,7 +54,7 @@ struct record_writer;
 
 /*
  * @mask returns a copy of its words with the secrets in them hidden. The writer puts every command
- * line and URL through it, so that no caller can forget to.
+ * line, prompt and URL through it, so that no caller can forget to.
  */
 int record_create(const char *path, const struct session_info *info,
 		  char **(*mask)(char *const *argv), struct record_writer **ret, struct error *err);
@@ -62,11 +62,12 @@ void record_add_event(struct record_writer *writer, const struct event *event);
 void record_add_process(struct record_writer *writer, const struct process_row *process);
 void record_add_program(struct record_writer *writer, const struct program_row *program);
 void record_add_finding(struct record_writer *writer, const struct finding_row *finding);
-void record_add_step(struct record_writer *writer, const struct step_row *step);
+void record_add_evidence(struct record_writer *writer, const struct evidence_row *evidence);
 void record_add_frame(struct record_writer *writer, int64_t finding, const struct frame *frame);
 void record_add_change(struct record_writer *writer, const struct change_row *change);
-/* Gives an earlier event the result that its call, a blocking one, really had in the end. */
+void record_add_account(struct record_writer *writer, const struct account_row *row);
 void record_add_traffic(struct record_writer *writer, int64_t seq, int64_t sent, int64_t received);
+/* Gives an earlier event the result that its call, a blocking one, really had in the end. */
 void record_set_result(struct record_writer *writer, int64_t seq, int result);
 void record_set_started(struct record_writer *writer, int64_t program, enum start_state state);
 void record_set_ended(struct record_writer *writer, int64_t time, int status);
@@ -92,6 +93,7 @@ const char *record_state(const struct record *record);
 /* Each visits rows in order. A row and its strings last until the visit returns. */
 typedef void event_visitor(const struct event *event, void *data);
 typedef void change_visitor(const struct change_row *change, void *data);
+typedef void account_visitor(const struct account_row *row, void *data);
 typedef void program_visitor(const struct program_row *program, void *data);
 
 int record_each_event(struct record *record, event_visitor *visit, void *data, struct error *err);
@@ -103,14 +105,19 @@ int record_each_unkept(struct record *record, change_visitor *visit, void *data,
 int record_each_refusal(struct record *record, event_visitor *visit, void *data, struct error *err);
 int record_each_program(struct record *record, program_visitor *visit, void *data,
 			struct error *err);
+/* In the order of their times. */
+int record_each_account(struct record *record, account_visitor *visit, void *data,
+			struct error *err);
+/* About how many rows record_each_change() would visit. */
+int64_t record_count_changes(struct record *record);
 /* These visit one row, and return false if there is none. */
 bool record_program(struct record *record, int64_t id, program_visitor *visit, void *data);
 bool record_event(struct record *record, int64_t seq, event_visitor *visit, void *data);
 
-/* Each finding is visited, worst first; then every step and every frame, unless that is NULL. */
+/* Each finding is visited, worst first; then all evidence and every frame, unless that is NULL. */
 struct finding_visitor {
 	void (*finding)(const struct finding_row *finding, void *data);
-	void (*step)(const struct step_row *step, void *data);
+	void (*evidence)(const struct evidence_row *evidence, void *data);
 	void (*frame)(int64_t finding, const struct frame *frame, void *data);
 };
 

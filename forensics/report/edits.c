@@ -1,0 +1,181 @@
+/* The project's files with their counts of lines, for the session and for each step. */
+#include "agenttrace/common/text.h"
+#include "agenttrace/forensics/changes.h"
+#include "agenttrace/policy/secrets.h"
+#include "forensics/report/parts.h"
+
+enum {
+	MOST_ROWS = 150000, /* in the record; each takes about 400 bytes here */
+	MOST_LISTED = 5000, /* for the session, and as many for all its steps */
+	COMPARED_BYTES = 32 << 20,
+	LONGEST_PATCH = 128 << 10,
+	PATCH_BYTES = 1 << 20,
+};
+
+struct listing {
+	struct report *report;
+	json_t *files;
+	int left_out;
+	/* What is left of the limits. */
+	int64_t listed, compared, patches;
+};
+
+/* A page gets passed on. The patterns for secrets know nothing of the sign that starts each line.
+ */
+static json_t *masked_patch(const GString *patch)
+{
+	g_autofree char *text = g_memdup2(patch->str, patch->len);
+
+	for (size_t i = 0; i < patch->len; i++)
+		if ((!i || text[i - 1] == '\n') && (text[i] == '+' || text[i] == '-'))
+			text[i] = ' ';
+
+	g_autoptr(GBytes) bare = g_bytes_new_static(text, patch->len);
+	g_autoptr(GBytes) masked = secrets_mask_file(bare, NULL);
+
+	if (!masked || g_bytes_get_size(masked) != patch->len)
+		return json_null();
+
+	g_autofree char *result = g_memdup2(g_bytes_get_data(masked, NULL), patch->len);
+
+	for (size_t i = 0; i < patch->len; i++)
+		if (!i || patch->str[i - 1] == '\n' || patch->str[i] == '\n')
+			result[i] = patch->str[i];
+
+	g_autofree char *valid = g_utf8_make_valid(result, (gssize)patch->len);
+
+	return json_string(valid);
+}
+
+static char *whole_path(const struct report *report, const char *path)
+{
+	return g_strconcat(report->session->dirs.project, "/", path,
+			   g_str_has_suffix(path, "/") ? "**" : "", NULL);
+}
+
+static void set_path(const struct report *report, json_t *entry, const char *key, const char *path)
+{
+	g_autofree char *whole = whole_path(report, path);
+
+	json_set_bytes(entry, key, whole);
+}
+
+static void add_file(const struct file_diff *file, void *data)
+{
+	static const char *const fates[] = { "changed", "created", "deleted", "renamed" };
+	struct listing *listing = data;
+	const GString *patch = file->patch;
+
+	if (listing->listed-- <= 0) {
+		listing->left_out++;
+		return;
+	}
+
+	json_t *entry = json_pack("{ss}", "change", fates[file->fate]);
+
+	set_path(listing->report, entry, "path", file->path);
+	if (file->old_path)
+		set_path(listing->report, entry, "old_path", file->old_path);
+	if (file->hidden)
+		json_set_bytes(entry, "hidden", file->hidden);
+	else if (file->is_binary)
+		json_object_set_new(entry, "binary", json_true());
+	else
+		json_object_update_new(entry, json_pack("{si si}", "added", file->added, "removed",
+							file->removed));
+	if (listing->report->is_for_page && !file->hidden &&
+	    (int64_t)patch->len <= MIN(listing->patches, LONGEST_PATCH)) {
+		listing->patches -= (int64_t)patch->len;
+		json_object_set_new(entry, "patch", masked_patch(patch));
+	}
+	json_array_append_new(listing->files, entry);
+}
+
+static int list_changes(struct listing *listing, struct changes *changes, json_t **ret,
+			struct error *err)
+{
+	g_autoptr(GPtrArray) ignored = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(json_t) names = json_array();
+	g_autoptr(json_t) files = listing->files = json_array();
+	struct comparison comparison = { add_file, listing, .budget = &listing->compared,
+					 .ignored = ignored };
+
+	listing->left_out = 0;
+
+	int r = changes_compare(changes, &comparison, err);
+
+	FOR_EACH_PTR(const char, name, ignored) {
+		g_autofree char *path = whole_path(listing->report, name);
+
+		if (listing->listed-- > 0)
+			json_array_append_new(names, json_bytes(path));
+		else
+			listing->left_out++;
+	}
+	if (r == 0)
+		*ret = json_pack("{sO sO si si}", "files", files, "ignored", names, "in_git",
+				 comparison.in_git, "omitted", listing->left_out);
+	return r;
+}
+
+static void add_loss(const char *path, const char *how, int step, void *data)
+{
+	const struct report *report = data;
+	json_t *entry = json_pack("{ss ss si so sn}", "kind", "lost-work", "what", how, "files", 1,
+				  "step", json_step(step), "program");
+
+	set_path(report, entry, "path", path);
+	json_array_append_new(json_object_get(report->json, "unusual"), entry);
+}
+
+static int list_all(struct report *report, struct changes *whole, struct error *err)
+{
+	const struct listing fresh = { report, .listed = MOST_LISTED, COMPARED_BYTES, PATCH_BYTES };
+	const GPtrArray *steps = steps_list(report->steps);
+	g_autoptr(json_t) by_step = json_array();
+	struct listing listing = fresh;
+	json_t *edits = NULL;
+	int r = list_changes(&listing, whole, &edits, err);
+
+	if (r == 0)
+		json_object_set_new(report->json, "edits", edits);
+	listing = fresh;
+	for (int n = 0; r == 0 && n <= (int)steps->len; n++) {
+		g_autoptr(Changes) part =
+			n && changes_has_step(whole, n) ? changes_of_step(whole, n) : NULL;
+
+		edits = json_null();
+		r = part ? list_changes(&listing, part, &edits, err) : 0;
+		json_array_append_new(by_step, edits);
+	}
+	if (r == 0)
+		report->step_edits = json_incref(by_step);
+	return r;
+}
+
+void report_add_edits(struct report *report)
+{
+	const struct session_info *session = report->session;
+	g_autoptr(Changes) whole = NULL;
+	struct error err;
+	int64_t rows = record_count_changes(report->record);
+
+	if (!session->keeps_copies || !session->dirs.project)
+		return;
+	if (rows > MOST_ROWS) {
+		report_add_gap(
+			report, "edits",
+			"Too many files were changed to count their lines, or to look for lost work. `agenttrace diff --stat` has them.");
+		return;
+	}
+	if (changes_read(report->record, report->steps, &whole, &err) < 0 ||
+	    list_all(report, whole, &err) < 0) {
+		if (rows)
+			report_add_gap(report, "edits",
+				       "No lines are counted, and lost work is not looked for: %s.",
+				       err.message);
+	} else if (changes_find_lost_work(whole, report->record, add_loss, report, &err) < 0) {
+		report_add_gap(report, "edits", "The search for lost work was not finished: %s.",
+			       err.message);
+	}
+}
