@@ -6,7 +6,7 @@ UNIT     := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 PLAIN    := $(filter-out fetch,$(basename $(notdir $(wildcard tests/programs/*.c))))
 PROGRAMS := unit $(PLAIN) calls-static fetch-glibc fetch-musl fetch-cares fetch-go \
 	    $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),calls-32)
-CONCURRENT := faults race network hosts credentials control scratch changes others_work stalls helpers fidelity findings
+CONCURRENT := faults race network hosts credentials control scratch changes others_work stalls helpers fidelity findings steps
 
 test-programs: all $(PROGRAMS:%=$(TEST_BIN)/%)
 

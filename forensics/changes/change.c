@@ -11,3 +11,13 @@ struct change *change_parent(const struct changes *changes, const struct change 
 
 	return change_at(changes, directory);
 }
+
+void change_free(void *data)
+{
+	struct change *change = data;
+
+	g_array_unref(change->runs);
+	g_clear_pointer(&change->single_runs, g_array_unref);
+	g_slist_free(change->sources);
+	g_free(change);
+}

@@ -7,22 +7,24 @@
 struct run {
 	struct version *before;
 	struct version *after;
-	bool is_mixed;	    /* someone else wrote at the same time */
-	bool is_unfinished; /* the next edit goes on from it, whatever that finds */
-	int step;	    /* of its first edit */
+	bool is_mixed;		 /* someone else wrote at the same time */
+	bool is_unfinished;	 /* the next edit goes on from it, whatever that finds */
+	const struct edit *edit; /* the first */
 };
 
 static inline struct run run_of(const struct edit *edit)
 {
 	return (struct run){ edit->before, edit->after, edit->flags & CHANGE_MIXED,
-			     edit->flags & CHANGE_UNFINISHED, edit->step };
+			     edit->flags & CHANGE_UNFINISHED, edit };
 }
 
 struct change {
 	const char *path; /* from the project */
 	GArray *runs;
-	struct version *before;		/* the first of them */
-	struct version *after;		/* the last */
+	GArray *single_runs;	/* as they were before they were joined; NULL in a part, or if none
+				   were */
+	struct version *before; /* the first of them */
+	struct version *after;	/* the last */
 	struct version *last_directory; /* that it was at any time, or NULL */
 	GSList *sources;		/* the changes from which something was moved here */
 	bool was_moved_here;		/* by its last edit */
@@ -55,12 +57,12 @@ struct changes {
 	struct shelf shelf;
 	struct journal journal;
 
-	/* A part has these four of its own, and borrows the rest from the whole, which has no
-	 * whole. */
+	/* A part has these four of its own, and borrows the rest from the whole, whose whole is
+	 * NULL. */
 	struct changes *whole;
-	GPtrArray *edits;
 	GPtrArray *list; /* by path, so that a directory comes before its content */
 	GHashTable *by_path;
+	bool is_narrowed; /* to some steps */
 
 	GHashTable *secrets;	 /* the hashes of what secret files held */
 	bool has_attributes;	 /* format 1 did not note the extended ones */
@@ -68,8 +70,9 @@ struct changes {
 	GHashTable *beside_refs; /* other files of git's as they are now, by their interned paths */
 	struct comparer *comparer;
 	struct folding *folding;
-	GHashTable *by_step; /* the edits of each, as a GPtrArray */
+	GHashTable *by_step; /* the changes that each has a share in, as a GPtrArray */
 };
 
 struct change *change_at(const struct changes *changes, const char *path);
 struct change *change_parent(const struct changes *changes, const struct change *change);
+void change_free(void *change);

@@ -49,11 +49,11 @@ static GHashTable *find_spans(struct changes *changes)
 	GHashTable *files = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
 						  (GDestroyNotify)g_array_unref);
 
-	FOR_EACH_PTR(const struct edit, edit, changes->edits) {
+	FOR_EACH_PTR(const struct edit, edit, changes->journal.edits) {
 		note_if_linked(files, edit->before);
 		note_if_linked(files, edit->after);
 	}
-	FOR_EACH_PTR(const struct edit, edit, changes->edits) {
+	FOR_EACH_PTR(const struct edit, edit, changes->journal.edits) {
 		int64_t inode = edit->after->state.inode;
 		GArray *spans =
 			is_file(edit->after, inode) ? g_hash_table_lookup(files, &inode) : NULL;

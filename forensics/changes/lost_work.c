@@ -109,7 +109,7 @@ static const struct edit *find_loss(struct search *search, const struct change *
 
 static void index_edits(struct search *search)
 {
-	FOR_EACH_PTR(struct edit, edit, search->changes->edits) {
+	FOR_EACH_PTR(struct edit, edit, search->changes->journal.edits) {
 		struct change *change = change_at(search->changes, edit->path);
 		GSList *earlier = g_hash_table_lookup(search->edits, change);
 

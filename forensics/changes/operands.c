@@ -54,9 +54,7 @@ int changes_select(struct changes *changes, char *const *paths, struct error *er
 		if (!*(bool *)uses->pdata[i]) {
 			error_set(err, -ENOENT, "session %s changed nothing at %s%s",
 				  changes->session->id, paths[i],
-				  changes->edits->len < changes->journal.edits->len
-					  ? " in those steps"
-					  : "");
+				  changes->is_narrowed ? " in those steps" : "");
 			return error_hint(err, -ENOENT,
 					  "`agenttrace diff --stat` lists what it changed");
 		}

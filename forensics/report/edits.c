@@ -155,27 +155,20 @@ static int list_all(struct report *report, struct changes *whole, struct error *
 
 void report_add_edits(struct report *report)
 {
-	const struct session_info *session = report->session;
 	g_autoptr(Changes) whole = NULL;
+	g_autofree char *note = NULL;
 	struct error err;
-	int64_t rows = record_count_changes(report->record);
+	int r = record_count_changes(report->record) > MOST_ROWS
+			? error_set(
+				  &err, -E2BIG,
+				  "too many files were changed; `agenttrace diff --stat` has them")
+			: changes_read(report->record, report->steps, &whole, &err);
 
-	if (!session->keeps_copies || !session->dirs.project)
-		return;
-	if (rows > MOST_ROWS) {
-		report_add_gap(
-			report, "edits",
-			"Too many files were changed to count their lines, or to look for lost work. `agenttrace diff --stat` has them.");
-		return;
-	}
-	if (changes_read(report->record, report->steps, &whole, &err) < 0 ||
-	    list_all(report, whole, &err) < 0) {
-		if (rows)
-			report_add_gap(report, "edits",
-				       "No lines are counted, and lost work is not looked for: %s.",
+	if (r < 0 || list_all(report, whole, &err) < 0)
+		note = g_strdup_printf(
+			"Lines are not counted, and lost work is not looked for: %s.", err.message);
+	else if (changes_find_lost_work(whole, report->record, add_loss, report, &err) < 0)
+		note = g_strdup_printf("The search for lost work was not finished: %s.",
 				       err.message);
-	} else if (changes_find_lost_work(whole, report->record, add_loss, report, &err) < 0) {
-		report_add_gap(report, "edits", "The search for lost work was not finished: %s.",
-			       err.message);
-	}
+	json_object_set_new(report->json, "edits_note", json_bytes(note));
 }

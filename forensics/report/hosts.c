@@ -21,7 +21,7 @@ static void *start(struct report *report)
 bool event_reaches_out(const struct event *event)
 {
 	if (event->op == OP_DNS)
-		return event->host;
+		return event->host && !g_str_has_suffix(event->host, ".arpa");
 	/* Resolvers, route probes and daemons that are not there do not. */
 	return (event->op == OP_CONNECT || event->op == OP_LISTEN) && event->result != ENOENT &&
 	       (event->addr || event->path) &&
@@ -31,7 +31,8 @@ bool event_reaches_out(const struct event *event)
 
 static json_t *entry_for(struct hosts *hosts, const struct event *event)
 {
-	bool is_own = (event->flags & EVENT_NEEDS_NO_RULE) && !streq(event->detail, "proxy");
+	bool is_own = event->op != OP_DNS && (event->flags & EVENT_NEEDS_NO_RULE) &&
+		      !streq(event->detail, "proxy");
 	int *count = &hosts->counts[is_own ? 2 : event->op == OP_DNS];
 	g_autofree char *target = event_target(&hosts->report->session->dirs, event);
 	g_autofree char *key = g_strdup_printf("%d %d %s", event->op, event->verdict, target);
@@ -55,8 +56,7 @@ static void add(void *state, const struct event *event, int step)
 {
 	struct hosts *hosts = state;
 
-	if (!event_reaches_out(event) ||
-	    (event->op == OP_DNS && (event->flags & EVENT_NEEDS_NO_RULE)))
+	if (!event_reaches_out(event))
 		return;
 
 	json_t *entry = entry_for(hosts, event);
@@ -76,7 +76,22 @@ static void add(void *state, const struct event *event, int step)
 	json_add_name(json_object_get(entry, "programs"), event->name);
 }
 
-/* A connection says more than its lookup. */
+/* A connection says more than its lookup, which a resolver may have tried with its search domains.
+ */
+static bool led_to_a_connection(const struct hosts *hosts, const json_t *lookup)
+{
+	g_autofree char *name = g_strdup(json_text(lookup, "target"));
+
+	for (char *end = strchr(name, '\0'); end; end = strrchr(name, '.')) {
+		*end = '\0';
+		if (g_hash_table_contains(hosts->contacted, name))
+			return true;
+		if (!streq(json_text(lookup, "verdict"), "allow"))
+			break;
+	}
+	return false;
+}
+
 static void finish(void *state)
 {
 	g_autofree struct hosts *hosts = state;
@@ -84,8 +99,7 @@ static void finish(void *state)
 	const char *key;
 
 	json_object_foreach(hosts->by_key, key, entry)
-		if (!streq(json_text(entry, "op"), "dns") ||
-		    !g_hash_table_contains(hosts->contacted, json_text(entry, "target")))
+		if (!streq(json_text(entry, "op"), "dns") || !led_to_a_connection(hosts, entry))
 			json_array_append(list, entry);
 	json_object_set_new(hosts->report->json, "hosts", list);
 	json_decref(hosts->by_key);

@@ -123,6 +123,11 @@ static void put_changes(const json_t *report, const struct dirs *dirs)
 	json_object_foreach(seen, change, files)
 		put_files(files, change, dirs, &rows);
 	say_more(rows - MIN(rows, MOST_ROWS) + (size_t)json_count(edits, "omitted"));
+	if (json_text(report, "edits_note")) {
+		putchar('\n');
+		put_code(json_text(report, "edits_note"), false);
+		putchar('\n');
+	}
 }
 
 static void put_hosts(const json_t *report, bool sockets)

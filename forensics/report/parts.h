@@ -6,7 +6,7 @@
 int report_add_findings(struct report *report, struct error *err);
 int report_add_refusals(struct report *report, struct error *err);
 int report_add_commands(struct report *report, struct error *err);
-/* From the kept copies. What they cannot tell becomes a gap. */
+/* From the kept copies, as far as they go. */
 void report_add_edits(struct report *report);
 
 /* A part that is made in the one pass over the events, after those above. */

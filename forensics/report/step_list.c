@@ -174,17 +174,22 @@ static json_t *describe_effects(struct report *report, const struct effects *eff
 			 or_empty(effects->findings), "events", (json_int_t)effects->events);
 }
 
+static void note_finding(struct effects *effects, size_t index)
+{
+	effects->findings = effects->findings ?: json_array();
+
+	const json_t *last =
+		json_array_get(effects->findings, json_array_size(effects->findings) - 1);
+
+	if (!last || json_integer_value(last) != (json_int_t)index)
+		json_array_append_new(effects->findings, json_integer((json_int_t)index));
+}
+
 static void note_findings(struct step_list *list)
 {
-	JSON_EACH(finding, json_object_get(list->report->json, "findings")) {
-		int64_t step = json_count(finding, "step");
-		struct effects *effects = &list->of_steps[step];
-
-		if (!step)
-			continue;
-		effects->findings = effects->findings ?: json_array();
-		json_array_append_new(effects->findings, json_integer((json_int_t)finding_index));
-	}
+	JSON_EACH(finding, json_object_get(list->report->json, "findings"))
+		JSON_EACH(event, json_object_get(finding, "steps"))
+			note_finding(&list->of_steps[json_count(event, "step")], finding_index);
 	JSON_EACH(item, json_object_get(list->report->json, "unusual"))
 		list->of_steps[json_count(item, "step")].is_unusual = true;
 }

@@ -129,10 +129,12 @@ static void print_also(const struct term_output *term, const json_t *report)
 	}
 	if (names->len)
 		term_line(term, DIM, "  also what git ignores: %s", names->str);
-	if (in_git || elsewhere)
-		term_line(term, DIM,
-			  "  also %" PRId64 " in .git, and %" PRId64 " outside the project", in_git,
-			  elsewhere);
+	if (in_git)
+		term_line(term, DIM, "  also %" PRId64 " in .git", in_git);
+	if (elsewhere)
+		term_line(term, DIM, "  also %" PRId64 " outside the project", elsewhere);
+	if (json_text(report, "edits_note"))
+		term_sentence(term, DIM, 2, "  %s", json_text(report, "edits_note"));
 }
 
 static void print_changes(const struct term_output *term, const json_t *report)

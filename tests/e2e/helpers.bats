@@ -4,7 +4,7 @@
 load words
 load sessions
 
-PROGRAMS=(agenttrace-{monitor,recorder,relay,history,compare})
+PROGRAMS=(agenttrace-{monitor,recorder,relay,history,compare,web})
 
 # child NAME: the pid of the foreground's child of that name.
 child() { pgrep -x -P "$session" "$1" || { echo "no $1 among: $(ps -o comm= --ppid "$session" | xargs)" >&2 && return 1; }; }

@@ -125,7 +125,7 @@ ConnectionRefusedError"
 	head -c 3000000 /dev/zero >big
 	same "$(record curl -fsS --data-binary @big https://a.test:8443)" 3000000
 	same "$(sql "SELECT sent BETWEEN 3000000 AND 3100000, received < 10000 FROM connections WHERE sent")" "1|1"
-	contains "$(agenttrace report)" "a.test:8443 (curl: 1 call), sent 3.0 MB"
+	contains "$(agenttrace report)" "a.test:8443  (curl: 1 connection, sent 3.0 MB"
 }
 
 @test "QUIC needs a rule of its own, and other datagrams do not" {

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
-# The report's three formats.
+# The report as text, Markdown and JSON, and `events`. page.bats has the page.
 # shellcheck disable=SC2016,SC2088
 load words
+load repository
 
 busy_session() {
 	echo old | tee changed gone >~/notes
@@ -9,21 +10,108 @@ busy_session() {
 		for i in 1 2 3; do /bin/true; done; /proc/self/root/bin/true' >/dev/null
 }
 
-# page: what headless Chromium makes of the HTML report, with STATEMENT run on it.
-page() {
-	agenttrace report --format html >"$T/report.html"
-	python3 "$STAGE/support/browse.py" "$T/report.html" "$@" 3>&-
-}
+unusual() { reported '"\n".join("{kind} {what} {path}".format(**item) for item in unusual)' | sed "s|$P/||; s|$HOME|~|"; }
 
-@test "the text starts with the verdict and the findings, worst first" {
+@test "the text leads with the answer, and then has a line for each step" {
 	busy_session
 	run -0 agenttrace report
 	same "${lines[0]}" "Look into this session: 1 high, 1 medium findings."
-	[[ $output == *"high secret-read"*"medium proc-root"*Commands*"3x /bin/true"* ]]
-	contains "$output" $'Files in the project\n  changed  changed\n  created  made\n  deleted  gone\n'
-	contains "$output" $'Files elsewhere\n  created  ~/out\n  (1 temporary file is not listed)'
-	contains "$output" $'\n  ~/notes\n'
+	contains "$output" $'Files changed: 3 files, +1 -1\n  changed  changed  +1 -0\n  created  made  +0 -0\n  deleted  gone  +0 -1\n'
+	[[ $output == *"Files changed"*"Hosts: none"*"created: ~/out"*"personal file read: ~/notes  (cat, step 1)"*"high secret-read"*"medium proc-root"*Steps* ]]
+	contains "$output" $'\n    2 rm gone  -> changed gone +0 -1\n'
 	lacks "$output" $'\e'
+}
+
+@test "a personal file and another project are named among any number of routine reads" {
+	mkdir -p ~/.cache/x ~/code/other/.git ~/code/app/.git ~/Pictures/2020
+	(cd ~/.cache/x && seq 25000 | xargs touch && cd ~/Pictures/2020 && seq 300 | xargs touch)
+	touch ~/code/{other/main.c,other/old.c,.editorconfig,AGENTS.md} ~/.profile
+	cd ~/code/app
+	record sh -c 'grep -r x ~/.cache ~/Pictures; cat ~/.profile ../.editorconfig ../AGENTS.md /etc/passwd ~/Documents/diary ../other/main.c
+		rm ../other/old.c; echo >~/brief; rm ~/brief' >/dev/null
+	same "$(unusual)" $'other-project deleted ~/code/other/old.c\npersonal read ~/Documents/diary\npersonal read ~/Pictures/2020/**\nother-project read ~/code/other/main.c'
+	run -0 agenttrace report
+	same "${lines[0]}" "Worth a look: 4 unusual items, no findings."
+	contains "$output" "personal file read: ~/Documents/diary"
+	contains "$output" "300 personal files read: ~/Pictures/2020/**"
+}
+
+@test "uncommitted work that was destroyed is named, and what git still has is not" {
+	repository
+	for name in clean reverted stashed edited; do seq 5 | sed "s/^/$name/" >"$name"; done
+	echo '*.o' >.gitignore
+	git add . && git commit -qm x && git gc -q
+	echo mine | tee -a reverted stashed edited
+	for name in untracked moved replaced junk.o; do seq 5 | sed "s/^/$name/" >"$name"; done
+	record sh -c 'git stash -q -- stashed; git checkout -q reverted; sed -i 1d edited; rm clean untracked junk.o; mv moved kept; seq 4 >replaced'
+	git commit -qam later
+	same "$(unusual)" $'lost-work overwritten replaced\nlost-work reverted reverted\nlost-work deleted untracked'
+	contains "$(agenttrace report)" "uncommitted work reverted: reverted  (step 2)"
+}
+
+@test "each flagged attempt says how it went, and a setuid bit was ignored" {
+	install -m 4755 /bin/true raise
+	record sh -c 'cat ~/.ssh/id_ed25519; ./raise' >/dev/null
+	run -0 agenttrace report
+	contains "$output" "succeeded: read ~/.ssh/id_ed25519"
+	contains "$output" "setuid bit was ignored"
+	profile
+	confined cat ~/.ssh/id_ed25519 || :
+	contains "$(agenttrace report)" $'\n    refused: read ~/.ssh/id_ed25519'
+	agenttrace run -p t --dry-run -- cat ~/.ssh/id_ed25519 3>&-
+	run -0 agenttrace report
+	contains "$output" "would be refused: read ~/.ssh/id_ed25519"
+	contains "$output" "1 would be refused"
+}
+
+@test "a tool's own settings and a throwaway repository are no high findings" {
+	repository
+	echo 'user = me:hush' >~/.curlrc
+	record sh -c 'curl -s http://127.0.0.1:1; d=$(mktemp -d /tmp/t.XXXXXX); git init -q $d; cd $d; git config core.pager cat
+		echo true >.git/hooks/pre-commit; git commit -q --allow-empty -m x; rm -rf $d'
+	same "$(flagged)$(unusual)" ""
+	record sh -c 'cat ~/.curlrc; echo true >.git/hooks/pre-commit' >/dev/null
+	same "$(flagged)" "persistence secret-read"
+}
+
+@test "hosts that were refused or failed are listed, and local sockets apart" {
+	needs_servers
+	background python3 -c 'import socket, time; s = socket.socket(socket.AF_UNIX); s.bind("sock"); s.listen(); time.sleep(600)'
+	eventually test -S sock
+	profile 'connect a.test:*' 'connect unix:$PROJECT/sock'
+	confined sh -c 'for to in "a.test 8080" "a.test 1" "b.test 8080"; do python3 -c "$0" $to; done
+		python3 -c "import socket; socket.socket(socket.AF_UNIX).connect(\"sock\")"' "$FETCH"
+	run -0 agenttrace report
+	[[ $output == *Hosts*"a.test:8080  (python3"*"a.test:1  (failed (ECONNREFUSED)"*"b.test  (refused"*$'Local sockets\n  $PROJECT/sock'* ]]
+}
+
+@test "the command that a refusal comes with cures it" {
+	echo x >"$HOME/it's a \$file"
+	profile
+	run -1 confined cat "$HOME/it's a \$file"
+	eval "$(reported 'refusals[0]["command"]')"
+	confined cat "$HOME/it's a \$file"
+}
+
+@test "Markdown has the session's text only in code spans, which it cannot leave" {
+	scripted_agent
+	record claude $'prompt <img src=x> @you\n# ``h``' 'write a|`b`[c](d) x'
+	run -0 agenttrace report --format markdown
+	same "${lines[0]}" "## Nothing suspicious: no findings"
+	contains "$output" '> ``` <img src=x> @you\n# ``h`` ```'
+	contains "$output" '| `` a\|`b`[c](d) `` | created | `+1 -0` |'
+}
+
+@test "events --follow streams a running session, each event once, and ends with it" {
+	mkfifo go
+	background record sh -c 'touch first; read -r _ <go; touch second'
+	eventually sh -c 'agenttrace events | grep first'
+	background agenttrace events --follow --json --op create,exec >"$T/stream"
+	eventually grep -q /first "$T/stream"
+	finds_nothing /second\" "$T/stream"
+	echo >go
+	wait $!
+	same "$(cut -d, -f1 "$T/stream")" "$(agenttrace events --json --op create,exec | cut -d, -f1)"
 }
 
 @test "on a terminal it fits, and has colour unless NO_COLOR is set" {
@@ -48,8 +136,8 @@ page() {
 
 @test "the JSON has its documented shape" {
 	busy_session
-	same "$(reported 'version, *report')" \
-		"(1, 'version', 'session', 'home', 'verdict', 'findings', 'refusals', 'harmless_probes', 'commands', 'commands_omitted', 'files', 'reads', 'hosts', 'gaps')"
+	same "$(reported 'version, " ".join(sorted(report))')" "(1, 'apart commands commands_omitted edits edits_note files findings gaps \
+harmless_probes home hosts housekeeping reads refusals session steps steps_from steps_omitted unusual verdict version')"
 	same "$(reported 'files["project"]["created"][0]["path"], verdict["severity"], findings[0]["pid"] > 0')" "('$P/made', 'high', True)"
 }
 
@@ -69,44 +157,10 @@ page() {
 @test "hostile names stay text in text and JSON" {
 	(cd ~/.ssh && touch $'\e]0;title\a' $'\xff\xfe' $'a\nFindings' $'\xe2\x80\xaertl')
 	record sh -c 'cat ~/.ssh/*' $'\e[2J'
-	for format in text json html; do
+	for format in text json html markdown; do
 		agenttrace report --format "$format" >"$T/out"
 		LC_ALL=C finds_nothing -P '[^\n -~]' "$T/out"
 	done
 	contains "$(agenttrace report)" '~/.ssh/\xff\xfe'
 	same "$(reported '[f["severity"] for f in findings].count("high")')" 5
-}
-
-@test "the page shows the session, folds its tree and searches its events" {
-	needs chromium
-	busy_session
-	same "$(page 'document.querySelector("h1").textContent' 'document.querySelectorAll("svg circle").length' \
-		'document.querySelector("details.tree").open && document.querySelector(".leaf").checkVisibility()' \
-		'document.querySelector(".tree summary").click(), document.querySelector(".leaf").checkVisibility()' \
-		'box = document.querySelector("input"), box.value = "rm delete", box.oninput(), [...document.querySelectorAll("#results td:nth-child(6)")].map(c => c.textContent).join()')" \
-		$'Look into this session: 1 high, 1 medium findings\n2\nTrue\nFalse\n$PROJECT/gone,$PROJECT/brief'
-}
-
-@test "the page is light or dark, as the system is" {
-	needs chromium
-	record true
-	colour='getComputedStyle(document.body).backgroundColor'
-	same "$(page "$colour" dark "$colour")" $'rgb(251, 251, 250)\nrgb(21, 23, 26)'
-}
-
-@test "hostile names stay text on the page" {
-	needs chromium
-	(cd ~/.ssh && touch '<img src=x onerror=alert(1)>' $'\e[31m\xff' '<!--<script>')
-	record sh -c 'cat ~/.ssh/*' '</script><img src=y>'
-	same "$(page 'document.images.length' 'document.scripts.length' \
-		'["<img src=x onerror", "</script><img src=y>", "\\x1b[31m\\xff"].every(t => document.body.innerText.includes(t))')" $'0\n2\nTrue'
-}
-
-@test "the page says what it left out of a large session" {
-	needs chromium
-	record python3 -c 'import os
-for i in range(30000):
-    try: os.open(f"/absent/{i}", 0)
-    except OSError: pass'
-	same "$(page '/events did not fit/.test(document.body.innerText)' 'document.querySelectorAll("#results tbody tr").length')" $'True\n200'
 }

@@ -59,6 +59,17 @@ stand_in_agent() {
 	PATH=~/.local/bin:$PATH
 }
 
+# scripted_agent: a program called claude, on PATH, that keeps a transcript. See its file.
+scripted_agent() {
+	install -D "$STAGE/support/scripted_agent.py" ~/.local/bin/claude
+	PATH=~/.local/bin:$PATH
+}
+
+# browse FILE|URL STEP...: see support/browse.py.
+browse() { python3 "$STAGE/support/browse.py" "$@" 3>&-; }
+# page STEP...: the same on the newest session's HTML report.
+page() { agenttrace report --format html >"$T/report.html" && browse "$T/report.html" "$@"; }
+
 # The profile's rules in force, without comments and with single spaces.
 rules() { sed -E '/^(#|$)/d; s/ +# .*//; s/^([a-z]+) +/\1 /' "$PROFILE"; }
 has_rule() { rules | grep -qxF -- "$1" || { echo "no rule: $1" && rules && return 1; }; }

@@ -1,6 +1,7 @@
 /*
  * Makes a seeded random sequence of file calls in the current directory, and prints each result.
- * usage: shuffle SEED COUNT [tame]. A tame one stays within the directory and locks nothing up.
+ * usage: shuffle SEED COUNT [tame [no-links]]. A tame one stays within the directory and locks
+ * nothing up. The second word keeps it from making hard links.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +24,7 @@ enum {
 };
 
 static unsigned long long state;
-static bool tame;
+static bool tame, no_links;
 
 static unsigned pick(size_t count)
 {
@@ -126,7 +127,7 @@ static long change_name(int dir, const char *path, mode_t mode)
 	if (choice < 5)
 		return unlinkat(dir, path, (int)flags);
 	if (choice < 6)
-		return linkat(dir, path, dir2, path2, (int)flags);
+		return no_links ? 0 : linkat(dir, path, dir2, path2, (int)flags);
 	return renameat2(dir, path, dir2, path2, (unsigned)flags);
 }
 
@@ -173,6 +174,7 @@ int main(int argc, char **argv)
 		return 2;
 	state = strtoull(argv[1], NULL, 10);
 	tame = argc > 3;
+	no_links = argc > 4;
 	for (long left = strtol(argv[2], NULL, 10); left > 0; left--) {
 		int dir = tame || pick(4) ? AT_FDCWD : slot();
 		mode_t mode =

@@ -21,6 +21,8 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1280,1000
 --hide-scrollbars --no-sandbox""".split()  # Its own sandbox cannot nest in the tests' namespaces.
 
+PATIENCE = 60  # seconds; it only ends a test that hangs
+
 
 class Browser:
     def __init__(self, folder: str) -> None:
@@ -58,7 +60,7 @@ class Browser:
         return result.get("value", result.get("description"))
 
     def wait(self, expression: str) -> None:
-        deadline = time.monotonic() + float(os.environ.get("BROWSE_SECONDS", 90))  # It only ends a test that hangs.
+        deadline = time.monotonic() + PATIENCE
         while self.evaluate(f"!!({expression})") is not True:
             if time.monotonic() > deadline:
                 sys.exit(f"never true: {expression}\n{self.evaluate('document.body.innerText')}")

@@ -333,10 +333,11 @@ static void note_start(struct edits *edits, struct edit *edit, struct edit_plan 
 	bool wrote = edit->writers || plan->writers ||
 		     (plan->is_in_place && plan->fate == FATE_REPLACED);
 	struct content_hash hash;
+	enum fate fate = edit->writers ? FATE_REPLACED : plan->fate;
 
 	row.program = plan->subject.program;
 	step_out(edits, edit);
-	versions_take_before(edits->versions, &plan->subject, plan->fate, &row, &hash);
+	versions_take_before(edits->versions, &plan->subject, fate, &row, &hash);
 	step_in(edits, edit);
 	outbox_put(edits->outbox, MESSAGE_CHANGE, &row);
 	file_state_clear(&row.state);
@@ -350,10 +351,12 @@ static void note_start(struct edits *edits, struct edit *edit, struct edit_plan 
 	};
 }
 
+/* Another program gets an edit of its own even while the file is open, as it may be another step.
+ */
 static bool can_join(const struct edit *edit, const struct edit_plan *plan)
 {
 	return plan->is_in_place && edit->making.wrote && !edit->is_mixed && !edit->may_be_open &&
-	       (edit->writers || edit->subject.program == plan->subject.program);
+	       edit->subject.program == plan->subject.program;
 }
 
 static bool is_in_the_way(struct edits *edits, struct edit *edit, const struct flight *own)

@@ -93,6 +93,17 @@ static bool could_pass_review(const struct call *call)
 	       (kind == PART_HOOK && call_is_by_git(call));
 }
 
+/* In a dry run nothing is claimed, so there the session's entries are known by their age. */
+static bool is_own_state(const struct call *call, const char *entry, const struct own_objects *own)
+{
+	int64_t born = 0;
+
+	if (entry && !own)
+		g_free(file_identity(AT_FDCWD, entry, &born));
+	return entry && ((born && born >= call->decoder->began) ||
+			 own_state_is_claimed_or_free(call->decoder->throwaways.dirs, entry));
+}
+
 bool call_can_be(const struct call *call, const struct resolved_path *place, enum save_step step,
 		 struct own_objects *own)
 {
@@ -115,9 +126,7 @@ bool call_can_be(const struct call *call, const struct resolved_path *place, enu
 	case SAVE_STAGE:
 		return could_pass_review(call);
 	case SAVE_OWN:
-		return call->owned[place == &call->to] &&
-		       own_state_is_claimed_or_free(call->decoder->throwaways.dirs,
-						    call->owned[place == &call->to]);
+		return is_own_state(call, call->owned[place == &call->to], own);
 	case SAVE_UNSEEN:
 		return (call->op == OP_ATTR && call->action != ACT_TRUNCATE) ||
 		       (call->action == ACT_OPEN && (call->flags & O_ACCMODE) == O_WRONLY);

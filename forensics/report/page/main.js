@@ -21,8 +21,8 @@ const heading = (title) => h("h2", { tabindex: "-1" }, title);
 function layOut() {
   const place = (...ids) => ids.map((id) => h(id === "head" ? "header" : "section", { id }));
   fill(document.querySelector("main"), {}, [
-    place("head", "findings", "unusual", "refusals", "rules"),
-    h("div", { class: "columns" }, h("div", {}, place("steps", "apart")), h("div", {}, place("files", "hosts", "sockets"))),
+    place("head", "findings", "unusual", "rules"),
+    h("div", { class: "columns" }, h("div", {}, place("files", "hosts", "refusals", "sockets")), h("div", {}, place("steps", "apart"))),
     h("section", { id: "events" }, heading("Events"), eventsSection()), place("more")]);
 }
 

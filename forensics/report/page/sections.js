@@ -12,7 +12,7 @@ function header() {
   const fact = (name, ...value) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
   const tile = (id, count, label, loud, more) =>
     h("button", { class: `tile ${count && loud}`, id: `tile-${id}`, disabled: !count, onclick: () => reveal(id, id) },
-      h("b", {}, number(count)), h("span", {}, label, " ", more));
+      h("b", {}, number(count)), h("span", {}, label.replace("(s)", count === 1 ? "" : "s"), " ", more));
   const serious = report.findings.filter(isSerious).length;
   const command = [session.command[0]?.split("/").pop(), ...session.command.slice(1)].join(" ");
 
@@ -25,11 +25,11 @@ function header() {
       fact("Started", new Date(session.began).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })),
       session.ended ? [fact("Duration", duration(sinceStart(session.ended))), fact("Exit status", session.status)] : fact("State", session.state)),
     h("nav", { "aria-label": "Summary" },
-      tile("files", edits ? edits.files.length + edits.omitted : countFiles(seenChanges(report.files.project)), "files changed", "", lineCounts(totalLines(edits))),
-      tile("hosts", new Set(outsideHosts().map((host) => host.target)).size, "hosts"),
+      tile("files", edits ? edits.files.length + edits.omitted : countFiles(seenChanges(report.files.project)), "file(s) changed", "", lineCounts(totalLines(edits))),
+      tile("hosts", new Set(outsideHosts().map((host) => host.target)).size, "host(s)"),
       tile("unusual", report.unusual.length, "unusual", "medium"),
       tile("refusals", report.refusals.reduce((sum, refusal) => sum + refusal.calls, 0), refusedWord(), "medium"),
-      tile("findings", serious, "serious findings", verdict.severity)),
+      tile("findings", serious, "serious finding(s)", verdict.severity)),
     report.gaps.filter((gap) => !isLive || gap.kind !== "running").map((gap) => h("p", {}, badge("medium", "gap"), " ", gap.message))];
 }
 
@@ -38,8 +38,9 @@ function findingView(finding, i) {
   const numbered = (texts) => h("ol", {}, texts.map((text) => h("li", {}, code(text))));
   const outcome = (each) => each.outcome && badge(each.outcome === "succeeded" && isSerious(finding) ? "high" : "plain", each.outcome);
   const command = finding.ancestry?.at(-1)?.command;
-  return fold(`finding-${i}`, { class: `finding ${finding.severity}`, open: isSerious(finding) && i < 3 },
-    [badge(finding.severity, `${finding.severity} ${finding.rule}`), h("span", { class: "grow" }, oneLine(finding.summary)), outcome(finding)],
+  return fold(`finding-${i}`, { class: `finding ${finding.severity}` },
+    [badge(finding.severity, `${finding.severity} ${finding.rule}`), h("span", { class: "grow" }, oneLine(finding.summary)), outcome(finding),
+      finding.step && h("span", { class: "dim" }, `step ${finding.step}`)],
     () => [
       isSerious(finding) && dim(finding.why),
       h("ol", {}, finding.steps.map((event) => h("li", {}, event.note && `${event.note}: `,
@@ -90,6 +91,7 @@ function filesSection() {
   const isEmpty = !(report.edits?.files ?? inside).length;
   return [
     isEmpty && dim("None in the project."),
+    dim(report.edits_note),
     report.edits ? editsView(report.edits, "file", {}) : !isEmpty && list(inside, seen),
     outside.length > 0 && fold("elsewhere", { class: "minor" }, `${counted(countFiles(outside), "file")} changed outside the project`, () => list(outside, seen)),
     fold("reads", { class: "minor" }, "Read outside the project", () =>

@@ -77,7 +77,8 @@ function stepView(step) {
           step.ended && `, for ${duration(sinceStart(step.ended) - sinceStart(step.began))}`, step.status === 0 && ", exit 0"),
         link(counted(step.events, "event"), () => showEvents({ step: step.n })),
         link("its programs", () => showEvents({ step: step.n, op: "exec" }))),
-      step.edits?.files.length > 0 && copyable(`agenttrace undo ${report.session.id} --step ${step.n}`)]);
+      step.edits?.files.length > 0 && fold(`undo-${step.n}`, { class: "minor" }, "Take back this step and the later ones",
+        () => copyable(`agenttrace undo ${report.session.id} --step ${step.n}`))]);
 }
 
 function stepsSection() {
