@@ -78,9 +78,9 @@ offered one.
 
 ## report [session]
 
-Say what the session did, and what looked wrong.
+Say what the session did, step by step, and what looked wrong.
 
-*-f*, *--format* *text*|*json*|*html*
+*-f*, *--format* *text*|*markdown*|*json*|*html*
 	The default is *text*.
 
 *--fail-on* *info*|*low*|*medium*|*high*
@@ -116,6 +116,10 @@ Say whether the profile allows something, and by which line. _op_ is *read*,
 Follow a session. On a terminal, answer the questions of *run --ask*: *o* once,
 *s* for this session, *f* its folder for this session, *a* always, *r* refuse.
 
+*--web*
+	Serve the report as a live page on 127.0.0.1, and print its address.
+	Questions are answered there.
+
 ## diff [session] [path...]
 
 Print the session's changes to its project as a patch. Files that git ignores
@@ -123,6 +127,9 @@ are only counted, unless a _path_ names them.
 
 *--stat*
 	Count the changed lines of each file.
+
+*--step* _n_
+	Only what this step of the report changed.
 
 *--no-pager*
 	Do not page the output.
@@ -137,6 +144,9 @@ the two do not merge, nothing is undone.
 
 *-y*, *--yes*
 	Do not ask.
+
+*--step* _n_
+	Only this step of the report, and the later ones.
 
 *--force*
 	Make the files that do not merge as they were before the session, and keep
@@ -168,6 +178,15 @@ List the session's events.
 
 *--process* _pid_|_name_
 	Only this process or program.
+
+*--step* _n_
+	Only this step of the report. 0 stands for what is in no step.
+
+*--since* _seconds_, *--until* _seconds_
+	Only from, or up to, so long after the session's start.
+
+*-f*, *--follow*
+	Go on until the session ends. The default is then the newest that is running.
 
 ## export
 
@@ -274,8 +293,8 @@ The other commands exit with:
 ~/.local/state/agenttrace/placeholder-key
 	What keeps the placeholders of credentials the same in each session.
 
-agenttrace-monitor, agenttrace-recorder, agenttrace-relay, agenttrace-history, agenttrace-compare
-	The programs that run beside a command. They are looked for beside
+agenttrace-monitor, -recorder, -relay, -history, -compare and -web
+	The helper programs. They are looked for beside
 	*agenttrace*, and then in ../libexec/agenttrace/.
 
 # EXAMPLES

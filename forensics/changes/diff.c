@@ -325,6 +325,16 @@ static void add_closing_notes(const struct differ *differ)
 			g_strdup("the record is not closed, so this may lack the last changes"));
 }
 
+/* Files come and go in bulk, and must not use up a budget before the one that was edited. */
+static int compare_worth(const void *first, const void *second)
+{
+	const struct change *a = *(struct change *const *)first,
+			    *b = *(struct change *const *)second;
+
+	return (b->before->state.mode && b->after->state.mode) -
+	       (a->before->state.mode && a->after->state.mode);
+}
+
 int changes_compare(struct changes *changes, struct comparison *comparison, struct error *err)
 {
 	g_autoptr(GHashTable) removed = g_hash_table_new(NULL, NULL);
@@ -340,6 +350,8 @@ int changes_compare(struct changes *changes, struct comparison *comparison, stru
 	g_autoptr(GPtrArray) shown = choose(&differ);
 
 	pair_renames(&differ, shown);
+	if (comparison->budget)
+		g_ptr_array_sort(shown, compare_worth);
 	FOR_EACH_PTR(const struct change, change, shown) {
 		const struct change *from = moved_from(&differ, change);
 

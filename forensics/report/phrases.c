@@ -60,15 +60,17 @@ char *phrase_edits(const json_t *edits)
 {
 	int64_t added = 0, removed = 0,
 		files = (int64_t)json_length(edits, "files") + json_count(edits, "omitted");
+	bool is_partial = json_count(edits, "omitted");
 
 	JSON_EACH(file, json_object_get(edits, "files")) {
 		added += json_count(file, "added");
 		removed += json_count(file, "removed");
+		is_partial |= json_text(file, "hidden") != NULL;
 	}
 	if (!files)
 		return g_strdup("none");
-	return g_strdup_printf("%" PRId64 " file%s, +%" PRId64 " -%" PRId64, files,
-			       text_plural(files), added, removed);
+	return g_strdup_printf("%" PRId64 " file%s, %s+%" PRId64 " -%" PRId64, files,
+			       text_plural(files), is_partial ? "at least " : "", added, removed);
 }
 
 char *phrase_lines(const json_t *file)

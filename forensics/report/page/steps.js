@@ -86,7 +86,7 @@ function stepsSection() {
   const withPrompt = (step, i) => h("div", {},
     step.prompt !== null && step.turn !== steps[i - 1]?.turn && h("blockquote", { class: "prompt" }, step.prompt), stepView(step));
   return [
-    report.steps_from === "transcript" && dim("Prompts, tools and exit statuses are the agent's own account. Their effects are what agenttrace saw."),
+    report.steps_from === "transcript" && dim("Prompts and tool calls are the agent's own account. The effects are what agenttrace saw."),
     steps.length ? list(steps, withPrompt) : dim("None."),
     report.steps_omitted > 0 && dim(`${counted(report.steps_omitted, "more step")} did not fit.`)];
 }
