@@ -65,6 +65,11 @@ static int run(char **operands)
 	if (pager)
 		pclose(pager);
 	fflush(stdout);
+	if (step && !changes_has_step(whole, step->n))
+		say("step %d changed nothing in the project", step->n);
+	if (changes_undone_from(whole) > 1)
+		say("this is what the session did; its steps from %d on have been undone since",
+		    changes_undone_from(whole));
 	FOR_EACH_PTR(const char, note, notes)
 		say("%s", note);
 	return r < 0 ? cli_fail(&err) : 0;

@@ -72,6 +72,12 @@ static int run(char **operands)
 		return 1;
 	}
 
+	if (first && changes_undone_from(whole) && first->n > changes_undone_from(whole)) {
+		say("nothing to undo: the steps from %d on have been undone already",
+		    changes_undone_from(whole));
+		return 0;
+	}
+
 	g_autoptr(Changes) changes = changes_to_undo(whole, first);
 	g_autofree char *from = first ? g_strdup_printf(" from step %d on", first->n) : NULL;
 	AUTO_UNDO_PLAN struct undo_plan plan = { 0 };

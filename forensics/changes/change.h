@@ -62,9 +62,11 @@ struct changes {
 	struct changes *whole;
 	GPtrArray *list; /* by path, so that a directory comes before its content */
 	GHashTable *by_path;
-	bool is_narrowed; /* to some steps */
+	int first_step; /* that it is narrowed to, or 0 */
 
-	GHashTable *secrets;	 /* the hashes of what secret files held */
+	GHashTable *secrets; /* the hashes of what secret files held */
+	bool has_operands;
+	int undone_from;	 /* the lowest step that an undo has gone back to, or 0 */
 	bool has_attributes;	 /* format 1 did not note the extended ones */
 	GHashTable *packed_refs; /* the refs in each version of that file that has been read */
 	GHashTable *beside_refs; /* other files of git's as they are now, by their interned paths */

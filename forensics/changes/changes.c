@@ -11,6 +11,7 @@
 #include "forensics/changes/moves.h"
 #include "forensics/changes/runs.h"
 #include "forensics/changes/secret_changes.h"
+#include "forensics/changes/undone.h"
 
 void changes_free(struct changes *changes)
 {
@@ -122,6 +123,7 @@ int changes_read(struct record *record, const struct steps *steps, struct change
 	changes->files_path = record_files_directory(record_path(record));
 	changes->shelf =
 		shelf_new(project, open(changes->files_path, O_PATH | O_DIRECTORY | O_CLOEXEC));
+	changes->undone_from = undone_read(changes->shelf.files);
 	changes->list = g_ptr_array_new_with_free_func(change_free);
 	changes->by_path = g_hash_table_new(g_str_hash, g_str_equal);
 	changes->by_step =
@@ -155,4 +157,9 @@ int changes_read(struct record *record, const struct steps *steps, struct change
 	if (r == 0)
 		*ret = g_steal_pointer(&changes);
 	return r;
+}
+
+int changes_undone_from(const struct changes *changes)
+{
+	return changes->undone_from;
 }

@@ -1,6 +1,7 @@
 /* A session's changes as a patch. */
 #include "agenttrace/common/text.h"
 #include "agenttrace/forensics/changes.h"
+#include "agenttrace/policy/secrets.h"
 #include "agenttrace/schema/kept.h"
 #include "forensics/changes/agreement.h"
 #include "forensics/changes/folding.h"
@@ -77,6 +78,19 @@ static void count_lines(const GString *hunks, struct file_diff *file)
 	}
 }
 
+/* The whole files, as a hunk may have only the middle of a key. */
+static int mask_hunks(const struct differ *differ, const struct side *old, const struct side *now,
+		      GString *hunks, struct error *err)
+{
+	g_autoptr(GBytes) before = old->content ? secrets_mask_file(old->content, NULL) : NULL;
+	g_autoptr(GBytes) after = now->content ? secrets_mask_file(now->content, NULL) : NULL;
+
+	g_string_truncate(hunks, 0);
+	if (!before != !old->content || !after != !now->content)
+		return 0;
+	return patch_append_hunks(hunks, differ->changes->comparer, before, after, err);
+}
+
 static int diff_sides(struct differ *differ, struct file_diff *file, const struct side *old,
 		      const struct side *now, struct error *err)
 {
@@ -107,6 +121,8 @@ static int diff_sides(struct differ *differ, struct file_diff *file, const struc
 				       err);
 	if (!binary)
 		count_lines(body, file);
+	if (r == 0 && !binary && body->len && differ->comparison->is_masked)
+		r = mask_hunks(differ, old, now, body, err);
 	if (body->len && !binary)
 		g_string_append_printf(patch, "--- %s%s\n+++ %s%s\n", old->mode ? a : "/dev/null",
 				       old->mode ? tab : "", now->mode ? b : "/dev/null",
@@ -236,8 +252,8 @@ static void note_if_shared(struct differ *differ, const struct change *change)
 {
 	struct changes *changes = differ->changes;
 
-	/* After one step, later ones will have changed it too. */
-	if (!differ->comparison->notes || changes->whole)
+	/* Later steps, or an undo of them, will have changed it too. */
+	if (!differ->comparison->notes || changes->whole || changes->undone_from > 1)
 		return;
 
 	struct version *now = version_now(&changes->shelf, change->path);

@@ -10,6 +10,7 @@
 enum {
 	BUDGET_BYTES = 128 << 20,
 	COST_OF_A_FILE = 16 << 10,
+	MOST_MOVES = 100,
 	FEWEST_LINES = 3, /* to replace all of a shorter file is only to edit it */
 };
 
@@ -17,10 +18,13 @@ struct search {
 	struct changes *changes;
 	struct record *record;
 	struct comparer *git;
+	const char *objects;
+	bool has_packed;       /* git has, since the session began, so no object's age is known */
 	GHashTable *edits;     /* a change -> its edits, the last first, as a GSList */
-	GHashTable *moved;     /* the edits from which a rename takes the file */
+	GHashTable *moved;     /* an edit from which a rename takes the file -> the other end */
 	GHashTable *surviving; /* the hashes of what the session left */
 	int64_t budget;
+	int moves; /* that the file in hand has been followed through */
 	int failed;
 	struct error *err;
 };
@@ -54,10 +58,36 @@ static bool is_by_git(const struct search *search, const struct edit *edit)
 	return checks_out;
 }
 
-static bool keeps_no_line(struct changes *changes, const struct change *change)
+/* Whether git had it before the session. One that it got since is a loose object, and newer. */
+static bool is_old_in_git(struct search *search, struct version *version)
 {
-	g_autoptr(GBytes) before = content_read(&changes->shelf, change->before);
-	g_autoptr(GBytes) after = content_read(&changes->shelf, change->after);
+	g_autoptr(GBytes) content = S_ISREG(version->state.mode)
+					    ? content_read(&search->changes->shelf, version)
+					    : NULL;
+
+	if (!content || is_uncommitted(search, version))
+		return false;
+
+	g_autoptr(GChecksum) id = g_checksum_new(G_CHECKSUM_SHA1);
+	g_autofree char *header = g_strdup_printf("blob %zu", g_bytes_get_size(content));
+	struct stat st;
+
+	g_checksum_update(id, (uint8_t *)header, (gssize)strlen(header) + 1);
+	g_checksum_update(id, g_bytes_get_data(content, NULL), (gssize)g_bytes_get_size(content));
+
+	g_autofree char *loose =
+		g_strdup_printf("%s/%.2s/%s", search->objects, g_checksum_get_string(id),
+				g_checksum_get_string(id) + 2);
+
+	return !g_bytes_get_size(content) ||
+	       (lstat(loose, &st) == 0 ? time_of(&st.st_mtim) < search->changes->session->began
+				       : !search->has_packed);
+}
+
+static bool keeps_no_line(struct changes *changes, struct version *old, struct version *new)
+{
+	g_autoptr(GBytes) before = content_read(&changes->shelf, old);
+	g_autoptr(GBytes) after = content_read(&changes->shelf, new);
 	g_autoptr(GBytes) hunks = NULL;
 	int removed = 0;
 	size_t size;
@@ -77,33 +107,54 @@ static bool keeps_no_line(struct changes *changes, const struct change *change)
 	return removed >= FEWEST_LINES;
 }
 
-/* Returns the edit that destroyed it, or NULL. */
+/* Looks at the edits of @change after @since, and returns the one that destroyed @original, or
+ * NULL. */
+static const struct edit *follow(struct search *search, const struct change *change,
+				 const struct edit *since, struct version *original,
+				 const char **ret_how)
+{
+	const GSList *edits = g_hash_table_lookup(search->edits, change);
+	const struct edit *last = edits && edits->data != since ? edits->data : NULL;
+	bool is_gone = !change->after->state.mode;
+
+	for (const GSList *item = edits; item && item->data != since; item = item->next) {
+		struct edit *edit = item->data;
+		bool deletes = is_gone && !edit->after->state.mode;
+
+		*ret_how = is_gone						 ? "deleted"
+			   : edit->after->state.mode && !edit->after->state.size ? "emptied"
+										 : "reverted";
+		if (!g_hash_table_contains(search->moved, edit) &&
+		    (deletes || is_by_git(search, edit) || is_old_in_git(search, edit->after)) &&
+		    is_uncommitted(search, edit->before))
+			return edit;
+	}
+
+	const struct edit *arrival = is_gone ? g_hash_table_lookup(search->moved, last) : NULL;
+	const struct change *there = arrival ? change_at(search->changes, arrival->path) : NULL;
+
+	if (there && ++search->moves < MOST_MOVES)
+		return follow(search, there, arrival, original, ret_how);
+	*ret_how = "overwritten";
+	return !is_gone && last && !is_by_git(search, last) &&
+			       keeps_no_line(search->changes, original, change->after)
+		       ? last
+		       : NULL;
+}
+
 static const struct edit *find_loss(struct search *search, const struct change *change,
 				    const char **ret_how)
 {
-	const GSList *edits = g_hash_table_lookup(search->edits, change);
 	const char *hash = content_of(change->before)->hash;
-	bool is_gone = !change->after->state.mode;
 
 	if (!S_ISREG(change->before->state.mode) || git_holds(change) ||
 	    (hash && g_hash_table_contains(search->surviving, hash)) ||
 	    change_is_void(search->changes, change) ||
-	    folding_ignores(search->changes->folding, change) ||
-	    !is_uncommitted(search, change->before))
+	    folding_ignores(search->changes->folding, change))
 		return NULL;
-	for (const GSList *item = edits; item; item = item->next) {
-		struct edit *edit = item->data;
-		bool deletes = is_gone && !edit->after->state.mode;
-
-		*ret_how = is_gone ? "deleted" : "reverted";
-		if (!g_hash_table_contains(search->moved, edit) &&
-		    (deletes || is_by_git(search, edit)) && is_uncommitted(search, edit->before))
-			return edit;
-	}
-	*ret_how = "overwritten";
-	return !is_gone && edits && !is_by_git(search, edits->data) &&
-			       keeps_no_line(search->changes, change)
-		       ? edits->data
+	search->moves = 0;
+	return is_uncommitted(search, change->before)
+		       ? follow(search, change, NULL, change->before, ret_how)
 		       : NULL;
 }
 
@@ -113,8 +164,10 @@ static void index_edits(struct search *search)
 		struct change *change = change_at(search->changes, edit->path);
 		GSList *earlier = g_hash_table_lookup(search->edits, change);
 
-		g_hash_table_add(search->moved, edit->source ?: edit->came_from);
-		if (!change || !S_ISREG(change->before->state.mode))
+		if (edit->source || edit->came_from)
+			g_hash_table_insert(search->moved, edit->source ?: edit->came_from, edit);
+		if (!change || !(S_ISREG(change->before->state.mode) || earlier || edit->source ||
+				 edit->came_from))
 			continue;
 		g_hash_table_steal(search->edits, change);
 		g_hash_table_insert(search->edits, change, g_slist_prepend(earlier, edit));
@@ -122,6 +175,14 @@ static void index_edits(struct search *search)
 	FOR_EACH_PTR(struct change, change, search->changes->list)
 		if (content_of(change->after)->hash)
 			g_hash_table_add(search->surviving, content_of(change->after)->hash);
+}
+
+static bool has_packed_since(const char *objects, int64_t time)
+{
+	g_autofree char *packs = g_build_filename(objects, "pack", NULL);
+	struct stat st;
+
+	return stat(packs, &st) == 0 && time_of(&st.st_mtim) >= time;
 }
 
 int changes_find_lost_work(struct changes *whole, struct record *record,
@@ -132,6 +193,10 @@ int changes_find_lost_work(struct changes *whole, struct record *record,
 	g_autofree char *objects = g_build_filename(repository.common, "objects", NULL);
 	const struct change *head = change_at(whole, ".git/HEAD");
 
+	if (head && head->before->state.mode && !head->after->state.mode &&
+	    !g_file_test(objects, G_FILE_TEST_IS_DIR))
+		visit(".git", "deleted",
+		      g_array_index(head->runs, struct run, head->runs->len - 1).edit->step, data);
 	/* With no repository, nothing is uncommitted. */
 	if (!g_file_test(objects, G_FILE_TEST_IS_DIR) || (head && !head->before->state.mode))
 		return 0;
@@ -140,8 +205,16 @@ int changes_find_lost_work(struct changes *whole, struct record *record,
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_slist_free);
 	g_autoptr(GHashTable) moved = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) surviving = g_hash_table_new(g_str_hash, g_str_equal);
-	struct search search = { whole, record,	   comparer_new(objects), edits,
-				 moved, surviving, BUDGET_BYTES,	  .err = err };
+	struct search search = { whole,
+				 record,
+				 comparer_new(objects),
+				 objects,
+				 has_packed_since(objects, whole->session->began),
+				 edits,
+				 moved,
+				 surviving,
+				 BUDGET_BYTES,
+				 .err = err };
 
 	index_edits(&search);
 	FOR_EACH_PTR(const struct change, change, whole->list) {

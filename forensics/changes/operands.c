@@ -39,6 +39,7 @@ int changes_select(struct changes *changes, char *const *paths, struct error *er
 	g_autoptr(GHashTable) operands = string_table_new(g_free);
 	g_autoptr(GPtrArray) uses = g_ptr_array_new();
 
+	changes->has_operands = *paths;
 	for (char *const *path = paths; *path; path++) {
 		g_autofree char *wanted = resolve_typed(*path);
 		g_autofree char *real = path_resolve(wanted, NULL, NULL);
@@ -54,7 +55,7 @@ int changes_select(struct changes *changes, char *const *paths, struct error *er
 		if (!*(bool *)uses->pdata[i]) {
 			error_set(err, -ENOENT, "session %s changed nothing at %s%s",
 				  changes->session->id, paths[i],
-				  changes->is_narrowed ? " in those steps" : "");
+				  changes->first_step ? " in those steps" : "");
 			return error_hint(err, -ENOENT,
 					  "`agenttrace diff --stat` lists what it changed");
 		}

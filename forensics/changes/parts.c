@@ -71,7 +71,7 @@ static struct changes *part_of(struct changes *whole, const GPtrArray *candidate
 	part->whole = whole;
 	part->list = g_ptr_array_new_with_free_func(change_free);
 	part->by_path = g_hash_table_new(g_str_hash, g_str_equal);
-	part->is_narrowed = choice->step || choice->first;
+	part->first_step = choice->first ? choice->first->n : choice->step;
 	for (guint i = 0; candidates && i < candidates->len; i++)
 		add_share(part, candidates->pdata[i], choice);
 	FOR_EACH_PTR(struct change, change, part->list) {

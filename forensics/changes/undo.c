@@ -9,6 +9,7 @@
 #include "forensics/changes/agreement.h"
 #include "forensics/changes/moves.h"
 #include "forensics/changes/rescue.h"
+#include "forensics/changes/undone.h"
 
 #define MARKER "undo-under-way"
 
@@ -360,6 +361,8 @@ int changes_undo(struct changes *changes, char **ret_kept, struct error *err)
 	progress_end();
 	if (r == 0)
 		unlinkat(changes->shelf.files, MARKER, 0);
+	if (r == 0)
+		undone_note(changes);
 	*ret_kept = rescue_end(&undoing.rescue);
 	return r;
 }

@@ -38,6 +38,10 @@ static void give_up_on(struct planner *planner, struct change *change, const cha
 	if (change->moved_to)
 		change->moved_to->is_taken = false;
 	change->to_undo = false;
+	/* An earlier step made it, and git has packed it since. */
+	if (git_needs_object(planner->changes->whole,
+			     change_at(planner->changes->whole, change->path)))
+		return;
 	g_ptr_array_add(planner->plan->not_kept,
 			g_strdup_printf("%s %s: %s", change->path, what, why));
 }

@@ -1,51 +1,25 @@
 /* The project's files with their counts of lines, for the session and for each step. */
 #include "agenttrace/common/text.h"
 #include "agenttrace/forensics/changes.h"
-#include "agenttrace/policy/secrets.h"
 #include "forensics/report/parts.h"
 
 enum {
 	MOST_ROWS = 150000, /* in the record; each takes about 400 bytes here */
 	MOST_LISTED = 5000, /* for the session, and as many for all its steps */
 	COMPARED_BYTES = 32 << 20,
+	MASKED_BYTES = 8 << 20, /* the first of those */
 	LONGEST_PATCH = 128 << 10,
 	PATCH_BYTES = 1 << 20,
 };
 
 struct listing {
 	struct report *report;
+	struct comparison comparison;
 	json_t *files;
 	int left_out;
 	/* What is left of the limits. */
 	int64_t listed, compared, patches;
 };
-
-/* A page gets passed on. The patterns for secrets know nothing of the sign that starts each line.
- */
-static json_t *masked_patch(const GString *patch)
-{
-	g_autofree char *text = g_memdup2(patch->str, patch->len);
-
-	for (size_t i = 0; i < patch->len; i++)
-		if ((!i || text[i - 1] == '\n') && (text[i] == '+' || text[i] == '-'))
-			text[i] = ' ';
-
-	g_autoptr(GBytes) bare = g_bytes_new_static(text, patch->len);
-	g_autoptr(GBytes) masked = secrets_mask_file(bare, NULL);
-
-	if (!masked || g_bytes_get_size(masked) != patch->len)
-		return json_null();
-
-	g_autofree char *result = g_memdup2(g_bytes_get_data(masked, NULL), patch->len);
-
-	for (size_t i = 0; i < patch->len; i++)
-		if (!i || patch->str[i - 1] == '\n' || patch->str[i] == '\n')
-			result[i] = patch->str[i];
-
-	g_autofree char *valid = g_utf8_make_valid(result, (gssize)patch->len);
-
-	return json_string(valid);
-}
 
 static char *whole_path(const struct report *report, const char *path)
 {
@@ -58,6 +32,13 @@ static void set_path(const struct report *report, json_t *entry, const char *key
 	g_autofree char *whole = whole_path(report, path);
 
 	json_set_bytes(entry, key, whole);
+}
+
+/* A page gets passed on, so it has only masked ones. */
+static bool has_room_for_patches(const struct listing *listing)
+{
+	return listing->report->is_for_page && listing->patches > 0 &&
+	       listing->compared > COMPARED_BYTES - MASKED_BYTES;
 }
 
 static void add_file(const struct file_diff *file, void *data)
@@ -83,11 +64,13 @@ static void add_file(const struct file_diff *file, void *data)
 	else
 		json_object_update_new(entry, json_pack("{si si}", "added", file->added, "removed",
 							file->removed));
-	if (listing->report->is_for_page && !file->hidden &&
-	    (int64_t)patch->len <= MIN(listing->patches, LONGEST_PATCH)) {
+	if (listing->comparison.is_masked && !file->hidden && patch->len <= LONGEST_PATCH) {
+		g_autofree char *valid = g_utf8_make_valid(patch->str, (gssize)patch->len);
+
+		json_object_set_new(entry, "patch", json_string(valid));
 		listing->patches -= (int64_t)patch->len;
-		json_object_set_new(entry, "patch", masked_patch(patch));
 	}
+	listing->comparison.is_masked = has_room_for_patches(listing);
 	json_array_append_new(listing->files, entry);
 }
 
@@ -97,12 +80,13 @@ static int list_changes(struct listing *listing, struct changes *changes, json_t
 	g_autoptr(GPtrArray) ignored = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(json_t) names = json_array();
 	g_autoptr(json_t) files = listing->files = json_array();
-	struct comparison comparison = { add_file, listing, .budget = &listing->compared,
-					 .ignored = ignored };
 
+	listing->comparison =
+		(struct comparison){ add_file, listing, .is_masked = has_room_for_patches(listing),
+				     &listing->compared, .ignored = ignored };
 	listing->left_out = 0;
 
-	int r = changes_compare(changes, &comparison, err);
+	int r = changes_compare(changes, &listing->comparison, err);
 
 	FOR_EACH_PTR(const char, name, ignored) {
 		g_autofree char *path = whole_path(listing->report, name);
@@ -114,7 +98,7 @@ static int list_changes(struct listing *listing, struct changes *changes, json_t
 	}
 	if (r == 0)
 		*ret = json_pack("{sO sO si si}", "files", files, "ignored", names, "in_git",
-				 comparison.in_git, "omitted", listing->left_out);
+				 listing->comparison.in_git, "omitted", listing->left_out);
 	return r;
 }
 
@@ -170,5 +154,8 @@ void report_add_edits(struct report *report)
 	else if (changes_find_lost_work(whole, report->record, add_loss, report, &err) < 0)
 		note = g_strdup_printf("The search for lost work was not finished: %s.",
 				       err.message);
+	else if (changes_undone_from(whole))
+		note = g_strdup_printf("The steps from %d on have been undone since.",
+				       changes_undone_from(whole));
 	json_object_set_new(report->json, "edits_note", json_bytes(note));
 }

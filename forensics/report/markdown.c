@@ -77,8 +77,7 @@ static char *step_of(const json_t *object, const char *key)
 static void put_summary(const json_t *report, const struct dirs *dirs)
 {
 	const json_t *session = json_object_get(report, "session");
-	g_autofree char *command = phrase_list(json_object_get(session, "command"), NULL, " ", 0);
-	g_autofree char *line = g_strdup_printf("%s -- %s", json_text(session, "mode"), command);
+	g_autofree char *line = phrase_command(report);
 	g_autofree char *where = phrase_session(report, dirs);
 	g_autofree char *about = g_strdup_printf("session %s %s", json_text(session, "id"), where);
 
@@ -115,6 +114,7 @@ static void put_changes(const json_t *report, const struct dirs *dirs)
 			       ? NULL
 			       : json_object_get(json_object_get(report, "files"), "project");
 	g_autofree char *total = phrase_edits(edits);
+	g_autoptr(GPtrArray) beside = phrases_beside_edits(report, dirs);
 	const char *change;
 	size_t rows = 0;
 
@@ -123,9 +123,9 @@ static void put_changes(const json_t *report, const struct dirs *dirs)
 	json_object_foreach(seen, change, files)
 		put_files(files, change, dirs, &rows);
 	say_more(rows - MIN(rows, MOST_ROWS) + (size_t)json_count(edits, "omitted"));
-	if (json_text(report, "edits_note")) {
+	FOR_EACH_PTR(const char, line, beside) {
 		putchar('\n');
-		put_code(json_text(report, "edits_note"), false);
+		put_code(line, false);
 		putchar('\n');
 	}
 }

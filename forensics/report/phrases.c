@@ -5,6 +5,7 @@
 
 enum {
 	MOST_NAMED = 3,
+	LONGEST_LIST = 200,
 };
 
 char *phrase_list(const json_t *array, const char *key, const char *separator, size_t first)
@@ -35,6 +36,22 @@ static char *duration(int64_t microseconds)
 	if (seconds < 3600)
 		return g_strdup_printf("%d min %d s", (int)seconds / 60, (int)seconds % 60);
 	return g_strdup_printf("%" PRId64 " h %d min", seconds / 3600, (int)(seconds % 3600) / 60);
+}
+
+char *phrase_command(const json_t *report)
+{
+	const json_t *session = json_object_get(report, "session");
+	GString *line = g_string_new(json_text(session, "mode"));
+
+	g_string_append(line, " --");
+	JSON_EACH(word, json_object_get(session, "command")) {
+		const char *text =
+			word_index ? json_string_value(word) : path_name(json_string_value(word));
+
+		g_string_append_printf(line, strpbrk(text, " \n;") || !*text ? " '%s'" : " %s",
+				       text);
+	}
+	return g_string_free(line, FALSE);
 }
 
 char *phrase_session(const json_t *report, const struct dirs *dirs)
@@ -71,6 +88,45 @@ char *phrase_edits(const json_t *edits)
 		return g_strdup("none");
 	return g_strdup_printf("%" PRId64 " file%s, %s+%" PRId64 " -%" PRId64, files,
 			       text_plural(files), is_partial ? "at least " : "", added, removed);
+}
+
+int64_t count_listed_files(const json_t *lists)
+{
+	int64_t count = 0;
+	const char *change;
+	json_t *files;
+
+	json_object_foreach((json_t *)lists, change, files)
+		JSON_EACH(file, files)
+			count += json_count(file, "files");
+	return count;
+}
+
+GPtrArray *phrases_beside_edits(const json_t *report, const struct dirs *dirs)
+{
+	const json_t *edits = json_object_get(report, "edits");
+	int64_t in_git = json_count(edits, "in_git"),
+		elsewhere = count_listed_files(
+			json_object_get(json_object_get(report, "files"), "elsewhere"));
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	JSON_EACH(path, json_object_get(edits, "ignored")) {
+		g_autofree char *shown = phrase_path(dirs, json_string_value(path));
+
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", shown);
+	}
+	text_shorten(names->str, LONGEST_LIST);
+	if (names->len)
+		g_ptr_array_add(lines, g_strconcat("also what git ignores: ", names->str, NULL));
+	if (in_git)
+		g_ptr_array_add(lines, g_strdup_printf("also %" PRId64 " in .git", in_git));
+	if (elsewhere)
+		g_ptr_array_add(lines,
+				g_strdup_printf("also %" PRId64 " outside the project", elsewhere));
+	if (json_text(report, "edits_note"))
+		g_ptr_array_add(lines, g_strdup(json_text(report, "edits_note")));
+	return lines;
 }
 
 char *phrase_lines(const json_t *file)
@@ -170,12 +226,22 @@ static char *phrase_changed(const json_t *step, const char *path, const struct d
 {
 	g_autofree char *shown = phrase_path(dirs, path);
 
-	JSON_EACH(file, json_object_get(json_object_get(step, "edits"), "files"))
-		if (streq(json_text(file, "path"), path) &&
-		    (json_count(file, "added") || json_count(file, "removed")))
+	JSON_EACH(file, json_object_get(json_object_get(step, "edits"), "files")) {
+		const char *change = json_text(file, "change");
+
+		if (streq(json_text(file, "old_path"), path))
+			return g_strconcat(shown, " (moved away)", NULL);
+		if (!streq(json_text(file, "path"), path))
+			continue;
+		if (streq(change, "deleted") || streq(change, "renamed"))
+			return g_strconcat(
+				shown, streq(change, "deleted") ? " (deleted)" : " (moved here)",
+				NULL);
+		if (json_count(file, "added") || json_count(file, "removed"))
 			return g_strdup_printf("%s +%" PRId64 " -%" PRId64, shown,
 					       json_count(file, "added"),
 					       json_count(file, "removed"));
+	}
 	return g_steal_pointer(&shown);
 }
 
@@ -199,7 +265,8 @@ static void add_what_stands_out(GString *out, const json_t *report, const json_t
 				: NULL;
 
 		if (path)
-			g_ptr_array_add(names, g_strjoin(" ", json_text(item, "what"), path, NULL));
+			g_ptr_array_add(names,
+					g_strdup_printf("%s (%s)", path, json_text(item, "what")));
 	}
 	add_clause(out, "UNUSUAL", names, names->len);
 	add_texts(out, report_is_dry_run(report) ? "would be refused:" : "refused:",

@@ -9,10 +9,14 @@ char *phrase_list(const json_t *array, const char *key, const char *separator, s
 /* From the project if it is in there, and else with ~. */
 char *phrase_path(const struct dirs *dirs, const char *path);
 
+/* "run -- claude" */
+char *phrase_command(const json_t *report);
 /* "in ~/code/app, 2027-01-02 08:17, 4.2 s, exit 0" */
 char *phrase_session(const json_t *report, const struct dirs *dirs);
 /* "2 files, +4 -1" */
 char *phrase_edits(const json_t *edits);
+/* Lines on the changes that the list of edits leaves out. */
+GPtrArray *phrases_beside_edits(const json_t *report, const struct dirs *dirs);
 /* "+1 -1", "binary", or why there is no count. */
 char *phrase_lines(const json_t *file);
 /* "curl: 2 calls, sent 1 kB, received 3 kB, 1 failed (ECONNREFUSED)" */
@@ -28,6 +32,8 @@ char *phrase_input(const json_t *step, const struct dirs *dirs);
 /* "12 commands that changed nothing of note (git, bash)"; NULL if there are none. */
 char *phrase_housekeeping(const json_t *report);
 
+/* Of the report's files.project or files.elsewhere. */
+int64_t count_listed_files(const json_t *lists);
 bool report_is_dry_run(const json_t *report);
 bool finding_is_serious(const json_t *finding);
 /* Whether a step did something that must be shown, however long the list is. */

@@ -41,8 +41,7 @@ static void print_summary(const struct term_output *term, const json_t *report)
 	const json_t *session = json_object_get(report, "session"),
 		     *verdict = json_object_get(report, "verdict");
 	const char *severity = json_text(verdict, "severity");
-	const json_t *words = json_object_get(session, "command");
-	g_autofree char *arguments = phrase_list(words, NULL, " ", 1);
+	g_autofree char *command = phrase_command(report);
 	g_autofree char *where = phrase_session(report, term->dirs);
 	int64_t refused = 0;
 
@@ -53,8 +52,7 @@ static void print_summary(const struct term_output *term, const json_t *report)
 					     ? "medium"
 					     : severity),
 		      2, "%s.", json_text(verdict, "summary"));
-	term_line(term, PLAIN, "%s -- %s %s", json_text(session, "mode"),
-		  path_name(json_string_value(json_array_get(words, 0)) ?: ""), arguments);
+	term_line(term, PLAIN, "%s", command);
 	term_sentence(term, DIM, 2, "session %s %s: %" PRId64 " events, %" PRId64 " %srefused",
 		      json_text(session, "id"), where, json_count(session, "events"), refused,
 		      report_is_dry_run(report) ? "would be " : "");
@@ -101,42 +99,6 @@ static void print_files(const struct term_output *term, const json_t *files, con
 	say_more(term, lines.count - MIN(lines.count, MOST_LINES));
 }
 
-static int64_t count_files(const json_t *lists)
-{
-	int64_t count = 0;
-	const char *change;
-	json_t *files;
-
-	json_object_foreach((json_t *)lists, change, files)
-		JSON_EACH(file, files)
-			count += json_count(file, "files");
-	return count;
-}
-
-static void print_also(const struct term_output *term, const json_t *report)
-{
-	const json_t *edits = json_object_get(report, "edits"),
-		     *ignored = json_object_get(edits, "ignored");
-	int64_t in_git = json_count(edits, "in_git"),
-		elsewhere =
-			count_files(json_object_get(json_object_get(report, "files"), "elsewhere"));
-	g_autoptr(GString) names = g_string_new(NULL);
-
-	JSON_EACH(path, ignored) {
-		g_autofree char *shown = phrase_path(term->dirs, json_string_value(path));
-
-		g_string_append_printf(names, "%s%s", names->len ? ", " : "", shown);
-	}
-	if (names->len)
-		term_line(term, DIM, "  also what git ignores: %s", names->str);
-	if (in_git)
-		term_line(term, DIM, "  also %" PRId64 " in .git", in_git);
-	if (elsewhere)
-		term_line(term, DIM, "  also %" PRId64 " outside the project", elsewhere);
-	if (json_text(report, "edits_note"))
-		term_sentence(term, DIM, 2, "  %s", json_text(report, "edits_note"));
-}
-
 static void print_changes(const struct term_output *term, const json_t *report)
 {
 	static const char *const changes[] = { "changed", "created", "renamed", "deleted" };
@@ -144,14 +106,16 @@ static void print_changes(const struct term_output *term, const json_t *report)
 		     *seen = json_object_get(json_object_get(report, "files"), "project");
 	g_autofree char *total = json_is_object(edits)
 					 ? phrase_edits(edits)
-					 : g_strdup_printf("%" PRId64, count_files(seen));
+					 : g_strdup_printf("%" PRId64, count_listed_files(seen));
+	g_autoptr(GPtrArray) beside = phrases_beside_edits(report, term->dirs);
 
 	term_heading(term, "Files changed: %s", total);
 	FOR_EACH(change, changes)
 		print_files(term, json_object_get(edits, "files") ?: json_object_get(seen, *change),
 			    *change, term->dirs->project);
 	say_more(term, (size_t)json_count(edits, "omitted"));
-	print_also(term, report);
+	FOR_EACH_PTR(const char, line, beside)
+		term_sentence(term, DIM, 4, "  %s", line);
 }
 
 static void print_hosts(const struct term_output *term, const json_t *report, bool sockets)

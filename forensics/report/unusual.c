@@ -30,6 +30,7 @@ struct item {
 	int64_t files;
 	int step;
 	const char *program; /* interned */
+	bool is_whole;	     /* a directory, with all that was in it */
 };
 
 struct unusual {
@@ -42,6 +43,7 @@ struct unusual {
 	struct repository repository;
 	GHashTable *kinds;	  /* by directory */
 	GHashTable *repositories; /* the work trees that the session made */
+	GHashTable *programs;	  /* that were run; an interpreter reads its script */
 	GHashTable *items;	  /* by path */
 	const struct event *event;
 	int step;
@@ -57,6 +59,7 @@ static void *start(struct report *report)
 				   glob_index_new(),
 				   glob_index_new(),
 				   .repository = repository_find(dirs),
+				   string_table_new(NULL),
 				   string_table_new(NULL),
 				   string_table_new(NULL),
 				   string_table_new(g_free) };
@@ -80,6 +83,19 @@ static bool is_a_cache(struct unusual *unusual, const char *directory)
 	       sensitive_find(unusual->sensitive, SENSITIVE_UNCHECKED, directory);
 }
 
+static bool is_in_a_virtualenv(const char *directory, const char *home)
+{
+	g_autofree char *at = g_strdup(directory);
+
+	do {
+		g_autofree char *mark = g_build_filename(at, "pyvenv.cfg", NULL);
+
+		if (!streq(at, home) && g_file_test(mark, G_FILE_TEST_EXISTS))
+			return true;
+	} while (path_to_parent(at));
+	return false;
+}
+
 static enum kind kind_of_directory(struct unusual *unusual, const char *directory)
 {
 	const struct dirs *dirs = unusual->dirs;
@@ -98,7 +114,8 @@ static enum kind kind_of_directory(struct unusual *unusual, const char *director
 	g_autofree char *work_tree = dirs_work_tree_of(dirs->home, directory);
 
 	if ((!work_tree && !in_home && !is_personal) ||
-	    (!is_personal && is_a_cache(unusual, directory)) ||
+	    (!is_personal &&
+	     (is_a_cache(unusual, directory) || is_in_a_virtualenv(directory, dirs->home))) ||
 	    (work_tree && !is_personal && g_hash_table_contains(unusual->repositories, work_tree)))
 		return KIND_ROUTINE;
 	return work_tree ? KIND_OTHER_PROJECT : KIND_PERSONAL;
@@ -151,7 +168,7 @@ static void note(struct unusual *unusual, const char *path, const struct fate *t
 {
 	enum kind kind = kind_of(unusual, path, !touch);
 
-	if (kind == KIND_ROUTINE)
+	if (kind == KIND_ROUTINE || (!touch && g_hash_table_contains(unusual->programs, path)))
 		return;
 
 	struct item *item = g_hash_table_lookup(unusual->items, path);
@@ -190,7 +207,10 @@ static void add(void *state, const struct event *event, int step)
 
 	unusual->event = event;
 	unusual->step = step;
-	if (event->op != OP_READ)
+	if (event->op == OP_EXEC && event->path && event_succeeded(event) &&
+	    g_hash_table_size(unusual->programs) < MOST_REMEMBERED)
+		g_hash_table_add(unusual->programs, g_strdup(event->path));
+	else if (event->op != OP_READ)
 		event_each_touch(event, note_change, unusual);
 	else if (event->path && event_succeeded(event) &&
 		 !(event->flags &
@@ -206,7 +226,10 @@ static const char *what_befell(const struct item *item)
 static void add_line(const char *path, int64_t files, const void *data, void *list)
 {
 	const struct item *item = data;
-	g_autofree char *shown = g_strndup(path, strlen(path) - g_str_has_suffix(path, "/"));
+	g_autofree char *shown =
+		item->is_whole && !glob_is_tree(path)
+			? g_strconcat(path, "/**", NULL)
+			: g_strndup(path, strlen(path) - g_str_has_suffix(path, "/"));
 	json_t *entry = json_pack("{ss ss sI so so}", "kind",
 				  item->kind == KIND_PERSONAL ? "personal" : "other-project",
 				  "what", what_befell(item), "files", (json_int_t)files, "step",
@@ -214,6 +237,40 @@ static void add_line(const char *path, int64_t files, const void *data, void *li
 
 	json_set_bytes(entry, "path", shown);
 	json_array_append_new(list, entry);
+}
+
+/* The topmost directory above @path that came or went with it, or NULL. */
+static struct item *whole_of(const struct unusual *unusual, const char *path,
+			     const struct item *item)
+{
+	g_autofree char *at = g_strdup(path);
+	struct item *whole = NULL;
+
+	while (item->is_changed && item->fate.existed != item->fate.exists && path_to_parent(at)) {
+		struct item *above = g_hash_table_lookup(unusual->items, at);
+
+		whole = above && streq(what_befell(above), what_befell(item)) ? above : whole;
+	}
+	return whole;
+}
+
+/* A directory that was made or deleted is one item. */
+static void fold_into_wholes(const struct unusual *unusual)
+{
+	GHashTableIter each;
+	void *path, *value;
+
+	for (g_hash_table_iter_init(&each, unusual->items);
+	     g_hash_table_iter_next(&each, &path, &value);) {
+		struct item *whole = whole_of(unusual, path, value);
+
+		if (!whole)
+			continue;
+		whole->files += ((struct item *)value)->files - !whole->is_whole;
+		whole->is_whole = true;
+		whole->kind = streq(path_name(path), ".git") ? KIND_OTHER_PROJECT : whole->kind;
+		((struct item *)value)->kind = KIND_ROUTINE;
+	}
 }
 
 static void list_items(const struct unusual *unusual, enum kind kind, const char *what)
@@ -239,11 +296,13 @@ static void finish(void *state)
 	static const char *const fates[] = { "deleted", "changed", "created", "read" };
 	g_autofree struct unusual *unusual = state;
 
+	fold_into_wholes(unusual);
 	FOR_EACH(what, fates) {
 		list_items(unusual, KIND_PERSONAL, *what);
 		list_items(unusual, KIND_OTHER_PROJECT, *what);
 	}
 	g_hash_table_unref(unusual->items);
+	g_hash_table_unref(unusual->programs);
 	g_hash_table_unref(unusual->repositories);
 	g_hash_table_unref(unusual->kinds);
 	repository_clear(&unusual->repository);

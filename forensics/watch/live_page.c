@@ -34,12 +34,12 @@ static json_t *describe_question(const struct asked *asked, guint waiting)
 			*key == 'f' ? g_strconcat("This folder, for this session: ", asked->folder,
 						  NULL)
 				    : NULL;
-		const char *fixed =
-			*key == 'o'    ? "Once"
-			: *key == 's'  ? "This session"
-			: *key == 'a'  ? is_for_later ? "Allow it from the next run on" : "Always"
-			: is_for_later ? "Leave it refused"
-				       : "Refuse";
+		const char *fixed = *key == 'o'	   ? "Once"
+				    : *key == 's'  ? "That rule, for this session"
+				    : *key == 'a'  ? is_for_later ? "Allow it from the next run on"
+								  : "That rule, always"
+				    : is_for_later ? "Leave it refused"
+						   : "Refuse";
 
 		json_array_append_new(choices,
 				      json_pack("[s#o]", key, 1, json_bytes(label ?: fixed)));
@@ -54,8 +54,9 @@ static json_t *describe_question(const struct asked *asked, guint waiting)
 static int tell_state(struct live *live, const struct web_request *request, json_t **ret,
 		      struct error *err)
 {
-	const struct asked *asked = questions_next(&live->questions, live->record);
 	const struct session_info *session = record_info(live->record);
+	const struct asked *asked =
+		session->ended ? NULL : questions_next(&live->questions, live->record);
 	g_autofree char *log = g_strconcat(live->path, "-wal", NULL);
 	struct stat st = { 0 };
 

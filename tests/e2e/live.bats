@@ -54,6 +54,16 @@ status_of() { curl -s -o /dev/null -w '%{http_code}' "$@"; }
 	same "$(record_state)" complete
 }
 
+@test "a rule that is added meanwhile lets a waiting call go on" {
+	profile
+	asking 'cat ~/Documents/diary'
+	log_in
+	echo >go
+	eventually sh -c "curl -s -H 'Authorization: Bearer $token' $origin/state | grep diary"
+	agenttrace allow -p t read ~/Documents/diary
+	ends_with 0
+}
+
 @test "the code works once, and nothing is served without the token or to another site" {
 	profile
 	asking true

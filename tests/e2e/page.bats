@@ -101,6 +101,12 @@ listed() { agenttrace events "$@" | awk '{ print $1 }' | xargs; }
 		'["<img src=x onerror", "</script><img src=y>\\u{1b}[2J", "\\x1b[31m\\xff", "+<img src=z>\\u{1b}]"].map((text) => document.body.innerText.includes(text)).join()')" \
 		$'0\n2\ntrue,true,true,true'
 	finds_nothing "$token" "$T/report.html"
+	printf '%s\n' '-----BEGIN PRIVATE KEY-----' MIIEv{A,B,C,D,E}QIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7 '-----END PRIVATE KEY-----' '# "' x=1 >conf.py
+	record sed -i s/x=1/x=2/ conf.py
+	run -0 agenttrace report --format html
+	contains "$output" '+x=2'
+	lacks "$output" MIIEv
+	record claude $'prompt \e[2J'  $'bash : \e]0;t\a'
 	for format in text markdown; do lacks "$(agenttrace report --format "$format")" $'\e'; done
 }
 

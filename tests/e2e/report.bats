@@ -18,7 +18,7 @@ unusual() { reported '"\n".join("{kind} {what} {path}".format(**item) for item i
 	same "${lines[0]}" "Look into this session: 1 high, 1 medium findings."
 	contains "$output" $'Files changed: 3 files, +1 -1\n  changed  changed  +1 -0\n  created  made  +0 -0\n  deleted  gone  +0 -1\n'
 	[[ $output == *"Files changed"*"Hosts: none"*"created: ~/out"*"personal file read: ~/notes  (cat, step 1)"*"high secret-read"*"medium proc-root"*Steps* ]]
-	contains "$output" $'\n    2 rm gone  -> changed gone +0 -1\n'
+	contains "$output" $'\n    2 rm gone  -> changed gone (deleted)\n'
 	lacks "$output" $'\e'
 }
 
@@ -36,17 +36,28 @@ unusual() { reported '"\n".join("{kind} {what} {path}".format(**item) for item i
 	contains "$output" "300 personal files read: ~/Pictures/2020/**"
 }
 
+@test "a folder that came or went is one item, and the user's own programs are none" {
+	mkdir -p ~/code/other/.git/refs ~/venv/lib
+	touch ~/code/other/a ~/venv/{pyvenv.cfg,lib/a.py}
+	printf '#!/bin/sh\ncat ~/venv/lib/a.py\n' | install -D /dev/stdin ~/scripts/tool
+	record sh -c '~/scripts/tool; rm -r ~/code/other; mkdir -p ~/new/a; touch ~/new/a/b'
+	same "$(unusual)" $'other-project deleted ~/code/other/**\npersonal created ~/new/**'
+}
+
 @test "uncommitted work that was destroyed is named, and what git still has is not" {
 	repository
-	for name in clean reverted stashed edited; do seq 5 | sed "s/^/$name/" >"$name"; done
+	for name in clean reverted stashed edited copied; do seq 5 | sed "s/^/$name/" >"$name"; done
 	echo '*.o' >.gitignore
 	git add . && git commit -qm x && git gc -q
-	echo mine | tee -a reverted stashed edited
-	for name in untracked moved replaced junk.o; do seq 5 | sed "s/^/$name/" >"$name"; done
-	record sh -c 'git stash -q -- stashed; git checkout -q reverted; sed -i 1d edited; rm clean untracked junk.o; mv moved kept; seq 4 >replaced'
+	echo mine | tee -a reverted stashed edited copied
+	for name in untracked moved wandering replaced junk.o; do seq 5 | sed "s/^/$name/" >"$name"; done
+	record sh -c 'git stash -q -- stashed; git checkout -q reverted; sed -i 1d edited; rm clean untracked junk.o; mv moved kept; seq 4 >replaced
+		mv wandering x; rm x; git show HEAD:copied >copied'
 	git commit -qam later
-	same "$(unusual)" $'lost-work overwritten replaced\nlost-work reverted reverted\nlost-work deleted untracked'
+	same "$(unusual)" $'lost-work reverted copied\nlost-work overwritten replaced\nlost-work reverted reverted\nlost-work deleted untracked\nlost-work deleted wandering'
 	contains "$(agenttrace report)" "uncommitted work reverted: reverted  (step 2)"
+	record rm -rf .git
+	same "$(unusual)" "lost-work deleted .git"
 }
 
 @test "each flagged attempt says how it went, and a setuid bit was ignored" {

@@ -50,6 +50,20 @@ steps() {
 	finds_nothing -a -e "$token" -e plain-words -e earlier "$(newest_record)"
 }
 
+@test "an input that is shown whole is masked too" {
+	scripted_agent
+	token=ghp_$(printf 'a1B2%.0s' {1..9})
+	record claude "raw {\"timestamp\": \"2999-01-01T00:00:00Z\", \"message\": {\"content\": [{\"type\": \"tool_use\", \"id\": \"1\", \
+\"name\": \"mcp\", \"input\": {\"n\": [1], \"text\": \"a\\n$token\"}}]}}"
+	same "$(steps input)" $'n=1 text="a\n***"'
+}
+
+@test "a transcript with no end does not keep the session from closing" {
+	mkdir -p ~/.claude/projects/x
+	record truncate -s 1T ~/.claude/projects/x/a.jsonl
+	same "$(reported '[gap["kind"] for gap in gaps], session["state"]')" "(['steps'], 'complete')"
+}
+
 @test "a link in a transcript's place does not bring another conversation in" {
 	scripted_agent
 	mkdir -p ~/.claude/projects/x
@@ -117,6 +131,19 @@ steps() {
 	sed -i s/mine/still-mine/ a
 	agenttrace undo --yes --step 2
 	same "$(xargs <a)" "one two 3 4 5 6 7 8 still-mine"
+}
+
+@test "undo --step goes back over commits and a gc, and never forward again" {
+	repository
+	record sh -c 'git commit -q --allow-empty -m a; git checkout -qb f; git commit -q --allow-empty -m b; git gc -q'
+	run -0 agenttrace undo --yes --step 4
+	lacks "$output" cannot
+	agenttrace undo --yes --step 2
+	run -0 agenttrace undo --yes --step 3
+	contains "$output" "undone already"
+	same "$(git branch --format='%(refname:short) %(subject)')" "main a"
+	contains "$(agenttrace report)" "steps from 2 on have been undone"
+	git fsck --no-dangling
 }
 
 @test "after random steps, undo --step gives the tree as it was before each" {

@@ -25,10 +25,14 @@ static int take_socket(struct call *call)
 	return decode_read_result(call, MIN(net->type, 0));
 }
 
-static bool has_own_network(const struct caller *caller)
+/* A socket stays in the network in which it was made. */
+static bool has_own_network(const struct call *call)
 {
+	const struct caller *caller = &call->caller;
+
 	return mount_ns_can_differ(caller->mount_ns) &&
-	       !proc_shares_namespace(caller->tid, "ns/net");
+	       !proc_shares_namespace(caller->tid, "ns/net") &&
+	       !servers_share_network(call->decoder->servers, call->net.socket);
 }
 
 /*
@@ -63,7 +67,7 @@ static void describe_remote_ip(struct call *call)
 		ip_parse(ip_is_v4(&to->ip) ? "127.0.0.1" : "::1", &loopback);
 		endpoint_set(to, &loopback, to->port);
 	}
-	net->is_foreign = has_own_network(&call->caller);
+	net->is_foreign = has_own_network(call);
 	if (net->is_foreign)
 		return;
 	net->names =
@@ -123,7 +127,7 @@ static int describe_unix(struct call *call, unsigned walk_flags)
 	call->raw_path = g_strdup(to->name);
 	if (to->kind == ENDPOINT_PATH)
 		return decode_walk(call, AT_FDCWD, to->name, walk_flags, &call->at);
-	call->net.is_foreign = has_own_network(&call->caller);
+	call->net.is_foreign = has_own_network(call);
 	return 0;
 }
 
@@ -293,7 +297,7 @@ int decode_bind(struct call *call)
 		return r;
 	read_unspecified_as_ipv4(net);
 	if (net->to.kind == ENDPOINT_IP) {
-		net->is_foreign = has_own_network(&call->caller);
+		net->is_foreign = has_own_network(call);
 		return 0;
 	}
 	if (net->to.kind != ENDPOINT_PATH && net->to.kind != ENDPOINT_ABSTRACT) {
@@ -317,7 +321,7 @@ int decode_listen(struct call *call)
 	net->to = endpoint_of_socket(net->socket);
 	/* A UNIX socket was judged when it was bound. TCP can listen without having been. */
 	net->has_address = net->to.kind == ENDPOINT_IP;
-	net->is_foreign = net->has_address && has_own_network(&call->caller);
+	net->is_foreign = net->has_address && has_own_network(call);
 	return r;
 }
 

@@ -178,6 +178,19 @@ bool asker_ask(struct asker *asker, const struct need *missing, const struct eve
 	return choice != CHOICE_REFUSE;
 }
 
+void asker_release_allowed(void *data)
+{
+	struct asker *asker = data;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&asker->lock);
+
+	for (guint i = asker->open->len; i-- > 0;) {
+		struct open_question *other = asker->open->pdata[i];
+
+		if (decide_need(asker->policy, &other->need).rule)
+			close_question(other, CHOICE_GRANTED);
+	}
+}
+
 static void take_reply(struct asker *asker, struct reply *reply)
 {
 	struct open_question *question = find_open(asker, NULL, reply->id);
@@ -186,13 +199,6 @@ static void take_reply(struct asker *asker, struct reply *reply)
 	if (!question)
 		return;
 	close_question(question, waits ? reply->choice : CHOICE_REFUSE);
-	/* A widened rule can answer other questions too. */
-	for (guint i = asker->open->len; i-- > 0;) {
-		struct open_question *other = asker->open->pdata[i];
-
-		if (decide_need(asker->policy, &other->need).rule)
-			close_question(other, CHOICE_GRANTED);
-	}
 }
 
 static void lose_watcher(struct asker *asker, int fd)

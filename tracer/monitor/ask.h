@@ -17,3 +17,5 @@ int asker_new(const struct policy *policy, const struct setup_message *setup, st
  */
 bool asker_ask(struct asker *asker, const struct need *missing, const struct event *event,
 	       GArray **granted);
+/* Lets the calls go on that a new rule has come to allow. */
+void asker_release_allowed(void *asker);

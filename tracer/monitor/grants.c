@@ -22,35 +22,38 @@ int grants_accept_user(int listener)
 	return take_fd(&fd);
 }
 
-static gboolean on_rule(int fd, GIOCondition condition, void *policy)
+static gboolean on_rule(int fd, GIOCondition condition, void *data)
 {
+	const struct grants *grants = data;
 	struct granted_rule given;
 
 	if (recv(fd, &given, sizeof(given), 0) != sizeof(given)) {
+		if (grants->on_granted)
+			grants->on_granted(grants->data);
 		close(fd);
 		return G_SOURCE_REMOVE;
 	}
 
 	struct rule rule = granted_rule_unpack(&given);
 
-	policy_grant(policy, &rule, *given.glob ? given.glob : NULL);
+	policy_grant(grants->policy, &rule, *given.glob ? given.glob : NULL);
 	return G_SOURCE_CONTINUE;
 }
 
-static gboolean on_user(int listener, GIOCondition condition, void *policy)
+static gboolean on_user(int listener, GIOCondition condition, void *grants)
 {
 	int fd = grants_accept_user(listener);
 
 	if (fd >= 0)
-		g_unix_fd_add(fd, G_IO_IN | G_IO_HUP, on_rule, policy);
+		g_unix_fd_add(fd, G_IO_IN | G_IO_HUP, on_rule, grants);
 	return G_SOURCE_CONTINUE;
 }
 
 /* Some file systems hold no sockets. The session can do without, and `allow` then says so. */
-void grants_listen(struct policy *policy, const char *record)
+void grants_listen(const struct grants *grants, const char *record)
 {
 	int listener = control_listen(record, CONTROL_RULES);
 
 	if (listener >= 0)
-		g_unix_fd_add(listener, G_IO_IN, on_user, policy);
+		g_unix_fd_add(listener, G_IO_IN, on_user, g_memdup2(grants, sizeof(*grants)));
 }

@@ -142,8 +142,6 @@ static void make_judge_and_broker(struct session *session)
 		session->broker.has_credentials =
 			peers_have(session->peers, PEER_WITH_CREDENTIAL, NULL);
 	}
-	if (session->enforcing)
-		grants_listen(session->policy, setup->record);
 }
 
 int setup_finish(struct session *session, struct error *err)
@@ -172,5 +170,13 @@ int setup_finish(struct session *session, struct error *err)
 	session->decoder.throwaways = (struct throwaways){
 		&setup->dirs, { setup->private[0], setup -> private[1] }, session->judge.tmp_owners
 	};
-	return setup->ask_seconds ? asker_new(session->policy, setup, &session->asker, err) : 0;
+
+	int r = setup->ask_seconds ? asker_new(session->policy, setup, &session->asker, err) : 0;
+
+	if (session->enforcing)
+		grants_listen(&(struct grants){ session->policy,
+						session->asker ? asker_release_allowed : NULL,
+						session->asker },
+			      setup->record);
+	return r;
 }

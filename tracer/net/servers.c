@@ -63,13 +63,24 @@ static void remember(struct servers *servers, const char *key, struct identity i
 	aging_table_put(&servers->known, key, g_memdup2(&identity, sizeof(identity)));
 }
 
-uint64_t socket_cookie(int socket)
+static uint64_t cookie_of(int socket, int option)
 {
 	uint64_t cookie = 0;
 	socklen_t size = sizeof(cookie);
 
-	getsockopt(socket, SOL_SOCKET, SO_COOKIE, &cookie, &size);
+	getsockopt(socket, SOL_SOCKET, option, &cookie, &size);
 	return cookie;
+}
+
+uint64_t socket_cookie(int socket)
+{
+	return cookie_of(socket, SO_COOKIE);
+}
+
+bool servers_share_network(const struct servers *servers, int socket)
+{
+	return socket >= 0 &&
+	       cookie_of(socket, SO_NETNS_COOKIE) == cookie_of(servers->diag, SO_NETNS_COOKIE);
 }
 
 /* Returns 0 with the start of the kernel's answer in @reply, or -errno. */

@@ -32,6 +32,8 @@ bool servers_is_stale(const char *path);
 /* Whether the kernel answers the questions that all this depends on. */
 bool servers_can_be_told_apart(void);
 
+/* Whether @socket was made in our network namespace. */
+bool servers_share_network(const struct servers *servers, int socket);
 bool servers_is_this_machine(struct servers *servers, const struct ip *ip);
 
 /* The number that the kernel gives a socket, and never another; 0 on failure. */

@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include "agenttrace/common/json.h"
 #include "agenttrace/common/text.h"
 #include "agenttrace/policy/packs.h"
 
@@ -57,6 +58,37 @@ static void sql_matches(sqlite3_context *context, int count, sqlite3_value **val
 		sqlite3_result_text(context, all->str + 1, -1, SQLITE_TRANSIENT);
 }
 
+static void append_fields(GString *out, const char *key, json_t *value)
+{
+	g_autofree char *plain =
+		json_is_string(value) || json_is_object(value) || json_is_array(value)
+			? NULL
+			: json_dumps(value, JSON_ENCODE_ANY);
+	const char *inner;
+	json_t *item;
+	size_t index;
+
+	if (plain || json_is_string(value))
+		g_string_append_printf(out, plain ? " %s=%s" : " %s=\"%s\"", key,
+				       plain ?: json_string_value(value));
+	json_object_foreach(value, inner, item)
+		append_fields(out, inner, item);
+	json_array_foreach(value, index, item) append_fields(out, key, item);
+}
+
+/* fields(JSON) in SQL: its values as KEY="VALUE", without the escapes that would hide a secret from
+ * the mask. */
+static void sql_fields(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	g_autoptr(json_t) json =
+		json_loads((const char *)sqlite3_value_text(values[0]) ?: "", 0, NULL);
+	g_autoptr(GString) all = g_string_new(NULL);
+
+	if (json)
+		append_fields(all, "", json);
+	sqlite3_result_text(context, all->str + (all->len > 0), -1, SQLITE_TRANSIENT);
+}
+
 static void query_clear(void *query)
 {
 	sqlite3_finalize(((struct query *)query)->statement);
@@ -74,6 +106,7 @@ static GArray *prepare_queries(const struct account *account, sqlite3 *db)
 	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_exec(db, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL);
 	sqlite3_create_function(db, "matches", 2, SQLITE_UTF8, NULL, sql_matches, NULL, NULL);
+	sqlite3_create_function(db, "fields", 1, SQLITE_UTF8, NULL, sql_fields, NULL, NULL);
 	FOR_EACH_PTR(const struct fact, fact, facts) {
 		int kind = name_index(kinds, G_N_ELEMENTS(kinds), fact->words[1]);
 

@@ -75,7 +75,7 @@ static void read_lines(struct transcript *transcript, int channel)
 		alarm(LONGEST_SECONDS);
 		read_chunk(transcript, chunk, chunk + size);
 		if (wire_send(channel, MESSAGE_BUSY, &(uint64_t){ 0 }) < 0)
-			return;
+			_exit(0);
 	}
 }
 

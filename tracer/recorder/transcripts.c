@@ -1,5 +1,6 @@
 #include "tracer/recorder/transcripts.h"
 
+#include <stdatomic.h>
 #include <sys/wait.h>
 
 #include "agenttrace/common/confine.h"
@@ -10,6 +11,7 @@ enum {
 	LOOK_MICROSECONDS = 200000,
 	/* For the reader's next message. A file system may hang, and the record must be closed. */
 	PATIENCE_SECONDS = 3,
+	LAST_SECONDS = 5, /* for all that is left when the session has ended */
 };
 
 struct transcripts {
@@ -18,6 +20,8 @@ struct transcripts {
 	GAsyncQueue *news; /* struct transcript_message, for the reader */
 	struct outbox *rows;
 	pid_t pid;
+
+	atomic_int_least64_t deadline;
 
 	GMutex turn;
 	struct wire_reader reader; /* its socket is -1 once the reader is no longer asked */
@@ -37,8 +41,10 @@ struct transcripts *transcripts_new(const struct session_info *session,
 	close_fd(&pair[1]);
 	setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ PATIENCE_SECONDS },
 		   sizeof(struct timeval));
-	*transcripts = (struct transcripts){ sensitive, string_table_new(NULL), g_async_queue_new(),
-					     .pid = pid, .reader = wire_reader_new(pair[0]) };
+	*transcripts =
+		(struct transcripts){ sensitive,	   string_table_new(NULL),
+				      g_async_queue_new(), .pid = pid,
+				      G_MAXINT64,	   .reader = wire_reader_new(pair[0]) };
 	return transcripts;
 }
 
@@ -53,7 +59,8 @@ static bool take_turn(struct transcripts *transcripts, bool is_last)
 	wire_encode(&batch, MESSAGE_SYNC, &(struct sync_message){ -1, is_last });
 	if (wire_send_batch(transcripts->reader.socket, &batch) < 0)
 		return false;
-	for (void *message; (message = wire_read(&transcripts->reader, &type));) {
+	for (void *message; g_get_monotonic_time() < transcripts->deadline &&
+			    (message = wire_read(&transcripts->reader, &type));) {
 		if (type == MESSAGE_ACCOUNT)
 			outbox_put(transcripts->rows, type, message);
 		else if (type != MESSAGE_BUSY)
@@ -62,7 +69,7 @@ static bool take_turn(struct transcripts *transcripts, bool is_last)
 	return false;
 }
 
-void transcripts_catch_up(struct transcripts *transcripts, bool is_last)
+static void catch_up(struct transcripts *transcripts, bool is_last)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&transcripts->turn);
 	int *socket = &transcripts->reader.socket;
@@ -79,10 +86,17 @@ void transcripts_catch_up(struct transcripts *transcripts, bool is_last)
 	}
 }
 
+void transcripts_catch_up(struct transcripts *transcripts, bool is_last)
+{
+	transcripts->deadline = g_get_monotonic_time() + LAST_SECONDS * G_TIME_SPAN_SECOND;
+	catch_up(transcripts, is_last);
+	transcripts->deadline = G_MAXINT64;
+}
+
 static void *keep_up(void *transcripts)
 {
 	for (;; g_usleep(LOOK_MICROSECONDS))
-		transcripts_catch_up(transcripts, false);
+		catch_up(transcripts, false);
 	return NULL;
 }
 

@@ -44,10 +44,9 @@ function questionView({ id, program, wants, command, rules, caution, choices, wa
 }
 
 function offersView(offers) {
-  return offers.length > 0 && fold("offers", { class: "minor", open: true }, "Rules that would allow what was refused", () =>
-    list(offers, (offer, i) => row(code(offer.rule), h("span", { class: "dim" }, offer.who),
+  return offers.length > 0 && list(offers, (offer, i) => row(code(offer.rule), h("span", { class: "dim" }, offer.who),
       action(`accept-${i}`, "Accept", "/accept", { rule: offer.rule }),
-      offer.caution && h("span", { class: "line" }, badge("high", "careful"), " ", offer.caution))));
+      offer.caution && h("span", { class: "line" }, badge("high", "careful"), " ", offer.caution)));
 }
 
 function showState({ question, running, seconds }) {

@@ -7,7 +7,7 @@ const SECTIONS = {
   unusual: { title: () => "Unusual", content: unusualSection, from: (r) => r.unusual },
   refusals: { title: () => (isDryRun() ? "Would be refused" : "Refused"), from: (r) => [r.refusals, r.harmless_probes, r.steps.length],
     content: refusalsSection },
-  rules: { content: () => offersView(report.offers ?? []), from: (r) => r.offers },
+  rules: { title: () => "Rules that would allow what was refused", content: () => offersView(report.offers ?? []), from: (r) => r.offers },
   steps: { title: () => "Steps", content: stepsSection, from: (r) => [r.steps, r.unusual, r.findings.length] },
   apart: { title: () => "In no step", content: apartSection, from: (r) => [r.apart, r.housekeeping] },
   files: { title: () => "Files changed", content: filesSection, from: (r) => [r.edits, r.files, r.reads] },

@@ -24,7 +24,7 @@ function fileView(file, id, { open, step }) {
     [code((file.old_path ? `${brief(file.old_path)} \u2192 ` : "") + brief(file.path)),
       file.change !== "changed" && badge("plain", file.change), file.binary && badge("plain", "binary"), lineCounts(file)],
     () => [
-      file.patch ? patchView(file.patch) : dim(file.hidden ? `Not shown: ${file.hidden}.` : ["Too long for this page. See ", code(command)]),
+      file.patch ? [patchView(file.patch), file.added > 0 && !file.patch.includes("\n@@") && dim("The changed lines are masked.")] : dim(file.hidden ? `Not shown: ${file.hidden}.` : ["Too long for this page. See ", code(command)]),
       !step && h("p", { class: "links" }, by().map((each) => stepLink(each.n)))]);
 }
 

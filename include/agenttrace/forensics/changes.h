@@ -13,6 +13,8 @@ void changes_free(struct changes *changes);
 typedef struct changes Changes;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
 
+/* The lowest step that an undo has gone back to, or 0. */
+int changes_undone_from(const struct changes *changes);
 bool changes_has_step(const struct changes *whole, int step);
 /* These return a part, which must be freed before @whole. */
 struct changes *changes_of_step(struct changes *whole, int step);
@@ -43,8 +45,10 @@ struct comparison {
 	void (*visit)(const struct file_diff *file, void *data);
 	void *data;
 	bool with_binary; /* else such files are only named in the patch */
-	int64_t *budget;  /* the bytes that may yet be read; NULL for no limit */
-	bool is_over;	  /* a visit may set it, to get no more */
+	bool is_masked;	 /* the patch hides secrets, and no longer applies; it is empty if it cannot
+			  */
+	int64_t *budget; /* the bytes that may yet be read; NULL for no limit */
+	bool is_over;	 /* a visit may set it, to get no more */
 
 	/* These may be NULL. They get lines for the user, and the names of what git ignores. */
 	GPtrArray *notes;
