@@ -104,7 +104,7 @@ listed() { agenttrace events "$@" | awk '{ print $1 }' | xargs; }
 	printf '%s\n' '-----BEGIN PRIVATE KEY-----' MIIEv{A,B,C,D,E}QIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7 '-----END PRIVATE KEY-----' '# "' x=1 >conf.py
 	record sed -i s/x=1/x=2/ conf.py
 	run -0 agenttrace report --format html
-	contains "$output" '+x=2'
+	contains "$output" '"patch":"diff --git a/conf.py'
 	lacks "$output" MIIEv
 	record claude $'prompt \e[2J'  $'bash : \e]0;t\a'
 	for format in text markdown; do lacks "$(agenttrace report --format "$format")" $'\e'; done
