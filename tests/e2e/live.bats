@@ -8,7 +8,6 @@ load sessions
 asking() {
 	mkfifo go
 	background agenttrace run -p t --ask -- sh -c "read -r _ <go; $1" >"$T/out" 2>"$T/said"
-	session=$!
 	serve
 }
 
