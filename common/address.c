@@ -92,6 +92,15 @@ bool ip_in_network(const struct ip *ip, const struct ip *network, unsigned bits)
 	       (!spare || (ip->bytes[whole] ^ network->bytes[whole]) >> (8 - spare) == 0);
 }
 
+unsigned ip_network_hash(const struct ip *ip, unsigned bits)
+{
+	unsigned hash = bits;
+
+	for (unsigned at = 0; at < bits; at += 8)
+		hash = hash * 257 + (ip->bytes[at / 8] >> (8 - MIN(bits - at, 8)));
+	return hash;
+}
+
 bool ip_is_v4(const struct ip *ip)
 {
 	return IN(ip, mapped);

@@ -3,15 +3,25 @@
  * name starts with, so that a path meets only the patterns that begin as it does.
  */
 #include "agenttrace/common/glob.h"
+#include "agenttrace/common/shortcuts.h"
 #include "common/glob_names.h"
 
 enum {
 	LONGEST_START = 63,
 };
 
+/*
+ * The pairs of neighbouring bytes in a text, hashed. A path can match only a pattern whose pairs it
+ * has. That rules out most of those that start with a star, which no tree can sort.
+ */
+struct pairs {
+	uint64_t bits[4];
+};
+
 struct entry {
 	const char *rest;
 	const void *value;
+	struct pairs pairs;
 };
 
 struct glob_index {
@@ -72,6 +82,44 @@ static struct glob_index *node_in(GHashTable **table, const char *name, size_t l
 	return node;
 }
 
+static void add_pair(struct pairs *pairs, const char *at)
+{
+	uint8_t hash = (uint8_t)(at[0] * 37 + at[1]);
+
+	pairs->bits[hash / 64] |= UINT64_C(1) << hash % 64;
+}
+
+static struct pairs pairs_of_path(const char *path)
+{
+	struct pairs pairs = { 0 };
+
+	for (; *path; path++)
+		add_pair(&pairs, path);
+	return pairs;
+}
+
+/* Only those of plain bytes within a name. */
+static struct pairs pairs_of_pattern(const char *glob)
+{
+	struct pairs pairs = { 0 };
+
+	for (; *glob; glob++)
+		if (glob[0] == '\\' && glob[1])
+			glob++;
+		else if (strcspn(glob, "*\\/") >= 2)
+			add_pair(&pairs, glob);
+	return pairs;
+}
+
+static bool has_all(const struct pairs *has, const struct pairs *wanted)
+{
+	uint64_t missing = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(has->bits); i++)
+		missing |= wanted->bits[i] & ~has->bits[i];
+	return !missing;
+}
+
 void glob_index_add(struct glob_index *index, const char *glob, const void *value)
 {
 	struct entry entry = { .value = value };
@@ -84,18 +132,20 @@ void glob_index_add(struct glob_index *index, const char *glob, const void *valu
 		index->start_lengths |= UINT64_C(1) << start;
 		index = node_in(&index->by_start, entry.rest + 1, start);
 	}
+	if (shortcuts_are_on())
+		entry.pairs = pairs_of_pattern(entry.rest);
 	if (!index->entries)
 		index->entries = g_array_new(FALSE, FALSE, sizeof(entry));
 	g_array_append_val(index->entries, entry);
 }
 
-static void try_entries(const struct glob_index *node, const char *at,
+static void try_entries(const struct glob_index *node, const char *at, const struct pairs *pairs,
 			void (*visit)(const void *value, void *data), void *data)
 {
 	for (guint i = 0; node && node->entries && i < node->entries->len; i++) {
 		const struct entry *entry = &g_array_index(node->entries, struct entry, i);
 
-		if (glob_match_names(entry->rest, at))
+		if (has_all(pairs, &entry->pairs) && glob_match_names(entry->rest, at))
 			visit(entry->value, data);
 	}
 }
@@ -105,10 +155,13 @@ void glob_index_match(const struct glob_index *index, const char *path,
 {
 	if (*path != '/')
 		return;
+
+	struct pairs pairs = pairs_of_path(path);
+
 	for (const char *at = first_name(path); index; at = next_name(at)) {
 		char start[LONGEST_START + 1];
 
-		try_entries(index, at, visit, data);
+		try_entries(index, at, &pairs, visit, data);
 		if (!*at)
 			return;
 		for (size_t length = 1; length <= LONGEST_START && index->start_lengths >> length &&
@@ -117,8 +170,8 @@ void glob_index_match(const struct glob_index *index, const char *path,
 			start[length - 1] = at[length];
 			start[length] = '\0';
 			if (index->start_lengths >> length & 1)
-				try_entries(g_hash_table_lookup(index->by_start, start), at, visit,
-					    data);
+				try_entries(g_hash_table_lookup(index->by_start, start), at, &pairs,
+					    visit, data);
 		}
 		index = index->children ? g_hash_table_lookup(index->children, at + 1) : NULL;
 	}

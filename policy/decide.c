@@ -289,6 +289,13 @@ static struct decision decide_peer(const struct policy *policy, enum rule_kind k
 
 	for (const char *const *name = peer->names; name && *name; name++)
 		apply_peer_rules(&decision, g_hash_table_lookup(policy->hosts, *name), kind, peer);
+	for (unsigned bits = 0; bits < G_N_ELEMENTS(policy->network_sizes); bits++)
+		if (policy->network_sizes[bits])
+			apply_peer_rules(&decision,
+					 g_hash_table_lookup(policy->networks,
+							     GUINT_TO_POINTER(ip_network_hash(
+								     &peer->ip, bits))),
+					 kind, peer);
 	apply_peer_rules(&decision, policy->other_peers, kind, peer);
 	return decision;
 }

@@ -41,6 +41,8 @@ struct policy *policy_empty(const struct dirs *dirs, bool ignores_case)
 		.lock = g_new(GRWLock, 1),
 		.hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 					       (GDestroyNotify)g_ptr_array_unref),
+		.networks =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
 		.other_peers = g_ptr_array_new(),
 		.own_rules = g_ptr_array_new_with_free_func(own_rule_free),
 		.index = glob_index_new(),
@@ -64,6 +66,7 @@ void policy_free(struct policy *policy)
 	g_ptr_array_unref(policy->credentials);
 	g_hash_table_unref(policy->pinned);
 	g_hash_table_unref(policy->hosts);
+	g_hash_table_unref(policy->networks);
 	g_ptr_array_unref(policy->other_peers);
 	g_ptr_array_unref(policy->links);
 	g_ptr_array_unref(policy->denials);
@@ -95,18 +98,31 @@ void policy_pin(struct policy *policy, const char *path, const struct rule *rule
 	}
 }
 
+static GPtrArray *rules_under(GHashTable *table, void *key)
+{
+	if (!g_hash_table_contains(table, key))
+		g_hash_table_insert(table, key, g_ptr_array_new());
+	return g_hash_table_lookup(table, key);
+}
+
+static GPtrArray *peer_list_for(struct policy *policy, const struct rule *rule)
+{
+	if (rule->target == TARGET_HOST && !strchr(rule->pattern, '*') &&
+	    !streq(rule->pattern, "localhost"))
+		return rules_under(policy->hosts, rule->pattern);
+	/* "Any address" has two spellings, which match each other. */
+	if (rule->target != TARGET_NETWORK || ip_is_any(&rule->network))
+		return policy->other_peers;
+	policy->network_sizes[rule->bits] = true;
+	return rules_under(policy->networks,
+			   GUINT_TO_POINTER(ip_network_hash(&rule->network, rule->bits)));
+}
+
 static void add_pathless(struct policy *policy, const struct rule *rule)
 {
-	bool is_one_host = rule->target == TARGET_HOST && !strchr(rule->pattern, '*') &&
-			   !streq(rule->pattern, "localhost");
-
 	g_ptr_array_add(policy->pathless, (void *)rule);
-	if (is_one_host && !g_hash_table_contains(policy->hosts, rule->pattern))
-		g_hash_table_insert(policy->hosts, rule->pattern, g_ptr_array_new());
 	if (rule->target != TARGET_VARIABLE && rule->target != TARGET_SOCKET)
-		g_ptr_array_add(is_one_host ? g_hash_table_lookup(policy->hosts, rule->pattern)
-					    : policy->other_peers,
-				(void *)rule);
+		g_ptr_array_add(peer_list_for(policy, rule), (void *)rule);
 }
 
 /* A rule that names the guarded path may replace it, so only what lies above that is pinned. */

@@ -6,6 +6,7 @@
 #include "agenttrace/schema/tmp_owners.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/file.h>
 
 #include "agenttrace/common/dirs.h"
@@ -14,6 +15,9 @@
 
 enum {
 	CLAIMS_BETWEEN_SWEEPS = 1024,
+	/* A sweep stops after so many saved claims that hold. Once a day, one goes on. */
+	SHORT_SWEEP = 256,
+	SECONDS_BETWEEN_FULL_SWEEPS = 24 * 3600,
 	/* How long after we saw a call the kernel may take to carry it out. */
 	LONGEST_CALL = G_USEC_PER_SEC,
 	/* For claims in a /tmp that we do not see: a container's, or one from before a reboot. */
@@ -161,6 +165,20 @@ static bool is_stale(const char *saved)
 	return identity ? !streq(identity, lines[1]) : errno == ENOENT;
 }
 
+static bool begin_full_sweep(const struct tmp_owners *owners)
+{
+	g_autofree char *stamp = g_strconcat(owners->directory, ".swept", NULL);
+	struct stat st;
+
+	if (stat(stamp, &st) == 0 && llabs(time(NULL) - st.st_mtime) < SECONDS_BETWEEN_FULL_SWEEPS)
+		return false;
+
+	AUTO_CLOSE int fd = open(stamp, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	futimens(fd, NULL);
+	return true;
+}
+
 /* Forgets the claims whose files have gone, here and on disk. */
 static void sweep(struct tmp_owners *owners)
 {
@@ -172,8 +190,8 @@ static void sweep(struct tmp_owners *owners)
 
 		if (is_stale(saved))
 			unlink(saved);
-		else
-			kept++;
+		else if (++kept == SHORT_SWEEP && !begin_full_sweep(owners))
+			break;
 	}
 
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&owners->lock);

@@ -141,6 +141,19 @@ for i in range(int(sys.argv[2])):
 	rm -r "$N".*
 }
 
+@test "among many claims, all those that have gone are dropped within a day" {
+	names
+	saved=$SESSIONS/../scratch
+	confined sh -c 'seq -f "$0.%g" 900 | xargs touch' "$N"
+	rm "$N".?[05] "$N".??[05]
+	confined true
+	(($(find "$saved" -type l | wc -l) > 721))
+	touch -d '2 days ago' "$saved.swept"
+	confined true
+	same "$(find "$saved" -type l | wc -l)" 721
+	rm -r "$N".*
+}
+
 @test "renaming a file onto its own hard link leaves both names its own" {
 	names
 	same "$(attempts "N = '$N'" 'open(N + ".a", "w"); os.link(N + ".a", N + ".b"); os.rename(N + ".a", N + ".b")' \

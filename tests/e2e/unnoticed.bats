@@ -137,3 +137,62 @@ before = p(3); p(4, 0, 0, 0, 0); open("f", "w"); print(before, p(3))')" "1 0"
 	[[ ! -e ran ]]
 	same "$(agenttrace sessions --json | wc -l)" 1
 }
+
+@test "a signal within the session is never interrupted" {
+	storm='import os, signal
+for each in (signal.SIGALRM, signal.SIGUSR1): signal.signal(each, lambda *_: None)
+for i in range(20000):
+    signal.setitimer(signal.ITIMER_REAL, 1e-6 * (1 + i % 20))
+    os.kill(os.getpid(), signal.SIGUSR1)
+signal.setitimer(signal.ITIMER_REAL, 0)'
+	record python3 -c "$storm"
+	profile
+	((${AGENTTRACE_LANDLOCK_ABI:-$(python3 -c 'import ctypes; print(ctypes.CDLL(None).syscall(444, 0, 0, 1))')} < 6)) ||
+		confined python3 -c "$storm"
+}
+
+@test "a process that starts outside after the session gets no signal from it" {
+	mkfifo ready pid
+	profile
+	for abi in 5 99; do
+		background sh -c 'read -r _ <ready; sleep 60 & echo $! >pid; wait'
+		same "$(AGENTTRACE_LANDLOCK_ABI=$abi attempts 'open("ready", "w").close(); p = int(open("pid").read())' \
+			'os.kill(p, 15)' 'subprocess.Popen(["sleep", "60"]).kill()' 'open("outside", "w").write(str(p))')" "ok EPERM ok ok"
+		kill "$(<outside)"
+	done
+}
+
+@test "a learned profile opens a pseudoterminal, and no other" {
+	learn python3 -c 'import os; os.openpty()'
+	same "$(attempts 'm, s = os.openpty(); os.write(s, b"hi"); assert os.read(m, 9) == b"hi"' \
+		'import fcntl; fcntl.ioctl(s, 0x5441, os.O_RDWR)')" "ok EIO"
+}
+
+@test "a datagram reaches the session's connected client, and one to a closed port is dropped" {
+	profile 'listen *:*'
+	for own in 127.0.0.1 0.0.0.0 ::; do
+		same "$(attempts "s = socket.socket(10 if ':' in '$own' else 2, 2); s.bind(('$own', 0))" \
+			'c = socket.socket(2, 2); c.connect(("127.0.0.1", s.getsockname()[1])); c.send(b"ping")' \
+			'to = s.recvfrom(9)[1]; s.sendto(b"pong", to); assert c.recv(9) == b"pong"' \
+			'c.close(); assert s.sendto(b"late", to) == 4')" "ok ok ok ok"
+	done
+	learn python3 -c 'import socket; socket.socket(2, 2).sendto(b"late", ("127.0.0.1", 7011))'
+	no_rule_matches 7011
+}
+
+@test "a client outside is not the session's, though it is connected to its server" {
+	mkfifo ready
+	profile 'listen 127.0.0.1:*'
+	background python3 -c 'import signal, socket
+c = socket.socket(2, 2); c.bind(("127.0.0.1", 7013)); c.connect(("127.0.0.1", 7012)); open("ready", "w").close(); signal.pause()'
+	same "$(attempts 'open("ready").read(); s = socket.socket(2, 2); s.bind(("127.0.0.1", 7012))' \
+		's.sendto(b"x", ("127.0.0.1", 7013))')" "ok EACCES"
+}
+
+@test "a chroot that is bound to fail keeps its error, and is no refusal" {
+	profile
+	same "$(attempts 'os.chroot("/absent")')" ENOENT
+	unseen verdict=deny
+	same "$(attempts 'os.chroot("/usr")')" EPERM
+	seen verdict=deny
+}

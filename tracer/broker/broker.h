@@ -26,6 +26,9 @@ struct continue_rule {
 };
 const struct continue_rule *open_continue_rule(const struct job *job);
 
+/* terminal.c */
+broker_function broker_terminal_peer;
+
 /* names.c */
 broker_function broker_create, broker_unlink, broker_rename, broker_link;
 

@@ -11,6 +11,7 @@ enum {
 	LARGEST_DATAGRAM = 8 << 20,
 	STREAM_CHUNK = 1 << 18,
 	LARGEST_CONTROL = 1 << 17,
+	SEND_NOTHING = 0x10, /* the kernel's MSG_PROBE: it checks all, and returns the length */
 };
 
 static int get_callers_fd(int number, const void *caller)
@@ -64,6 +65,8 @@ static ssize_t send_part(struct job *job, const struct payload *payload,
 
 	/* Zero-copy would go on reading our buffer after we have freed it. */
 	flags &= ~(MSG_ZEROCOPY | (first ? 0 : MSG_FASTOPEN));
+	if (job->verdict->is_dropped)
+		flags |= SEND_NOTHING;
 	return or_errno(sendmsg(job->socket, &header, flags | MSG_NOSIGNAL));
 }
 

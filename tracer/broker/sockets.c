@@ -63,6 +63,9 @@ static bool prepare(struct job *job)
 	/* Nobody listened a moment ago, but the rules allow whoever may listen now. */
 	if (r == -ECONNREFUSED && to->kind == ENDPOINT_IP)
 		r = 0;
+	/* A corked socket would remember the address, and send there later. */
+	if (job->verdict->is_dropped)
+		endpoint_set(&job->send_to, &to->ip, DISCARD_PORT);
 	/* Connected to our own end of the route, the socket learns as much and reaches nobody. */
 	if (r == 0 && job->verdict->route_only)
 		r = endpoint_find_source(to, &job->send_to);

@@ -17,7 +17,15 @@ int decode_mount(struct call *call)
 	call->is_sandboxing = true;
 	if (call->spec->value && call_value(call, 0))
 		tracee_read_string(call->caller.tid, call_value(call, 0), PATH_MAX, &call->text);
-	return call->spec->path ? decode_path(call, WALK_FOLLOW | WALK_EMPTY) : 0;
+	if (!call->spec->path)
+		return 0;
+
+	int r = decode_path(call, WALK_FOLLOW | WALK_EMPTY);
+
+	/* The kernel looks the path up before it asks for a capability. */
+	if (call->at.error && !call->at.other_view)
+		call->predicted = call->at.error;
+	return r;
 }
 
 int decode_namespace(struct call *call)
@@ -31,6 +39,12 @@ int decode_namespace(struct call *call)
 	/* The filter cannot see clone3's flags, and nearly every one only starts a thread. */
 	call->is_sandboxing =
 		!call->spec->flags || (call->namespaces & (NEW_NAMESPACES | CLONE_NEWTIME));
+	if (call->spec->fd) {
+		AUTO_CLOSE int fd =
+			tracee_get_fd(&call->caller, (int)call_arg(call, call->spec->fd));
+
+		call->predicted = fd == -EBADF ? EBADF : RESULT_UNKNOWN;
+	}
 	return 0;
 }
 

@@ -44,7 +44,7 @@ static bool is_route_probe(const struct call *call)
 	int port = call->net.to.port;
 
 	return call->action == ACT_CONNECT && call->net.type == SOCK_DGRAM &&
-	       (port == 0 || port == 9 || port == 65535);
+	       (port == 0 || port == DISCARD_PORT || port == 65535);
 }
 
 static bool is_localhost(const struct ip *ip)
@@ -82,6 +82,8 @@ static void describe_remote_ip(struct call *call)
 
 	enum server_owner owner = servers_find(decoder->servers, net->type, &to->ip, to->port);
 
+	if (owner == SERVER_NONE && net->type == SOCK_DGRAM)
+		owner = servers_find_client(decoder->servers, net->socket, to);
 	net->is_own_server = owner == SERVER_OURS;
 	net->is_live_page =
 		owner == SERVER_OUTSIDE && net->type == SOCK_STREAM && control_is_page(to->port);

@@ -18,10 +18,11 @@ bool is_closed_to(const struct caller *caller, pid_t pid)
 
 struct verdict judge_sandbox(const struct judge *judge, const struct call *call)
 {
-	if (!call->is_sandboxing)
-		return (struct verdict){ OUTCOME_ALLOW };
-	return (struct verdict){ OUTCOME_REFUSE, EPERM,
-				 .guard = "mounts and namespaces cannot be used under a profile" };
+	struct trial trial = { judge, call };
+
+	if (call->is_sandboxing)
+		refuse(&trial, EPERM, "mounts and namespaces cannot be used under a profile");
+	return trial.verdict;
 }
 
 static bool exists(pid_t target)

@@ -44,6 +44,7 @@ struct verdict {
 	bool masked;		 /* it gets a copy of the file, with the secrets hidden */
 	bool loopback_only;	 /* it listens on every address, and only this machine may come */
 	bool route_only;       /* it may learn the route to its peer, and not be connected there */
+	bool is_dropped;       /* it sends a datagram that nobody would get, and nobody may */
 	bool is_by_other_name; /* the rule is for another name of that address than the likeliest */
 	bool is_filtered;      /* it reaches the ssh-agent only through the relay */
 	enum probe_kind probe; /* if it is refused, and will most likely do well without */

@@ -82,6 +82,47 @@ static int add_rows(scmp_filter_ctx filter, enum trace_mode mode)
 		g_array_append_vals(program, code, G_N_ELEMENTS(code));                            \
 	} while (0)
 
+static bool sends_signal_to_pid(const struct syscall_spec *row)
+{
+	return row->action == ACT_SIGNAL && row->flags && row->form != FORM_PIDFD;
+}
+
+/* The range starts out empty. The call is tested first, so the kernel can still cache its answer
+ * for the others. */
+static void emit_signal_pass(GArray *program)
+{
+	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	for (const struct syscall_spec *row = syscall_table; row->name; row++)
+		if (sends_signal_to_pid(row))
+			g_array_append_vals(numbers,
+					    &(int){ seccomp_syscall_resolve_name(row->name) }, 1);
+
+	uint8_t count = (uint8_t)numbers->len;
+
+	EMIT(program, BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+	     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 0, count + 5),
+	     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
+	for (uint8_t i = 0; i < count; i++)
+		EMIT(program,
+		     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, g_array_index(numbers, uint32_t, i),
+			      count - 1 - i, i + 1 < count ? 0 : 4));
+	EMIT(program, BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+	     BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 0, 0, 2),
+	     BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 0, 1, 0),
+	     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+}
+
+void filter_pass_signals(struct sock_fprog *filter, pid_t first, pid_t end)
+{
+	struct sock_filter *range = filter->filter;
+
+	while (BPF_OP(range->code) != BPF_JGE || BPF_CLASS(range->code) != BPF_JMP)
+		range++;
+	range[0].k = (uint32_t)first;
+	range[1].k = (uint32_t)end;
+}
+
 /*
  * What libseccomp cannot say: a range of numbers, and calls newer than itself. Both are the same on
  * every architecture. The range also takes in x32, whose numbers have a high bit set.
@@ -109,6 +150,7 @@ int filter_build(enum trace_mode mode, struct sock_fprog *ret)
 
 	if (!filter)
 		return -ENOMEM;
+	emit_signal_pass(program);
 	emit_prefix(program);
 
 	int r = add_rows(filter, mode) ?: bpf_append(program, filter);

@@ -11,6 +11,7 @@
 #include "agenttrace/common/landlock_abi.h"
 #include "tracer/launch/filter.h"
 #include "tracer/launch/launch.h"
+#include "tracer/tracee/proc.h"
 
 enum step {
 	STEP_PREPARE,
@@ -28,6 +29,7 @@ struct spawn_args {
 	struct sock_fprog filter;
 	int ruleset;
 	int report;
+	GArray *older_pids; /* NULL if only the judge can keep signals within the session */
 };
 
 static void report(const struct spawn_args *args, enum step step, long result)
@@ -39,11 +41,26 @@ static void report(const struct spawn_args *args, enum step step, long result)
 }
 
 /*
+ * A trapped kill can fail with EINTR, and one within the session needs no judge. The session gets
+ * the pids from its first to the next that is taken. An outside process that starts later may get
+ * one too, and Landlock alone protects that.
+ */
+static void pass_own_signals(struct spawn_args *args)
+{
+	pid_t first = getpid(), end = INT32_MAX;
+
+	for (guint i = 0; i < args->older_pids->len; i++)
+		if (g_array_index(args->older_pids, pid_t, i) > first)
+			end = MIN(end, g_array_index(args->older_pids, pid_t, i));
+	filter_pass_signals(&args->filter, first, end);
+}
+
+/*
  * The listener exists only once the filter is live, and then the usual way to hand it over,
  * sendmsg, would wait for an answer through it. So we share the launcher's descriptor table until
  * it is in there. A failed step ends the child: the command never starts half confined.
  */
-static G_NORETURN void become_command(const struct spawn_args *args)
+static G_NORETURN void become_command(struct spawn_args *args)
 {
 	const struct launch *launch = args->launch;
 
@@ -52,6 +69,8 @@ static G_NORETURN void become_command(const struct spawn_args *args)
 		report(args, STEP_PREPARE, -1);
 	if (args->ruleset >= 0 && landlock_apply(args->ruleset) < 0)
 		report(args, STEP_LANDLOCK, -1);
+	if (args->older_pids)
+		pass_own_signals(args);
 
 	long listener = filter_load(&args->filter);
 
@@ -97,7 +116,9 @@ static struct progress await_listener(pid_t pid, int pipe)
 
 int spawn_command(const struct launch *launch, int ruleset, struct child *ret, struct error *err)
 {
-	struct spawn_args args = { .launch = launch, .ruleset = ruleset };
+	g_autoptr(GArray) older =
+		ruleset < 0 || landlock_version() >= ABI_SCOPES ? proc_list() : NULL;
+	struct spawn_args args = { .launch = launch, .ruleset = ruleset, .older_pids = older };
 	int pipe[2];
 	int r = filter_build(launch->options->mode, &args.filter);
 

@@ -25,6 +25,8 @@ const struct action_row action_table[ACT_COUNT] = {
 	[ACT_REMOVEXATTR]     = { decode_attribute, judge_attribute, broker_attribute, broker_continue },
 	[ACT_GETXATTR]        = { decode_getxattr, judge_watch_or_getxattr, broker_getxattr, broker_continue },
 	[ACT_WATCH]           = { decode_watch, judge_watch_or_getxattr, broker_watch, broker_continue },
+	/* Whoever holds the master has the terminal. */
+	[ACT_TERMINAL_PEER]   = { decode_nothing, judge_harmless, broker_terminal_peer, broker_continue },
 	/* Getting an object's id gives nothing; each use of it is judged. */
 	[ACT_IPC_GET]         = { decode_nothing, judge_harmless, broker_ipc_get, broker_continue },
 	[ACT_IPC_USE]         = { decode_nothing, judge_ipc_use, broker_ipc_use, broker_continue },

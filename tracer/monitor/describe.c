@@ -121,6 +121,7 @@ static unsigned flags_of(const struct call *call, const struct verdict *verdict)
 		is_open ? (call->flags & EXCLUSIVE) == EXCLUSIVE : call->op == OP_CREATE;
 	bool needs_no_rule = verdict->needs_no_rule || call_address_is_harmless(call) ||
 			     call->net.role == PEER_OTHER_PROXY ||
+			     (call->net.is_unserved && call->action == ACT_SEND) ||
 			     (is_open && (call->flags & O_PATH)) ||
 			     (call->at.anonymous && call->op != OP_EXEC) ||
 			     (call->at.deleted && call_is_ftruncate(call)) ||
@@ -130,7 +131,8 @@ static unsigned flags_of(const struct call *call, const struct verdict *verdict)
 	       (is_exclusive ? EVENT_EXCLUSIVE : 0) | (needs_no_rule ? EVENT_NEEDS_NO_RULE : 0) |
 	       (call->gap ? EVENT_GAP : 0) |
 	       (call->at.foreign || call->to.foreign || call->net.is_foreign ? EVENT_FOREIGN : 0) |
-	       (call->is_sandboxing ? EVENT_SANDBOX : 0) | (is_unix ? EVENT_SOCKET : 0) |
+	       (call->is_sandboxing && !call_is_bound_to_fail(call) ? EVENT_SANDBOX : 0) |
+	       (is_unix ? EVENT_SOCKET : 0) |
 	       (call->op == OP_RENAME && resolved_path_exists(&call->to) ? EVENT_REPLACES : 0);
 }
 
@@ -251,6 +253,7 @@ bool describe_is_worth_recording(const struct call *call, const struct event_mes
 		return (int)call_value(call, 0) == PR_SET_DUMPABLE && !call_value(call, 1);
 	case ACT_UNKNOWN:
 	case ACT_STARTED:
+	case ACT_TERMINAL_PEER:
 	case ACT_IPC_GET:
 	case ACT_IPC_USE:
 	case ACT_IPC_OTHER:

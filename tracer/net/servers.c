@@ -135,7 +135,9 @@ static bool kernel_can_tell(struct servers *servers, int type)
 	return *verdict > 0;
 }
 
-enum server_owner servers_find(struct servers *servers, int type, const struct ip *ip, int port)
+/* @from is where a datagram comes from, or NULL. */
+static enum server_owner find(struct servers *servers, int type, const struct ip *ip, int port,
+			      const struct endpoint *from)
 {
 	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
 	size_t skip = ip_is_v4(ip) ? 12 : 0;
@@ -150,10 +152,13 @@ enum server_owner servers_find(struct servers *servers, int type, const struct i
 	};
 
 	/* For TCP the socket's own end is the source, and for UDP the destination. */
-	memcpy(question.id.idiag_src, ip->bytes + skip, sizeof(ip->bytes) - skip);
+	memcpy(question.id.idiag_src, (from ? &from->ip : ip)->bytes + skip,
+	       sizeof(ip->bytes) - skip);
 	memcpy(question.id.idiag_dst, ip->bytes + skip, sizeof(ip->bytes) - skip);
 	*(type == SOCK_STREAM ? &question.id.idiag_sport : &question.id.idiag_dport) =
 		htons((uint16_t)port);
+	if (from)
+		question.id.idiag_sport = htons((uint16_t)from->port);
 
 	int r = ask_kernel(servers, &question, sizeof(question), &reply, sizeof(reply));
 
@@ -165,6 +170,23 @@ enum server_owner servers_find(struct servers *servers, int type, const struct i
 		cookie_key(reply.id.idiag_cookie[0] | (uint64_t)reply.id.idiag_cookie[1] << 32);
 
 	return aging_table_get(&servers->known, key) ? SERVER_OURS : SERVER_OUTSIDE;
+}
+
+enum server_owner servers_find(struct servers *servers, int type, const struct ip *ip, int port)
+{
+	return find(servers, type, ip, port, NULL);
+}
+
+enum server_owner servers_find_client(struct servers *servers, int socket,
+				      const struct endpoint *to)
+{
+	struct endpoint from = endpoint_of_socket(socket), route;
+
+	if (from.kind != ENDPOINT_IP || !from.port)
+		return SERVER_NONE;
+	if (ip_is_any(&from.ip) && endpoint_find_source(to, &route) == 0)
+		from.ip = route.ip;
+	return find(servers, SOCK_DGRAM, &to->ip, to->port, &from);
 }
 
 bool servers_can_be_told_apart(void)

@@ -19,6 +19,9 @@ void servers_free(struct servers *servers);
 void servers_add(struct servers *servers, int socket);
 /* Asks the kernel which socket would get a connection or a datagram. */
 enum server_owner servers_find(struct servers *servers, int type, const struct ip *ip, int port);
+/* The same for a socket at @to that is connected to the datagram @socket, and hears no other. */
+enum server_owner servers_find_client(struct servers *servers, int socket,
+				      const struct endpoint *to);
 
 /* @place is where a path endpoint leads. */
 void servers_add_unix(struct servers *servers, int socket, int type, const struct endpoint *name,

@@ -7,6 +7,7 @@
 #include "agenttrace/common/address.h"
 
 enum {
+	DISCARD_PORT = 9,
 	DNS_PORT = 53,
 };
 

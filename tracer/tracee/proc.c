@@ -203,16 +203,30 @@ void proc_note_outer_filters(void)
 	outer_filters = own.filters;
 }
 
-int proc_signal_descendants(pid_t group, pid_t spared, int signal)
+GArray *proc_list(void)
 {
 	g_autoptr(GDir) dir = g_dir_open("/proc", 0, NULL);
-	struct proc_status status;
-	int count = 0;
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
 
 	for (const char *name; dir && (name = g_dir_read_name(dir));) {
 		pid_t pid = (pid_t)strtol(name, NULL, 10);
 
-		if (pid <= 0 || proc_status(pid, &status) < 0 || status.filters <= outer_filters)
+		if (pid > 0)
+			g_array_append_val(pids, pid);
+	}
+	return pids;
+}
+
+int proc_signal_descendants(pid_t group, pid_t spared, int signal)
+{
+	g_autoptr(GArray) pids = proc_list();
+	struct proc_status status;
+	int count = 0;
+
+	for (guint i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+
+		if (proc_status(pid, &status) < 0 || status.filters <= outer_filters)
 			continue;
 		if ((status.state == 'Z' && status.threads == 1) ||
 		    (group && status.group != group))

@@ -22,6 +22,8 @@ struct proc_status {
 int proc_check(struct error *err);
 /* A descriptor of /proc itself. */
 int proc_root(void);
+/* The pid_t of every process. */
+GArray *proc_list(void);
 
 /* geteuid(), without a system call each time. */
 uid_t own_uid(void);

@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "agenttrace/common/path.h"
+#include "agenttrace/common/shortcuts.h"
 #include "agenttrace/common/text.h"
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/mount_ns.h"
@@ -193,7 +194,7 @@ static int enter_plain_directories(struct walker *w)
 		end = slash;
 		at = next;
 	}
-	if (end == w->rest)
+	if (end == w->rest || !shortcuts_are_on())
 		return 0;
 	*end = '\0';
 
@@ -422,7 +423,7 @@ static int choose_root(struct walker *w, int dirfd)
 static bool is_plainly_absent(const struct walker *w, const char *path)
 {
 	if (!(w->flags & WALK_OFTEN_ABSENT) || *path != '/' || w->own_root >= 0 || w->resolve ||
-	    strstr(path, ".."))
+	    strstr(path, "..") || !shortcuts_are_on())
 		return false;
 
 	AUTO_CLOSE int fd = open_without_symlinks(AT_FDCWD, path, O_PATH, 0, 0);

@@ -128,7 +128,7 @@ const struct syscall_spec syscall_table[] = {
 	{ "fspick",		ACT_MOUNT, AT(0, 1) },
 	{ "fsopen",		ACT_MOUNT, VALUE(0) },
 	{ "fsmount",		ACT_MOUNT },
-	{ "setns",		ACT_NAMESPACE },
+	{ "setns",		ACT_NAMESPACE, FD(0) },
 	{ "unshare",		ACT_NAMESPACE, FLAGS(0), IF_ANY_BIT(0, NEW_NAMESPACES | CLONE_NEWTIME) },
 	{ "clone",		ACT_NAMESPACE, FLAGS(0), IF_ANY_BIT(0, NEW_NAMESPACES) },
 	{ "clone",		ACT_NAMESPACE, FLAGS(0), IF_BUT_NOT(0, CLONE_FILES, CLONE_THREAD), CONFINING },
@@ -167,6 +167,7 @@ const struct syscall_spec syscall_table[] = {
 	{ "fcntl64",		ACT_SIGNAL, FORM_IN_MEMORY, IF_EQUAL(1, F_SETOWN_EX), CONFINING },
 	{ "ioctl",		ACT_SIGNAL, FORM_IN_MEMORY, IF_EQUAL(1, FIOSETOWN), CONFINING },
 	{ "ioctl",		ACT_SIGNAL, FORM_IN_MEMORY, IF_EQUAL(1, SIOCSPGRP), CONFINING },
+	{ "ioctl",		ACT_TERMINAL_PEER, FD(0), FLAGS(2), IF_EQUAL(1, TIOCGPTPEER), CONFINING },
 
 	/* These type into the terminal, or change a file through a descriptor that only reads. */
 	{ "ioctl",		IF_EQUAL(1, TIOCSTI), FORBIDDEN(EPERM) },

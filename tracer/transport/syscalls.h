@@ -33,7 +33,8 @@ enum action {
 	ACT_REMOVEXATTR,
 	ACT_GETXATTR,
 	ACT_WATCH,
-	ACT_IPC_GET, /* System V IPC */
+	ACT_TERMINAL_PEER, /* opening a pseudoterminal through its master */
+	ACT_IPC_GET,	   /* System V IPC */
 	ACT_IPC_USE,
 	ACT_IPC_OTHER, /* 32-bit x86's ipc, unless it stands for one of those */
 	ACT_SOCKET,

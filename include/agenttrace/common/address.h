@@ -30,6 +30,8 @@ struct ip_text ip_format(const struct ip *ip);
 bool ip_equal(const struct ip *a, const struct ip *b);
 /* @bits counts from the start of the 16 bytes, for IPv4 too. */
 bool ip_in_network(const struct ip *ip, const struct ip *network, unsigned bits);
+/* The same for all the addresses in a network of that size, and seldom for others. */
+unsigned ip_network_hash(const struct ip *ip, unsigned bits);
 
 bool ip_is_v4(const struct ip *ip);
 bool ip_is_any(const struct ip *ip);

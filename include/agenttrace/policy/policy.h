@@ -44,6 +44,8 @@ struct policy {
 	/* private */
 	GRWLock *lock;		  /* lets policy_grant() run beside decide() */
 	GHashTable *hosts;	  /* a host's whole name -> its rules */
+	GHashTable *networks;	  /* ip_network_hash() -> the rules with it */
+	bool network_sizes[129];  /* which of them there are, in bits */
 	GPtrArray *other_peers;	  /* the rest of the rules on addresses */
 	GPtrArray *own_rules;	  /* those that are not the profile's */
 	struct glob_index *index; /* of all bindings but the guards */
