@@ -41,6 +41,9 @@ test-agents: all
 test-week: all
 	@tests/week/run $(BUILD) $(TESTS)
 
+test-suites: all
+	@tests/suites/run $(BUILD) $(TESTS)
+
 test-install:
 	@bats --tap --print-output-on-failure tests/install | awk -f tests/support/count.awk
 
@@ -105,5 +108,5 @@ lint:
 
 -include $(UNIT:.o=.d)
 
-.PHONY: test-programs test test-threads test-agents test-week test-install test-fresh \
+.PHONY: test-programs test test-threads test-agents test-week test-suites test-install test-fresh \
 	test-kernels test-kernels-short fuzz fuzzers lint

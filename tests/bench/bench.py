@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import json
 import os
 import platform
@@ -18,6 +19,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from relay import print_relay
+from workloads import Workload, workloads
 from world import Failed, World
 
 KIT = Path(__file__).resolve().parent.parent / "agents/kit"
@@ -48,21 +50,6 @@ def tools(world: World, scratch: Path) -> dict[str, list[str]]:
     return found
 
 
-def workloads(world: World) -> dict[str, tuple[list[str], str]]:
-    def work(kind: str, count: int) -> tuple[list[str], str]:
-        return ["work", kind, str(world.sized(count))], str(world.sized(count))
-
-    return {
-        "opens": work("opens", 30_000),
-        "grep": (["grep", "-rl", "needle", "tree"], "tree/0/0/1.txt"),
-        "build": (["make", "-sB", f"-j{os.cpu_count()}"], "built"),
-        "archive": (["sh", "-c", "tar xf archive.tar && rm -r unpacked && echo gone"], "gone"),
-        "programs": work("programs", 1000),
-        "sockets": work("sockets", 1000),
-        "start-up": (["true"], ""),
-    }
-
-
 def interleave(wrappers: dict[str, list[str]], once: Callable[[list[str]], float], n: int) -> Times:
     times: dict[str, list[float]] = {name: [] for name in wrappers}
     for turn in range(n):
@@ -77,12 +64,18 @@ def interleave(wrappers: dict[str, list[str]], once: Callable[[list[str]], float
     return {name: statistics.median(each) for name, each in times.items()}
 
 
-def measure(world: World, command: list[str], expected: str, rounds: int) -> Times:
+def measure(world: World, workload: Workload, rounds: int) -> Times:
     def once(wrapper: list[str]) -> float:
         world.forget_sessions()
-        return world.time(wrapper + command, expected)
+        return world.time(wrapper + workload.command, workload.expected)
 
-    once(["agenttrace", "learn", "-p", "bench", "--"])
+    world = dataclasses.replace(world, name=workload.project)
+    if workload.make and not world.project.exists():
+        world.project.mkdir()
+        world.give_to_user(world.project)
+        workload.make(world)
+        world.give_to_user(world.project)
+    once([])
     return interleave(tools(world, world.home), once, rounds)
 
 
@@ -113,8 +106,12 @@ def measure_claude(world: World, rounds: int) -> Times:
 def print_row(name: str, times: Times, columns: list[str]) -> None:
     base = times["untraced"]
     cells = [f"{times[tool] / base:.2f}" if tool in times else "-" for tool in columns]
-    strace = times["strace"] - base
-    cells += [f"{(times[tool] - base) / strace:.2f}" for tool in ("record", "run")]
+    limit = times["idle"] - base
+    # Where the limit adds less than runs differ by, a ratio to it is noise.
+    cells += [
+        f"{(times[tool] - base) / limit:.1f}" if limit > base / 20 else "-"
+        for tool in ("record", "run")
+    ]
     if name == "start-up":
         cells = [f"{times[tool] * 1000:.1f} ms" if tool in times else "-" for tool in columns]
         cells += ["", ""]
@@ -163,7 +160,7 @@ def print_scale(world: World) -> None:
 
 def print_sizes(world: World) -> None:
     world.forget_sessions()
-    world.output(["agenttrace", "record", "--", *workloads(world)["build"][0]])
+    world.output(["agenttrace", "record", "--", *workloads(world)["build"].command])
     session = json.loads(world.output(["agenttrace", "sessions", "--json"]))
     size = os.path.getsize(session["record"])
     print(f"\nThe build's record: {size / session['events']:.0f} bytes an event.")
@@ -172,6 +169,27 @@ def print_sizes(world: World) -> None:
         for rules in (30, world.sized(10_000) + 30)
     )
     print(f"A decision: {few:.0f} ns with 30 rules, and {many / few:.2f} times that with many.")
+
+
+def print_addresses(world: World, rounds: int) -> None:
+    profiles = world.home / ".config/agenttrace/profiles"
+    rules = [f"connect 10.{i // 250}.{i % 250}.0/{24 + i % 9}:443\n" for i in range(10_000)]
+    text = (profiles / "bench.profile").read_text() + "".join(rules)
+    (profiles / "addresses.profile").write_text(text)
+    wrappers = {name: ["agenttrace", "run", "-p", name, "--"] for name in ("bench", "addresses")}
+    for name in ("start-up", "sockets"):
+        work = workloads(world)[name]
+        times = interleave(wrappers, lambda w: world.time(w + work.command, work.expected), rounds)
+        ratio = times["addresses"] / times["bench"]
+        print(f"With 10,000 address rules, {name} takes {ratio:.2f} times as long.")
+
+
+def print_interruptions(world: World) -> None:
+    for name, wrapper in tools(world, world.home).items():
+        if name in ("untraced", "idle", "record", "run"):
+            counts = world.output([*wrapper, "work", "interruptions", str(world.sized(100_000))])
+            failures, signals = map(int, counts.split()[:2])
+            print(f"{name}: {failures} of {signals} signals made an open fail with EINTR.")
 
 
 def time_changes(world: World, count: int, work: str) -> Times:
@@ -208,17 +226,23 @@ def run_parts(world: World, parts: list[str], rounds: int) -> None:
     columns = list(tools(world, world.home))[1:]
     titles = ["workload", "untraced", *columns, "record adds", "run adds"]
     print(f"Linux {platform.release()}, {os.cpu_count()} processors, medians of {rounds} rounds.")
-    print('Times are multiples of untraced; "adds" is a share of what strace adds.\n')
+    print('Times are multiples of untraced; "adds" is a multiple of what idle adds.\n')
     print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
-    for name, (command, expected) in workloads(world).items():
-        if name in parts:
-            print_row(name, measure(world, command, expected, rounds), columns)
+    for name, workload in workloads(world).items():
+        if name in parts and shutil.which(workload.needs, path=world.path):
+            print_row(name, measure(world, workload, rounds), columns)
+        elif name in parts:
+            print(f"({name} is skipped: give the folder that has {workload.needs} as --tools)")
     if "claude" in parts and os.environ.get("AGENTS_DIR"):
         print_row("claude", measure_claude(world, rounds), columns)
     elif "claude" in parts:
         print("(claude is skipped: set AGENTS_DIR to the folder of the kit's install-agents)")
     if "sizes" in parts:
         print_sizes(world)
+    if "addresses" in parts:
+        print_addresses(world, rounds)
+    if "interruptions" in parts:
+        print_interruptions(world)
     if "changes" in parts:
         print_changes(world)
     if "relay" in parts:
@@ -228,19 +252,21 @@ def run_parts(world: World, parts: list[str], rounds: int) -> None:
 
 
 def main() -> None:
-    parts = [*workloads(World(Path(), 1)), "claude", "sizes", "changes", "relay", "scale"]
+    parts = [*workloads(World(Path(), 1)), "claude", "sizes", "addresses", "interruptions"]
+    parts += ["changes", "relay", "scale"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", help="some of: " + ", ".join(parts))
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--scale", type=float, default=1, help="shrinks the workloads")
+    parser.add_argument("--tools", default=World.tools, help="more folders for PATH")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     with tempfile.TemporaryDirectory(prefix="agenttrace-bench.", dir="/var/tmp") as root:
-        world = World(Path(root), args.scale)
-        world.populate(args.build)
+        world = World(Path(root), args.scale, args.tools)
         try:
+            world.populate(args.build)
             run_parts(world, args.parts or parts, args.rounds)
         except Failed as failure:
             sys.exit(f"bench: {failure}")

@@ -1,12 +1,15 @@
-/* The benchmark's small workloads. usage: work opens|paths|programs|sockets COUNT */
+/* The benchmark's small workloads. usage: work opens|paths|programs|sockets|interruptions COUNT */
+#include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,10 +63,36 @@ static bool use_sockets(long round)
 	return close(client) == 0 && ok;
 }
 
+static volatile sig_atomic_t signals;
+
+static void count_signal(int signal)
+{
+	signals++;
+}
+
+/* Opens files without a pause, under a timer whose handler lacks SA_RESTART. */
+static int count_interruptions(long count)
+{
+	long failures = 0;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = count_signal }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
+	for (long i = 0; i < count; i++) {
+		int fd = open("src/0.c", O_RDONLY);
+
+		failures += fd < 0 && errno == EINTR;
+		close(fd);
+	}
+	printf("%ld %d\n", failures, signals);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3)
 		return 2;
+	if (!strcmp(argv[1], "interruptions"))
+		return count_interruptions(strtol(argv[2], NULL, 10));
 
 	bool (*step)(long round) = !strcmp(argv[1], "opens")	  ? open_one
 				   : !strcmp(argv[1], "paths")	  ? open_many

@@ -25,6 +25,8 @@ class Failed(Exception):
 class World:
     root: Path
     scale: float
+    tools: str = "/usr/local/bin"
+    name: str = "project"
 
     @property
     def home(self) -> Path:
@@ -32,7 +34,11 @@ class World:
 
     @property
     def project(self) -> Path:
-        return self.root / "project"
+        return self.root / self.name
+
+    @property
+    def path(self) -> str:
+        return f"{self.root}/bin:{self.tools}:/usr/bin:/bin"
 
     def sized(self, count: int) -> int:
         return max(2, int(count * self.scale))
@@ -43,6 +49,8 @@ class World:
         own = [build / "tests/bench" / name for name in ("idle", "work", "decide")]
         for program in (build / "agenttrace", *build.glob("agenttrace-*"), *own):
             shutil.copy(program, self.root / "bin")
+        (self.root / "bin/claude").write_text("#!/bin/sh\n")
+        (self.root / "bin/claude").chmod(0o755)
         for i in range(self.sized(40)):
             functions = "".join(FUNCTION.format(i, j) for j in range(20))
             (self.project / f"src/{i}.c").write_text(HEADERS + functions)
@@ -59,15 +67,20 @@ class World:
         policy = {"filesystem": files, "network": network}
         (self.root / "landstrip.json").write_text(json.dumps(policy))
         self.root.chmod(0o755)
+        self.give_to_user(self.root)
+        # It takes the stand-in for the agent of that name, and writes the profile that one gets.
+        self.output(["agenttrace", "learn", "-p", "bench", "--", "claude"])
+
+    def give_to_user(self, path: Path) -> None:
         if os.geteuid() == 0:
-            subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", self.root], check=True)
+            subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", path], check=True)
 
     def start(self, command: list[str]) -> subprocess.Popen[str]:
         user = NOBODY if os.geteuid() == 0 else None
         return subprocess.Popen(
             command,
             cwd=self.project,
-            env={"HOME": str(self.home), "PATH": f"{self.root}/bin:/usr/local/bin:/usr/bin:/bin"},
+            env={"HOME": str(self.home), "PATH": self.path},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
