@@ -109,7 +109,7 @@ def print_row(name: str, times: Times, columns: list[str]) -> None:
     limit = times["idle"] - base
     # Where the limit adds less than runs differ by, a ratio to it is noise.
     cells += [
-        f"{(times[tool] - base) / limit:.1f}" if limit > base / 20 else "-"
+        f"{(times[tool] - base) / limit:.1f}" if limit > base / 25 else "-"
         for tool in ("record", "run")
     ]
     if name == "start-up":

@@ -360,7 +360,8 @@ static int start(struct error *err)
 	tell_foreground(&(struct status_message){ STATUS_READY });
 	if (recv(session.setup->channels[PROCESS_FOREGROUND], &go, sizeof(go), 0) <= 0)
 		return -EPIPE;
-	return workers_start(session.setup->listener, dispatch_notification, &session, err);
+	return workers_start(session.setup->listener, session.enforcing, dispatch_notification,
+			     &session, err);
 }
 
 int main(int argc, char **argv)

@@ -18,6 +18,11 @@ enum {
 	SIGNAL_CHECK_MICROSECONDS = 10000,
 	SIGNAL_CHECK_MICROSECONDS_EACH = 500,
 	SETTLE_MILLISECONDS = 1000,
+	/* A worker is added after so many calls in a row had others behind them, and leaves after
+	 * so many had none. */
+	CROWDED_CALLS = 4,
+	CALM_CALLS = 32,
+	MOST_ADDED = 7,
 	MOST_SPARES = 8,
 	STACK_BYTES = 1 << 20,
 	SLICE_NANOSECONDS = 100000,
@@ -29,6 +34,7 @@ struct worker {
 	pthread_t thread;
 	atomic_uint steps; /* odd while it handles a call */
 	atomic_bool is_replaced;
+	int streak; /* of calls with a queue behind them; if negative, without */
 
 	/* Under the pool's lock. */
 	unsigned steps_seen; /* by the watchdog, at its last tick */
@@ -50,6 +56,8 @@ static struct {
 	int vacancies; /* places at the listener that no thread has or is on its way to */
 	int offers;    /* places that spare threads have been woken for */
 	int spares;
+	int added; /* places, because calls queue */
+	int most_added;
 } pool;
 
 static __thread struct worker *self;
@@ -74,6 +82,61 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+static void *work(void *worker);
+
+static int start_thread(pthread_t *thread, void *(*run)(void *), void *data)
+{
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+
+	int r = -pthread_create(thread, &attributes, run, data);
+
+	pthread_attr_destroy(&attributes);
+	return r;
+}
+
+/* This and replace() need the lock. If no thread can be had now, the watchdog tries again. */
+static int fill_vacancies(void)
+{
+	for (; pool.vacancies && pool.spares; pool.vacancies--, pool.spares--, pool.offers++)
+		g_cond_signal(&pool.place_offered);
+	for (; pool.vacancies; pool.vacancies--) {
+		struct worker *worker = g_new0(struct worker, 1);
+		int r = start_thread(&worker->thread, work, worker);
+
+		if (r < 0) {
+			g_free(worker);
+			return r;
+		}
+		pool.workers = g_list_prepend(pool.workers, worker);
+	}
+	return 0;
+}
+
+/* One worker is fastest for one caller. For a crowd it would wait for each in turn to take its
+ * descriptor. */
+static void follow_demand(bool has_queue)
+{
+	self->streak = has_queue ? MAX(self->streak, 0) + 1 : MIN(self->streak, 0) - 1;
+	if (self->streak < CROWDED_CALLS && self->streak > -CALM_CALLS)
+		return;
+
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
+
+	self->streak = 0;
+	if (has_queue && pool.added < pool.most_added) {
+		pool.added++;
+		pool.vacancies++;
+		fill_vacancies();
+	} else if (!has_queue && pool.added && !pool.vacancies &&
+		   !atomic_exchange(&self->is_replaced, true)) {
+		pool.added--;
+	}
+}
+
 static void serve_until_replaced(void)
 {
 	struct seccomp_notif notification;
@@ -89,6 +152,9 @@ static void serve_until_replaced(void)
 
 			g_cond_signal(&pool.work_began);
 		}
+		if (pool.most_added)
+			follow_demand((pid_t)notification.pid != pace.caller &&
+				      notify_has_queue(pool.listener));
 		notify_pace(&pace, pool.listener, (pid_t)notification.pid);
 		pool.handle(&notification, pool.data);
 		self->steps++;
@@ -121,38 +187,6 @@ static void *work(void *worker)
 	while (await_place());
 	g_free(worker);
 	return NULL;
-}
-
-static int start_thread(pthread_t *thread, void *(*run)(void *), void *data)
-{
-	pthread_attr_t attributes;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-
-	int r = -pthread_create(thread, &attributes, run, data);
-
-	pthread_attr_destroy(&attributes);
-	return r;
-}
-
-/* This and replace() need the lock. If no thread can be had now, the watchdog tries again. */
-static int fill_vacancies(void)
-{
-	for (; pool.vacancies && pool.spares; pool.vacancies--, pool.spares--, pool.offers++)
-		g_cond_signal(&pool.place_offered);
-	for (; pool.vacancies; pool.vacancies--) {
-		struct worker *worker = g_new0(struct worker, 1);
-		int r = start_thread(&worker->thread, work, worker);
-
-		if (r < 0) {
-			g_free(worker);
-			return r;
-		}
-		pool.workers = g_list_prepend(pool.workers, worker);
-	}
-	return 0;
 }
 
 static void replace(struct worker *worker)
@@ -304,7 +338,7 @@ static void do_nothing(int signal)
 {
 }
 
-int workers_start(int listener, call_handler *handle, void *data, struct error *err)
+int workers_start(int listener, bool may_grow, call_handler *handle, void *data, struct error *err)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool.lock);
 	/* The tests ask for several, to make calls overlap all the time. */
@@ -315,6 +349,7 @@ int workers_start(int listener, call_handler *handle, void *data, struct error *
 	pool.listener = listener;
 	pool.handle = handle;
 	pool.data = data;
+	pool.most_added = may_grow ? MIN(2 * (int)g_get_num_processors() - 1, MOST_ADDED) : 0;
 	pool.vacancies = (int)CLAMP(strtol(count, NULL, 10), 1, 64);
 
 	int r = fill_vacancies() ?: start_thread(&watchdog, watch, NULL);

@@ -11,8 +11,8 @@
 
 typedef void call_handler(const struct seccomp_notif *notification, void *data);
 
-/* The workers run until no process uses the filter. */
-int workers_start(int listener, call_handler *handle, void *data, struct error *err);
+/* The workers run until no process uses the filter. With @may_grow, more join while calls queue. */
+int workers_start(int listener, bool may_grow, call_handler *handle, void *data, struct error *err);
 
 /* For a worker that knows it is about to wait: another takes its place at once. */
 void workers_hand_over(void);

@@ -34,6 +34,13 @@ bool notify_receive(int listener, struct seccomp_notif *ret)
 	}
 }
 
+bool notify_has_queue(int listener)
+{
+	struct pollfd state = { listener, POLLIN };
+
+	return poll(&state, 1, 0) > 0 && (state.revents & POLLIN);
+}
+
 bool notify_is_pending(int listener, uint64_t id)
 {
 	return request(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;

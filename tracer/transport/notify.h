@@ -13,6 +13,8 @@ enum {
 
 /* Waits for a call. Returns false once no process uses the filter. */
 bool notify_receive(int listener, struct seccomp_notif *ret);
+/* Whether a call waits that no thread has taken. */
+bool notify_has_queue(int listener);
 /* Thread ids are reused: only a call that is still pending proves whose memory we read. */
 bool notify_is_pending(int listener, uint64_t id);
 
