@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # watch --web: the live page, and who can reach it.
-# shellcheck disable=SC2016,SC2088,SC2154
+# shellcheck disable=SC2016,SC2034,SC2088,SC2154
 load words
 load sessions
 
@@ -8,6 +8,7 @@ load sessions
 asking() {
 	mkfifo go
 	background agenttrace run -p t --ask -- sh -c "read -r _ <go; $1" >"$T/out" 2>"$T/said"
+	session=$!
 	serve
 }
 

@@ -157,7 +157,7 @@ signal.setitimer(signal.ITIMER_REAL, 0)'
 	for abi in 5 99; do
 		background sh -c 'read -r _ <ready; sleep 60 & echo $! >pid; wait'
 		same "$(AGENTTRACE_LANDLOCK_ABI=$abi attempts 'open("ready", "w").close(); p = int(open("pid").read())' \
-			'os.kill(p, 15)' 'subprocess.Popen(["sleep", "60"]).kill()' 'open("outside", "w").write(str(p))')" "ok EPERM ok ok"
+			'os.kill(p, 15)' 'os.kill(p, 0)' 'subprocess.Popen(["sleep", "60"]).kill()' 'open("outside", "w").write(str(p))')" "ok EPERM ok ok ok"
 		kill "$(<outside)"
 	done
 }
@@ -176,8 +176,13 @@ signal.setitimer(signal.ITIMER_REAL, 0)'
 			'to = s.recvfrom(9)[1]; s.sendto(b"pong", to); assert c.recv(9) == b"pong"' \
 			'c.close(); assert s.sendto(b"late", to) == 4')" "ok ok ok ok"
 	done
-	learn python3 -c 'import socket; socket.socket(2, 2).sendto(b"late", ("127.0.0.1", 7011))'
-	no_rule_matches 7011
+	same "$(attempts 's = socket.socket(2, 2); s.bind(("", 7010)); c = socket.socket(2, 2); c.connect(("127.0.0.2", 7010))' \
+		'c.settimeout(5); s.sendmsg([b"x"], [(0, 8, bytes([0] * 4 + [127, 0, 0, 2] + [0] * 4))], 0, c.getsockname()); c.recv(9)')" "ok ok"
+	same "$(attempts 'socket.socket(2, 2).sendto(b"x", ("127.0.0.1", 7011))')" EACCES
+	learn python3 -c 'import socket; s = socket.socket(2, 2); s.bind(("127.0.0.1", 7011)); s.close()
+for port in (7011, 7014, 45000): socket.socket(2, 2).sendto(b"late", ("127.0.0.1", port))'
+	no_rule_matches '^connect .*(7011|45000)'
+	has_rule 'connect localhost:7014'
 }
 
 @test "a client outside is not the session's, though it is connected to its server" {
@@ -191,7 +196,7 @@ c = socket.socket(2, 2); c.bind(("127.0.0.1", 7013)); c.connect(("127.0.0.1", 70
 
 @test "a chroot that is bound to fail keeps its error, and is no refusal" {
 	profile
-	same "$(attempts 'os.chroot("/absent")')" ENOENT
+	same "$(attempts 'os.chroot("/absent")' 'os.chroot("")' 'os.chroot("/etc/passwd")')" "ENOENT ENOENT ENOTDIR"
 	unseen verdict=deny
 	same "$(attempts 'os.chroot("/usr")')" EPERM
 	seen verdict=deny

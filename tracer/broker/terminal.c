@@ -11,7 +11,7 @@ void broker_terminal_peer(struct job *job)
 {
 	const struct call *call = job->call;
 	AUTO_CLOSE int master = tracee_get_fd(&call->caller, (int)call_arg(call, call->spec->fd));
-	unsigned flags = (call->flags & (O_ACCMODE | O_NONBLOCK)) | O_NOCTTY | O_CLOEXEC;
+	unsigned flags = (call->flags & (O_ACCMODE | O_NONBLOCK | O_CLOEXEC)) | O_NOCTTY;
 	struct stat st;
 
 	if (master >= 0 && fstat(master, &st) == 0 && terminals_is_multiplexer(&st) &&

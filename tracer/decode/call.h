@@ -41,11 +41,12 @@ struct net_call {
 	 * It names a peer or a place to listen. A send on a connected socket does not, nor netlink.
 	 */
 	bool has_address;
-	bool is_foreign;       /* the caller has a network namespace of its own */
-	bool is_this_machine;  /* it is one of our own addresses */
-	bool is_own_server;    /* a server that the session started listens there */
-	bool is_live_page;     /* `agenttrace watch --web` listens there */
-	bool is_unserved;      /* it is localhost, and no socket would get a datagram there */
+	bool is_foreign;      /* the caller has a network namespace of its own */
+	bool is_this_machine; /* it is one of our own addresses */
+	bool is_own_server;   /* a server that the session started listens there */
+	bool is_live_page;    /* `agenttrace watch --web` listens there */
+	bool is_unserved;     /* it is localhost, and no socket would get a datagram there */
+	bool is_too_late;     /* so, and it sends to a port that may just have been the session's */
 	bool is_lookup_daemon; /* it is to look absent, so that the caller asks a DNS server */
 	bool is_probe;	       /* a UDP connect that only asks for a route */
 	bool is_lookup;	       /* it goes to port 53 */

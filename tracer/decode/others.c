@@ -1,11 +1,18 @@
 /* Decoding the calls about mounts, namespaces and other processes. */
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/vfs.h>
 
 #include "tracer/decode/decode.h"
+#include "tracer/decode/predict.h"
 #include "tracer/tracee/memory.h"
 #include "tracer/tracee/proc.h"
+
+#ifndef PID_FS_MAGIC
+#define PID_FS_MAGIC 0x50494446
+#endif
 
 int decode_nothing(struct call *call)
 {
@@ -20,12 +27,26 @@ int decode_mount(struct call *call)
 	if (!call->spec->path)
 		return 0;
 
-	int r = decode_path(call, WALK_FOLLOW | WALK_EMPTY);
+	int r = decode_path(call, WALK_FOLLOW | (call->spec->fd ? WALK_EMPTY : 0));
 
 	/* The kernel looks the path up before it asks for a capability. */
-	if (call->at.error && !call->at.other_view)
-		call->predicted = call->at.error;
+	if (r == 0 && !call->at.other_view)
+		call->predicted = predict_open(&call->at, O_PATH | call->flags) ?: RESULT_UNKNOWN;
 	return r;
+}
+
+/* It takes a namespace or a pidfd. */
+static int predict_setns(const struct call *call)
+{
+	AUTO_CLOSE int fd = tracee_get_fd(&call->caller, (int)call_arg(call, call->spec->fd));
+	struct statfs fs;
+
+	if (fd < 0 || fstatfs(fd, &fs) < 0)
+		return fd == -EBADF ? EBADF : RESULT_UNKNOWN;
+	return fs.f_type == NSFS_MAGIC || fs.f_type == PID_FS_MAGIC ||
+			       fs.f_type == ANON_INODE_FS_MAGIC
+		       ? RESULT_UNKNOWN
+		       : EINVAL;
 }
 
 int decode_namespace(struct call *call)
@@ -39,12 +60,8 @@ int decode_namespace(struct call *call)
 	/* The filter cannot see clone3's flags, and nearly every one only starts a thread. */
 	call->is_sandboxing =
 		!call->spec->flags || (call->namespaces & (NEW_NAMESPACES | CLONE_NEWTIME));
-	if (call->spec->fd) {
-		AUTO_CLOSE int fd =
-			tracee_get_fd(&call->caller, (int)call_arg(call, call->spec->fd));
-
-		call->predicted = fd == -EBADF ? EBADF : RESULT_UNKNOWN;
-	}
+	if (call->spec->fd)
+		call->predicted = predict_setns(call);
 	return 0;
 }
 

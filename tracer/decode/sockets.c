@@ -88,6 +88,8 @@ static void describe_remote_ip(struct call *call)
 	net->is_live_page =
 		owner == SERVER_OUTSIDE && net->type == SOCK_STREAM && control_is_page(to->port);
 	net->is_unserved = owner == SERVER_NONE && net->type == SOCK_DGRAM && is_localhost(&to->ip);
+	net->is_too_late = net->is_unserved && call->action == ACT_SEND &&
+			   servers_may_have_had(decoder->servers, to->port);
 	if (owner == SERVER_NONE && net->type == SOCK_STREAM)
 		call->predicted = ECONNREFUSED;
 }

@@ -109,7 +109,7 @@ static void judge_ip(struct trial *trial, enum rule_kind kind)
 	/* To sort the addresses of localhost, getaddrinfo connects a datagram socket to each. */
 	else if (!decision.rule && net->is_unserved && call->action == ACT_CONNECT)
 		pretend(trial, ECONNREFUSED);
-	else if (!decision.rule && net->is_unserved)
+	else if (!decision.rule && net->is_too_late)
 		trial->verdict.is_dropped = true;
 	else
 		refuse_unless(trial, decision, &need);

@@ -89,7 +89,7 @@ static bool sends_signal_to_pid(const struct syscall_spec *row)
 
 /* The range starts out empty. The call is tested first, so the kernel can still cache its answer
  * for the others. */
-static void emit_signal_pass(GArray *program)
+static void emit_signal_pass(GArray *program, enum trace_mode mode)
 {
 	g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
@@ -100,6 +100,12 @@ static void emit_signal_pass(GArray *program)
 
 	uint8_t count = (uint8_t)numbers->len;
 
+	/* Signal 0 asks whether a lock's owner lives, and Landlock would give the wrong answer. */
+	if (mode == TRACE_RUN)
+		EMIT(program, BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_kill, 0, 2),
+		     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, count + 7, 0));
 	EMIT(program, BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
 	     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 0, count + 5),
 	     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
@@ -150,7 +156,7 @@ int filter_build(enum trace_mode mode, struct sock_fprog *ret)
 
 	if (!filter)
 		return -ENOMEM;
-	emit_signal_pass(program);
+	emit_signal_pass(program, mode);
 	emit_prefix(program);
 
 	int r = add_rows(filter, mode) ?: bpf_append(program, filter);

@@ -29,7 +29,7 @@ struct spawn_args {
 	struct sock_fprog filter;
 	int ruleset;
 	int report;
-	GArray *older_pids; /* NULL if only the judge can keep signals within the session */
+	GArray *older_pids; /* NULL if every signal is to be judged */
 };
 
 static void report(const struct spawn_args *args, enum step step, long result)
@@ -116,8 +116,9 @@ static struct progress await_listener(pid_t pid, int pipe)
 
 int spawn_command(const struct launch *launch, int ruleset, struct child *ret, struct error *err)
 {
-	g_autoptr(GArray) older =
-		ruleset < 0 || landlock_version() >= ABI_SCOPES ? proc_list() : NULL;
+	bool judges_all = ruleset < 0 ? launch->options->mode == TRACE_DRY_RUN
+				      : landlock_version() < ABI_SCOPES;
+	g_autoptr(GArray) older = judges_all ? NULL : proc_list();
 	struct spawn_args args = { .launch = launch, .ruleset = ruleset, .older_pids = older };
 	int pipe[2];
 	int r = filter_build(launch->options->mode, &args.filter);

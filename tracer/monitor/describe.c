@@ -120,8 +120,7 @@ static unsigned flags_of(const struct call *call, const struct verdict *verdict)
 	bool is_exclusive =
 		is_open ? (call->flags & EXCLUSIVE) == EXCLUSIVE : call->op == OP_CREATE;
 	bool needs_no_rule = verdict->needs_no_rule || call_address_is_harmless(call) ||
-			     call->net.role == PEER_OTHER_PROXY ||
-			     (call->net.is_unserved && call->action == ACT_SEND) ||
+			     call->net.role == PEER_OTHER_PROXY || call->net.is_too_late ||
 			     (is_open && (call->flags & O_PATH)) ||
 			     (call->at.anonymous && call->op != OP_EXEC) ||
 			     (call->at.deleted && call_is_ftruncate(call)) ||

@@ -14,6 +14,8 @@ static void claim_port(struct servers *servers, const struct net_call *net)
 	if (!net->to.port ||
 	    servers_find(servers, net->type, &net->to.ip, net->to.port) != SERVER_OUTSIDE)
 		servers_add(servers, net->socket);
+	if (net->type == SOCK_DGRAM)
+		servers_note_contact(servers, &net->to);
 }
 
 static void track_socket(const struct session *session, const struct call *call)
@@ -32,6 +34,8 @@ static void track_socket(const struct session *session, const struct call *call)
 		if (net->type == SOCK_DGRAM && !net->is_foreign &&
 		    !endpoint_of_socket(net->socket).port)
 			servers_add(servers, net->socket);
+		if (net->type == SOCK_DGRAM && net->is_own_server && call->action == ACT_CONNECT)
+			servers_note_contact(servers, &net->to);
 	} else if (call->action == ACT_LISTEN || net->type == SOCK_DGRAM) {
 		claim_port(servers, net);
 	}

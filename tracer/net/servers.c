@@ -15,6 +15,7 @@
 
 enum {
 	INTERFACES_VALID_MICROSECONDS = G_USEC_PER_SEC,
+	FIRST_EPHEMERAL_PORT = 32768,
 	LOOPBACK_INDEX = 1, /* in every network namespace */
 };
 
@@ -27,7 +28,7 @@ struct servers {
 	bool by_inode;
 	GRecMutex lock;
 	int diag;
-	struct aging_table known; /* key -> identity */
+	struct aging_table known; /* key -> identity, or the address of a contact */
 	int can_tell[2]; /* for UDP and TCP: 1 if the kernel answers, -1 if not, 0 if untried */
 	GArray *interfaces;
 	int64_t interfaces_read;
@@ -177,15 +178,47 @@ enum server_owner servers_find(struct servers *servers, int type, const struct i
 	return find(servers, type, ip, port, NULL);
 }
 
+static char *contact_key(int port)
+{
+	return g_strdup_printf("udp %d", port);
+}
+
+void servers_note_contact(struct servers *servers, const struct endpoint *to)
+{
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
+	g_autofree char *key = contact_key(to->port);
+
+	aging_table_put(&servers->known, key, g_memdup2(&to->ip, sizeof(to->ip)));
+}
+
+bool servers_may_have_had(struct servers *servers, int port)
+{
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
+	g_autofree char *key = contact_key(port);
+
+	return port >= FIRST_EPHEMERAL_PORT || (port && aging_table_get(&servers->known, key));
+}
+
 enum server_owner servers_find_client(struct servers *servers, int socket,
 				      const struct endpoint *to)
 {
+	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
 	struct endpoint from = endpoint_of_socket(socket), route;
 
 	if (from.kind != ENDPOINT_IP || !from.port)
 		return SERVER_NONE;
-	if (ip_is_any(&from.ip) && endpoint_find_source(to, &route) == 0)
-		from.ip = route.ip;
+	if (!ip_is_any(&from.ip) || endpoint_find_source(to, &route) < 0)
+		return find(servers, SOCK_DGRAM, &to->ip, to->port, &from);
+	from.ip = route.ip;
+
+	enum server_owner owner = find(servers, SOCK_DGRAM, &to->ip, to->port, &from);
+	g_autofree char *key = contact_key(from.port);
+	const struct ip *contacted = aging_table_get(&servers->known, key);
+
+	/* A server on every address can choose to answer from the one that it was asked at. */
+	if (owner != SERVER_NONE || !contacted)
+		return owner;
+	from.ip = *contacted;
 	return find(servers, SOCK_DGRAM, &to->ip, to->port, &from);
 }
 

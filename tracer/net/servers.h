@@ -17,6 +17,10 @@ struct servers *servers_new(bool by_inode);
 void servers_free(struct servers *servers);
 
 void servers_add(struct servers *servers, int socket);
+/* The session binds a datagram socket to @to, or connects one to its own server there. */
+void servers_note_contact(struct servers *servers, const struct endpoint *to);
+/* Whether that UDP port was such a one, or is of those that the kernel gives out unasked. */
+bool servers_may_have_had(struct servers *servers, int port);
 /* Asks the kernel which socket would get a connection or a datagram. */
 enum server_owner servers_find(struct servers *servers, int type, const struct ip *ip, int port);
 /* The same for a socket at @to that is connected to the datagram @socket, and hears no other. */
