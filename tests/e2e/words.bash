@@ -26,7 +26,8 @@ teardown() {
 	[[ ! -S $T/tmux ]] || tmux -S "$T/tmux" kill-server 2>/dev/null || :
 	[[ -z $HAVE_SERVERS ]] || echo "nameserver 127.0.0.53" >"$STAGE/resolv.conf"
 	chmod -R u+rwX "$T" 2>/dev/null || :
-	rm -rf "$T"
+	# A session in a terminal that has just been closed may still be writing its record.
+	eventually rm -rf "$T"
 }
 
 # background COMMAND...: starts it, and ends it with the test.
