@@ -55,7 +55,7 @@ static int check_paths(char *const *patterns, struct error *err)
 static int check_target(const char *keyword, const char *target, struct error *err)
 {
 	g_autoptr(Rule) rule = NULL;
-	enum rule_kind kind = RULE_WRITE; /* for "overwrite" */
+	enum rule_kind kind = RULE_WRITE; /* for "overwrite" and "link" */
 
 	rule_kind_from_name(keyword, &kind);
 	if (kind <= RULE_EXEC)
@@ -125,9 +125,10 @@ static int check_fact(const struct fact *fact, struct error *err)
 			r = **target == '$' ? 0 : check_target("connect", *target, err);
 		return r;
 	case FACT_PROBE:
-		return check_choice(words[1],
-				    "read, list, write, overwrite, exec, connect, listen, call",
-				    err)
+		return check_choice(
+			       words[1],
+			       "read, list, write, overwrite, link, exec, connect, listen, call",
+			       err)
 			       ?: (streq(words[1], "call") ? 0
 							   : check_target(words[1], words[2], err));
 	case FACT_LINK:

@@ -84,7 +84,8 @@ static bool is_of_kind(const struct probe *probe, enum op op)
 {
 	if (op_changes_files(op))
 		return streq(probe->kind, "write") ||
-		       (op == OP_WRITE && streq(probe->kind, "overwrite"));
+		       (op == OP_WRITE && streq(probe->kind, "overwrite")) ||
+		       (op == OP_LINK && streq(probe->kind, "link"));
 	if (op == OP_LIST && streq(probe->kind, "read"))
 		return true;
 	return streq(probe->kind, op == OP_DNS	   ? "connect"
