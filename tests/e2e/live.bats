@@ -29,8 +29,9 @@ status_of() { curl -s -o /dev/null -w '%{http_code}' "$@"; }
 	profile
 	echo private >~/notes
 	asking 'cat ~/notes; cp ~/Documents/diary copy; touch done'
-	(sleep 1 && echo >go) 3>&- &
-	run -0 browse "$address" 'wait document.querySelector(".question")' 'document.querySelector(".question h2").innerText' 'click #answer-a' \
+	# With no page open yet, the question would be refused at once.
+	run -0 browse "$address" 'wait document.querySelector("#live .badge")' 'signal go' \
+		'wait document.querySelector(".question")' 'document.querySelector(".question h2").innerText' 'click #answer-a' \
 		'wait document.querySelector(".question h2")?.innerText.includes("diary")' 'click #answer-r' \
 		'wait document.querySelector("#step-3") && document.querySelector("#live .badge").innerText == "ended"' \
 		'wait document.querySelector("#files").innerText.includes("done")' 'document.querySelector("#refusals code").innerText' \

@@ -3,7 +3,7 @@
 usage: browse.py FILE|URL STEP...
 
 A step is a JavaScript expression, whose value is printed, or one of these:
-    dark | width PIXELS | reload | open URL | NAME.png
+    dark | width PIXELS | reload | open URL | NAME.png | signal FIFO
     wait EXPRESSION | click SELECTOR | drag SELECTOR FROM TO | type TEXT | press KEY
 The last four are real input. FROM and TO are shares of the element's width.
 """
@@ -102,6 +102,9 @@ class Browser:
             self.load("Page.reload")
         elif verb == "open":
             self.load("Page.navigate", url=rest)
+        elif verb == "signal":
+            with open(rest, "w") as fifo:
+                print(file=fifo)
         elif verb == "wait":
             self.wait(rest)
         elif verb == "click":
