@@ -60,6 +60,13 @@ int control_connect(const char *record, enum control_socket which)
 	return open_socket(record, which, false);
 }
 
+bool control_is_ready(const char *record)
+{
+	g_autofree char *last = g_strconcat(record, suffixes[CONTROL_STOP], NULL);
+
+	return access(last, F_OK) == 0;
+}
+
 void control_remove(const char *record)
 {
 	FOR_EACH(suffix, suffixes) {

@@ -8,6 +8,10 @@
 #include "forensics/labels.h"
 #include "forensics/watch/desktop.h"
 
+enum {
+	START_MILLISECONDS = 2000,
+};
+
 static void asked_free(void *data)
 {
 	struct asked *asked = data;
@@ -23,6 +27,10 @@ static void asked_free(void *data)
 
 bool questions_open(struct questions *questions, const char *record)
 {
+	for (int i = 0;
+	     i < START_MILLISECONDS && !control_is_ready(record) && records_is_running(record) > 0;
+	     i++)
+		g_usleep(1000);
 	*questions = (struct questions){ MAX(control_connect(record, CONTROL_QUESTIONS), -1),
 					 G_QUEUE_INIT, string_table_new(NULL) };
 	return questions->control >= 0;

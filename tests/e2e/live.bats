@@ -29,7 +29,6 @@ status_of() { curl -s -o /dev/null -w '%{http_code}' "$@"; }
 	profile
 	echo private >~/notes
 	asking 'cat ~/notes; cp ~/Documents/diary copy; touch done'
-	# With no page open yet, the question would be refused at once.
 	run -0 browse "$address" 'wait document.querySelector("#live .badge")' 'signal go' \
 		'wait document.querySelector(".question")' 'document.querySelector(".question h2").innerText' 'click #answer-a' \
 		'wait document.querySelector(".question h2")?.innerText.includes("diary")' 'click #answer-r' \
@@ -63,6 +62,20 @@ status_of() { curl -s -o /dev/null -w '%{http_code}' "$@"; }
 	eventually sh -c "curl -s -H 'Authorization: Bearer $token' $origin/state | grep diary"
 	agenttrace allow -p t read ~/Documents/diary
 	ends_with 0
+}
+
+@test "a page that opens before the session has made its sockets still gets the questions" {
+	profile
+	mkfifo go
+	background agenttrace run -p t --ask -- sh -c 'touch began; read -r _ <go; cat ~/Documents/diary' >"$T/out" 2>"$T/said"
+	eventually test -e began
+	mkdir "$T/aside"
+	mv "$SESSIONS"/*-{control,stop} "$T/aside"
+	background sh -c 'sleep 0.4; mv "$0"/*-control "$0"/*-stop "$1"' "$T/aside" "$SESSIONS"
+	serve
+	log_in
+	echo >go
+	eventually sh -c "curl -s -H 'Authorization: Bearer $token' $origin/state | grep 'question.*diary'"
 }
 
 @test "the code works once, and nothing is served without the token or to another site" {

@@ -64,6 +64,8 @@ enum control_socket {
 /* The sockets lie beside the record. These return a descriptor, or -errno. */
 int control_listen(const char *record, enum control_socket which);
 int control_connect(const char *record, enum control_socket which);
+/* Whether the session has made its sockets, which it does a moment after its record. */
+bool control_is_ready(const char *record);
 void control_remove(const char *record);
 
 /*
