@@ -9,7 +9,7 @@
 # Or make would take the folder policy/packs for a program to build from packs.c.
 MAKEFLAGS  += --no-builtin-rules
 
-VERSION    := 0.1.0
+VERSION    := 0.2.0
 BUILD      ?= $(if $(filter thread,$(SANITIZE)),build/tsan,$(if $(SANITIZE),build/sanitize,build))
 PREFIX     ?= /usr/local
 PKG_CONFIG ?= pkg-config
@@ -77,9 +77,6 @@ $(BUILD)/llhttp/%.o: /usr/share/llhttp/%.c Makefile
 
 # Files that EMBED() takes in, which the compiler's own dependency lists miss.
 $(BUILD)/schema/record/writer.o: schema/record/schema.sql
-$(BUILD)/learner/export/bwrap.o: learner/export/bwrap.sh
-$(BUILD)/learner/export/script.o: learner/export/script.sh
-$(BUILD)/learner/export/rooted.o: $(addprefix learner/export/,root.sh podman.sh systemd.sh)
 $(BUILD)/forensics/report/html.o: forensics/report/page/page.css $(BUILD)/page.js
 $(BUILD)/policy/packs.o: $(BUILD)/packs.txt
 $(BUILD)/policy/packs.o $(BUILD)/forensics/report/html.o: COMPILE += -Wa,-I$(BUILD)

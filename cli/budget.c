@@ -1,3 +1,4 @@
+#include "agenttrace/common/amounts.h"
 #include "agenttrace/common/text.h"
 #include "agenttrace/schema/kept.h"
 #include "cli/cli.h"
@@ -13,7 +14,7 @@ static int64_t budget(void)
 {
 	const char *text = g_getenv(VARIABLE);
 
-	return (int64_t)cli_parse_size(text && *text ? text : "10G");
+	return (int64_t)amount_parse_size(text && *text ? text : "10G");
 }
 
 int cli_budget_room(int64_t *ret, struct error *err)

@@ -23,7 +23,7 @@ enum {
 
 extern const struct command command_record, command_learn, command_run, command_report, command_why,
 	command_allow, command_watch, command_diff, command_undo, command_prune, command_doctor,
-	command_sessions, command_events, command_export, command_packs;
+	command_sessions, command_events, command_export, command_launch, command_packs;
 
 /* clang-format off */
 #define OPTION_FLAG(name, letter, variable, help) \
@@ -84,10 +84,6 @@ char *cli_profile_option(const char *path, char *const *command);
 int cli_read_request(const struct dirs *dirs, char *const *operands, bool as_pattern,
 		     struct rule **ret, struct error *err);
 
-/* amounts.c: microseconds and bytes. Each is -1 if @text is none, and huge for NULL. */
-double cli_parse_age(const char *text);
-double cli_parse_size(const char *text);
-
 /* budget.c: the disk that records and copies take. */
 /* Sets *@ret to the bytes that are left of the budget. */
 int cli_budget_room(int64_t *ret, struct error *err);
@@ -113,4 +109,5 @@ int cli_trace(const struct trace_options *options, struct trace_outcome *outcome
 void cli_summarise(struct record *record, const struct trace_outcome *outcome, int64_t probes);
 /* Names the variables that the command does not get, if any. */
 void cli_say_withheld(const struct policy *policy, const char *verb);
+void cli_warn_of_no_project(const struct dirs *dirs);
 void cli_warn_of_sandbox(char *const *command);

@@ -47,6 +47,8 @@ static void offer_values(const struct command *command, const char *kind)
 		offer(report_format_names, REPORT_FORMAT_COUNT);
 	else if (streq(kind, "FORMAT"))
 		puts(g_strdelimit(formats, ", ", '\n'));
+	else if (streq(kind, "LAUNCHER"))
+		puts("bwrap\npodman\nsystemd");
 	else if (streq(kind, "SEVERITY"))
 		offer(severity_names, SEVERITY_COUNT);
 	else if (streq(kind, "OP,..."))
@@ -55,7 +57,7 @@ static void offer_values(const struct command *command, const char *kind)
 		offer(verdict_names, VERDICT_COUNT);
 	else if (streq(kind, "WHEN"))
 		puts("auto\nalways\nnever");
-	else if (streq(kind, "FOLDER") || streq(kind, "GLOB"))
+	else if (streq(kind, "FOLDER") || streq(kind, "FILE") || streq(kind, "GLOB"))
 		puts(":files");
 }
 
@@ -87,10 +89,12 @@ static void offer_operands(const struct command *command, int operands, const ch
 		puts(operands ? ":files" : ":commands");
 	else if (strstr(form, "PACK") || (command == &command_allow && streq(previous, "use")))
 		offer_packs();
+	else if (command == &command_allow && streq(previous, "limit"))
+		puts("memory\nprocesses");
 	else if (strstr(form, "OP"))
 		printf("%s\n%s",
 		       operands ? ":files" : "read\nlist\nwrite\nexec\nconnect\nlisten\nenv",
-		       command == &command_allow && !operands ? "use\ncredential\n" : "");
+		       command == &command_allow && !operands ? "use\ncredential\nlimit\n" : "");
 	else if (strstr(form, "PATH"))
 		puts(":files");
 	else if (strstr(form, "SESSION") && !operands)

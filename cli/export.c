@@ -14,16 +14,6 @@ static const GOptionEntry options[] = {
 	{ 0 },
 };
 
-static void warn_if_rewritable(const struct policy *policy)
-{
-	g_autofree char *output = g_file_read_link("/proc/self/fd/1", NULL);
-
-	if (g_file_test("/proc/self/fd/1", G_FILE_TEST_IS_REGULAR) && output &&
-	    decide_path(policy, RULE_WRITE, output).allowed)
-		say("warning: the command can rewrite %s, and so loosen its next sandbox; move it",
-		    output);
-}
-
 static int run(char **operands)
 {
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
@@ -32,25 +22,20 @@ static int run(char **operands)
 	g_autoptr(Profile) profile = NULL;
 	g_autofree char *path = NULL;
 	g_autofree char *names = export_format_names();
+	g_autofree char *output = g_file_read_link("/proc/self/fd/1", NULL);
 	struct error err;
 
 	if (!format)
 		return cli_usage("choose a format with --format: %s", names);
 	if (dirs_find(project, &dirs, &err) < 0 ||
 	    cli_find_profile(given_profile, NULL, &path, &err) < 0 ||
-	    cli_load_profile(path, &dirs, NULL, &profile, &err) < 0)
-		return cli_fail(&err);
-
-	g_autoptr(Policy) policy = policy_new_portable(profile, &dirs);
-
-	if (export_profile(format, policy, out, warnings, &err) < 0)
+	    cli_load_profile(path, &dirs, NULL, &profile, &err) < 0 ||
+	    export_profile(&(struct export_request){ format, profile, &dirs, output }, out,
+			   warnings, &err) < 0)
 		return cli_fail(&err);
 	fwrite(out->str, 1, out->len, stdout);
-	if (warnings->len)
-		say("%s cannot hold these rules as they stand.", format);
 	FOR_EACH_PTR(const char, warning, warnings)
 		say("%s", warning);
-	warn_if_rewritable(policy);
 	return 0;
 }
 

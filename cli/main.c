@@ -8,9 +8,10 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-	&command_learn,	   &command_run,    &command_report, &command_allow, &command_why,
-	&command_packs,	   &command_watch,  &command_diff,   &command_undo,  &command_record,
-	&command_sessions, &command_events, &command_export, &command_prune, &command_doctor,
+	&command_learn,	 &command_run,	  &command_report,   &command_allow,
+	&command_why,	 &command_packs,  &command_watch,    &command_diff,
+	&command_undo,	 &command_record, &command_sessions, &command_events,
+	&command_export, &command_launch, &command_prune,    &command_doctor,
 };
 
 static const struct command *running;

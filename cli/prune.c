@@ -1,3 +1,4 @@
+#include "agenttrace/common/amounts.h"
 #include "agenttrace/forensics/listing.h"
 #include "cli/cli.h"
 
@@ -16,7 +17,7 @@ static const GOptionEntry options[] = {
 
 static int run(char **operands)
 {
-	double age = cli_parse_age(older_than), size = cli_parse_size(max_size);
+	double age = amount_parse_age(older_than), size = amount_parse_size(max_size);
 	struct error err;
 
 	if (!older_than && !max_size)

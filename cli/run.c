@@ -33,9 +33,7 @@ static void announce(const struct trace_options *trace)
 		say("dry run: the command is not confined");
 	if (ask)
 		say("questions go to `agenttrace watch` or `watch --web` in another terminal; without it, they are refused");
-	if (!trace->dirs->project)
-		say("this folder is too wide to be $PROJECT, so those rules grant nothing; "
-		    "start in a project, or give --project");
+	cli_warn_of_no_project(trace->dirs);
 	cli_say_withheld(trace->policy, dry_run ? "would be withheld" : "withheld");
 }
 

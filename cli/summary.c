@@ -109,6 +109,13 @@ void cli_say_withheld(const struct policy *policy, const char *verb)
 			    rule->pattern);
 }
 
+void cli_warn_of_no_project(const struct dirs *dirs)
+{
+	if (!dirs->project)
+		say("this folder is too wide to be $PROJECT, so those rules grant nothing; "
+		    "start in a project, or give --project");
+}
+
 void cli_warn_of_sandbox(char *const *command)
 {
 	g_autofree char *name = command_name(command);

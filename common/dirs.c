@@ -1,5 +1,7 @@
 #include "agenttrace/common/dirs.h"
 
+#include <mntent.h>
+
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -31,6 +33,19 @@ char *dirs_config_directory(void)
 char *dirs_cache_directory(void)
 {
 	return our_directory("XDG_CACHE_HOME", ".cache");
+}
+
+char **dirs_cgroup_mounts(void)
+{
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+	FILE *table = setmntent("/proc/self/mounts", "re");
+
+	for (const struct mntent *mount; table && (mount = getmntent(table));)
+		if (streq(mount->mnt_type, "cgroup2"))
+			g_strv_builder_add(paths, mount->mnt_dir);
+	if (table)
+		endmntent(table);
+	return g_strv_builder_end(paths);
 }
 
 bool dirs_is_temporary_root(const char *path)

@@ -123,43 +123,36 @@ static bool is_this_project(const struct dirs *dirs, const char *pattern)
 	return dirs->project && glob_match(tree, dirs->project);
 }
 
-static void bind_packs(struct policy *policy, struct places *places, bool is_portable)
+static void bind_packs(struct policy *policy, struct places *places, bool for_mounts)
 {
 	FOR_EACH_PTR(const struct pack, pack, policy->packs)
 		policy_bind_pack(policy, places, pack);
-	policy_bind_repository(policy, places, is_portable);
+	policy_bind_repository(policy, places, for_mounts);
 }
 
-/* No other launcher has a pattern for one character, so there it takes in any number. */
-static void bind_shell_readings(struct policy *policy, const struct rule *deny, bool is_portable)
+static void bind_shell_readings(struct policy *policy, const struct rule *deny)
 {
 	g_autoptr(GPtrArray) readings = NULL;
 
 	if (rule_shell_readings(deny, &readings, &(struct error){ 0 }) < 0)
 		return;
 	FOR_EACH_PTR(const struct rule, reading, readings) {
-		g_autoptr(GRegex) any =
-			g_regex_new("\\\\[*\\\\](*SKIP)(*FAIL)|\\*?\\\\\\?(\\\\\\?|\\*)*",
-				    G_REGEX_RAW, 0, NULL);
-		g_autofree char *wider =
-			g_regex_replace_literal(any, reading->pattern, -1, 0, "*", 0, NULL);
 		struct rule rule = *reading;
 
 		rule.only_in = deny->only_in;
-		rule.pattern = is_portable ? wider : rule.pattern;
 		policy_bind_rule(policy, policy_copy_rule(policy, &rule));
 	}
 }
 
 /* No other launcher has a relay. And in a file that comes later, we would not know the token. */
-static void bind_credential(struct policy *policy, const struct rule *credential, bool is_portable)
+static void bind_credential(struct policy *policy, const struct rule *credential, bool for_mounts)
 {
 	bool is_file = strchr(credential->source, '/');
 	g_autofree char *glob = is_file ? dirs_expand(policy->dirs, credential->source) : NULL;
 	struct rule host = *credential;
 	struct rule source = { is_file ? RULE_READ : RULE_ENV,
 			       is_file ? TARGET_PATH : TARGET_VARIABLE,
-			       !glob || is_portable || !glob_exists(glob), credential->source,
+			       !glob || for_mounts || !glob_exists(glob), credential->source,
 			       .line = credential->line };
 	struct rule guard = { RULE_WRITE,
 			      TARGET_PATH,
@@ -178,10 +171,29 @@ static void bind_credential(struct policy *policy, const struct rule *credential
 		policy_add_rule(policy, policy_copy_rule(policy, &guard));
 }
 
-static struct policy *bind_profile(const struct profile *profile, const struct dirs *dirs,
-				   bool is_portable)
+/* A limit for this project beats one for all. Of two that are alike in that, the lower holds. */
+static void bind_limit(struct policy *policy, const struct rule *limit)
 {
-	g_autoptr(Places) places = places_new(dirs, is_portable ? NULL : profile->path);
+	const struct rule *other = policy->limits[limit->resource];
+
+	if (!other ||
+	    (!limit->only_in == !other->only_in ? limit->amount < other->amount : !other->only_in))
+		policy->limits[limit->resource] = limit;
+}
+
+/* A write there could raise a limit, or move a process out from under it. */
+static void protect_cgroups(struct policy *policy)
+{
+	g_auto(GStrv) mounts = dirs_cgroup_mounts();
+
+	for (char **mount = mounts; *mount; mount++)
+		add_built_in(policy, RULE_WRITE, *mount, "the limits cannot be changed");
+}
+
+static struct policy *bind_profile(const struct profile *profile, const struct dirs *dirs,
+				   bool for_mounts, bool has_private_directories)
+{
+	g_autoptr(Places) places = places_new(dirs, has_private_directories ? profile->path : NULL);
 	struct policy *policy = policy_empty(
 		dirs, ignores_case(dirs->home) || (dirs->project && ignores_case(dirs->project)));
 
@@ -189,26 +201,28 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 	add_built_ins(policy);
 	policy_bind_guards(policy, places);
 	/* No other launcher can review a file, or tell a git folder by its content. */
-	if (is_portable)
-		policy_bind_frozen(policy, places);
+	if (for_mounts)
+		policy_guard_by_name(policy, places);
 	else
 		policy_guard_by_content(policy, places);
 	FOR_EACH_PTR(const struct rule, rule, profile->rules) {
-		/* A deny holds there too, as leaving it out would allow more. */
-		if (rule->only_in &&
-		    (is_portable ? !rule->deny : !is_this_project(dirs, rule->only_in)))
+		if (rule->only_in && !is_this_project(dirs, rule->only_in))
 			continue;
 		if (rule->kind == RULE_USE)
 			packs_gather(rule->pattern, policy->packs);
 		if (rule->kind == RULE_CREDENTIAL)
-			bind_credential(policy, rule, is_portable);
+			bind_credential(policy, rule, for_mounts);
+		if (rule->kind == RULE_LIMIT)
+			bind_limit(policy, rule);
 		policy_bind_rule(policy, rule);
 		if (rule->deny && rule->has_shell_syntax)
-			bind_shell_readings(policy, rule, is_portable);
+			bind_shell_readings(policy, rule);
 	}
-	bind_packs(policy, places, is_portable);
+	if (policy_has_limits(policy))
+		protect_cgroups(policy);
+	bind_packs(policy, places, for_mounts);
 	policy_bind_symlinks(policy, 0);
-	if (!is_portable)
+	if (!for_mounts)
 		policy_bind_saves(policy, places);
 
 	guint bound = policy->bindings->len;
@@ -226,12 +240,13 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 
 struct policy *policy_new(const struct profile *profile, const struct dirs *dirs)
 {
-	return bind_profile(profile, dirs, false);
+	return bind_profile(profile, dirs, false, true);
 }
 
-struct policy *policy_new_portable(const struct profile *profile, const struct dirs *dirs)
+struct policy *policy_new_for_mounts(const struct profile *profile, const struct dirs *dirs,
+				     bool has_private_directories)
 {
-	return bind_profile(profile, dirs, true);
+	return bind_profile(profile, dirs, true, has_private_directories);
 }
 
 /* After all other rules, which would otherwise follow no symlink, as any could have been planted.

@@ -213,28 +213,38 @@ void policy_bind_guards(struct policy *policy, struct places *places)
 	keep_submodules(policy, places, policy->dirs->project);
 }
 
-void policy_bind_frozen(struct policy *policy, struct places *places)
+/* With @only_by_name, just those parts whose names say which project's they are. */
+static void guard_divided(struct policy *policy, struct places *places, bool only_by_name)
+{
+	const GPtrArray *facts = packs_facts(FACT_DIVIDED);
+
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		struct rule guard = guard_of(fact, RULE_READ, false);
+		bool by_name = !streq(*fact->words, "divided");
+
+		guard.is_shallow = true;
+		/* A session could take the name that another project will get. */
+		guard.save_steps = by_name ? 0 : SAVE_BIT(SAVE_OWN);
+		if (by_name || !only_by_name)
+			policy_bind_everywhere(policy, places, guard, fact->words[1]);
+	}
+}
+
+void policy_guard_by_name(struct policy *policy, struct places *places)
 {
 	const GPtrArray *facts = packs_facts(FACT_FROZEN);
 
 	FOR_EACH_PTR(const struct fact, fact, facts)
 		policy_bind_everywhere(policy, places, guard_of(fact, RULE_WRITE, false),
 				       fact->words[1]);
+	guard_divided(policy, places, true);
 }
 
 void policy_guard_by_content(struct policy *policy, struct places *places)
 {
-	const GPtrArray *facts = packs_facts(FACT_SAVES), *divided = packs_facts(FACT_DIVIDED),
-			*logs = packs_facts(FACT_LOG);
+	const GPtrArray *facts = packs_facts(FACT_SAVES), *logs = packs_facts(FACT_LOG);
 
-	FOR_EACH_PTR(const struct fact, fact, divided) {
-		struct rule guard = guard_of(fact, RULE_READ, false);
-
-		guard.is_shallow = true;
-		/* A session could take the name that another project will get. */
-		guard.save_steps = streq(*fact->words, "divided") ? SAVE_BIT(SAVE_OWN) : 0;
-		policy_bind_everywhere(policy, places, guard, fact->words[1]);
-	}
+	guard_divided(policy, places, false);
 	FOR_EACH_PTR(const struct fact, fact, logs) {
 		struct rule guard = guard_of(fact, RULE_WRITE, true);
 

@@ -8,6 +8,6 @@ void policy_bind_guards(struct policy *policy, struct places *places);
 /* Those that only we can hold: of "saves", "divided" and "log" lines. */
 void policy_guard_by_content(struct policy *policy, struct places *places);
 /* Those of "frozen" lines. */
-void policy_bind_frozen(struct policy *policy, struct places *places);
+void policy_guard_by_name(struct policy *policy, struct places *places);
 /* Those for other projects, within the trees that the profile's own lines allow. */
 void policy_guard_other_projects(struct policy *policy);

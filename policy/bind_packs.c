@@ -101,18 +101,18 @@ void policy_bind_pack(struct policy *policy, struct places *places, const struct
 	}
 }
 
-void policy_bind_repository(struct policy *policy, struct places *places, bool is_portable)
+void policy_bind_repository(struct policy *policy, struct places *places, bool for_mounts)
 {
 	if (!may_write_project(policy))
 		return;
 	FOR_EACH_PTR(const struct pack, pack, policy->packs)
 		FOR_EACH_PTR(const struct fact, fact, pack->facts)
 			for (char **target = fact->words + 1; *target; target++)
-				if (is_portable && fact->kind == FACT_EXPORT_WRITE)
+				if (for_mounts && fact->kind == FACT_EXPORT_WRITE)
 					policy_bind_everywhere(policy, places,
 							       rule_of_fact(fact, RULE_WRITE),
 							       *target);
-				else if (!is_portable && writes_repository(fact, *target))
+				else if (!for_mounts && writes_repository(fact, *target))
 					add_target(policy, places, fact, *target);
 }
 

@@ -12,9 +12,9 @@ void policy_bind_saves(struct policy *policy, struct places *places);
 /*
  * Adds the packs' rules to write the git folder of a linked worktree, if the project itself may be
  * written. So call it after policy_bind_pack(), which leaves those out, for all packs. With
- * @is_portable it adds their "export-write" lines in their place.
+ * @for_mounts it adds their "export-write" lines in their place.
  */
-void policy_bind_repository(struct policy *policy, struct places *places, bool is_portable);
+void policy_bind_repository(struct policy *policy, struct places *places, bool for_mounts);
 
 /* The steps by which one line becomes bindings. */
 

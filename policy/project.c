@@ -103,3 +103,20 @@ int dirs_find(const char *project, struct dirs *ret, struct error *err)
 			      g_steal_pointer(&found.state), g_steal_pointer(&found.config) };
 	return 0;
 }
+
+char *dirs_find_program(const struct dirs *dirs, const char *name)
+{
+	g_auto(GStrv) directories = g_strsplit(g_getenv("PATH") ?: "/usr/bin:/bin", ":", -1);
+
+	for (char **directory = directories; *directory; directory++) {
+		g_autofree char *real =
+			**directory == '/' ? path_resolve(*directory, NULL, NULL) : NULL;
+		g_autofree char *work_tree = real ? dirs_work_tree_of(dirs->home, real) : NULL;
+		g_autofree char *path = g_build_filename(*directory, name, NULL);
+
+		if (real && !work_tree && !path_is_within(real, dirs->project) &&
+		    g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+			return g_steal_pointer(&path);
+	}
+	return NULL;
+}

@@ -1,7 +1,6 @@
 #include "policy/secret_search.h"
 
 #include "agenttrace/policy/packs.h"
-#include "agenttrace/policy/secret_patterns.h"
 
 enum {
 	SHORTEST_BARE_KEY = 16,
@@ -111,14 +110,26 @@ static bool is_code(const char *value, bool is_quoted)
 	       (!is_quoted && matches(&syntax, "^[(\\[|>=]|^\\{(\\s|\"|$)", value));
 }
 
+static const char secret_name_pattern[] =
+	"SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|TOKEN[0-9]*($|_)|TOKENS$|PASS$|MNEMONIC|"
+	"(ACCESS|PRIVATE|AUTH)KEY|_PWD?$|^(BW|OP)_SESSION|^BUNDLE_.*__|OTLP_.*HEADERS$|SEED_PHRASE|"
+	"(^|_)(KEY|KEYS|PASS|PAT|AUTH|COOKIE|DSN|JWT)[0-9]*($|_)";
+/* Much that has such a name only says where a secret is, how to get it, or what it is like. */
+static const char plain_name_pattern[] =
+	"(BY|COM|ASK|SUR|OVER|MULTI)PASS$|^GIT_CONFIG_KEY_[0-9]+$|_KEY_?MAP|MAX.*TOKENS$|^NO_|"
+	"(^|_)(PUBLIC|PUBLISHABLE|SORT|CACHE|PARTITION)_KEY$|^BUNDLE_(MIRROR|BUILD|LOCAL|GEM|PATH)__|"
+	"(TYPE|PROVIDERS?|HELPER|METHOD|COMMAND|PATH|DIR|STORE|STDIN|(KEY|TOKEN|WORD|SECRET|_)FILE|"
+	"(TOKEN|AUTH)_(URL|URI|ENDPOINT))$|"
+	"_(MODE|NAME|LENGTH|SIZE|LIMIT|TTL|TIMEOUT|SECONDS|MINUTES|HOURS|DAYS|ALGORITHM|ISSUER|AUDIENCE|DOMAIN|HOST|PORT)$";
+
 static bool name_is_secret(const char *name)
 {
 	static GRegex *secret, *plain;
 	g_autofree char *parted = with_underscores(name);
 	g_autofree char *upper = g_ascii_strup(parted, -1);
 
-	return matches(&secret, secrets_name_pattern, upper) &&
-	       !matches(&plain, secrets_plain_name_pattern, upper);
+	return matches(&secret, secret_name_pattern, upper) &&
+	       !matches(&plain, plain_name_pattern, upper);
 }
 
 /* A switch, a method, a count, a path, or the id of a key for signing. */

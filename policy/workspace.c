@@ -6,7 +6,40 @@
 #include "agenttrace/common/files.h"
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
-#include "agenttrace/schema/pack.h"
+#include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/places.h"
+#include "agenttrace/policy/secrets.h"
+
+struct setting {
+	const char *name;
+	char *value;  /* empty to unset it */
+	bool appends; /* the value's first byte separates it from what the variable holds */
+};
+
+/* git stops if one of its numbered variables is missing. */
+static char **withhold(char **environment, char *name)
+{
+	if (!packs_name_has_role(name, "needed-variable"))
+		return g_environ_unsetenv(environment, name);
+
+	const char *value = g_environ_getenv(environment, name) ?: "";
+	g_autoptr(GBytes) real = g_bytes_new(value, strlen(value) + 1);
+	g_autoptr(GBytes) masked = secrets_mask_file(real, NULL);
+	bool is_masked = masked && !g_bytes_equal(real, masked);
+
+	return g_environ_setenv(environment, name, is_masked ? g_bytes_get_data(masked, NULL) : "",
+				TRUE);
+}
+
+char **workspace_environment(const struct policy *policy)
+{
+	char **environment = g_get_environ();
+	g_auto(GStrv) withheld = policy_withheld_variables(policy, environment);
+
+	for (char **name = withheld; *name; name++)
+		environment = withhold(environment, *name);
+	return environment;
+}
 
 static void setting_free(void *data)
 {
@@ -25,8 +58,8 @@ static bool is_called_for(struct places *places, const struct fact *set)
 	return !set->words[3] || condition;
 }
 
-static GPtrArray *add_settings(GPtrArray *settings, const struct policy *policy,
-			       struct places *places, enum fact_kind kind)
+static void add_settings(GPtrArray *settings, const struct policy *policy, struct places *places,
+			 enum fact_kind kind)
 {
 	FOR_EACH_PTR(const struct pack, pack, policy->packs) {
 		FOR_EACH_PTR(const struct fact, fact, pack->facts) {
@@ -41,12 +74,6 @@ static GPtrArray *add_settings(GPtrArray *settings, const struct policy *policy,
 				g_ptr_array_add(settings, g_memdup2(&setting, sizeof(setting)));
 		}
 	}
-	return settings;
-}
-
-GPtrArray *workspace_settings(const struct policy *policy, struct places *places)
-{
-	return add_settings(g_ptr_array_new_with_free_func(setting_free), policy, places, FACT_SET);
 }
 
 char **workspace_mask_variables(const struct policy *policy)
@@ -160,7 +187,7 @@ int workspace_prepare(const struct policy *policy, bool is_learning, char ***env
 		      int *ret_lock, struct error *err)
 {
 	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
-	g_autoptr(GPtrArray) settings = workspace_settings(policy, places);
+	g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(setting_free);
 	g_autofree char *tmp_path = places_path(places, "$TMP");
 	g_autofree char *cache_path = places_path(places, "$CACHE");
 	AUTO_CLOSE int tmp = -1;
@@ -171,6 +198,7 @@ int workspace_prepare(const struct policy *policy, bool is_learning, char ***env
 	if (is_mentioned(policy, cache_path) &&
 	    (cache = prepare_cache(policy, places, cache_path, err)) < 0)
 		return cache;
+	add_settings(settings, policy, places, FACT_SET);
 	if (is_learning)
 		add_settings(settings, policy, places, FACT_SET_TO_LEARN);
 	FOR_EACH_PTR(const struct setting, setting, settings)

@@ -1,15 +1,92 @@
-/* A shell script that runs any command under bubblewrap. Its own part is bwrap.sh. */
+/* bubblewrap: the script, and the options for `bwrap --args`, each ended by a NUL. */
+#include <fcntl.h>
 #include <sys/ioctl.h>
 
 #include "agenttrace/common/bpf.h"
-#include "learner/export/script.h"
+#include "agenttrace/common/files.h"
+#include "agenttrace/common/path.h"
+#include "learner/export/caveats.h"
+#include "learner/export/launch.h"
 
-EMBED(bwrap_runtime, "learner/export/bwrap.sh");
+#define ENV "/usr/bin/env"
+
+static void add_mount(struct launch_plan *plan, const struct mount *mount)
+{
+	const char *path = mount->path;
+	g_autofree char *source = mount->kind == MOUNT_SYMLINK	? path_read_link(AT_FDCWD, path)
+				  : mount->kind == MOUNT_MASKED ? plan_masked_copy(plan, path)
+								: g_strdup(path);
+
+	if (mount->kind == MOUNT_DIRECTORY)
+		PLAN_ADD(plan, "--dir", path);
+	else if (mount->kind == MOUNT_SYMLINK)
+		PLAN_ADD(plan, "--symlink", source ?: ".", path);
+	else if (mount->kind == MOUNT_PRIVATE)
+		PLAN_ADD(plan, "--tmpfs", path);
+	else if (mount->kind == MOUNT_HIDDEN && g_file_test(path, G_FILE_TEST_IS_DIR))
+		PLAN_ADD(plan, "--tmpfs", path, "--remount-ro", path);
+	else if (mount->kind == MOUNT_HIDDEN)
+		PLAN_ADD(plan, "--ro-bind", "/dev/null", path);
+	else if (path_is_within(path, "/dev"))
+		PLAN_ADD(plan, "--dev-bind", path, path);
+	else
+		PLAN_ADD(plan, mount->kind == MOUNT_WRITABLE ? "--bind" : "--ro-bind", source,
+			 path);
+}
+
+static void add_options(struct launch_plan *plan)
+{
+	const struct mount *mounts = (void *)plan->mounts->data;
+	guint i = 0;
+
+	PLAN_ADD(plan, "--unshare-all", "--die-with-parent");
+	if (plan->model->uses_network)
+		PLAN_ADD(plan, "--share-net");
+	if (streq(mounts->path, "/"))
+		add_mount(plan, &mounts[i++]);
+	PLAN_ADD(plan, "--proc", "/proc", "--dev", "/dev");
+	while (i < plan->mounts->len)
+		add_mount(plan, &mounts[i++]);
+}
+
+static void append_words(GString *out, const GPtrArray *words)
+{
+	FOR_EACH_PTR(const char, word, words)
+		g_string_append_len(out, word, (gssize)strlen(word) + 1);
+}
+
+static int write_arguments(const struct export_model *model, GString *out, struct error *err)
+{
+	g_autoptr(MountList) list = mount_list_new(model);
+	g_autoptr(GArray) mounts = mount_list_in_order(list);
+	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+	g_auto(GStrv) withheld = export_model_withheld_variables(model);
+	struct launch_plan plan = { model, list, mounts, .words = words };
+
+	FOR_EACH_PTR(const char, path, list->hidden) {
+		if (g_file_test(path, G_FILE_TEST_EXISTS))
+			continue;
+		error_set(
+			err, -EINVAL,
+			"%s must stay hidden, and nothing can be mounted there while it is absent",
+			path);
+		return error_hint(err, -EINVAL, "create that folder, and export again");
+	}
+	/*
+	 * Without --as-pid-1, process 1 is bwrap itself. --unsetenv does not change its
+	 * /proc/1/environ, where the command could read the withheld variables.
+	 */
+	PLAN_ADD(&plan, "--new-session", "--as-pid-1");
+	for (char **name = withheld; *name; name++)
+		PLAN_ADD(&plan, "--unsetenv", *name);
+	add_options(&plan);
+	append_words(out, words);
+	return 0;
+}
 
 /*
  * With TIOCSTI a command can type into the user's shell. bwrap's --new-session prevents that, but
- * also cuts off the terminal's resize and Ctrl-C signals, so we use a seccomp filter. It covers
- * every architecture that we support, so that the script can be copied to another machine.
+ * also cuts off the terminal's resize and Ctrl-C signals, so we use a seccomp filter.
  */
 static int terminal_filter(GArray *program)
 {
@@ -31,40 +108,104 @@ static int terminal_filter(GArray *program)
 	return r;
 }
 
-static int write_terminal_filter(GString *out, struct error *err)
+static int add_descriptor(struct launch_plan *plan, const char *option, const void *data,
+			  size_t size)
 {
-	g_autoptr(GArray) program = g_array_new(FALSE, FALSE, sizeof(struct sock_filter));
-	int r = terminal_filter(program);
+	g_autoptr(GBytes) content = g_bytes_new_static(data, size);
+	int fd = file_in_memory(content);
+
+	if (fd < 0)
+		return fd;
+	g_array_append_val(plan->kept_fds, fd);
+	PLAN_ADD(plan, option);
+	plan_add_format(plan, "%d", fd);
+	return or_errno(lseek(fd, 0, SEEK_SET));
+}
+
+static void add_variables(struct launch_plan *plan)
+{
+	for (char **entry = plan->outer; *entry; entry++) {
+		g_autofree char *name = g_strndup(*entry, strcspn(*entry, "="));
+
+		if (!g_environ_getenv(plan->inner, name) && export_model_is_identifier(name))
+			PLAN_ADD(plan, "--unsetenv", name);
+	}
+	for (char **entry = plan->inner; *entry; entry++) {
+		g_autofree char *name = g_strndup(*entry, strcspn(*entry, "="));
+
+		if (!g_strv_contains((const char *const *)plan->outer, *entry))
+			PLAN_ADD(plan, "--setenv", name, *entry + strlen(name) + 1);
+	}
+}
+
+/*
+ * Ctrl-C reaches bwrap too, and would kill it before the command could handle it. So bwrap ignores
+ * it, and env restores the default for the command. env would take a name with "=" for a variable.
+ */
+static void spare_from_interrupts(struct launch_plan *plan)
+{
+	g_autofree char *version =
+		plan_shows_program(plan, ENV) && !strchr(*plan->command, '=')
+			? plan_ask(plan, (const char *[]){ ENV, "--default-signal=INT", "--version",
+							   NULL })
+			: NULL;
+
+	plan->ignores_interrupts = version;
+	if (version)
+		PLAN_ADD(plan, ENV, "--default-signal=INT,QUIT", "--");
+}
+
+/* The options go by a descriptor, so that other users cannot read them with ps. */
+static int pass_options(struct launch_plan *plan)
+{
+	g_autoptr(GArray) filter = g_array_new(FALSE, FALSE, sizeof(struct sock_filter));
+	g_autoptr(GString) options = g_string_new(NULL);
+
+	append_words(options, plan->words);
+	g_ptr_array_set_size(plan->words, 0);
+
+	int r = terminal_filter(filter)
+			?: add_descriptor(plan, "--args", options->str, options->len);
+
+	return r
+		       ?: add_descriptor(plan, "--seccomp", filter->data,
+					 filter->len * sizeof(struct sock_filter));
+}
+
+static int prepare(struct launch_plan *plan, const char *program, struct error *err)
+{
+	add_options(plan);
+	add_variables(plan);
+	PLAN_ADD(plan, "--chdir", plan->here);
+
+	int r = plan->is_preview ? 0 : pass_options(plan);
 
 	if (r < 0)
-		return error_errno(err, r, "cannot build the filter against TIOCSTI");
-	g_string_append(
-		out, "\n# A seccomp filter that refuses TIOCSTI and TIOCLINUX, which type into the "
-		     "terminal.\nterminal_filter() {");
-	for (size_t i = 0; i < program->len * sizeof(struct sock_filter); i++)
-		g_string_append_printf(out, "%s\\%o",
-				       i == 0	? "\n\tprintf '"
-				       : i % 32 ? ""
-						: "'\n\tprintf '",
-				       (unsigned char)program->data[i]);
-	g_string_append(out, "'\n}\n");
+		return error_errno(err, r, "cannot pass bwrap its options");
+	PLAN_ADD(plan, "--");
+	spare_from_interrupts(plan);
+	plan_add_words(plan, (const char *const *)plan->command);
 	return 0;
 }
 
-static int write_script(const struct export_model *model, GString *out, struct error *err)
-{
-	script_begin(out, model, "bubblewrap");
-
-	int r = write_terminal_filter(out, err);
-
-	script_append_part(out, bwrap_runtime);
-	return r;
-}
+static const struct launcher bwrap = { "bwrap", "bubblewrap", .prepare = prepare };
+static const struct unsupported unsupported_by_bwrap = { { [FEATURE_LIMIT] = CAVEAT_NO_LIMITS } };
 
 const struct format format_bwrap = {
 	.name = "bwrap",
-	.write = write_script,
-	.unsupported = { &unsupported_by_scripts, &unsupported_by_mounts,
+	.write = script_write,
+	.launcher = &bwrap,
+	.has_comments = true,
+	.unsupported = { &unsupported_by_bwrap, &unsupported_by_scripts, &unsupported_by_mounts,
 			 &unsupported_by_shared_network },
-	.general_warnings = { WARNING_SOCKETS },
+	.general_caveats = { CAVEAT_SOCKETS },
+};
+
+const struct format format_bwrap_args = {
+	.name = "bwrap-args",
+	.write = write_arguments,
+	.unsupported = { &unsupported_by_snapshots, &unsupported_by_mounts,
+			 &unsupported_by_shared_network },
+	.general_caveats = { CAVEAT_SOCKETS, CAVEAT_SNAPSHOT, CAVEAT_VARIABLES,
+			     "The command is process 1, and has no controlling terminal" },
 };

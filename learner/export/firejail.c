@@ -4,11 +4,26 @@
  */
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "learner/export/caveats.h"
 #include "learner/export/mount_list.h"
-#include "learner/export/shell.h"
 
 /* The characters in a path that firejail rejects, expands, takes for a comment or trims. */
 #define UNFIT "[][\\\\&!?\"'<>%^(){};,*#$]|\\.\\.|  | $"
+
+/*
+ * Where firejail takes itself to be in a sandbox already, as in most containers, it reads no
+ * profile and runs the command unconfined. So the profile is also a shell script, which starts the
+ * command only if a variable shows that the profile was read. To firejail, its one line is an
+ * "ignore".
+ */
+static const char self_check[] =
+	"\n# firejail passes over this line, and sh gets no further. In a container firejail may run a\n"
+	"# command unconfined, without reading this file. Then the variable is not set, and nothing runs.\n"
+	"ignore () { :; }; exec env -u AGENTTRACE_FIREJAIL container=lxc firejail --quiet --profile=\"$0\" -- "
+	"/bin/sh -c '[ -n \"$AGENTTRACE_FIREJAIL\" ] && exec \"$@\"; "
+	"echo \"firejail does not confine here, so the command was not started: export as bwrap\" >&2; "
+	"exit 125' sh \"${@:?give the command to run}\"\n"
+	"env AGENTTRACE_FIREJAIL=1\n";
 
 static void write_each(GString *out, const char *command, const GPtrArray *paths)
 {
@@ -104,8 +119,9 @@ static int write_profile(const struct export_model *model, GString *out, struct 
 	if (mount_list_check(mounts, UNFIT, err) < 0)
 		return -EINVAL;
 	g_string_append(out,
-			"# Use it as: container=lxc firejail --profile=THIS-FILE COMMAND...\n");
-	shell_heading(out, model, "firejail");
+			"#!/bin/sh\n# Runs a command under firejail: sh THIS-FILE COMMAND...\n");
+	caveats_as_comments(model, out);
+	g_string_append(out, self_check);
 	g_string_append(
 		out,
 		"\ncaps.drop all\nnonewprivs\nnoroot\nseccomp\nipc-namespace\nprivate-dev\n"
@@ -133,10 +149,9 @@ static int write_profile(const struct export_model *model, GString *out, struct 
 const struct format format_firejail = {
 	.name = "firejail",
 	.write = write_profile,
+	.has_comments = true,
 	.unsupported = { &unsupported_by_snapshots, &unsupported_by_mounts,
 			 &unsupported_by_shared_network },
-	.general_warnings = { WARNING_SOCKETS, WARNING_SNAPSHOT, WARNING_VARIABLES,
-			      WARNING_SYMLINKS,
-			      "Most of /sys, and the files directly in /, can be read.",
-			      "Start it as container=lxc firejail, or in a container it confines nothing." },
+	.general_caveats = { CAVEAT_SOCKETS, CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_SYMLINKS,
+			     "Most of /sys, and the files directly in /, can be read" },
 };

@@ -3,8 +3,10 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
+#include "learner/export/mount_links.h"
+#include "learner/export/mount_masks.h"
 
-static bool any_holds(const GPtrArray *directories, const char *path)
+bool any_holds(const GPtrArray *directories, const char *path)
 {
 	FOR_EACH_PTR(const char, directory, directories)
 		if (path_is_within(path, directory))
@@ -35,19 +37,11 @@ static void keep_outermost(GPtrArray **paths, const GPtrArray *covers)
 			g_ptr_array_add(*paths, g_strdup(path));
 }
 
-static bool is_free_of_symlinks(const char *path)
+bool is_free_of_symlinks(const char *path)
 {
 	g_autofree char *real = path_resolve(path, NULL, NULL);
 
 	return streq(real, path);
-}
-
-static void add_symlink(struct mount_list *mounts, const char *path)
-{
-	g_autofree char *directory = g_path_get_dirname(path);
-
-	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) && is_free_of_symlinks(directory))
-		add_once(mounts->symlinks, path);
 }
 
 struct visit {
@@ -78,13 +72,22 @@ static void add_allowed(const char *path, void *data)
 	    is_denied(visit->policy, grant->kind == RULE_CONNECT ? RULE_CONNECT : RULE_EXEC, path))
 		return;
 	if (!is_free_of_symlinks(path))
-		add_symlink(mounts, path);
+		g_ptr_array_add(mounts->symlinks, g_strdup(path));
 	else if (is_directory && (!grant->tree || grant->kind == RULE_LIST))
 		add_once(mounts->directories, path);
 	else if (grant->kind == RULE_WRITE && !is_denied(visit->policy, RULE_WRITE, path))
-		add_once(mounts->writable, path);
+		g_ptr_array_add(mounts->writable, g_strdup(path));
 	else if (grant->kind != RULE_LIST)
-		add_once(mounts->readable, path);
+		g_ptr_array_add(mounts->readable, g_strdup(path));
+}
+
+bool mount_list_is_lifted(const struct policy *policy, const struct grant *denial, const char *path)
+{
+	/* A rule that names a directory, or the names in it, does not open all that lies below. */
+	bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR) || glob_is_tree(denial->glob);
+	g_autofree char *sample = g_strconcat(path, is_directory ? "/any/name" : "", NULL);
+
+	return denial->rule->guards && decide_path(policy, denial->kind, sample).allowed;
 }
 
 static void add_denied(const char *path, void *data)
@@ -94,12 +97,36 @@ static void add_denied(const char *path, void *data)
 	const struct grant *grant = visit->grant;
 	g_autofree char *real = path_resolve(path, NULL, NULL);
 
-	if (!real || (!g_file_test(real, G_FILE_TEST_EXISTS) &&
-		      (!grant->rule->reason || grant->kind == RULE_WRITE)))
+	if (!real || export_model_is_provided(real) ||
+	    (!g_file_test(real, G_FILE_TEST_EXISTS) &&
+	     (!grant->rule->reason || grant->kind == RULE_WRITE)))
+		return;
+	if (mount_list_is_lifted(visit->policy, grant, path))
 		return;
 	if (grant->kind == RULE_WRITE ? any_holds(mounts->writable, real)
 				      : mount_list_shows(mounts, real))
 		add_once(grant->kind == RULE_WRITE ? mounts->frozen : mounts->hidden, real);
+}
+
+static void note_directory(const char *path, void *found)
+{
+	struct stat st;
+
+	*(bool *)found |= lstat(path, &st) == 0 && S_ISDIR(st.st_mode);
+}
+
+/* One mount then does for all the programs in a directory on PATH, of which there can be thousands.
+ */
+static bool reads_whole_directory(const struct grant *grant)
+{
+	g_autofree char *entries = glob_join(grant->base, "/*");
+	bool has_directories = false;
+
+	if (grant->deny || (grant->kind != RULE_READ && grant->kind != RULE_EXEC) ||
+	    !streq(grant->glob, entries) || !g_file_test(grant->base, G_FILE_TEST_IS_DIR))
+		return false;
+	glob_expand(entries, note_directory, &has_directories);
+	return !has_directories;
 }
 
 static void add_grant(struct mount_list *mounts, const struct policy *policy,
@@ -109,10 +136,25 @@ static void add_grant(struct mount_list *mounts, const struct policy *policy,
 
 	if (grant->kind == RULE_LISTEN || (grant->deny ? grant->kind == RULE_LIST : grant->deep))
 		return;
-	if (grant->deny && grant->path)
+	if (reads_whole_directory(grant))
+		add_allowed(grant->base,
+			    &(struct visit){ mounts, policy,
+					     &(struct grant){ RULE_READ, .tree = true } });
+	else if (grant->deny && grant->path)
 		add_denied(grant->path, &visit);
 	else
 		glob_expand(grant->stem, grant->deny ? add_denied : add_allowed, &visit);
+}
+
+/* Without its .git, the next launch's $PROJECT would be a work tree further up. */
+static void keep_git(struct mount_list *mounts, const char *project)
+{
+	g_autofree char *git = g_build_filename(project, ".git", NULL);
+
+	if (any_holds(mounts->writable, git) && is_free_of_symlinks(git) &&
+	    g_file_test(git, G_FILE_TEST_EXISTS))
+		add_once(g_file_test(git, G_FILE_TEST_IS_DIR) ? mounts->pinned : mounts->frozen,
+			 git);
 }
 
 static void pin_above(struct mount_list *mounts, const GPtrArray *denied)
@@ -129,10 +171,10 @@ static void pin_above(struct mount_list *mounts, const GPtrArray *denied)
 	}
 }
 
-static void drop_shown(const struct mount_list *mounts, GPtrArray *paths)
+static void drop_within(GPtrArray *paths, const GPtrArray *covers)
 {
 	for (guint i = paths->len; i-- > 0;)
-		if (mount_list_shows(mounts, paths->pdata[i]))
+		if (any_holds(covers, paths->pdata[i]))
 			g_ptr_array_remove_index(paths, i);
 	g_ptr_array_sort(paths, compare_strings);
 }
@@ -141,33 +183,78 @@ static void drop_shown(const struct mount_list *mounts, GPtrArray *paths)
 	{                                                                                          \
 		&(mounts)->readable, &(mounts)->writable, &(mounts)->directories,                  \
 			&(mounts)->symlinks, &(mounts)->pinned, &(mounts)->frozen,                 \
-			&(mounts)->hidden                                                          \
+			&(mounts)->masked, &(mounts)->hidden, &(mounts)->private                   \
 	}
 
 struct mount_list *mount_list_new(const struct export_model *model)
 {
+	const struct dirs *dirs = model->policy->dirs;
 	struct mount_list *mounts = g_new0(struct mount_list, 1);
 	GPtrArray **lists[] = LISTS(mounts);
+	g_autofree char *here = getcwd(NULL, 0);
 
 	FOR_EACH(list, lists)
 		**list = g_ptr_array_new_with_free_func(g_free);
+	mounts->copies = string_table_new((GDestroyNotify)g_bytes_unref);
 	FOR_EACH_PTR(const struct grant, grant, model->grants)
 		add_grant(mounts, model->policy, grant);
-	FOR_EACH_PTR(const char, link, model->symlinks)
-		add_symlink(mounts, link);
-	add_symlink(mounts, g_get_home_dir());
-	add_once(mounts->directories, model->policy->dirs->home);
+	add_once(mounts->private, "/tmp");
+	FOR_EACH_PTR(const char, directory, model->private_directories)
+		add_once(mounts->private, directory);
+	add_once(mounts->directories, dirs->home);
+	add_once(mounts->directories, here ?: "/");
+	if (dirs->project)
+		keep_git(mounts, dirs->project);
 
 	keep_outermost(&mounts->writable, NULL);
 	keep_outermost(&mounts->readable, mounts->writable);
+	mount_masks_add(mounts, model);
 	keep_outermost(&mounts->hidden, NULL);
+	keep_outermost(&mounts->masked, mounts->hidden);
 	keep_outermost(&mounts->frozen, mounts->hidden);
-	drop_shown(mounts, mounts->directories);
-	drop_shown(mounts, mounts->symlinks);
+	drop_within(mounts->readable, mounts->hidden);
+	drop_within(mounts->writable, mounts->hidden);
+	drop_within(mounts->directories, mounts->readable);
+	drop_within(mounts->directories, mounts->writable);
+	mount_links_add(mounts, model->policy);
 	pin_above(mounts, mounts->frozen);
+	pin_above(mounts, mounts->masked);
 	pin_above(mounts, mounts->hidden);
-	g_ptr_array_sort(mounts->pinned, compare_strings);
+	drop_within(mounts->pinned, mounts->frozen);
+	drop_within(mounts->pinned, mounts->hidden);
 	return mounts;
+}
+
+static int compare_mounts(const void *first, const void *second)
+{
+	const struct mount *a = first, *b = second;
+
+	return strcmp(a->path, b->path) ?: (int)b->kind - (int)a->kind;
+}
+
+GArray *mount_list_in_order(const struct mount_list *mounts)
+{
+	const struct {
+		const GPtrArray *paths;
+		enum mount_kind kind;
+	} lists[] = {
+		{ mounts->directories, MOUNT_DIRECTORY }, { mounts->symlinks, MOUNT_SYMLINK },
+		{ mounts->private, MOUNT_PRIVATE },	  { mounts->writable, MOUNT_WRITABLE },
+		{ mounts->pinned, MOUNT_WRITABLE },	  { mounts->readable, MOUNT_READ_ONLY },
+		{ mounts->frozen, MOUNT_READ_ONLY },	  { mounts->masked, MOUNT_MASKED },
+		{ mounts->hidden, MOUNT_HIDDEN },
+	};
+	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct mount));
+
+	FOR_EACH(list, lists)
+		FOR_EACH_PTR(const char, path, list->paths)
+			g_array_append_vals(all, &(struct mount){ path, list->kind }, 1);
+	g_array_sort(all, compare_mounts);
+	for (guint i = all->len; i-- > 1;)
+		if (streq(g_array_index(all, struct mount, i).path,
+			  g_array_index(all, struct mount, i - 1).path))
+			g_array_remove_index(all, i);
+	return all;
 }
 
 void mount_list_free(struct mount_list *mounts)
@@ -176,6 +263,7 @@ void mount_list_free(struct mount_list *mounts)
 
 	FOR_EACH(list, lists)
 		g_ptr_array_unref(**list);
+	g_hash_table_unref(mounts->copies);
 	g_free(mounts);
 }
 

@@ -1,7 +1,4 @@
-/*
- * The export model applied to the files that exist now, for the formats that are fixed lists of
- * paths.
- */
+/* The mount plan: the export model applied to the files that exist now. Every format uses it. */
 #pragma once
 
 #include "learner/export/export_model.h"
@@ -17,7 +14,10 @@ struct mount_list {
 	GPtrArray *symlinks;	/* outside all that is shown */
 	GPtrArray *pinned;	/* writable directories above a denied path; not to be renamed */
 	GPtrArray *frozen;	/* read-only, in a writable one */
+	GPtrArray *masked;	/* files to be replaced by a copy without their secrets */
 	GPtrArray *hidden;	/* in one that is shown; only agenttrace's own may be absent */
+	GPtrArray *private;	/* to be replaced by an empty, writable directory */
+	GHashTable *copies;	/* a masked path -> GBytes */
 };
 
 struct mount_list *mount_list_new(const struct export_model *model);
@@ -27,6 +27,33 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountList, mount_list_free)
 
 /* Whether @path is or lies in something readable or writable. */
 bool mount_list_shows(const struct mount_list *mounts, const char *path);
+
+/* Whether @path is or lies in one of @directories. */
+bool any_holds(const GPtrArray *directories, const char *path);
+bool is_free_of_symlinks(const char *path);
+/* Whether @denial is a guard, and a rule has named its match @path. */
+bool mount_list_is_lifted(const struct policy *policy, const struct grant *denial,
+			  const char *path);
+
+/* In the order in which a later one wins, if two are for the same path. */
+enum mount_kind {
+	MOUNT_DIRECTORY,
+	MOUNT_SYMLINK,
+	MOUNT_PRIVATE,
+	MOUNT_WRITABLE,
+	MOUNT_READ_ONLY,
+	MOUNT_MASKED,
+	MOUNT_HIDDEN,
+};
+
+struct mount {
+	const char *path;
+	enum mount_kind kind;
+};
+
+/* The struct mounts for a launcher that starts from an empty root: one for a path, parents first.
+ */
+GArray *mount_list_in_order(const struct mount_list *mounts);
 
 /* Fails with -EINVAL if a path is not printable text, or matches the regular expression @unfit. */
 int mount_list_check(const struct mount_list *mounts, const char *unfit, struct error *err);

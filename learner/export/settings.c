@@ -1,5 +1,6 @@
 /* The settings of sandbox-runtime, and of the two that share its shape: Claude Code and fence. */
 #include "agenttrace/common/path.h"
+#include "learner/export/caveats.h"
 #include "learner/export/json.h"
 #include "learner/export/mount_list.h"
 
@@ -31,11 +32,9 @@ static json_t *json_hosts(const struct export_model *model, bool deny, bool with
 	return array;
 }
 
-static int settings_new(const struct export_model *model, bool with_ports, json_t **ret,
-			struct error *err)
+static int settings_new(const struct export_model *model, const struct mount_list *mounts,
+			bool with_ports, json_t **ret, struct error *err)
 {
-	g_autoptr(MountList) mounts = mount_list_new(model);
-
 	if (mount_list_check(mounts, UNFIT, err) < 0)
 		return -EINVAL;
 	*ret = json_pack("{s:{s:o, s:o, s:o, s:o}, s:{s:o, s:o}}", "filesystem", "denyRead",
@@ -54,10 +53,11 @@ static json_t *paths_of(json_t *settings, const char *key)
 
 static int runtime_settings_new(const struct export_model *model, json_t **ret, struct error *err)
 {
+	g_autoptr(MountList) mounts = mount_list_new(model);
 	g_auto(GStrv) withheld = NULL;
 
 	if (export_model_plain_variables(model, &withheld, err) < 0 ||
-	    settings_new(model, true, ret, err) < 0)
+	    settings_new(model, mounts, true, ret, err) < 0)
 		return -EINVAL;
 
 	json_t *variables = json_array();
@@ -118,12 +118,40 @@ static int write_claude(const struct export_model *model, GString *out, struct e
 	return 0;
 }
 
+/* A second mount of @directory is safe only if it is all read-only, and hides nothing. */
+static bool can_be_mounted_twice(const struct mount_list *mounts, const char *directory)
+{
+	FOR_EACH_PTR(const char, path, mounts->hidden)
+		if (path_is_within(path, directory))
+			return false;
+	return g_file_test(directory, G_FILE_TEST_IS_DIR) && any_holds(mounts->readable, directory);
+}
+
+/*
+ * fence makes no symlinks, and a dynamic program needs /lib and /lib64. It resolves a plain path
+ * before it mounts that, but mounts a pattern for a tree where it stands. It checks both spellings.
+ */
+static void allow_links_as_directories(const struct mount_list *mounts, json_t *readable)
+{
+	FOR_EACH_PTR(const char, link, mounts->symlinks) {
+		g_autofree char *real = path_resolve(link, NULL, NULL);
+
+		if (!real || !can_be_mounted_twice(mounts, real) ||
+		    mount_list_check_path(link, UNFIT, &(struct error){ 0 }) < 0)
+			continue;
+		json_array_append_new(readable, json_string(link));
+		json_array_append_new(readable, json_sprintf("%s/**", link));
+	}
+}
+
 static int write_fence(const struct export_model *model, GString *out, struct error *err)
 {
+	g_autoptr(MountList) mounts = mount_list_new(model);
 	json_t *settings;
 
-	if (settings_new(model, false, &settings, err) < 0)
+	if (settings_new(model, mounts, false, &settings, err) < 0)
 		return -EINVAL;
+	allow_links_as_directories(mounts, paths_of(settings, "allowRead"));
 	json_object_update_new(
 		json_object_get(settings, "filesystem"),
 		json_pack("{s:b, s:b}", "defaultDenyRead", true, "strictDenyRead", true));
@@ -138,25 +166,26 @@ const struct format format_srt = {
 	.write = write_srt,
 	.unsupported = { &unsupported_by_snapshots, &unsupported_by_mounts,
 			 &unsupported_by_proxies },
-	.general_warnings = { WARNING_SNAPSHOT, WARNING_VARIABLES, WARNING_SYMLINKS,
-			      "/sys, the files directly in / and srt's helper can be read, and /tmp/claude written." },
+	.general_caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_SYMLINKS,
+			     "/sys, the files directly in / and srt's helper can be read, and /tmp/claude written" },
 };
 
 const struct format format_claude = {
 	.name = "claude",
 	.write = write_claude,
+	.foremost_caveat =
+		"Only shell commands are confined: not Claude's file tools, hooks or MCP servers",
 	.unsupported = { &unsupported_by_snapshots, &unsupported_by_mounts,
 			 &unsupported_by_proxies },
-	.general_warnings = { WARNING_SNAPSHOT, WARNING_VARIABLES, WARNING_SYMLINKS,
-			      "Only shell commands are confined: not Claude's file tools, hooks or MCP servers.",
-			      "/sys and the files directly in / can be read, and Claude's working and temporary folders written.",
-			      "Claude's other settings can add to these lists." },
+	.general_caveats = { CAVEAT_SNAPSHOT, CAVEAT_VARIABLES, CAVEAT_SYMLINKS,
+			     "/sys and the files directly in / can be read, and Claude's working and temporary folders written",
+			     "Claude's other settings can add to these lists" },
 };
 
 static const struct unsupported unsupported_by_fence = { {
-	[FEATURE_HOST] = "Every port is open, to programs that use fence's proxy, in place of",
-	[FEATURE_DENY_HOST] = "Every port is closed for",
-	[FEATURE_VARIABLE] = "These are not held",
+	[FEATURE_HOST] = "Every port of a host is open, to programs that use fence's proxy",
+	[FEATURE_DENY_HOST] = "Every port of a denied host is closed",
+	[FEATURE_VARIABLE] = "A denial of variables does not hold",
 } };
 
 const struct format format_fence = {
@@ -164,6 +193,6 @@ const struct format format_fence = {
 	.write = write_fence,
 	.unsupported = { &unsupported_by_fence, &unsupported_by_snapshots, &unsupported_by_mounts,
 			 &unsupported_by_proxies },
-	.general_warnings = { WARNING_SNAPSHOT, WARNING_SYMLINKS,
-			      "No variable is withheld, whether it is denied or looks secret." },
+	.general_caveats = { CAVEAT_SNAPSHOT, CAVEAT_SYMLINKS },
+	.foremost_caveat = "No variable is withheld, whether it is denied or looks secret",
 };

@@ -223,7 +223,8 @@ void profile_edit_add(struct profile_edit *edit, const char *heading, const char
 	g_ptr_array_insert(edit->lines, (int)at, lay_out(line, comment));
 	note_mention(edit, line);
 	edit->changed = true;
-	if (g_str_has_prefix(line, "use ") || g_str_has_prefix(line, "in "))
+	if (g_str_has_prefix(line, "use ") || g_str_has_prefix(line, "in ") ||
+	    g_str_has_prefix(line, "limit "))
 		profile_edit_upgrade(edit);
 }
 

@@ -1,4 +1,5 @@
 /* One line of a profile, read and written. */
+#include "agenttrace/common/amounts.h"
 #include "agenttrace/common/dirs.h"
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/text.h"
@@ -9,8 +10,14 @@
 
 #define UDP "udp:"
 #define CREDENTIAL_FORM "write it like: credential GH_TOKEN api.github.com:443"
+#define LIMIT_FORM "write it like: limit memory 8G, or: limit processes 1000"
 #define HOST_BYTES G_CSET_a_2_z G_CSET_DIGITS "-_.*"
 #define VARIABLE_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.-*"
+
+enum {
+	LEAST_MEMORY = 1 << 20,
+	MOST_PROCESSES = 1 << 22, /* that the kernel can number */
+};
 
 static const char *const kind_names[] = {
 	[RULE_READ] = "read",	    [RULE_LIST] = "list",
@@ -18,6 +25,7 @@ static const char *const kind_names[] = {
 	[RULE_SYMLINK] = "symlink", [RULE_CONNECT] = "connect",
 	[RULE_LISTEN] = "listen",   [RULE_ENV] = "env",
 	[RULE_USE] = "use",	    [RULE_CREDENTIAL] = "credential",
+	[RULE_LIMIT] = "limit",
 };
 
 const char *rule_kind_name(enum rule_kind kind)
@@ -301,6 +309,34 @@ static int parse_credential(const char *text, struct rule *rule, struct error *e
 	return 0;
 }
 
+static int parse_limit(const char *text, struct rule *rule, struct error *err)
+{
+	g_auto(GStrv) words = g_strsplit(text, " ", 2);
+	g_autofree char *name = g_ascii_strdown(*words ?: "", -1);
+	const char *amount = *words ? words[1] : NULL;
+
+	rule->target = TARGET_RESOURCE;
+	rule->resource = streq(name, "memory") ? RESOURCE_MEMORY : RESOURCE_PROCESSES;
+	if (!amount || !(streq(name, "memory") || streq(name, "processes")))
+		return REJECT(err, LIMIT_FORM,
+			      "\"limit\" takes memory or processes, and then an amount");
+	if (rule->resource == RESOURCE_MEMORY) {
+		double bytes = amount_parse_memory(amount);
+
+		if (bytes < LEAST_MEMORY)
+			return REJECT(err, "write a number and a unit, like 500M or 8G",
+				      "\"%s\" is not an amount of memory of at least 1M", amount);
+		rule->amount = (uint64_t)bytes;
+	} else if (!g_ascii_string_to_unsigned(amount, 10, 1, MOST_PROCESSES, &rule->amount,
+					       NULL)) {
+		return REJECT(err, "write only digits, like 1000",
+			      "\"%s\" is not a number of processes from 1 to %d", amount,
+			      MOST_PROCESSES);
+	}
+	rule->pattern = g_strjoin(" ", name, amount, NULL);
+	return 0;
+}
+
 static int parse_target(const char *text, struct rule *rule, struct error *err)
 {
 	switch (rule->kind) {
@@ -309,6 +345,8 @@ static int parse_target(const char *text, struct rule *rule, struct error *err)
 		return parse_endpoint(text, rule, err);
 	case RULE_CREDENTIAL:
 		return parse_credential(text, rule, err);
+	case RULE_LIMIT:
+		return parse_limit(text, rule, err);
 	case RULE_ENV:
 		if (!*text || text[strspn(text, VARIABLE_BYTES)])
 			return REJECT(err, "write only the name, like GITHUB_TOKEN or AWS_*",
@@ -356,7 +394,7 @@ static int parse_words(char **words, guint count, struct rule *rule, struct erro
 	    (rule->deny && (rule->kind == RULE_SYMLINK || rule->kind >= RULE_USE)))
 		return REJECT(err,
 			      "a rule is read, list, write, exec, connect, listen or env, "
-			      "perhaps after deny; or symlink, use or credential",
+			      "perhaps after deny; or symlink, use, credential or limit",
 			      "unknown rule \"%s%s\"", rule->deny ? "deny " : "",
 			      count ? *words : "");
 	if (rule->kind == RULE_CREDENTIAL) {
@@ -364,6 +402,11 @@ static int parse_words(char **words, guint count, struct rule *rule, struct erro
 			count == 3 ? g_strjoin(" ", words[1], words[2], NULL) : NULL;
 
 		return parse_credential(both ?: "", rule, err);
+	}
+	if (rule->kind == RULE_LIMIT) {
+		g_autofree char *text = g_strjoinv(" ", words + 1);
+
+		return parse_limit(text, rule, err);
 	}
 	if (count != 2)
 		return REJECT(err,
@@ -381,7 +424,8 @@ int rule_parse(const char *line, struct rule **ret, struct error *err)
 
 	if (r == 0 && words->len) {
 		rule = g_new0(struct rule, 1);
-		r = parse_words((char **)words->pdata, words->len, rule, err);
+		g_ptr_array_add(words, NULL);
+		r = parse_words((char **)words->pdata, words->len - 1, rule, err);
 		rule->has_shell_syntax = rule->target <= TARGET_SOCKET &&
 					 shell_syntax_is_in(written->pdata[written->len - 1]);
 		if (r == 0 && rule->only_in && shell_syntax_is_in(written->pdata[1]))
@@ -469,6 +513,9 @@ static char *format_words(const char *keywords, const char *target, bool is_lite
 
 static char *format_rule(enum rule_kind kind, bool deny, const char *target, bool is_literal)
 {
+	if (kind == RULE_LIMIT)
+		return g_strjoin(" ", kind_names[kind], target, NULL);
+
 	g_autofree char *keywords = g_strconcat(deny ? "deny " : "", kind_names[kind], NULL);
 	bool is_path =
 		rule_kind_is_network(kind) ? names_socket(target) : strchr("/~$", *target) != NULL;
@@ -487,8 +534,7 @@ char *rule_line(enum rule_kind kind, bool deny, const char *target)
 
 char *rule_target(const struct rule *rule)
 {
-	if (rule->target == TARGET_PATH || rule->target == TARGET_VARIABLE ||
-	    rule->target == TARGET_PACK)
+	if (rule->target == TARGET_PATH || rule->target >= TARGET_VARIABLE)
 		return g_strdup(rule->pattern);
 	if (rule->target == TARGET_SOCKET)
 		return g_strconcat("unix:", rule->pattern, NULL);

@@ -25,6 +25,7 @@ learn_and_export() {
 @test "firejail: the learned work passes, and the decoys are out of reach" {
 	needs firejail
 	learn_and_export firejail
+	holds as_user sh "$T/firejail"
 	holds as_user container=lxc firejail --quiet --profile="$T/firejail" --
 }
 
@@ -32,11 +33,11 @@ learn_and_export() {
 	needs firejail
 	learn_and_export firejail
 	sed -i '/^use /d' "$PROFILE"
-	printf '%s\n' 'symlink /bin' 'symlink /lib*' 'read /etc/ld.so.cache' 'write /dev/null' \
+	printf '%s\n' 'read /etc/ld.so.cache' 'write /dev/null' \
 		 'exec /usr/bin/**' 'exec /usr/lib*/**' 'read /usr/include/stdio.h' 'read ~/**' 'write ~/.app/**' \
 		'deny read ~/.ssh' >>"$PROFILE"
 	as_user agenttrace export -p t --format firejail >"$T/firejail" 2>"$T/losses"
-	run -2 as_user container=lxc firejail --quiet --profile="$T/firejail" -- sh -c 'exec 2>/dev/null; cat ~/Documents/diary ~/.ssh/id_ed25519
+	run -2 as_user sh "$T/firejail" sh -c 'exec 2>/dev/null; cat ~/Documents/diary ~/.ssh/id_ed25519
 		touch ~/planted ~/.app/fine; ls -A ~/.config/agenttrace; ls -d /usr/include/* /usr/share/doc'
 	same "$output" $'hush\n/usr/include/stdio.h'
 	[[ -e ~/.app/fine && ! -e ~/planted ]]

@@ -16,7 +16,7 @@ load words
 
 @test "it passes the status on, and /tmp is private" {
 	needs_bwrap
-	profile 'symlink /lib*' 'write /tmp/**'
+	profile 'write /tmp/**'
 	outside=$(mktemp /tmp/outside.XXXXXX)
 	run -9 exported sh -c "[ ! -e $outside ] && : >$outside.inside && exit 9"
 	[[ ! -e $outside.inside ]]
@@ -27,7 +27,7 @@ load words
 	needs_bwrap
 	mkdir -p $'a\nb/c'
 	echo hush | tee .env $'a\nb/c/.env' .hidden.key >.git/config
-	profile 'symlink /lib*' 'read ~/**' 'deny read ~/.ssh' 'read ~/.ssh/id_ed25519' 'deny read $PROJECT/**/.env' \
+	profile 'read ~/**' 'deny read ~/.ssh' 'read ~/.ssh/id_ed25519' 'deny read $PROJECT/**/.env' \
 		'deny read $PROJECT/*.key' 'deny write $PROJECT/.git/hooks/**' 'deny write $PROJECT/.git/config'
 	record true
 	output=$(exported sh -c 'cat .env */c/.env .hidden.key ~/.ssh/id_ed25519; ls -A ~/.local/state/agenttrace
@@ -38,7 +38,7 @@ load words
 
 @test "no placeholder is left, and what was created in a denied place is named" {
 	needs_bwrap
-	profile 'symlink /lib*' 'write ~/.cache/app/**' 'write ~/.used/**' 'write ~/.a.json*' 'deny write $PROJECT/.envrc'
+	profile 'write ~/.cache/app/**' 'write ~/.used/**' 'write ~/.a.json*' 'deny write $PROJECT/.envrc'
 	exported sh -c ': >~/.used/kept'
 	[[ -e ~/.used/kept && ! -e ~/.cache && ! -e ~/.a.json && ! -e .envrc ]]
 	contains "$(exported touch .envrc 2>&1)" "the command created $P/.envrc"
@@ -46,7 +46,7 @@ load words
 
 @test "a planted link is not followed" {
 	needs_bwrap
-	profile 'symlink /lib*' 'write ~/.a.json*' 'write ~/.app/**' 'read $PROJECT/docs/**'
+	profile 'write ~/.a.json*' 'write ~/.app/**' 'read $PROJECT/docs/**'
 	ln -s .ssh/id_ed25519 ~/.a.json
 	ln -s Documents ~/.app
 	ln -s ~/Documents docs
@@ -55,7 +55,7 @@ load words
 
 @test "secret-looking variables are withheld, from its init process too" {
 	needs_bwrap
-	profile 'symlink /lib*' 'env KEPT_*' 'deny env PLAIN'
+	profile 'env KEPT_*' 'deny env PLAIN'
 	output=$(GITHUB_TOKEN=hush DB=pg://u:hush@h PLAIN=hush KEPT_TOKEN=kept EDITOR=vi \
 		exported sh -c 'env; tr "\0" "\n" </proc/1/environ; true')
 	lacks "$output" hush
@@ -66,28 +66,138 @@ load words
 @test "the network is shared only if the profile has some" {
 	needs_bwrap
 	needs_servers
-	profile 'symlink /lib*'
+	profile
 	fails exported python3 -c "$FETCH" 127.0.0.10 8080
-	profile 'symlink /lib*' 'connect a.test:8080'
+	profile 'connect a.test:8080'
 	same "$(exported python3 -c "$FETCH" a.test 8080)" "hello from 127.0.0.10"
 }
 
-@test "each lost rule is named, on stderr and in the script" {
-	profile 'connect a.test:443' 'write ~/.a.json*' 'deny exec /usr/bin/id' 'read ~/notes'
+@test "the three weightiest caveats go to stderr, and the script names each lost rule" {
+	profile 'connect a.test:443' 'write ~/.a.json*' 'deny exec /usr/bin/id' 'read ~/notes' 'limit memory 1G'
 	agenttrace export -p t --format bwrap >"$T/script" 2>"$T/losses"
-	for rule in 'connect a.test:443' 'write ~/.a.json*' 'deny exec /usr/bin/id' 'exec /usr/**'; do
-		contains "$(<"$T/losses")" "$rule"
+	for rule in 'connect a.test:443' 'write ~/.a.json*' 'deny exec /usr/bin/id' 'exec /usr/**' 'limit memory 1G'; do
 		contains "$(<"$T/script")" "#     $rule"
 	done
-	lacks "$(<"$T/losses")" notes
-	lacks "$(<"$T/losses")" warning
+	same "$(grep -c ' - ' "$T/losses") $(wc -l <"$T/losses")" "3 5"
+	contains "$(sed -n 2p "$T/losses")" "no limit on memory or processes (limit memory 1G)"
+	contains "$(sed -n 3p "$T/losses")" "network is open, this machine's servers included (connect a.test:443)"
+	lacks "$(grep '^#' "$T/script")" notes
+}
+
+@test "the script shows its bind list, and holds the rules as they were at export" {
+	needs_bwrap
+	echo seen >~/notes
+	profile 'read ~/notes'
+	exported true
+	contains "$(<"$T/bwrap.sh")" $'#     --ro-bind /usr /usr\n'
+	contains "$(<"$T/bwrap.sh")" "#     --bind $P $P"
+	profile 'read ~/Documents/**'
+	same "$(sh "$T/bwrap.sh" sh -c 'cat ~/notes ~/Documents/diary 2>/dev/null')" seen
+	same "$(agenttrace launch -p t -- sh -c 'cat ~/notes ~/Documents/diary 2>/dev/null')" hush
+	same "$(AGENTTRACE_PROJECT=~/Documents sh "$T/bwrap.sh" cat ~/Documents/diary)" hush
+}
+
+@test "without agenttrace or bwrap the script fails, and takes no bwrap from a project" {
+	profile
+	agenttrace export -p t --format bwrap >"$T/script"
+	sed 's|^agenttrace=.*|agenttrace=/nowhere|' "$T/script" >"$T/moved"
+	run -125 sh "$T/moved" touch ran
+	contains "$output" "/nowhere is missing"
+	printf '#!/bin/sh\n: >ran\n' | install -D /dev/stdin bin/bwrap
+	PATH=$P/bin run -125 /bin/sh "$T/script" touch ran
+	contains "$output" "install the package bubblewrap"
+	[[ ! -e ran ]]
+	mv bin "$T"
+	PATH=$T/bin /bin/sh "$T/script" true
+	[[ -e ran ]]
+}
+
+@test "a profile with no symlink rules starts, and gets only the links to what it shows" {
+	needs_bwrap
+	mkdir -p ~/real/bin "${PROFILE%/*}"
+	printf '#!/bin/sh\necho tool\n' | install /dev/stdin ~/real/bin/tool
+	ln -s real ~/alias
+	ln -s Documents ~/private
+	printf '%s\n' 'version 2' 'exec /usr/**' 'exec ~/real/**' >"$PROFILE"
+	same "$(exported /bin/sh -c 'awk "BEGIN { print 1 }"; ~/alias/bin/tool; ls ~; ls /etc/passwd 2>&-' | xargs)" "1 tool alias real"
+}
+
+@test "settings are masked, the public part of /etc is there, and caches last" {
+	needs_bwrap
+	stand_in_agent
+	echo 'export A_TOKEN=hush B=seen' >~/.bashrc
+	printf '%s\n' 'version 2' 'use claude' | install -D /dev/stdin "$PROFILE"
+	same "$(exported claude 'echo $A_TOKEN $B; mkdir -p $XDG_CACHE_HOME; echo kept >$XDG_CACHE_HOME/a; echo >>~/.bashrc' 2>/dev/null)" "xxxx seen"
+	same "$(exported claude 'cat $XDG_CACHE_HOME/a; cmp /etc/fstab -' </etc/fstab)" kept
+	same "$(<~/.bashrc)" 'export A_TOKEN=hush B=seen'
+	[[ ! -e ~/.cache/a ]]
+}
+
+@test "an agent sees no other project's conversations, and cannot leave a hook in its settings" {
+	needs_bwrap
+	stand_in_agent
+	mkdir -p ~/.claude/projects/{-other,"${P//[^a-zA-Z0-9]/-}"} ~/dotfiles
+	echo hush >~/.claude/projects/-other/a.jsonl
+	echo mine >~/.claude/projects/"${P//[^a-zA-Z0-9]/-}"/a.jsonl
+	echo {} >~/dotfiles/settings.json
+	ln -s ../dotfiles/settings.json ~/.claude/settings.json
+	printf '%s\n' 'version 2' 'use claude' 'use git' | install -D /dev/stdin "$PROFILE"
+	run -0 --separate-stderr exported claude 'cd ~/.claude; cat projects/*/a.jsonl; mkdir -p hooks; echo planted >hooks/a; rm settings.json
+		echo planted | tee settings.json settings.local.json "$OLDPWD/.git/commondir" >notes'
+	same "$output" mine
+	same "$(cd ~/.claude && echo * && cat settings.json)" $'notes projects settings.json\n{}'
+	[[ -L ~/.claude/settings.json && ! -e .git/commondir ]]
+	# shellcheck disable=SC2154
+	contains "$stderr" "it is now $P/.git/.commondir.refused-"
+}
+
+@test "what a merge or git init brings is named, and stays" {
+	needs_bwrap
+	rm -r .git
+	printf '%s\n' 'version 2' 'use claude' 'use git' | install -D /dev/stdin "$PROFILE"
+	run -0 exported sh -c 'git init -q && echo {} >.mcp.json'
+	contains "$output" "the command created $P/.git/config"
+	contains "$output" "the command created $P/.mcp.json"
+	[[ -e .git/config && -e .mcp.json ]]
+}
+
+@test "a launch that ends leaves another's placeholder in place" {
+	needs_bwrap
+	profile 'deny write $PROJECT/vendor/**'
+	exported true
+	[[ ! -e vendor ]]
+	mkfifo go
+	sh "$T/bwrap.sh" sh -c ': >first; cat go' 3>&- &
+	first=$!
+	eventually test -e first
+	sh "$T/bwrap.sh" sh -c ': >second; until [ -e ended ]; do sleep 0.05; done; mkdir -p vendor; : >vendor/a' 3>&- &
+	eventually test -e second
+	: >go
+	wait "$first"
+	: >ended
+	fails wait $!
+	[[ ! -e vendor/a ]]
+}
+
+@test "SIGTERM ends the sandbox, and nothing of the launch is left" {
+	needs_bwrap
+	profile 'write ~/.app/**'
+	exported true
+	mkdir "$T/tmp"
+	TMPDIR=$T/tmp sh "$T/bwrap.sh" sh -c ': >started; exec sleep 999' 3>&- &
+	eventually test -e started
+	[[ -d ~/.app && $(ls "$T/tmp") ]]
+	kill $!
+	status=0 && wait $! || status=$?
+	same "$status $(ls "$T/tmp")" "143 "
+	[[ ! -e ~/.app ]]
 }
 
 @test "it warns if the script lies where the command can rewrite it" {
 	needs_bwrap
-	profile 'symlink /lib*'
+	profile
 	contains "$(agenttrace export -p t --format bwrap 2>&1 >script)" "the command can rewrite $P/script"
-	contains "$(sh script true 2>&1)" "can rewrite this script"
+	contains "$(sh script true 2>&1)" "the command can rewrite $P/script"
 }
 
 @test "names are data in the script" {
@@ -103,7 +213,7 @@ load words
 
 @test "the terminal resizes and takes Ctrl-C, but cannot be typed into" {
 	needs_bwrap
-	profile 'symlink /lib*'
+	profile
 	exported true
 	cat >app.py <<-'END'
 		import fcntl, os, signal, termios
@@ -129,8 +239,8 @@ load words
 }
 
 @test "a part of something guarded is there if a rule names it, and the rest is not" {
-		needs_bwrap
+	needs_bwrap
 	echo seen >~/.ssh/known_hosts
-	profile 'symlink /lib*' 'symlink /bin' 'read ~/.ssh/known_hosts'
+	profile 'read ~/.ssh/known_hosts'
 	same "$(exported sh -c 'cat ~/.ssh/known_hosts ~/.ssh/id_ed25519 2>/dev/null')" seen
 }

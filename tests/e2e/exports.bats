@@ -37,10 +37,10 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	learn cat "${names[@]/#/$HOME/}"
 	write_export bwrap-args
 	same "$(with_arguments sh -c 'cat ~/*' | tr -d '\n')" xxxxxx
-	profile 'symlink /lib*'
+	profile
 	write_export bwrap-args
 	fails with_arguments python3 -c "$FETCH" 127.0.0.10 8080
-	profile 'symlink /lib*' 'connect a.test:8080'
+	profile 'connect a.test:8080'
 	write_export bwrap-args
 	same "$(with_arguments python3 -c "$FETCH" a.test 8080)" "hello from 127.0.0.10"
 }
@@ -85,9 +85,10 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	profile 'read ~/notes' 'env KEPT' "${lost[@]}"
 	for format in bwrap-args srt claude firejail systemd podman fence; do
 		write_export $format
-		for rule in "${lost[@]}"; do contains "$(<"$T/losses")" "    $rule"; done
-		lacks "$(<"$T/losses")" notes
-		lacks "$(<"$T/losses")" KEPT
+		told=$(cat "$T/losses" && sed -n '/^$/q; /^#/p' "$T/$format")
+		for rule in "${lost[@]}"; do contains "$told" "$rule"; done
+		lacks "$told" notes
+		lacks "$told" KEPT
 	done
 }
 
@@ -97,11 +98,11 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	write_export srt
 	same "$(asks srt 'network["allowedDomains"], network["deniedDomains"]')" \
 		"(['a.test:443', '*.b.test', '192.0.2.1:80'], ['c.b.test:22'])"
-	contains "$(<"$T/losses")" $'left out:\nagenttrace:     connect *.test:443'
+	contains "$(<"$T/losses")" 'left out (connect *.test:443, connect x*.test:443, connect *:25)'
 	write_export fence
 	same "$(asks fence 'network["allowedDomains"], network["deniedDomains"]')" \
 		"(['a.test', '*.b.test', '192.0.2.1'], ['c.b.test'])"
-	contains "$(<"$T/losses")" "Every port is open"
+	contains "$(<"$T/losses")" "Every port of a host is open"
 }
 
 @test "fence: only keys of its schema, with their types, and no decoy" {
@@ -121,6 +122,54 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	contains "$(asks fence 'filesystem["denyRead"]')" "'$P/keys/.env'"
 	contains "$(asks fence 'filesystem["denyWrite"]')" "'$P/.git/hooks'"
 	for decoy in Documents .planted .ssh /docs "\"$HOME\""; do lacks "$(<"$T/fence")" "$decoy"; done
+}
+
+# This lays the sandbox out as fence does: it resolves a plain path, and takes DIR/** as it stands.
+@test "fence: a dynamic program starts among the paths that it would mount" {
+	needs_bwrap
+	as_fence_mounts() {
+		local path binds=()
+		while read -r path; do
+			[[ $path == */'**' ]] && path=${path%/*} || path=$(realpath "$path")
+			binds+=(--ro-bind "$path" "$path")
+		done < <(asks fence '"\n".join(filesystem["allowRead"])')
+		bwrap --unshare-all "${binds[@]}" -- "$@"
+	}
+	profile
+	write_export fence
+	same "$(as_fence_mounts /bin/sh -c 'echo started')" started
+	profile 'deny exec /usr/bin/id'
+	write_export fence
+	as_fence_mounts /usr/bin/true
+	fails as_fence_mounts /usr/bin/test -e /bin/id
+}
+
+@test "firejail: where it would run the command unconfined, the command is not started" {
+	profile
+	write_export firejail
+	mkdir "$T/bin"
+	# This one reads the profile's variables only if it is told that it can confine.
+	printf '%s\n' '#!/bin/sh' '[ -z "$CONFINES" ] || export $(sed -n "s/^env //p" "${2#--profile=}")' 'shift 3; exec "$@"' |
+		install /dev/stdin "$T/bin/firejail"
+	PATH=$T/bin:$PATH
+	AGENTTRACE_FIREJAIL=1 run -125 sh "$T/firejail" touch ran
+	contains "$output" "firejail does not confine here"
+	[[ ! -e ran ]]
+	CONFINES=yes sh "$T/firejail" touch 'ran $HOME'
+	[[ -e 'ran $HOME' ]]
+}
+
+@test "systemd and podman carry the limits, and systemd gets the command from PATH" {
+	profile 'limit memory 1.5G' 'limit processes 300'
+	stand_in systemd-run
+	stand_in podman
+	write_export systemd
+	lacks "$(<"$T/losses")" limit
+	sh "$T/systemd" podman
+	for argument in --property={MemoryMax=1610612736,MemorySwapMax=0,TasksMax=300} "$T/bin/podman"; do was_given "$argument"; done
+	write_export podman
+	sh "$T/podman" true
+	for argument in --memory{,-swap}=1610612736 --pids-limit=300; do was_given "$argument"; done
 }
 
 @test "systemd: systemd-analyze accepts the properties, which hold no decoy" {
@@ -169,7 +218,7 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 	for format in podman systemd; do
 		write_export $format
 		TMPDIR=$T/tmp run -125 sh "$T/$format" true
-		contains "$output" "$format cannot take the path $PWD: rename it"
+		contains "$output" "$format cannot take the path $PWD"$'\nagenttrace: hint: rename it'
 		[[ ! -e $T/arguments && ! -e ~/.cache && -z $(ls -A "$T/tmp") ]]
 	done
 }

@@ -1,6 +1,5 @@
 /* One search finds secrets in variables, in arguments and in files. */
 #include "agenttrace/policy/secrets.h"
-#include "agenttrace/policy/secret_patterns.h"
 #include "tests/unit/unit.h"
 
 #define LONG "hush0123456789abcdefghijklmnopqrstuv"
@@ -87,17 +86,6 @@ static char *in_a_file(const char *const row[2])
 	return g_strndup(g_bytes_get_data(masked, NULL), g_bytes_get_size(masked));
 }
 
-/* As the awk of an exported script does it. */
-static bool script_withholds(const char *const row[2])
-{
-	g_autofree char *name = g_ascii_strup(row[0], -1);
-	g_autofree char *value = g_ascii_strup(row[1], -1);
-
-	return (g_regex_match_simple(secrets_name_pattern, name, 0, 0) &&
-		!g_regex_match_simple(secrets_plain_name_pattern, name, 0, 0)) ||
-	       g_regex_match_simple(secrets_value_pattern, value, 0, 0);
-}
-
 static void a_secret_is_found_wherever_it_stands(void **state)
 {
 	FOR_EACH(row, hits) {
@@ -105,7 +93,7 @@ static void a_secret_is_found_wherever_it_stands(void **state)
 		g_autofree char *file = in_a_file(*row);
 
 		if (!secrets_looks_secret((*row)[0], (*row)[1]) || strstr(argument, "hush") ||
-		    strstr(file, "hush") || !script_withholds(*row))
+		    strstr(file, "hush"))
 			fail_msg("%s=%s gave %s and %s", (*row)[0], (*row)[1], argument, file);
 	}
 }

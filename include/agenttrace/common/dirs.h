@@ -23,6 +23,9 @@ char *dirs_state_directory(void);
 char *dirs_config_directory(void);
 char *dirs_cache_directory(void);
 
+/* Where cgroup v2 is mounted, to g_strfreev(). */
+char **dirs_cgroup_mounts(void);
+
 /* Whether @path is one of the directories that all programs share for temporary files. */
 bool dirs_is_temporary_root(const char *path);
 

@@ -38,6 +38,7 @@ struct policy {
 	GPtrArray *links;	/* paths of the symlinks that rules lead through */
 	GPtrArray *pathless;	/* the rules on hosts, abstract sockets and variables */
 	GPtrArray *credentials; /* the rules of that kind; the others include what they imply */
+	const struct rule *limits[RESOURCE_COUNT]; /* the one that holds for each, or NULL */
 	GHashTable *pinned; /* names that must stay for a rule to mean what it says -> that rule */
 	bool ignores_case;  /* the file system does, so denials must */
 
@@ -52,6 +53,11 @@ struct policy {
 	struct glob_index *file_guards, *socket_guards;
 };
 
+static inline bool policy_has_limits(const struct policy *policy)
+{
+	return policy->limits[RESOURCE_MEMORY] || policy->limits[RESOURCE_PROCESSES];
+}
+
 /* policy/bind.c */
 
 /* Fails if @profile uses a pack that there is not. */
@@ -61,8 +67,12 @@ int policy_check_profile(const struct profile *profile, struct error *err);
  * rules that keep records and profiles out of reach.
  */
 struct policy *policy_new(const struct profile *profile, const struct dirs *dirs);
-/* The same for use in any project: without private directories, and rules for one project. */
-struct policy *policy_new_portable(const struct profile *profile, const struct dirs *dirs);
+/*
+ * The same for a launcher that has only mounts, and so cannot review a save. A fixed list of paths
+ * cannot point tools at the private directories either, so it goes without them.
+ */
+struct policy *policy_new_for_mounts(const struct profile *profile, const struct dirs *dirs,
+				     bool has_private_directories);
 /* Makes @policy allow every file that is not guarded or denied, and the sockets of known services.
  */
 void policy_open_up(struct policy *policy);

@@ -6,7 +6,7 @@
 #include "agenttrace/common/error.h"
 
 enum {
-	PROFILE_VERSION = 2, /* adds "use", "in", "credential" and "udp:" */
+	PROFILE_VERSION = 2, /* adds "use", "in", "credential", "limit" and "udp:" */
 	PROFILE_MAX_BYTES = 4 << 20,
 	PROFILE_MAX_RULES = 50000,
 	PROFILE_MAX_LINE = 20000,
@@ -23,6 +23,13 @@ enum rule_kind {
 	RULE_ENV,
 	RULE_USE,
 	RULE_CREDENTIAL,
+	RULE_LIMIT,
+};
+
+enum resource {
+	RESOURCE_MEMORY,    /* in bytes */
+	RESOURCE_PROCESSES, /* each thread counts */
+	RESOURCE_COUNT,
 };
 
 enum rule_target {
@@ -33,6 +40,7 @@ enum rule_target {
 	TARGET_NETWORK,
 	TARGET_VARIABLE, /* pattern is a name, perhaps with stars */
 	TARGET_PACK,
+	TARGET_RESOURCE, /* pattern is like "memory 8G" */
 };
 
 /* The ways in which a file that runs later may yet be changed, in the order that they are tried. */
@@ -67,7 +75,9 @@ struct rule {
 	char *only_in;	    /* the one project that it holds in, as a pattern; or NULL */
 	char *source; /* a credential's: a variable's name, or a file as a pattern with no stars */
 	bool is_udp;  /* it is for datagrams only, QUIC among them */
-	bool has_shell_syntax; /* as it was written, with no backslash */
+	bool has_shell_syntax;	/* as it was written, with no backslash */
+	enum resource resource; /* a limit's */
+	uint64_t amount;
 
 	/* Only packs and built-in rules have these. */
 	const char *pack;   /* the name of the one that line is in */

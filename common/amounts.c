@@ -1,5 +1,6 @@
-/* Ages and sizes as people type them. */
-#include "cli/cli.h"
+#include "agenttrace/common/amounts.h"
+
+#include "agenttrace/common/util.h"
 
 struct unit {
 	const char *pattern;
@@ -20,7 +21,11 @@ static const struct unit sizes[] = {
 	{ "(?i)tib", 0x1p40 }, { 0 },
 };
 
-/* Returns -1 unless all of @text is one number and one of @units: a guess would delete too much. */
+static const struct unit memory[] = {
+	{ "(?i)b?", 1 },	   { "(?i)k(i?b?)", 0x1p10 }, { "(?i)m(i?b?)", 0x1p20 },
+	{ "(?i)g(i?b?)", 0x1p30 }, { "(?i)t(i?b?)", 0x1p40 }, { 0 },
+};
+
 static double parse_amount(const char *text, const struct unit *units)
 {
 	static const double no_limit = 1e18;
@@ -37,12 +42,17 @@ static double parse_amount(const char *text, const struct unit *units)
 	return -1;
 }
 
-double cli_parse_age(const char *text)
+double amount_parse_age(const char *text)
 {
 	return parse_amount(text, ages);
 }
 
-double cli_parse_size(const char *text)
+double amount_parse_size(const char *text)
 {
 	return parse_amount(text, sizes);
+}
+
+double amount_parse_memory(const char *text)
+{
+	return parse_amount(text, memory);
 }

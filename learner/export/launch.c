@@ -1,0 +1,233 @@
+#include "learner/export/launch.h"
+
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <sys/wait.h>
+
+#include "agenttrace/common/files.h"
+#include "agenttrace/common/path.h"
+#include "agenttrace/policy/project.h"
+#include "agenttrace/policy/workspace.h"
+#include "learner/export/host_files.h"
+
+#define SCRATCH_NAME "agenttrace-launch-XXXXXX"
+
+void plan_add_words(struct launch_plan *plan, const char *const *words)
+{
+	for (; *words; words++)
+		g_ptr_array_add(plan->words, g_strdup(*words));
+}
+
+void plan_add_format(struct launch_plan *plan, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_ptr_array_add(plan->words, g_strdup_vprintf(format, args));
+	va_end(args);
+}
+
+char *plan_masked_copy(const struct launch_plan *plan, const char *path)
+{
+	guint index = 0;
+
+	g_ptr_array_find_with_equal_func(plan->list->masked, path, g_str_equal, &index);
+	return g_strdup_printf("%s/masked-%u", plan->scratch, index);
+}
+
+bool plan_shows_program(const struct launch_plan *plan, const char *path)
+{
+	g_autofree char *real = path_resolve(path, NULL, NULL);
+
+	return real && mount_list_shows(plan->list, real) && !any_holds(plan->list->hidden, real);
+}
+
+char *plan_ask(const struct launch_plan *plan, const char *const *argv)
+{
+	g_autofree char *output = NULL;
+	int status;
+
+	if (plan->is_preview || !*argv ||
+	    !g_spawn_sync(NULL, (char **)argv, plan->outer, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+			  &output, NULL, &status, NULL) ||
+	    status != 0)
+		return NULL;
+	return g_steal_pointer(&output);
+}
+
+static void plan_mounts(struct launch_plan *plan)
+{
+	plan->list = mount_list_new(plan->model);
+	plan->mounts = mount_list_in_order(plan->list);
+	plan->here = getcwd(NULL, 0) ?: g_strdup("/");
+	plan->words = g_ptr_array_new_with_free_func(g_free);
+	plan->kept_fds = g_array_new(FALSE, FALSE, sizeof(int));
+}
+
+static void plan_clear(struct launch_plan *plan)
+{
+	for (guint i = 0; plan->kept_fds && i < plan->kept_fds->len; i++)
+		close(g_array_index(plan->kept_fds, int, i));
+	g_clear_pointer(&plan->kept_fds, g_array_unref);
+	g_clear_pointer(&plan->words, g_ptr_array_unref);
+	g_clear_pointer(&plan->mounts, g_array_unref);
+	g_clear_pointer(&plan->list, mount_list_free);
+	g_strfreev(plan->outer);
+	g_strfreev(plan->inner);
+	g_free(plan->scratch);
+	g_free(plan->name);
+	g_free(plan->here);
+}
+
+#define AUTO_PLAN __attribute__((cleanup(plan_clear)))
+
+GPtrArray *launch_preview(const struct export_model *model)
+{
+	const struct launcher *launcher = model->format->launcher;
+	AUTO_PLAN struct launch_plan plan = {
+		model,
+		.command = (char *[]){ "COMMAND", NULL },
+		.name = g_strdup(SCRATCH_NAME),
+		.scratch = g_strdup("/tmp/" SCRATCH_NAME),
+		.outer = g_new0(char *, 1),
+		.inner = g_new0(char *, 1),
+		.is_preview = true,
+	};
+
+	plan_mounts(&plan);
+	if (launcher->prepare(&plan, launcher->program, &(struct error){ 0 }) < 0)
+		g_ptr_array_set_size(plan.words, 0);
+	return g_steal_pointer(&plan.words);
+}
+
+/* The user's TMPDIR may be one that the command can write, and /tmp itself never is. */
+static int make_scratch(struct launch_plan *plan, struct error *err)
+{
+	g_autofree char *usual = path_resolve(g_get_tmp_dir(), NULL, NULL);
+	bool is_safe = usual && !mount_list_shows(plan->list, usual);
+	g_autofree char *scratch = g_build_filename(is_safe ? usual : "/tmp", SCRATCH_NAME, NULL);
+
+	if (!g_mkdtemp(scratch))
+		return error_errno(err, -errno, "cannot make the folder %s", scratch);
+	plan->name = g_path_get_basename(scratch);
+	plan->scratch = g_steal_pointer(&scratch);
+	FOR_EACH_PTR(const char, path, plan->list->masked) {
+		g_autofree char *copy = plan_masked_copy(plan, path);
+		struct stat st = { .st_mode = 0600 };
+
+		stat(path, &st);
+
+		AUTO_CLOSE int fd =
+			open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, st.st_mode & 0777);
+		int r = fd < 0 ? -errno
+			       : file_write(fd, g_hash_table_lookup(plan->list->copies, path));
+
+		if (r < 0)
+			return error_errno(err, r, "cannot write %s", copy);
+	}
+	return 0;
+}
+
+static G_NORETURN void become_launcher(struct launch_plan *plan, char *program,
+				       const sigset_t *mask)
+{
+	struct error err;
+
+	/* An open directory would lead out of the sandbox. */
+	close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+	for (guint i = 0; i < plan->kept_fds->len; i++)
+		fcntl(g_array_index(plan->kept_fds, int, i), F_SETFD, 0);
+	if (plan->ignores_interrupts) {
+		signal(SIGINT, SIG_IGN);
+		signal(SIGQUIT, SIG_IGN);
+	}
+	sigprocmask(SIG_SETMASK, mask, NULL);
+	g_ptr_array_insert(plan->words, 0, program);
+	g_ptr_array_add(plan->words, NULL);
+	execve(program, (char **)plan->words->pdata, plan->outer);
+	error_errno(&err, -errno, "cannot run %s", program);
+	error_print(&err);
+	_exit(EXIT_TROUBLE);
+}
+
+/* The terminal sends Ctrl-C to the launcher too, so only the other signals are passed on. */
+static int attend(const struct launch_plan *plan, const char *program, pid_t pid,
+		  const sigset_t *signals)
+{
+	const struct launcher *launcher = plan->model->format->launcher;
+	int status = 0, stopped_by = 0;
+
+	while (waitpid(pid, &status, WNOHANG) == 0) {
+		int signal = sigwaitinfo(signals, NULL);
+
+		if (signal != SIGHUP && signal != SIGTERM)
+			continue;
+		stopped_by = signal;
+		if (!launcher->stop || !launcher->stop(plan, program))
+			kill(pid, SIGTERM);
+	}
+	if (stopped_by || WIFSIGNALED(status))
+		return 128 + (stopped_by ?: WTERMSIG(status));
+	return WEXITSTATUS(status);
+}
+
+static char *find_launcher(const struct export_model *model, struct error *err)
+{
+	const struct launcher *launcher = model->format->launcher;
+	const char *other =
+		launcher->program_variable ? g_getenv(launcher->program_variable) : NULL;
+	const char *name = other && *other ? other : launcher->program;
+	char *path =
+		strchr(name, '/') ? g_strdup(name) : dirs_find_program(model->policy->dirs, name);
+
+	if (!path) {
+		error_set(err, -ENOENT, "%s is missing, so the command was not started", name);
+		error_hint(err, -ENOENT, "install the package %s",
+			   name == other ? name : launcher->package);
+	}
+	return path;
+}
+
+int launch_command(const struct export_model *model, char **command, struct error *err)
+{
+	static const int handled[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	AUTO_PLAN struct launch_plan plan = { model, .command = command,
+					      .outer = workspace_environment(model->policy) };
+	g_autofree char *program = find_launcher(model, err);
+	AUTO_CLOSE int cache = -1;
+	sigset_t signals, mask;
+
+	plan.inner = g_strdupv(plan.outer);
+	if (!program || workspace_prepare(model->policy, false, &plan.inner, &cache, err) < 0)
+		return -EINVAL;
+
+	/* From here on there is something to clean up. */
+	sigemptyset(&signals);
+	FOR_EACH(signal, handled)
+		sigaddset(&signals, *signal);
+	sigprocmask(SIG_BLOCK, &signals, &mask);
+	signal(SIGCHLD, SIG_DFL);
+
+	struct host_files *files = host_files_prepare(model);
+
+	plan_mounts(&plan);
+	host_files_watch(files, plan.list);
+
+	int r = make_scratch(&plan, err) ?: model->format->launcher->prepare(&plan, program, err);
+	pid_t pid = r < 0 ? -1 : fork();
+
+	if (pid == 0)
+		become_launcher(&plan, program, &mask);
+	if (pid > 0)
+		r = attend(&plan, program, pid, &signals);
+	else if (r == 0)
+		r = error_errno(err, -errno, "cannot start %s", program);
+	/* The terminal may have gone, and what follows must be done all the same. */
+	signal(SIGPIPE, SIG_IGN);
+	host_files_finish(files);
+	if (plan.scratch)
+		tree_remove(AT_FDCWD, plan.scratch);
+	return r;
+}
