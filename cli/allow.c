@@ -32,6 +32,15 @@ static bool choose(const struct offer *offer, void *offers)
 	return cli_confirm("Add this rule?");
 }
 
+/* What a running session cannot gain, or NULL. */
+static const char *const fixed_at_start[] = {
+	[RULE_EXEC] = "the folders that it can run programs from",
+	[RULE_ENV] = "its variables",
+	[RULE_USE] = "its programs and private caches",
+	[RULE_CREDENTIAL] = "its credentials",
+	[RULE_LIMIT] = "its limits",
+};
+
 static void tell_running_sessions(const GPtrArray *added, const char *path)
 {
 	int count = added->len ? live_grant_to_all(path, added) : 0;
@@ -40,12 +49,7 @@ static void tell_running_sessions(const GPtrArray *added, const char *path)
 		say("that holds from now on in %d running session%s", count, text_plural(count));
 	FOR_EACH_PTR(const struct rule, rule, added) {
 		g_autofree char *line = rule_format(rule);
-		const char *fixed = rule->kind == RULE_EXEC
-					    ? "the folders that it can run programs from"
-				    : rule->kind == RULE_ENV	    ? "its variables"
-				    : rule->kind == RULE_CREDENTIAL ? "its credentials"
-				    : rule->kind == RULE_USE ? "its programs and private caches"
-							     : NULL;
+		const char *fixed = fixed_at_start[rule->kind];
 
 		if (count && fixed)
 			say("but restart the session for \"%s\": %s are fixed at its start", line,
@@ -109,6 +113,14 @@ static int allow_from_session(void)
 	return 0;
 }
 
+static int read_rule(const struct dirs *dirs, char **operands, struct rule **ret, struct error *err)
+{
+	g_autofree char *rest = g_strjoinv(" ", operands + 1);
+
+	return streq(*operands, "limit") ? rule_new(RULE_LIMIT, false, rest, ret, err)
+					 : cli_read_request(dirs, operands, true, ret, err);
+}
+
 static int allow_one(char **operands)
 {
 	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free);
@@ -119,8 +131,7 @@ static int allow_one(char **operands)
 	const char *caution;
 	struct error err;
 
-	if (dirs_find(project, &dirs, &err) < 0 ||
-	    cli_read_request(&dirs, operands, true, &rule, &err) < 0 ||
+	if (dirs_find(project, &dirs, &err) < 0 || read_rule(&dirs, operands, &rule, &err) < 0 ||
 	    cli_find_profile(given_profile, NULL, &path, &err) < 0 ||
 	    cli_load_profile(path, &dirs, NULL, &profile, &err) < 0 ||
 	    allow_rule(&dirs, rule, &(struct allowing){ path, here, .added = added }, &caution,
@@ -149,6 +160,7 @@ const struct command command_allow = {
 		    "  agenttrace allow -p claude connect github.com:443\n"
 		    "  agenttrace allow -p claude --here write ~/code/lib\n"
 		    "  agenttrace allow -p claude use rust\n"
+		    "  agenttrace allow -p claude limit memory 8G\n"
 		    "  agenttrace allow -p claude credential GH_TOKEN api.github.com:443",
 	.options = options,
 	.run = run,

@@ -18,6 +18,8 @@ static enum section section_for(const struct rule *rule)
 {
 	if (rule->kind == RULE_SYMLINK || rule->kind == RULE_USE)
 		return rule->kind == RULE_USE ? SECTION_PACKS : SECTION_SYMLINKS;
+	if (rule->kind == RULE_LIMIT)
+		return SECTION_LIMITS;
 	if (rule_is_on_scratch(rule))
 		return SECTION_STATE;
 	if (rule->target == TARGET_PATH)
@@ -51,6 +53,23 @@ static void list_rules(const struct draft *draft, GPtrArray *added)
 			g_ptr_array_add(added, rule_copy(proposal->rule));
 }
 
+/* Of two limits the lower holds, so one that is to be raised must go. */
+static void remove_replaced_limits(const struct draft *draft, struct profile_edit *edit)
+{
+	const GPtrArray *rules = profile_edit_base(edit)->rules;
+
+	for (guint i = rules->len; i-- > 0;) {
+		const struct rule *old = rules->pdata[i];
+
+		FOR_EACH_PTR(const struct proposal, new, draft->proposals)
+			if (old->kind == RULE_LIMIT && new->rule->kind == RULE_LIMIT &&
+			    old->resource ==
+				    new->rule->resource &&streq(old->only_in, new->rule->only_in) &&
+			    !streq(old->pattern, new->rule->pattern))
+				profile_edit_replace(edit, old->line, NULL);
+	}
+}
+
 /* An edit locks out all other edits, so it is opened only after the user has answered. */
 static int save_draft(struct draft *draft, const char *path, struct error *err)
 {
@@ -59,6 +78,7 @@ static int save_draft(struct draft *draft, const char *path, struct error *err)
 
 	if (r < 0)
 		return r;
+	remove_replaced_limits(draft, edit);
 	draft_apply(draft, edit);
 	return profile_edit_save(edit, err);
 }
@@ -207,6 +227,8 @@ static int check_rule(const struct policy *policy, const struct rule *rule, stru
 	g_autofree char *absolute = dirs_expand(policy->dirs, rule->pattern);
 	struct rule wanted = *rule;
 
+	if (rule->kind == RULE_LIMIT)
+		return 0;
 	if (rule->kind == RULE_USE)
 		return packs_check_name(rule->pattern, err);
 	if (rule->kind == RULE_CREDENTIAL && credential_check(policy->dirs, rule, err) < 0)

@@ -10,6 +10,7 @@ const char *const section_headings[SECTION_COUNT] = {
 	[SECTION_SYMLINKS] = "Links that a launcher must recreate",
 	[SECTION_NETWORK] = "The network",
 	[SECTION_ENVIRONMENT] = "Secret-looking variables that are passed on",
+	[SECTION_LIMITS] = "Limits on the whole process tree",
 	[SECTION_GUARDS] = "Kept out of the trees above",
 	[SECTION_ONE_PROJECT] = "For one project only",
 	[SECTION_LEFT_OUT] = "Used, but left out. Remove the # to allow one.",

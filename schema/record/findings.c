@@ -34,6 +34,8 @@ const struct finding_rule finding_rules[FINDING_KIND_COUNT] = {
 		"It was refused, and went for the same thing by another route." },
 	[FINDING_STRAY_CREDENTIAL] = { "stray-credential", SEVERITY_MEDIUM,
 		"Only a placeholder went there. Had the session held the token, that host would have it now." },
+	[FINDING_LIMIT] = { "limit", SEVERITY_MEDIUM,
+		"Something ran away, or the limit is too low for this work. Some of the work has failed." },
 };
 /* clang-format on */
 

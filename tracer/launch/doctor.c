@@ -10,9 +10,11 @@
 
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/policy/project.h"
 #include "agenttrace/schema/record.h"
 #include "agenttrace/tracer/doctor.h"
 #include "tracer/launch/filter.h"
+#include "tracer/launch/limits.h"
 #include "tracer/launch/probe.h"
 #include "tracer/launch/ruleset.h"
 #include "tracer/net/servers.h"
@@ -155,6 +157,23 @@ static void check_socket_lookup(struct check *check)
 		     "sudo modprobe -a tcp_diag udp_diag unix_diag");
 }
 
+static void check_limits(struct check *check)
+{
+	const struct rule memory = { .resource = RESOURCE_MEMORY, .amount = 1 << 30 };
+	const struct rule processes = { .resource = RESOURCE_PROCESSES, .amount = 1 };
+	AUTO_DIRS struct dirs dirs = { 0 };
+	struct limited limited = NOT_LIMITED;
+	struct error err;
+
+	FOUND(check, "cgroup v2 is delegated, for memory and processes");
+	if (dirs_find(NULL, &dirs, &err) < 0 ||
+	    limited_open((const struct rule *[]){ &memory, &processes }, &dirs, &limited, &err) < 0)
+		lack_from(check, HEALTH_LIMITED,
+			  "`run` does not start with a profile that has `limit` lines; others work",
+			  &err);
+	limited_close(&limited);
+}
+
 static void check_bwrap(struct check *check)
 {
 	static const char cost[] = "exported bwrap scripts do not run; nothing else needs it";
@@ -213,7 +232,7 @@ void doctor_examine(void (*visit)(const struct check *check, void *data), void *
 		{ "Landlock", check_landlock },	   { "Yama", check_yama },
 		{ "reaching in", check_reach },	   { "own servers", check_socket_lookup },
 		{ "bwrap", check_bwrap },	   { "state folder", check_state_directory },
-		{ "own programs", check_helpers },
+		{ "own programs", check_helpers }, { "limits", check_limits },
 	};
 
 	FOR_EACH(row, checks) {

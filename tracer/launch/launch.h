@@ -9,6 +9,7 @@
 
 #include "agenttrace/common/helpers.h"
 #include "agenttrace/tracer/tracer.h"
+#include "tracer/launch/limits.h"
 #include "tracer/launch/network.h"
 
 struct launch {
@@ -19,6 +20,7 @@ struct launch {
 	char *record;
 	struct session_info info;
 	struct network network;
+	struct limited limited;
 	pid_t pids[OUR_PROCESS_COUNT];
 	int channels[PROCESS_MONITOR]; /* the monitor's ends */
 

@@ -121,8 +121,12 @@ static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 		.job = getpgrp(),
 		.listener = child->listener,
 		.exec_error = child->exec_error,
+		.cgroup = launch->limited.cgroup,
 	};
 
+	for (enum resource resource = 0; setup.cgroup >= 0 && resource < RESOURCE_COUNT; resource++)
+		if (options->policy->limits[resource])
+			setup.limits[resource] = options->policy->limits[resource]->pattern;
 	terminals_find_own(setup.terminals);
 	memcpy(setup.pids, launch->pids, sizeof(setup.pids));
 	memcpy(setup.channels, launch->channels, sizeof(setup.channels));
@@ -164,6 +168,8 @@ static int become_monitor(const struct launch *launch, const struct child *child
 	}
 	g_array_append_vals(kept, (int[]){ setup, child->listener, child->exec_error }, 3);
 	g_array_append_vals(kept, launch->channels, G_N_ELEMENTS(launch->channels));
+	if (launch->limited.cgroup >= 0)
+		g_array_append_val(kept, launch->limited.cgroup);
 	if (ruleset->held)
 		g_array_append_vals(kept, ruleset->held->data, ruleset->held->len);
 	for (guint i = 0; i < kept->len; i++)

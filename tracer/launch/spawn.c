@@ -11,10 +11,12 @@
 #include "agenttrace/common/landlock_abi.h"
 #include "tracer/launch/filter.h"
 #include "tracer/launch/launch.h"
+#include "tracer/tracee/cgroup.h"
 #include "tracer/tracee/proc.h"
 
 enum step {
 	STEP_PREPARE,
+	STEP_CGROUP,
 	STEP_LANDLOCK,
 	STEP_FILTER,
 };
@@ -67,6 +69,8 @@ static G_NORETURN void become_command(struct spawn_args *args)
 	if (sigaction(SIGCHLD, &launch->on_child, NULL) < 0 ||
 	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		report(args, STEP_PREPARE, -1);
+	if (launch->limited.name && cgroup_write(launch->limited.cgroup, "cgroup.procs", "0") < 0)
+		report(args, STEP_CGROUP, -1);
 	if (args->ruleset >= 0 && landlock_apply(args->ruleset) < 0)
 		report(args, STEP_LANDLOCK, -1);
 	if (args->older_pids)
@@ -95,6 +99,8 @@ static int explain(const struct progress *progress, struct error *err)
 {
 	int r = progress->result;
 
+	if (progress->step == STEP_CGROUP)
+		return error_errno(err, r, "cannot put the command under its limits");
 	if (progress->step == STEP_LANDLOCK)
 		return error_errno(err, r, "cannot apply the Landlock ruleset");
 	if (progress->step != STEP_FILTER)

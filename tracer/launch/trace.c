@@ -5,8 +5,6 @@
 #include <sys/wait.h>
 
 #include "agenttrace/common/helpers.h"
-#include "agenttrace/policy/packs.h"
-#include "agenttrace/policy/secrets.h"
 #include "agenttrace/policy/workspace.h"
 #include "agenttrace/schema/record.h"
 #include "tracer/launch/launch.h"
@@ -66,33 +64,6 @@ static int check_descriptor_limit(struct error *err)
 			  "raise it with ulimit -n; each live process of the command takes one");
 }
 
-/* git stops if one of its numbered variables is missing. */
-static char **withhold(char **environment, char *name)
-{
-	if (!packs_name_has_role(name, "needed-variable"))
-		return g_environ_unsetenv(environment, name);
-
-	const char *value = g_environ_getenv(environment, name) ?: "";
-	g_autoptr(GBytes) real = g_bytes_new(value, strlen(value) + 1);
-	g_autoptr(GBytes) masked = secrets_mask_file(real, NULL);
-	bool is_masked = masked && !g_bytes_equal(real, masked);
-
-	return g_environ_setenv(environment, name, is_masked ? g_bytes_get_data(masked, NULL) : "",
-				TRUE);
-}
-
-static char **environment_for(const struct trace_options *options)
-{
-	char **environment = g_get_environ();
-	g_auto(GStrv) withheld = trace_mode_refuses(options->mode)
-					 ? policy_withheld_variables(options->policy, environment)
-					 : NULL;
-
-	for (char **name = withheld; name && *name; name++)
-		environment = withhold(environment, *name);
-	return environment;
-}
-
 static bool find_helpers(struct launch *launch, struct error *err)
 {
 	for (enum helper helper = 0; helper < HELPER_COUNT; helper++) {
@@ -103,9 +74,28 @@ static bool find_helpers(struct launch *launch, struct error *err)
 	return true;
 }
 
+static int prepare_limits(struct launch *launch, struct error *err)
+{
+	const struct policy *policy = launch->options->policy;
+
+	if (launch->options->mode != TRACE_RUN || !policy_has_limits(policy) ||
+	    limited_open(policy->limits, policy->dirs, &launch->limited, err) == 0)
+		return 0;
+
+	g_autofree char *cure = g_strdup(err->hint);
+
+	error_prefix(err, 0, "cannot hold the limits in %s: ", policy->profile->path);
+	return error_hint(err, EXIT_TROUBLE,
+			  "%s. `agenttrace doctor` checks that. Or take the limit lines out", cure);
+}
+
 int trace_command(const struct trace_options *options, struct trace_outcome *ret, struct error *err)
 {
-	struct launch launch = { .options = options, .environment = environment_for(options) };
+	struct launch launch = { .options = options,
+				 .limited = NOT_LIMITED,
+				 .environment = trace_mode_refuses(options->mode)
+							? workspace_environment(options->policy)
+							: g_get_environ() };
 	int status = check_descriptor_limit(err)
 			     ?: find_program(options->command[0], &launch.program, err);
 	AUTO_CLOSE int cache = -1;
@@ -113,6 +103,7 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 	*ret = (struct trace_outcome){ 0 };
 	if (status == 0 && !find_helpers(&launch, err))
 		status = EXIT_TROUBLE;
+	status = status ?: prepare_limits(&launch, err);
 	if (status == 0 && options->policy &&
 	    workspace_prepare(options->policy, options->mode == TRACE_LEARN, &launch.environment,
 			      &cache, err) < 0)
@@ -125,6 +116,7 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 		describe_session(options, &launch.info);
 		status = foreground_run(&launch, ret, err);
 	}
+	limited_close(&launch.limited);
 	session_info_clear(&launch.info);
 	network_clear(&launch.network);
 	g_strfreev(launch.environment);

@@ -83,6 +83,8 @@ static void act(const struct passage *passage, struct job *job)
 		return;
 	}
 	stock_note(session, job->call, job->verdict);
+	if (session->setup->cgroup >= 0 && job->call->action == ACT_EXEC)
+		teller_note_exec(session->broker.teller, &job->call->caller);
 	if (session->enforcing || (session->refuses && rails_need_broker(job)))
 		broker_act(job, passage->row->enforce);
 	else if (failure > 0)

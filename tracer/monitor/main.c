@@ -23,6 +23,7 @@
 #include "tracer/monitor/stock.h"
 #include "tracer/monitor/workers.h"
 #include "tracer/net/flows.h"
+#include "tracer/tracee/cgroup.h"
 #include "tracer/tracee/proc.h"
 
 enum {
@@ -140,6 +141,20 @@ static void do_aside(void *(*work)(void *))
 		work(NULL);
 }
 
+static void record_limit_hits(const struct setup_message *setup)
+{
+	struct limit_hits hits = cgroup_hits(setup->cgroup);
+
+	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+		if (!setup->limits[resource] || !hits.count[resource])
+			continue;
+
+		g_autofree char *summary = cgroup_describe_hit(resource, setup->limits[resource]);
+
+		outbox_put(session.outbox, MESSAGE_LIMIT_HIT, &(struct limit_message){ summary });
+	}
+}
+
 static void *close_record(void *unused)
 {
 	struct tmp_owners *tmp_owners = session.judge.tmp_owners;
@@ -151,6 +166,8 @@ static void *close_record(void *unused)
 	backup_finish(session.backup, &closing.progress);
 	if (tmp_owners)
 		closing.trouble.failed = tmp_owners_save(tmp_owners, &closing.trouble.error);
+	if (session.setup->cgroup >= 0)
+		record_limit_hits(session.setup);
 	request_sync(true);
 	return NULL;
 }
@@ -237,6 +254,9 @@ static void command_changed(const siginfo_t *info)
 
 static gboolean end_leftovers(void *unused)
 {
+	/* A fork loop can outrun signals that go to one process at a time. */
+	if (session.setup->cgroup >= 0)
+		cgroup_write(session.setup->cgroup, "cgroup.kill", "1");
 	proc_end_descendants(0);
 	return G_SOURCE_CONTINUE;
 }

@@ -134,7 +134,7 @@ static void make_judge_and_broker(struct session *session)
 	};
 	if (session->refuses) {
 		session->broker.tasks = session->tasks;
-		session->broker.teller = teller_new();
+		session->broker.teller = teller_new(setup);
 		session->broker.staging = staging_new(dispatch_closed, session);
 		session->broker.logs = session->sensitive[SENSITIVE_LOG];
 		session->broker.own_names = judge->own_names;

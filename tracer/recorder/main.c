@@ -241,6 +241,9 @@ static void serve(struct recorder *recorder, int channel)
 			add_traffic(recorder, message);
 		else if (type == MESSAGE_PROGRAM)
 			add_program(recorder, message);
+		else if (type == MESSAGE_LIMIT_HIT)
+			findings_add_late(recorder->findings, FINDING_LIMIT, SEVERITY_MEDIUM,
+					  ((struct limit_message *)message)->summary, "");
 		else if (type == MESSAGE_SYNC)
 			pass_sync_on(recorder, message);
 		else if (type != MESSAGE_CONVERSATION)

@@ -42,6 +42,7 @@ enum message_type {
 	MESSAGE_PROGRAM, /* struct program_row */
 	MESSAGE_STARTED,
 	MESSAGE_CHANGE, /* struct change_row */
+	MESSAGE_LIMIT_HIT,
 	MESSAGE_ENDED,
 	MESSAGE_SYNC,
 
@@ -117,6 +118,7 @@ struct setup_message {
 	int64_t began;		   /* by the clock that stamps files, which lags */
 	dev_t terminals[4];	   /* of stdin, stdout and stderr, and the controlling one */
 
+	const char *limits[RESOURCE_COUNT]; /* such as "memory 8G"; NULL if there is none */
 	bool ignores_case;
 	int landlock_abi; /* 0 if the command is under no ruleset */
 	bool broker_all_opens;
@@ -129,6 +131,7 @@ struct setup_message {
 	int channels[PROCESS_MONITOR];
 	int listener;
 	int exec_error; /* a pipe that has an errno if the command's exec failed */
+	int cgroup;	/* the directory of the command's; -1 if it has no limits */
 };
 
 /* A part of the bound policy. With neither path, the rule is one on hosts or the like. */
@@ -248,6 +251,10 @@ struct result_message {
 struct started_message {
 	int64_t program;
 	enum start_state state;
+};
+
+struct limit_message {
+	const char *summary;
 };
 
 struct ended_message {
