@@ -72,13 +72,19 @@ bool glob_match(const char *glob, const char *path)
 	return *path == '/' && glob_match_names(first_name(glob), first_name(path));
 }
 
+/* A copy of @bytes as valid UTF-8, or NULL if they are that already. */
+static char *repaired(const char *bytes)
+{
+	return g_utf8_validate(bytes, -1, NULL) ? NULL : g_utf8_make_valid(bytes, -1);
+}
+
 /* GLib aborts on bytes that are not UTF-8. */
 bool wildcard_match(const char *pattern, const char *bytes)
 {
-	g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
-	g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+	g_autofree char *repaired_pattern = repaired(pattern);
+	g_autofree char *repaired_bytes = repaired(bytes);
 
-	return g_pattern_match_simple(valid_pattern, valid);
+	return g_pattern_match_simple(repaired_pattern ?: pattern, repaired_bytes ?: bytes);
 }
 
 bool glob_reaches_below(const char *glob, const char *directory)

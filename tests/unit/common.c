@@ -45,6 +45,15 @@ static void globs_with_many_stars_end(void **state)
 	assert_false(glob_match(g_string_append(glob, "b")->str, path->str));
 }
 
+static void wildcards_take_any_bytes(void **state)
+{
+	assert_true(wildcard_match("a?c*", "aéc/d"));
+	assert_false(wildcard_match("a?c", "ac"));
+	assert_true(wildcard_match("*x?z", "\xf0-x\xffz"));
+	assert_true(wildcard_match("\xff*", "\xff-"));
+	assert_false(wildcard_match("\xff*", "-"));
+}
+
 static void any_bytes_survive_as_text(void **state)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -144,6 +153,7 @@ int test_common(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(globs_match_by_name),
 		cmocka_unit_test(globs_with_many_stars_end),
+		cmocka_unit_test(wildcards_take_any_bytes),
 		cmocka_unit_test(any_bytes_survive_as_text),
 		cmocka_unit_test(secrets_are_masked),
 		cmocka_unit_test(secret_variables_are_recognised),
