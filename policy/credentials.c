@@ -213,13 +213,13 @@ static int add_variable(GPtrArray *credentials, const struct rule *rule, struct 
 
 static char *proxy_part(const char *value, const char *part)
 {
-	static GRegex *regex;
+	static GRegex *cache;
 	g_autoptr(GMatchInfo) match = NULL;
 
 	if (!value)
 		return NULL;
-	regex = regex ?: packs_regex(proxy_pattern, NULL);
 
+	GRegex *regex = packs_regex_once(&cache, proxy_pattern);
 	g_autofree char *text = g_regex_match(regex, value, 0, &match)
 					? g_match_info_fetch_named(match, part)
 					: NULL;

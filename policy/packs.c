@@ -194,6 +194,13 @@ GRegex *packs_regex(const char *pattern, GError **ret_error)
 	return g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, ret_error);
 }
 
+GRegex *packs_regex_once(GRegex **cache, const char *pattern)
+{
+	if (g_once_init_enter(cache))
+		g_once_init_leave(cache, packs_regex(pattern, NULL));
+	return *cache;
+}
+
 void packs_add_matches(const GRegex *regex, const char *text, GPtrArray *matches)
 {
 	g_autoptr(GMatchInfo) match = NULL;

@@ -10,6 +10,15 @@ enum {
 	MOST_LEVELS = 3, /* between a script and its package's top */
 };
 
+/* Replaced by its first group, it turns "${DIR:-.}"/x into "$DIR/x. */
+static const char noise_pattern[] = "\\\\*[\"'](?=/)(?<=[\\w}][\"']|[\\w}]\\\\\")"
+				    "|(?<=\\$)\\{(\\w+)[^}]*\\}(?:\\\\*\"(?=/))?";
+/* A quoted path with a space in it, a byte after which a command starts, or any other word. */
+static const char word_pattern[] =
+	"(?<=[\"'])[~/$.][^\"'\\\\. ]*(?:/\\.[^\"'\\\\. ]*)* [\\w /]*(?<! )\\.\\w+(?=\\\\*[\"'])"
+	"|[;&|(`]"
+	"|[^\\s\"'`\\\\,;&|<>()\\[\\]!]+";
+
 /* A data file is no script for having an x bit, as all files do on some file systems. */
 static bool is_program(const char *path)
 {
@@ -92,35 +101,20 @@ static void add_words(GPtrArray *scripts, const GPtrArray *words, const char *ho
 	}
 }
 
-static GRegex *regex_once(GRegex **regex, const char *pattern)
-{
-	if (g_once_init_enter(regex))
-		g_once_init_leave(regex, packs_regex(pattern, NULL));
-	return *regex;
-}
-
 GPtrArray *scripts_in(const char *command, const char *home, const char *directory)
 {
 	static GRegex *noise, *word;
 	GPtrArray *scripts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-	/* "${DIR:-.}"/x and $(git rev-parse --show-toplevel)/x become $DIR/x and $PWD/x. */
 	g_autoptr(GString) text = g_string_new(command);
 
+	/* So a path from the top of the work tree counts as one from @directory. */
 	g_string_replace(text, "$(git rev-parse --show-toplevel)", "$PWD", 0);
 
-	g_autofree char *plain = g_regex_replace(
-		regex_once(
-			&noise,
-			"\\\\*[\"'](?=/)(?<=[\\w}][\"']|[\\w}]\\\\\")|(?<=\\$)\\{(\\w+)[^}]*\\}(?:\\\\*\"(?=/))?"),
-		text->str, -1, 0, "\\1", 0, NULL);
+	g_autofree char *plain = g_regex_replace(packs_regex_once(&noise, noise_pattern), text->str,
+						 -1, 0, "\\1", 0, NULL);
 
-	/* The first kind is a quoted path with a space in it. */
-	packs_add_matches(
-		regex_once(
-			&word,
-			"(?<=[\"'])[~/$.][^\"'\\\\. ]*(?:/\\.[^\"'\\\\. ]*)* [\\w /]*(?<! )\\.\\w+(?=\\\\*[\"'])|[;&|(`]|[^\\s\"'`\\\\,;&|<>()\\[\\]!]+"),
-		plain ?: "", words);
+	packs_add_matches(packs_regex_once(&word, word_pattern), plain ?: "", words);
 	add_words(scripts, words, home, directory);
 	return scripts;
 }

@@ -37,11 +37,9 @@ struct file {
 /* Without quotes, and with ${NAME} and ${NAME:-default} as $NAME. */
 static char *plain_spelling(const char *text)
 {
-	static GRegex *noise;
+	static GRegex *cache;
+	GRegex *noise = packs_regex_once(&cache, "[\"']|(?<=\\$)\\{(\\w+)(?::?-[^}]*)?\\}|/+$");
 
-	if (g_once_init_enter(&noise))
-		g_once_init_leave(&noise,
-				  packs_regex("[\"']|(?<=\\$)\\{(\\w+)(?::?-[^}]*)?\\}|/+$", NULL));
 	return g_regex_replace(noise, text, -1, 0, "\\1", 0, NULL) ?: g_strdup("");
 }
 

@@ -170,25 +170,23 @@ static bool find_value(const char *text, size_t size, const GMatchInfo *match, s
 {
 	static GRegex *values[G_N_ELEMENTS(value_patterns)];
 	int way = g_match_info_get_match_count(match) - 2, start;
+	GRegex *regex = packs_regex_once(&values[way], value_patterns[way]);
 	g_autoptr(GMatchInfo) value = NULL;
 
-	if (g_once_init_enter(&values[way]))
-		g_once_init_leave(&values[way], packs_regex(value_patterns[way], NULL));
 	return g_match_info_fetch_pos(match, 0, NULL, &start) &&
-	       g_regex_match_full(values[way], text, (gssize)size, start, G_REGEX_MATCH_ANCHORED,
-				  &value, NULL) &&
+	       g_regex_match_full(regex, text, (gssize)size, start, G_REGEX_MATCH_ANCHORED, &value,
+				  NULL) &&
 	       g_match_info_fetch_pos(value, 1, &ret->start, &ret->end);
 }
 
 void secret_assignments_each(const char *text, size_t size,
 			     const struct assignment_visitor *visitor)
 {
-	static GRegex *names;
+	static GRegex *cache;
+	GRegex *names = packs_regex_once(&cache, name_pattern);
 	g_autoptr(GMatchInfo) match = NULL;
 	int seen_to = 0;
 
-	if (g_once_init_enter(&names))
-		g_once_init_leave(&names, packs_regex(name_pattern, NULL));
 	for (g_regex_match_full(names, text, (gssize)size, 0, 0, &match, NULL);
 	     g_match_info_matches(match); g_match_info_next(match, NULL)) {
 		g_autofree char *name = g_match_info_fetch(match, 1);

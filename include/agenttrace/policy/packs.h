@@ -37,6 +37,8 @@ char *packs_draft_of(const char *file, const char *suffix);
 
 /* Compiles a pack's regular expression, which works on bytes and lines. @ret_error may be NULL. */
 GRegex *packs_regex(const char *pattern, GError **ret_error);
+/* The same for a valid pattern of our own, which any thread compiles once into a static @cache. */
+GRegex *packs_regex_once(GRegex **cache, const char *pattern);
 /* Adds a copy of each match in @text to @matches. */
 void packs_add_matches(const GRegex *regex, const char *text, GPtrArray *matches);
 /* Whether one of the star patterns in @patterns matches @name. */
