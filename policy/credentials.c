@@ -1,5 +1,4 @@
-/* From a profile's credential rules, and the proxies' variables, to tokens and their placeholders.
- */
+/* From a profile's credential rules, and the proxies' passwords, to tokens and placeholders. */
 #include "agenttrace/policy/credentials.h"
 
 #include "agenttrace/common/files.h"
@@ -7,16 +6,8 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/decide.h"
 #include "agenttrace/policy/packs.h"
+#include "agenttrace/policy/proxies.h"
 #include "agenttrace/policy/secrets.h"
-
-/* As tools read it: the scheme may be missing, and a password may have an @ in it. */
-static const char proxy_pattern[] =
-	"\\A\\s*(?:(?<scheme>\\w+)://)?(?:[^:/]*(?::(?<password>.*))?@)?"
-	"(?|\\[(?<host>[^]]+)\\]|(?<host>[^:/@\\s]+))(?::(?<port>\\d{1,5}))?/?\\s*\\z";
-
-enum {
-	CURLS_PROXY_PORT = 1080,
-};
 
 static void credential_free(void *data)
 {
@@ -211,58 +202,10 @@ static int add_variable(GPtrArray *credentials, const struct rule *rule, struct 
 	return r;
 }
 
-static char *proxy_part(const char *value, const char *part)
-{
-	static GRegex *cache;
-	g_autoptr(GMatchInfo) match = NULL;
-
-	if (!value)
-		return NULL;
-
-	GRegex *regex = packs_regex_once(&cache, proxy_pattern);
-	g_autofree char *text = g_regex_match(regex, value, 0, &match)
-					? g_match_info_fetch_named(match, part)
-					: NULL;
-
-	return text && *text ? g_steal_pointer(&text) : NULL;
-}
-
-static void proxy_free(void *data)
-{
-	g_free(((struct proxy *)data)->host);
-	g_free(data);
-}
-
-GPtrArray *proxies_find(char **environment)
-{
-	GPtrArray *proxies = g_ptr_array_new_with_free_func(proxy_free);
-	g_auto(GStrv) names = packs_names("proxy-variable");
-
-	for (char **name = names; *name; name++) {
-		const char *value = g_environ_getenv(environment, *name);
-		g_autofree char *scheme = proxy_part(value, "scheme");
-		g_autofree char *host = proxy_part(value, "host");
-		g_autofree char *port = proxy_part(value, "port");
-		bool is_plain_http = !scheme || g_ascii_strcasecmp(scheme, "http") == 0;
-		int ports[] = { port		? (int)g_ascii_strtoll(port, NULL, 10)
-				: is_plain_http ? HTTP_PORT
-						: HTTPS_PORT,
-				CURLS_PROXY_PORT };
-
-		for (int i = 0; host && i < (port ? 1 : 2); i++)
-			g_ptr_array_add(proxies,
-					g_memdup2(&(struct proxy){ g_ascii_strdown(host, -1),
-								   ports[i], is_plain_http },
-						  sizeof(struct proxy)));
-	}
-	return proxies;
-}
-
 static bool is_proxy_with_password(const struct policy *policy, const char *name)
 {
-	g_autofree char *password = packs_name_has_role(name, "proxy-variable")
-					    ? proxy_part(g_getenv(name), "password")
-					    : NULL;
+	g_autofree char *password =
+		packs_name_has_role(name, "proxy-variable") ? proxy_password(g_getenv(name)) : NULL;
 
 	return password && decide(policy, &(struct request){ RULE_ENV, .variable = name }).allowed;
 }
@@ -324,7 +267,7 @@ GPtrArray *credentials_gather(const struct policy *policy, char ***environment, 
 	}
 	for (char **name = proxies; *name; name++) {
 		g_autofree char *password = is_proxy_with_password(policy, *name)
-						    ? proxy_part(g_getenv(*name), "password")
+						    ? proxy_password(g_getenv(*name))
 						    : NULL;
 
 		if (password &&

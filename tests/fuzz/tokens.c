@@ -1,5 +1,6 @@
 /* A file with tokens, and the value of a proxy's variable. */
 #include "agenttrace/policy/credentials.h"
+#include "agenttrace/policy/proxies.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -4,6 +4,7 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/places.h"
+#include "agenttrace/policy/proxies.h"
 
 enum {
 	LARGEST_LIST = 16 << 20,

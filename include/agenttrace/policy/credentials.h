@@ -20,13 +20,6 @@ struct credential {
 	bool is_for_proxy;
 };
 
-/* What a proxy's variable says. */
-struct proxy {
-	char *host;
-	int port;
-	bool is_plain_http;
-};
-
 /* credentials.c */
 
 /*
@@ -38,8 +31,6 @@ GPtrArray *credentials_gather(const struct policy *policy, char ***environment, 
 int credential_check(const struct dirs *dirs, const struct rule *rule, struct error *err);
 /* Whether the command gets the variable @name with a placeholder in it. */
 bool credentials_stand_in_for(const struct policy *policy, const char *name);
-/* The struct proxies that @environment names, which the array owns. */
-GPtrArray *proxies_find(char **environment);
 
 /* placeholders.c */
 
