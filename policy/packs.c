@@ -56,13 +56,6 @@ const GPtrArray *packs_facts(enum fact_kind kind)
 	return by_kind[kind];
 }
 
-char *packs_directory(void)
-{
-	g_autofree char *config = dirs_config_directory();
-
-	return g_build_filename(config, "packs", NULL);
-}
-
 static int load_user_pack(const char *path, struct error *err)
 {
 	g_autofree char *name =
@@ -87,7 +80,8 @@ static int load_user_pack(const char *path, struct error *err)
 
 int packs_load_users(struct error *err)
 {
-	g_autofree char *directory = packs_directory();
+	g_autofree char *config = dirs_config_directory();
+	g_autofree char *directory = g_build_filename(config, "packs", NULL);
 	g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 

@@ -54,7 +54,6 @@ struct version {
 
 struct comparison {
 	GArray *lines; /* struct line */
-	const struct settings_file *file;
 	struct version before, after;
 	struct review review;
 };
@@ -341,7 +340,6 @@ struct review settings_review(const struct settings_file *file, GBytes *before, 
 {
 	g_autoptr(GArray) lines = lines_for(file);
 	struct comparison comparison = { lines,
-					 file,
 					 version_new(file->format, before),
 					 version_new(file->format, after),
 					 { REVIEW_HARMLESS } };

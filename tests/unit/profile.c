@@ -102,6 +102,8 @@ static void any_path_survives_being_written(void **state)
 
 #define MAY_REPLACE(path)                                                                          \
 	decide(policy, &(struct request){ RULE_WRITE, path, .write = WRITE_NAME }).allowed
+#define MAY_READ_TREE(path)                                                                        \
+	decide(policy, &(struct request){ RULE_READ, path, .whole_tree = true }).allowed
 #define MAY_LOOK_UP(name) decide(policy, &(struct request){ RULE_CONNECT, .lookup = name }).allowed
 
 static void deny_wins_and_rights_imply_reading(void **state)
@@ -115,7 +117,7 @@ static void deny_wins_and_rights_imply_reading(void **state)
 	assert_true(ALLOWS(READ, "/nowhere/me/p/d/e") && !ALLOWS(WRITE, "/nowhere/me/p/d/e"));
 	assert_true(ALLOWS(READ, "/x/a") && !ALLOWS(WRITE, "/x/a") && !ALLOWS(EXEC, "/x/a/b"));
 	assert_true(ALLOWS(LIST, "/nowhere/me") && !ALLOWS(LIST, "/nowhere/me/q"));
-	assert_false(policy_allows_tree(policy, RULE_READ, "/nowhere/me/p/a"));
+	assert_false(MAY_READ_TREE("/nowhere/me/p/a"));
 	assert_true(MAY_REPLACE("/nowhere/me/p/a"));
 	assert_false(MAY_REPLACE("/nowhere/me/p"));
 	assert_false(MAY_REPLACE("/nowhere/me/p/.git"));

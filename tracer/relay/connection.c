@@ -105,7 +105,7 @@ static void report(struct connection *c, enum request_kind kind, const char *wha
 static bool end_tls(struct connection *c)
 {
 	static const char bad_certificate[] = "\x15\x03\x03\x00\x02\x02\x2a";
-	const char *host = stream_host(c->stream, &(int){ 0 });
+	const char *host = stream_host(c->stream);
 	const char *why = c->server.out->len || c->server.in->len || c->client.out->len
 				  ? "it spoke out of turn"
 				  : side_shake_hands(&c->server, tls_connect_to(host), ending);

@@ -97,9 +97,8 @@ void stream_free(struct stream *stream)
 	g_free(stream);
 }
 
-const char *stream_host(const struct stream *stream, int *ret_port)
+const char *stream_host(const struct stream *stream)
 {
-	*ret_port = stream->allowed.port;
 	return stream->allowed.name;
 }
 

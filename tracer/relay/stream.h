@@ -29,8 +29,8 @@ enum stream_state stream_end_client(struct stream *stream, GByteArray *in, GByte
 				    GByteArray *reply);
 void stream_end_server(struct stream *stream, GByteArray *in, GByteArray *out);
 
-/* The host that was last allowed, or NULL; and its port. */
-const char *stream_host(const struct stream *stream, int *ret_port);
+/* The host that was last allowed, or NULL. */
+const char *stream_host(const struct stream *stream);
 /* Whether all bytes pass as they are from now on. */
 bool stream_is_opaque(const struct stream *stream);
 /* Has the monitor record a failure with that host. */

@@ -34,12 +34,6 @@ static inline struct decision decide_path(const struct policy *policy, enum rule
 	return decide(policy, &(struct request){ kind, path });
 }
 
-static inline bool policy_allows_tree(const struct policy *policy, enum rule_kind kind,
-				      const char *directory)
-{
-	return decide(policy, &(struct request){ kind, directory, .whole_tree = true }).allowed;
-}
-
 /* A guard that has a say about @access to @path, or NULL. A rule may yet name that path. */
 const struct rule *policy_guard_on(const struct policy *policy, enum rule_kind access,
 				   const char *path);

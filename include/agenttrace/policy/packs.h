@@ -9,7 +9,6 @@
  * skipped line may have been a guard.
  */
 int packs_load_users(struct error *err);
-char *packs_directory(void);
 
 /* A user's pack that has a built-in one's name adds to it, and both are listed. */
 const GPtrArray *packs_all(void);
