@@ -53,33 +53,36 @@ bool dirs_is_temporary_root(const char *path)
 	return streq(path, "/tmp") || streq(path, "/var/tmp") || streq(path, "/dev/shm");
 }
 
-char *dirs_scratch_entry(const char *path)
+/* Where the name of the entry that @path is or lies in ends, or NULL. */
+static const char *scratch_entry_end(const char *path)
 {
 	FOR_EACH(directory, scratch_directories) {
 		const char *rest = path_after(path, *directory);
 
 		if (rest && *rest)
-			return g_strndup(path, (size_t)(strchrnul(rest + 1, '/') - path));
+			return strchrnul(rest + 1, '/');
 	}
 	return NULL;
 }
 
+char *dirs_scratch_entry(const char *path)
+{
+	const char *end = scratch_entry_end(path);
+
+	return end ? g_strndup(path, (size_t)(end - path)) : NULL;
+}
+
 bool dirs_is_scratch_entry(const char *path)
 {
-	FOR_EACH(directory, scratch_directories) {
-		const char *rest = path_after(path, *directory);
+	const char *end = scratch_entry_end(path);
 
-		if (rest && *rest)
-			return !strchr(rest + 1, '/');
-	}
-	return false;
+	return end && !*end;
 }
 
 bool dirs_is_temporary(const struct dirs *dirs, const char *path)
 {
-	g_autofree char *entry = dirs_scratch_entry(path);
-
-	return entry && !path_is_within(path, dirs->project) && !path_is_within(path, dirs->home);
+	return scratch_entry_end(path) && !path_is_within(path, dirs->project) &&
+	       !path_is_within(path, dirs->home);
 }
 
 void dirs_clear(struct dirs *dirs)

@@ -148,11 +148,14 @@ static int read_file(const char *path, const struct rule *rule, GPtrArray **ret_
 
 int credential_check(const struct dirs *dirs, const struct rule *rule, struct error *err)
 {
-	g_autofree char *path = strchr(rule->source, '/') ? path_of(dirs, rule) : NULL;
+	if (!strchr(rule->source, '/'))
+		return 0;
+
+	g_autofree char *path = path_of(dirs, rule);
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	g_autoptr(GPtrArray) all = NULL;
 
-	return strchr(rule->source, '/') ? read_file(path, rule, &all, chosen, err) : 0;
+	return read_file(path, rule, &all, chosen, err);
 }
 
 static int add_file(GPtrArray *credentials, const struct policy *policy, const struct rule *rule,

@@ -99,6 +99,13 @@ static int check_format(const char *format, struct error *err)
 	return check_choice(format ?: "", "git-config, json, toml, lines", err);
 }
 
+static int check_commands_in(const char *format, struct error *err)
+{
+	if (packs_commands_in(format))
+		return 0;
+	return error_set(err, -EINVAL, "no \"commands\" line is for the format %s", format);
+}
+
 static int check_saves(char *const *words, struct error *err)
 {
 	if (glob_is_tree(words[1]) || !*words[4] || strchr(words[4] + 1, '/'))
@@ -152,14 +159,12 @@ static int check_fact(const struct fact *fact, struct error *err)
 		if (streq(*words, "find-own"))
 			return check_choice(words[2], "dashes, sha1, marked", err)
 				       ?: check_paths(words + 3, err);
-		if (streq(*words, "find-scripts") && !packs_commands_in(words[2]))
-			return error_set(err, -EINVAL, "no \"commands\" line is for the format %s",
-					 words[2]);
+		if (streq(*words, "find-scripts") && check_commands_in(words[2], err) < 0)
+			return -EINVAL;
 		return check_regex(words[2], err) ?: check_paths(words + 3, err);
 	case FACT_COMMANDS:
-		if (words[3] && !packs_commands_in(words[3]))
-			return error_set(err, -EINVAL, "no \"commands\" line is for the format %s",
-					 words[3]);
+		if (words[3] && check_commands_in(words[3], err) < 0)
+			return -EINVAL;
 		return check_regex(words[2], err);
 	case FACT_FOLDER:
 		return check_choice(words[1], "software, system, device, state, shared, personal",

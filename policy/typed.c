@@ -6,11 +6,10 @@
 
 static struct decision decide_variable(const struct policy *policy, const char *name)
 {
-	g_autofree char *entry = g_strconcat(name, "=", g_getenv(name) ?: "unset", NULL);
-	g_auto(GStrv) secret = secrets_in_environment((char *[]){ entry, NULL });
+	bool looks_secret = secrets_looks_secret(name, g_getenv(name) ?: "unset");
 
-	return decide(policy,
-		      &(struct request){ RULE_ENV, .variable = name, .looks_secret = *secret });
+	return decide(policy, &(struct request){ RULE_ENV, .variable = name,
+						 .looks_secret = looks_secret });
 }
 
 static struct decision decide_file(const struct policy *policy, const struct rule *wanted)

@@ -245,10 +245,15 @@ void record_add_frame(struct record_writer *writer, int64_t finding, const struc
 	    intern(writer, frame->module), frame->offset);
 }
 
+static char *escape_or_null(const char *bytes)
+{
+	return bytes ? text_escape(bytes) : NULL;
+}
+
 /* Unmasked, because undo must put back exactly these bytes. */
 static int64_t store_exactly(struct record_writer *writer, const char *bytes)
 {
-	g_autofree char *text = bytes ? text_escape(bytes) : NULL;
+	g_autofree char *text = escape_or_null(bytes);
 
 	return text ? store_text(writer, text) : SQL_NULL;
 }
@@ -315,11 +320,6 @@ int record_commit(struct record_writer *writer, struct error *err)
 	if (writer->failed)
 		*err = writer->failure;
 	return writer->failed;
-}
-
-static char *escape_or_null(const char *bytes)
-{
-	return bytes ? text_escape(bytes) : NULL;
 }
 
 static void add_session(struct record_writer *writer, const struct session_info *info)
