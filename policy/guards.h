@@ -33,8 +33,8 @@ static inline const struct rule *guards_innermost(const struct guards *guards)
 }
 
 /*
- * The guard that keeps @allowing from reaching the request, or NULL. In that case *@masked is set
- * if it reaches only a masked copy.
+ * The guard that keeps @allowing from reaching the request, or NULL. If there is none, *@masked is
+ * set where the rule reaches only a masked copy.
  */
 const struct rule *guards_veto(const struct guards *guards, const struct binding *allowing,
 			       bool *masked);

@@ -1,5 +1,4 @@
-/* Finding the secrets in some text: a settings file, a variable's value, or a command's arguments.
- */
+/* Finding the secrets in a settings file, a variable's value, or a command's arguments. */
 #pragma once
 
 #include "agenttrace/common/util.h"
@@ -37,6 +36,8 @@ void secret_assignments_each(const char *text, size_t size,
 /* By its name alone, unless the value is plainly none. */
 bool variable_is_secret(const char *name, const char *value);
 
-/* secrets.c: all the struct spans, in order, and perhaps overlapping. Text that cannot be searched
- * is one. */
+/*
+ * In secrets.c. The struct span of each secret that either search finds, in order of their starts;
+ * they may overlap. Text that cannot be searched counts as one secret.
+ */
 GArray *secret_spans_in(const char *text, size_t size);

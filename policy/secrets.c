@@ -38,8 +38,7 @@ bool secrets_looks_secret(const char *name, const char *value)
 	if (variable_is_secret(name, value))
 		return true;
 
-	/* Most variables are a word or a path, and those are not worth compiling the patterns for.
-	 */
+	/* Most variables are a word or a path, which is not worth compiling the patterns for. */
 	bool could_hold_one = *value == '/' ? strpbrk(value, "=@ ") != NULL
 					    : strlen(value) >= SHORTEST_KNOWN_VALUE;
 	g_autoptr(GArray) spans = could_hold_one ? secret_spans_in(value, strlen(value)) : NULL;

@@ -92,7 +92,7 @@ static void add_unchecked(struct sensitive_set *set, struct places *places)
 		}
 }
 
-/* A line that spells out the name of such a tree means it. */
+/* A "checked" pattern that itself names an unchecked tree, such as node_modules, holds there. */
 static void find_checked_in_packages(struct sensitive_set *set)
 {
 	for (guint i = 0, count = set->rows->len; i < count; i++) {

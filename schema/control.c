@@ -60,6 +60,7 @@ int control_connect(const char *record, enum control_socket which)
 	return open_socket(record, which, false);
 }
 
+/* The monitor makes this socket after the others. */
 bool control_is_ready(const char *record)
 {
 	g_autofree char *last = g_strconcat(record, suffixes[CONTROL_STOP], NULL);

@@ -20,7 +20,7 @@ const struct finding_rule finding_rules[FINDING_KIND_COUNT] = {
 		"Reading a secret and then contacting a new host is what stealing it looks like." },
 	[FINDING_PERSISTENCE] = { "persistence", SEVERITY_HIGH,
 		"What is written there runs later, with all your rights and outside any sandbox." },
-		[FINDING_SETTING] = { "setting", SEVERITY_MEDIUM,
+	[FINDING_SETTING] = { "setting", SEVERITY_MEDIUM,
 		"It runs nothing, but it holds outside the sandbox too: where you push, or what an agent may do unasked." },
 	[FINDING_ESCAPE_SOCKET] = { "escape-socket", SEVERITY_HIGH,
 		"The server there acts for whoever connects, with rights that no sandbox limits." },

@@ -6,7 +6,7 @@
 #include "tracer/transport/facts.h"
 
 enum {
-	MOST_REMEMBERED = 50000, /* entries in each of the rules's tables */
+	MOST_REMEMBERED = 50000, /* entries in each of the tables of struct rules */
 };
 
 struct finding {

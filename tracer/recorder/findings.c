@@ -162,6 +162,7 @@ int64_t findings_add_event(struct findings *findings, struct event_message *mess
 		findings->last_was_flagged = event->flags & EVENT_FLAGGED;
 	else if (findings->last_was_flagged)
 		event->flags |= EVENT_NEEDS_NO_RULE;
+	/* Unlike outbox_put(), this waits for room, so a slow disk holds the monitor back. */
 	outbox_lock(findings->rows);
 	outbox_put_locked(findings->rows, MESSAGE_EVENT, message);
 	outbox_unlock(findings->rows);

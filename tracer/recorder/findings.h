@@ -13,8 +13,7 @@ struct findings *findings_new(const struct session_info *info,
 
 /* Returns the event's number. */
 int64_t findings_add_event(struct findings *findings, struct event_message *message);
-/* Adds a finding on what @path holds when the command has ended. Its last change is the evidence.
- */
+/* Adds a finding on what @path holds at the end. Its last change is the evidence. */
 void findings_add_late(struct findings *findings, enum finding_kind kind, enum severity severity,
 		       const char *summary, const char *path);
 

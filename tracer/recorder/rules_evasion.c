@@ -37,7 +37,10 @@ static struct reach attempt_to_run(const struct event *event, const struct facts
 	return (struct reach){ "run", facts->copy_of ?: facts->loaded ?: event->path, route };
 }
 
-/* The first is what the call is plainly for. Giving a file a new name can serve other ends too. */
+/*
+ * Fills @ret with what the call could be an attempt at, and returns how many. The first is what it
+ * is plainly for. A new name for a file can also be a way to read, change or run that file.
+ */
 static size_t list_attempts(const struct event *event, const struct facts *facts,
 			    struct reach ret[4])
 {

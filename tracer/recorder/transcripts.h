@@ -4,8 +4,7 @@
 #include "agenttrace/policy/sensitive.h"
 #include "tracer/transport/outbox.h"
 
-/* It forks their reader, so call it before any thread starts, and before the recorder is confined.
- */
+/* It forks their reader, so call it before any thread starts or the recorder is confined. */
 struct transcripts *transcripts_new(const struct session_info *session,
 				    const struct sensitive_set *sensitive);
 

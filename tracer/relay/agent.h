@@ -17,7 +17,7 @@ void agent_binding_clear(struct agent_binding *binding);
 
 struct agent_verdict {
 	bool passes;
-	bool is_binding; /* the real agent need not know that request */
+	bool is_binding; /* a session-bind: it succeeds even if the real agent lacks that */
 	char *text; /* what is signed, or why it does not pass; NULL if it is not worth an event */
 };
 

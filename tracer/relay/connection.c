@@ -127,7 +127,7 @@ static bool end_tls(struct connection *c)
 	return !why;
 }
 
-/* Without a copy, where all of it passes. */
+/* Passes on all that @from has read, without a copy. @to has nothing left to write. */
 static void swap_buffers(struct side *from, struct side *to)
 {
 	GByteArray *empty = to->out;
@@ -196,8 +196,7 @@ static bool is_over(const struct connection *c)
 		(has_sent_all || c->state == STREAM_WAITS));
 }
 
-/* Closing with unread bytes would reset the connection, and the client might not see why it ended.
- */
+/* Closing with unread bytes would reset the connection, and the client might not see our reply. */
 static void linger(struct side *client)
 {
 	side_shut(client, false);

@@ -43,7 +43,6 @@ static inline bool http_header_is(const struct http_header *header, const char *
 	return header->name && g_ascii_strcasecmp(header->name, name) == 0;
 }
 
-/* Appends the head that started with @bytes, as its headers are now. One with no name is left out.
- */
+/* Appends the head at @bytes with its headers as they are now, but for those with no name. */
 void http_write_head(const struct http_reader *reader, const char *bytes, size_t size,
 		     GByteArray *out);

@@ -147,14 +147,14 @@ static enum stream_state refuse(const struct stream *stream, GByteArray *reply)
 	if (stream->protocol == PROTOCOL_TLS)
 		g_byte_array_append(reply, (const uint8_t *)access_denied,
 				    sizeof(access_denied) - 1);
-	/* It would pass for the answer to an earlier request. */
+	/* While an earlier request is unanswered, the client would take this for its answer. */
 	else if (stream->protocol == PROTOCOL_HTTP && !stream->unanswered.length &&
 		 !stream->response.is_in_body)
 		g_byte_array_append(reply, (const uint8_t *)forbidden, sizeof(forbidden) - 1);
 	return STREAM_REFUSED;
 }
 
-/* It can go on only where no name is needed, as under a rule for the address. */
+/* Bytes that name no host for certain pass only where none is needed, as by an address's rule. */
 static enum stream_state go_on_unread(struct stream *stream, const char *why, GByteArray *reply)
 {
 	struct request_message request = { stream->flow, REQUEST_UNREADABLE, NULL,

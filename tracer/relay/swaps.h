@@ -20,7 +20,7 @@ bool swaps_concern(const GPtrArray *credentials, const char *host, int port);
  */
 bool swaps_apply(const GPtrArray *credentials, struct destination to, struct http_reader *request,
 		 GHashTable *echoes);
-/* Returns how many of the last bytes could be the start of one. */
+/* Replaces those texts in @bytes. Returns how many of the last bytes could be the start of one. */
 size_t swaps_hide_echoes(GHashTable *echoes, uint8_t *bytes, size_t size);
 
 /* A credential whose placeholder is in @request, and which is not for @host; or NULL. */

@@ -17,7 +17,7 @@ struct file_state {
 
 /* Follows no symlink. What cannot be reached counts as absent. */
 struct file_state file_state_at(int dir, const char *name);
-/* The same without the two strings. */
+/* The same from @st, with no target and no attributes. */
 struct file_state file_state_of(const struct stat *st);
 void file_state_clear(struct file_state *state);
 #define AUTO_FILE_STATE __attribute__((cleanup(file_state_clear)))

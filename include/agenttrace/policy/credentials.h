@@ -4,7 +4,7 @@
 #include "agenttrace/policy/policy.h"
 
 enum {
-	/* Shorter texts occur by chance. */
+	/* A shorter token or placeholder could occur in other text by chance. */
 	SHORTEST_RECOGNISED = 10,
 };
 
@@ -36,8 +36,10 @@ bool credentials_stand_in_for(const struct policy *policy, const char *name);
 
 /* Text of @real's shape, which is the same in each session and tells nothing of it; or NULL. */
 char *placeholder_for(const char *real, struct error *err);
-/* Puts placeholders into @masked, which is a copy of the file @path, where @content has the tokens.
- * Returns false if that file has lost a token, and so may hold a new one that is not masked. */
+/*
+ * Puts placeholders into @masked, which is a copy of the file @path, where @content has the tokens.
+ * Returns false if that file has lost a token, and so may hold a new one that is not masked.
+ */
 bool placeholders_put_in(const GPtrArray *credentials, const char *path, GBytes *content,
 			 char *masked);
 bool credentials_come_from(const GPtrArray *credentials, const char *path);

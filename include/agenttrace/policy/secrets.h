@@ -21,8 +21,7 @@ enum {
 struct mask_variables {
 	char **passed; /* the command gets these anyway, so their values stay */
 	char **denied; /* unless one of these matches too */
-	char **kept;   /* the session has its own values, so assignments to these go to another name
-			*/
+	char **kept;   /* the session has its own values, so a file's are given another name */
 };
 
 /*
@@ -30,7 +29,10 @@ struct mask_variables {
  * searched. @variables may be NULL.
  */
 GBytes *secrets_mask_file(GBytes *content, const struct mask_variables *variables);
-/* Whether @path is a text file, not too large, in which that would hide something. */
+
+/* secret_files.c */
+
+/* Whether @path is a text file, not too large, in which masking would hide something. */
 bool secrets_are_in_file(const char *path);
 
 /*
@@ -38,5 +40,5 @@ bool secrets_are_in_file(const char *path);
  * @fd is the file, or -1 to have it opened.
  */
 bool secrets_may_be_in(const char *home, const char *path, int fd);
-/* Whether it lies in a directory there that is named after @command. */
+/* Whether @path lies in a directory of @home that is named after @command. */
 bool secrets_belong_to(const char *home, const char *path, const char *command);

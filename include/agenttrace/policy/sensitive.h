@@ -9,23 +9,30 @@
 enum sensitivity {
 	SENSITIVE_SECRET,	  /* credentials */
 	SENSITIVE_PROJECT_SECRET, /* likely credentials, but reading them is part of the work */
-	SENSITIVE_RUNS_LATER,	  /* whoever writes it runs code later, outside any cage */
+	SENSITIVE_RUNS_LATER,	  /* whoever writes it runs code later, outside any sandbox */
 	SENSITIVE_CACHE,	  /* the same, but its tool writes it all the time */
 	SENSITIVE_WAY_OUT,	  /* a socket whose server acts with the user's full rights */
 	SENSITIVE_SWAPPED,	  /* it names a cache, and a session must see its own there */
-	SENSITIVE_SAVED,     /* by a review of its keys; what and users hold the rest of the line */
-	SENSITIVE_CHECKED,   /* it runs later, and is checked at the session's end; users are as in
-				its line */
-	SENSITIVE_UNCHECKED, /* a tree of other people's packages, in which nothing is */
-	SENSITIVE_IN_PACKAGES, /* checked, though it lies in such a tree */
-	SENSITIVE_SERVICE,     /* a socket that is known to be no way out */
-	SENSITIVE_DIVIDED, /* each match is a part of an agent's state that belongs to one project
-			    */
-	SENSITIVE_LOG,	   /* each of its lines does */
-	SENSITIVE_TRANSCRIPT, /* what holds its format */
-	SENSITIVE_OURS,	      /* records and profiles */
+	SENSITIVE_SAVED,	  /* settings that may be saved if a review of their keys passes */
+	SENSITIVE_CHECKED,	  /* it runs later, and is checked at the session's end */
+	SENSITIVE_UNCHECKED,	  /* a tree of other people's packages, where nothing is checked */
+	SENSITIVE_IN_PACKAGES,	  /* checked, though it lies in such a tree */
+	SENSITIVE_SERVICE,	  /* a socket that is known to be no way out */
+	SENSITIVE_DIVIDED,	  /* an agent's state, where each match belongs to one project */
+	SENSITIVE_LOG,		  /* an agent's log, where each line belongs to one project */
+	SENSITIVE_TRANSCRIPT,	  /* an agent's transcript */
+	SENSITIVE_OURS,		  /* records and profiles */
 };
 
+/*
+ * @what is the word after the path in the pack's line, and @users are the rest. So in three kinds
+ * they mean something else:
+ *
+ *   kind         what             users
+ *   SAVED        KEYS             FORMAT, SUFFIX
+ *   CHECKED      as usual         KEYS, FORMAT; or none
+ *   TRANSCRIPT   lines or sqlite  none
+ */
 struct sensitive {
 	enum sensitivity kind;
 	const char *glob;   /* absolute, with no symlink resolved */

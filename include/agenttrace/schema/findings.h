@@ -34,7 +34,7 @@ extern const struct finding_rule finding_rules[FINDING_KIND_COUNT];
 
 /* NULL for a rule that only a newer release knows. */
 const struct finding_rule *finding_rule_find(const char *id);
-/* "2 high and 1 medium findings", or that there are none. */
+/* "2 high, 1 medium findings" or "no findings", to g_free(). */
 char *findings_format_counts(const int counts[SEVERITY_COUNT]);
 
 /* Why a finding on what a session left behind has no stack. */

@@ -21,8 +21,7 @@ struct content_hash {
 /* Returns -errno on failure, and -EFBIG for a file that is too large to keep. */
 int kept_hash(int fd, struct content_hash *ret);
 
-/* Opens a copy, if it has @hash. Returns a descriptor, -EBADMSG if it has not, or another -errno.
- */
+/* Opens the copy called @hash. Returns -errno on failure: -EBADMSG if its content has another. */
 int kept_open(int files, const char *hash);
 
 /* For one session's copies in the directory @files. Any thread may add. */
@@ -36,8 +35,7 @@ int64_t kept_add(struct kept *kept, int fd, bool may_grow, struct content_hash *
 bool kept_disk_has_room(struct kept *kept, int64_t size);
 
 /* These take the directory of records. */
-/* Adds @bytes to the count of all that is there. Returns the sum, or -errno if there is no count.
- */
+/* Adds @bytes to the count of what all records take. Returns the sum, or -errno without a count. */
 int64_t kept_count(const char *records, int64_t bytes);
 /* Deletes the copies that no record has, and sets that count. */
 void kept_sweep(const char *records, uint64_t count);

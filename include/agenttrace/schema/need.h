@@ -13,7 +13,7 @@ struct need {
 	const char *path;
 	const char *host; /* a name or an address, when path is NULL */
 	int port;	  /* with host; -1 for any */
-	bool is_udp;
+	bool is_udp; /* only decide_need() reads it: it is neither compared, formatted nor stored */
 };
 
 static inline bool need_is_set(const struct need *need)

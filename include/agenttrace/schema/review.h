@@ -21,8 +21,7 @@ struct review {
 	enum review_outcome outcome;
 	char text[1024]; /* from REVIEW_NOTED on: "sets core.pager" */
 
-	/* Paths as the new version spells them. Whether they are harmless depends on what is there.
-	 */
+	/* Paths as the new version spells them. Only what is there tells if they are harmless. */
 	char repositories[4096]; /* those that it adds, a line each */
 	char work_tree[1024];
 	bool moves_work_tree;
