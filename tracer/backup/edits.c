@@ -3,48 +3,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/inotify.h>
-
-#include "tracer/backup/watches.h"
 
 enum {
 	/* In microseconds. */
-	BRIEFLY = 5000,	       /* so that nobody else is likely to have written meanwhile */
 	LONGEST_WAIT = 500000, /* for another thread */
 	PAUSE = 50,
-	TO_BE_SCHEDULED = 100000,
-	PATIENCE = 300000, /* for a call's event, before we look for ourselves */
-	LONGEST_CALL = 5000000,
 	BATCH = 1000,
-};
-
-struct edit {
-	struct watch *watch;
-	struct subject subject;
-	int64_t id;
-	struct making making;
-	struct file_state content; /* the file that it must be if its content stays; no strings */
-
-	/* Of its latest call. */
-	struct flight flight;
-	bool is_in_flight;
-	bool moves_directory;
-	bool had_writers; /* so an event may be theirs, and not this call's */
-	int64_t time;
-	uint32_t events;
-	int event_count;
-	bool removes;
-
-	int writers;
-	bool is_deaf;
-	bool is_gone;
-	bool is_mixed;
-	bool may_be_open;  /* the last close may have been someone else's */
-	bool is_seen_open; /* so its close will be heard */
-	bool is_busy;	   /* a thread is looking at the file, without the lock */
-	GQueue *queue;
-	GList link;
-	char name[];
 };
 
 struct edits {
@@ -94,13 +58,6 @@ static void land(struct edits *edits, struct edit *edit)
 	edit->is_in_flight = false;
 }
 
-/* Package managers write many files at once there, and looking at each would slow them. */
-static bool was_open_for_long(const struct edit *edit)
-{
-	return g_get_monotonic_time() - edit->time >
-	       (edit->subject.worth == WORTH_IN_IGNORED_DIRECTORY ? PATIENCE : BRIEFLY);
-}
-
 static void file_by_state(struct edits *edits, struct edit *edit)
 {
 	if (!edit->is_busy)
@@ -108,39 +65,13 @@ static void file_by_state(struct edits *edits, struct edit *edit)
 			edit->writers || edit->event_count ? &edits->under_way : &edits->over);
 }
 
-static void apply_event(struct edit *edit, uint32_t mask)
-{
-	if (edit->event_count && (mask & edit->events)) {
-		edit->event_count--;
-		edit->is_gone = edit->removes;
-	} else if (edit->writers && (mask & IN_CLOSE_WRITE)) {
-		/* Two closes in a row can come as one event. */
-		edit->is_seen_open = false;
-		edit->may_be_open = --edit->writers == 0 && was_open_for_long(edit);
-	} else if (mask & (IN_MOVE | IN_DELETE)) {
-		edit->is_mixed = true;
-		edit->writers = 0;
-	} else if (!edit->writers && !(mask & IN_ATTRIB) &&
-		   !(edit->had_writers && edit->event_count)) {
-		edit->is_mixed = true;
-	}
-}
-
-/* Neither an event nor an open descriptor shows that an open has happened, if others had the file
- * open. */
-static bool is_unproven(const struct edit *edit)
-{
-	return edit->had_writers && !edit->events &&
-	       g_get_monotonic_time() - edit->time < TO_BE_SCHEDULED;
-}
-
 static void note_event(void *edit, uint32_t mask, void *data)
 {
 	struct edits *edits = data;
 
 	if (edit) {
-		apply_event(edit, mask);
-		if (!((struct edit *)edit)->event_count && !is_unproven(edit))
+		edit_apply_event(edit, mask);
+		if (!((struct edit *)edit)->event_count && !edit_is_unproven(edit))
 			land(edits, edit);
 		file_by_state(edits, edit);
 	}
@@ -184,12 +115,6 @@ static bool is_open(struct edits *edits, struct edit *edit)
 	return found;
 }
 
-static bool has_same_content(const struct edit *edit, const struct file_state *now)
-{
-	return S_ISREG(now->mode) && !edit->making.wrote && now->size == edit->content.size &&
-	       (edit->making.only_attributes || file_state_is_untouched(now, &edit->content));
-}
-
 /* Notes the result, and frees @edit. */
 static void end(struct edits *edits, struct edit *edit)
 {
@@ -204,9 +129,9 @@ static void end(struct edits *edits, struct edit *edit)
 		step_out(edits, edit);
 		versions_take_after(edits->versions, &edit->subject, &making, &row, &hash);
 		step_in(edits, edit);
-		row.flags |= edit->is_mixed			  ? CHANGE_MIXED
-			     : has_same_content(edit, &row.state) ? CHANGE_SAME_CONTENT
-								  : 0;
+		row.flags |= edit->is_mixed			       ? CHANGE_MIXED
+			     : edit_has_same_content(edit, &row.state) ? CHANGE_SAME_CONTENT
+								       : 0;
 	}
 	outbox_put(edits->outbox, MESSAGE_CHANGE, &row);
 	file_state_clear(&row.state);
@@ -240,16 +165,6 @@ static void end_those_over(struct edits *edits)
 	}
 }
 
-/* It may be waiting for us, for a lease or for a slow file system. */
-static bool may_be_in_its_call(struct edit *edit, int64_t age)
-{
-	enum call_state state = flight_state(&edit->flight);
-
-	if (state == CALL_GOES_ON)
-		edit->time += age;
-	return state == CALL_GOES_ON || (state == CALL_MAY_GO_ON && age < LONGEST_CALL);
-}
-
 /* No event comes if the call failed, or if we cannot watch its directory. */
 static void check_the_silent(struct edits *edits)
 {
@@ -257,13 +172,13 @@ static void check_the_silent(struct edits *edits)
 		struct edit *edit = edits->under_way.head->data;
 		int64_t age = g_get_monotonic_time() - edit->time;
 
-		if (age < PATIENCE || edit->is_seen_open) {
+		if (age < EDIT_PATIENCE || edit->is_seen_open) {
 			file_by_state(edits, edit);
 			continue;
 		}
 
 		/* In this order, as an open that returns between the two is then seen by one. */
-		bool is_in_call = may_be_in_its_call(edit, age);
+		bool is_in_call = edit_may_be_in_its_call(edit, age);
 
 		if (edit->writers && is_open(edits, edit)) {
 			edit->is_seen_open = edit->writers && !edit->is_deaf;
@@ -280,7 +195,7 @@ static void check_the_silent(struct edits *edits)
 static int do_round(struct edits *edits, int64_t *checked)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&edits->lock);
-	bool is_due = g_get_monotonic_time() - *checked >= PATIENCE / 2;
+	bool is_due = g_get_monotonic_time() - *checked >= EDIT_PATIENCE / 2;
 
 	edits->is_asleep = false;
 	catch_up(edits);
@@ -291,7 +206,7 @@ static int do_round(struct edits *edits, int64_t *checked)
 	}
 	end_those_over(edits);
 	edits->is_asleep = true;
-	return is_due && !edits->under_way.head ? -1 : PATIENCE / 2000;
+	return is_due && !edits->under_way.head ? -1 : EDIT_PATIENCE / 2000;
 }
 
 static void *watch_edits(void *data)
@@ -309,22 +224,6 @@ static void *watch_edits(void *data)
 		eventfd_read(edits->alarm, &(eventfd_t){ 0 });
 	}
 	return NULL;
-}
-
-static struct edit *edit_new(struct watch *watch, const struct edit_plan *plan)
-{
-	size_t size = strlen(plan->subject.name) + 1;
-	struct edit *edit = g_malloc0(sizeof(*edit) + size);
-
-	memcpy(edit->name, plan->subject.name, size);
-	edit->watch = watch;
-	edit->subject = plan->subject;
-	edit->subject.dir = watch->dir;
-	edit->subject.name = edit->name;
-	edit->id = plan->row.id;
-	edit->link.data = edit;
-	g_hash_table_insert(watch->edits, edit->name, edit);
-	return edit;
 }
 
 static void note_start(struct edits *edits, struct edit *edit, struct edit_plan *plan)
@@ -351,14 +250,6 @@ static void note_start(struct edits *edits, struct edit *edit, struct edit_plan 
 	};
 }
 
-/* Another program gets an edit of its own even while the file is open, as it may be another step.
- */
-static bool can_join(const struct edit *edit, const struct edit_plan *plan)
-{
-	return plan->is_in_place && edit->making.wrote && !edit->is_mixed && !edit->may_be_open &&
-	       edit->subject.program == plan->subject.program;
-}
-
 static bool is_in_the_way(struct edits *edits, struct edit *edit, const struct flight *own)
 {
 	enum call_state state = edit->is_in_flight && edit->flight.tid != own->tid
@@ -366,7 +257,8 @@ static bool is_in_the_way(struct edits *edits, struct edit *edit, const struct f
 					: CALL_IS_OVER;
 
 	/* An open that only appends has no event until the first write. */
-	if (state == CALL_MAY_GO_ON && edit->writers && !edit->event_count && !is_unproven(edit)) {
+	if (state == CALL_MAY_GO_ON && edit->writers && !edit->event_count &&
+	    !edit_is_unproven(edit)) {
 		state = is_open(edits, edit) ? CALL_IS_OVER : state;
 		file_by_state(edits, edit);
 	}
@@ -419,7 +311,7 @@ static struct edit *make_way(struct edits *edits, struct watch *watch, struct ed
 				pause_briefly(edits);
 			else
 				catch_up(edits);
-		} else if (can_join(edit, plan)) {
+		} else if (edit_can_join(edit, plan)) {
 			plan->had_writers = edit->writers;
 			return edit;
 		} else if (is_really_over(edits, edit)) {
@@ -492,24 +384,13 @@ void edits_begin(struct edits *edits, struct edit_plan *plan)
 	if (edit) {
 		watches_release(edits->watches, watch);
 	} else {
-		edit = edit_new(watch, plan);
+		edit = edit_of_plan(watch, plan);
 		/* They go on writing to it, unless it is removed or replaced. */
 		edit->writers = plan->is_in_place ? plan->had_writers : 0;
 		note_start(edits, edit, plan);
 	}
-	edit->flight = plan->flight;
-	edit->is_in_flight = true;
-	edit->had_writers = plan->had_writers;
-	edit->moves_directory = plan->moves_directory;
+	edit_add_call(edit, plan);
 	edits->moves_in_flight += plan->moves_directory;
-	edit->is_mixed |= plan->is_doubtful && !edit->writers;
-	edit->time = g_get_monotonic_time();
-	edit->events = plan->events;
-	edit->event_count = plan->event_count;
-	edit->removes = plan->removes;
-	edit->is_deaf |= plan->is_deaf || watch->number < 0;
-	edit->writers += plan->writers;
-	edit->is_seen_open = false;
 	file_by_state(edits, edit);
 	if (edit->queue == &edits->over)
 		end(edits, edit);
