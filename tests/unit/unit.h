@@ -24,6 +24,8 @@ int test_actions(void);
 int test_common(void);
 int test_decide(void);
 int test_judges(void);
+int test_judge_files(void);
+int test_judge_network(void);
 int test_name_lock(void);
 int test_rules(void);
 int test_landlock(void);
