@@ -11,12 +11,6 @@ enum {
 	LARGEST_UDP = 1 << 16,
 };
 
-/* The listener is local, so this waits only if its backlog is full. */
-static int connect_to_listener(const struct job *job)
-{
-	return or_errno(connect(job->socket, &job->send_to.raw.any, job->send_to.length));
-}
-
 static void redirect_query(struct job *job)
 {
 	const struct call *call = job->call;
@@ -36,10 +30,13 @@ static void redirect_query(struct job *job)
 		return;
 	}
 	call->caller.process->used_relay = true;
+	/*
+	 * The listener is local, so a connect waits only if its backlog is full. A send to it on a
+	 * stream is TCP Fast Open, which resolvers can do without.
+	 */
 	if (call->action == ACT_CONNECT)
-		job_return(job, connect_to_listener(job));
-	else if (job->socket_type ==
-		 SOCK_STREAM) /* TCP Fast Open, which resolvers can do without */
+		job_connect(job);
+	else if (job->socket_type == SOCK_STREAM)
 		job_return(job, -EOPNOTSUPP);
 	else
 		message_send(job);

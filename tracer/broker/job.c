@@ -40,6 +40,11 @@ void job_block(struct job *job, broker_function *resume)
 	job->answer = (struct answer){ ANSWER_BLOCKS, .resume = resume };
 }
 
+void job_connect(struct job *job)
+{
+	job_return(job, or_errno(connect(job->socket, &job->send_to.raw.any, job->send_to.length)));
+}
+
 /*
  * The kernel can install and answer in one step, but that would wake the caller while we still hold
  * the file. It would get ETXTBSY on a program that it has just written, and its flock would outlive

@@ -73,6 +73,8 @@ void job_clear(struct job *job);
 void job_return(struct job *job, int64_t value);
 void job_retry(struct job *job, int value);
 void job_block(struct job *job, broker_function *resume);
+/* Connects job->socket to job->send_to. */
+void job_connect(struct job *job);
 /* Takes over @fd, which may be -errno, and answers with the caller's copy of it. */
 void job_return_fd(struct job *job, int fd, bool close_on_exec);
 

@@ -94,17 +94,13 @@ static int start_flow(const struct job *job, bool waits)
 	return r;
 }
 
-static void await_relay(struct job *job)
-{
-	job_return(job, connect_to(job->socket, &job->send_to));
-}
-
 static void connect_blocking(struct job *job)
 {
 	int r = start_flow(job, true);
 
+	/* The socket is connecting already, so this waits until the relay has answered it. */
 	if (r == 0) {
-		await_relay(job);
+		job_connect(job);
 		return;
 	}
 	outbox_put(job->broker->outbox, MESSAGE_TRAFFIC,
@@ -128,7 +124,7 @@ static void relay_connection(struct job *job)
 	if (r < 0) {
 		job_return(job, r);
 	} else if (has_begun_connecting(job->socket)) {
-		job_block(job, await_relay);
+		job_block(job, job_connect);
 	} else if (waits) {
 		job->flow = flows_next_id(job->broker->flows);
 		job_block(job, connect_blocking);

@@ -74,20 +74,15 @@ static bool prepare(struct job *job)
 	return r == 0 && job_may_act(job);
 }
 
-static void connect_now(struct job *job)
-{
-	job_return(job, or_errno(connect(job->socket, &job->send_to.raw.any, job->send_to.length)));
-}
-
 void broker_connect(struct job *job)
 {
 	broker_relay(job);
 	if (job->answer.kind != ANSWER_CONTINUE || !prepare(job))
 		return;
 	if (job->socket_type == SOCK_DGRAM || (fcntl(job->socket, F_GETFL) & O_NONBLOCK))
-		connect_now(job);
+		job_connect(job);
 	else
-		job_block(job, connect_now);
+		job_block(job, job_connect);
 }
 
 /*
