@@ -39,10 +39,10 @@ static size_t encoded_size(const struct message_layout *layout, const void *mess
 	size_t size = sizeof(struct header) + layout->size;
 
 	FOR_EACH_FIELD(char *, string, message, layout->strings)
-	size += *string ? strlen(*string) + 1 : 0;
+		size += *string ? strlen(*string) + 1 : 0;
 	FOR_EACH_FIELD(char **, list, message, layout->list)
-	for (char **word = *list; *word; word++)
-		size += strlen(*word) + 1;
+		for (char **word = *list; *word; word++)
+			size += strlen(*word) + 1;
 	return (size + 7) & ~(size_t)7;
 }
 
@@ -57,13 +57,11 @@ void wire_encode(struct wire_batch *batch, enum message_type type, const void *m
 	char *copy = mempcpy(end - header.size, &header, sizeof(header));
 	char *at = mempcpy(copy, message, layout->size);
 
-	FOR_EACH_FIELD(char *, string, copy, layout->strings)
-	{
+	FOR_EACH_FIELD(char *, string, copy, layout->strings) {
 		at = *string ? stpcpy(at, *string) + 1 : at;
 		*string = GSIZE_TO_POINTER(*string != NULL);
 	}
-	FOR_EACH_FIELD(char **, list, copy, layout->list)
-	{
+	FOR_EACH_FIELD(char **, list, copy, layout->list) {
 		size_t count = 0;
 
 		for (; (*list)[count]; count++)
@@ -72,8 +70,8 @@ void wire_encode(struct wire_batch *batch, enum message_type type, const void *m
 	}
 	memset(at, 0, (size_t)(end - at));
 	FOR_EACH_FIELD(int, fd, copy, layout->fds)
-	if (*fd >= 0)
-		g_array_append_val(batch->fds, *fd);
+		if (*fd >= 0)
+			g_array_append_val(batch->fds, *fd);
 }
 
 /* Sends up to @size bytes, with @count descriptors on the first. */
@@ -219,16 +217,14 @@ static bool decode(struct wire_reader *reader, const struct message_layout *layo
 {
 	char *at = message + layout->size;
 
-	FOR_EACH_FIELD(char *, string, message, layout->strings)
-	{
+	FOR_EACH_FIELD(char *, string, message, layout->strings) {
 		if (!*string)
 			continue;
 		*string = take_string(&at, end);
 		if (!*string)
 			return false;
 	}
-	FOR_EACH_FIELD(char **, list, message, layout->list)
-	{
+	FOR_EACH_FIELD(char **, list, message, layout->list) {
 		g_ptr_array_set_size(reader->list, 0);
 		while (reader->list->len < GPOINTER_TO_SIZE(*list)) {
 			char *word = take_string(&at, end);
@@ -240,8 +236,7 @@ static bool decode(struct wire_reader *reader, const struct message_layout *layo
 		g_ptr_array_add(reader->list, NULL);
 		*list = (char **)reader->list->pdata;
 	}
-	FOR_EACH_FIELD(int, fd, message, layout->fds)
-	{
+	FOR_EACH_FIELD(int, fd, message, layout->fds) {
 		*fd = *fd >= 0 && reader->fds->len ? g_array_index(reader->fds, int, 0) : -1;
 		if (*fd >= 0)
 			g_array_remove_index(reader->fds, 0);
@@ -284,5 +279,5 @@ void *wire_expect(struct wire_reader *reader, enum message_type type)
 void wire_close_fds(enum message_type type, void *message)
 {
 	FOR_EACH_FIELD(int, fd, message, message_layouts[type].fds)
-	close_fd(fd);
+		close_fd(fd);
 }
