@@ -9,8 +9,6 @@
 #include "tracer/tracee/descriptor.h"
 #include "tracer/tracee/memory.h"
 
-/* Each gets a path that leads to exactly the file that was judged, even if it is a link. */
-
 static int64_t signed_word(const struct call *call, uint64_t word)
 {
 	return call->caller.word_size == sizeof(int32_t) ? (int32_t)word : (int64_t)word;
@@ -116,6 +114,7 @@ static int change_xattr(const struct call *call, const char *path)
 
 void broker_attribute(struct job *job)
 {
+	/* Each gets a path that leads to exactly the file that was judged, even if it is a link. */
 	static int (*const changes[ACT_COUNT])(const struct call *, const char *path) = {
 		[ACT_TRUNCATE] = change_size,  [ACT_CHMOD] = change_mode,
 		[ACT_CHOWN] = change_owner,    [ACT_UTIME] = change_times,

@@ -11,15 +11,14 @@ struct broker {
 	struct flows *flows;
 	struct tmp_owners *tmp_owners; /* NULL without a profile */
 
-	/* These are NULL unless a profile is enforced. */
-	const struct landlock *landlock;
-	struct terminals *terminals;
-	struct own_objects *own_objects;
-
-	/* These are used only then. */
+	const struct landlock *landlock; /* NULL except under `run` */
+	struct terminals *terminals;	 /* NULL except under `run` */
+	struct own_objects *own_objects; /* NULL except under `run` and `learn` */
 	struct outbox *outbox;
 	const struct glob_index *swapped; /* the files that name a cache */
 	const char *project;
+
+	/* These are set only where a refusal is a real one: under `run` and `learn`. */
 	struct teller *teller;
 	const struct tasks *tasks;
 	const struct glob_index *logs; /* those that all projects share */

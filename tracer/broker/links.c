@@ -7,7 +7,7 @@
 #include "tracer/judge/own_objects.h"
 #include "tracer/tracee/image.h"
 
-/* By its descriptor, the caller would go on changing the shared file. */
+/* A call that names the file by a descriptor is refused, as that would still be the shared one. */
 void broker_unshare(struct job *job)
 {
 	const struct resolved_path *at = &job->call->at;

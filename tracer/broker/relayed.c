@@ -55,8 +55,10 @@ static int reach_server(const struct job *job, bool waits)
 
 	if (r == -EINPROGRESS && !waits)
 		r = -abs(socket_option(far, SO_ERROR));
-	/* The command could have put a server of its own there since we looked, to be given the
-	 * token. */
+	/*
+	 * The command could have put a server of its own there since we looked, to be given the
+	 * token. There is a teller only in the modes that refuse.
+	 */
 	if (r == 0 && net->role && net->is_this_machine && job->broker->teller &&
 	    servers_find(job->broker->servers, SOCK_STREAM, &net->to.ip, net->to.port) !=
 		    SERVER_OUTSIDE)

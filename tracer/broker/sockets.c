@@ -21,8 +21,9 @@ void broker_socket(struct job *job)
 }
 
 /*
- * So a socketcall could become a source route once we have looked. The larger options of the socket
- * level hold a pointer, which would be read from our memory.
+ * A socketcall's arguments are in memory, so the option could become a source route once we have
+ * looked. So we set it ourselves. But the larger options of the socket level are refused: they hold
+ * a pointer, which would be read from our memory.
  */
 void broker_socket_option(struct job *job)
 {

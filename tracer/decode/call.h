@@ -1,6 +1,7 @@
 /*
- * One call, decoded: our own copy of its arguments, and where they lead. Only a decoder writes to
- * it. The judge, the broker and the event all read this copy, never the caller's memory.
+ * One call, decoded: our own copy of its arguments, and where they lead. A decoder fills it in, and
+ * intake.c and sharing.c in monitor/ add to it. From the judge on it is constant, and nothing that
+ * is judged is read from the caller's memory again.
  */
 #pragma once
 
@@ -41,12 +42,12 @@ struct net_call {
 	 * It names a peer or a place to listen. A send on a connected socket does not, nor netlink.
 	 */
 	bool has_address;
-	bool is_foreign;      /* the caller has a network namespace of its own */
-	bool is_this_machine; /* it is one of our own addresses */
-	bool is_own_server;   /* a server that the session started listens there */
-	bool is_live_page;    /* `agenttrace watch --web` listens there */
-	bool is_unserved;     /* it is localhost, and no socket would get a datagram there */
-	bool is_too_late;     /* so, and it sends to a port that may just have been the session's */
+	bool is_foreign;       /* the caller has a network namespace of its own */
+	bool is_this_machine;  /* it is one of our own addresses */
+	bool is_own_server;    /* a server that the session started listens there */
+	bool is_live_page;     /* `agenttrace watch --web` listens there */
+	bool is_unserved;      /* it is localhost, and no socket would get a datagram there */
+	bool is_too_late;      /* it sends to such a port, which may just have been the session's */
 	bool is_lookup_daemon; /* it is to look absent, so that the caller asks a DNS server */
 	bool is_probe;	       /* a UDP connect that only asks for a route */
 	bool is_lookup;	       /* it goes to port 53 */

@@ -10,7 +10,10 @@ static bool may(const struct policy *policy, enum rule_kind kind, const char *pa
 		.allowed;
 }
 
-/* Nothing in a .git can. What is above the pointer goes only if that moves, and is judged anew. */
+/*
+ * No symlink can be made in a .git. And @above, or a directory that holds it, cannot be replaced
+ * without moving the pointer, which is then judged anew.
+ */
 static bool could_become_symlink(const struct policy *policy, const char *name, const char *above)
 {
 	if (g_file_test(name, G_FILE_TEST_IS_SYMLINK))

@@ -98,6 +98,7 @@ static struct decision decide_with_saves(struct trial *trial, struct request req
 
 	if (!(decision.veto || is_pinned) || !place)
 		return decision;
+	/* The steps before SAVE_OWN are all ways to write. */
 	if (request.kind != RULE_WRITE)
 		request.save_step = SAVE_OWN - 1;
 	while (++request.save_step < SAVE_STEP_COUNT) {

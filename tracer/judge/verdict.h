@@ -13,11 +13,11 @@ struct judge {
 	const GArray *granted; /* struct need: what the user allowed this one call; may be NULL */
 
 	/* These are NULL in a dry run, where the kernel acts and we do not learn what it made. */
-	const struct landlock *landlock;
-	struct terminals *terminals;
+	const struct landlock *landlock; /* under `learn` too */
+	struct terminals *terminals;	 /* under `learn` too */
 	struct own_objects *own_objects;
-	struct own_objects
-		*own_names; /* the files of which the session has made or found every name */
+	/* The files of which the session has made or found every name. */
+	struct own_objects *own_names;
 };
 
 struct verdict {

@@ -33,7 +33,7 @@ const struct action_row action_table[ACT_COUNT] = {
 	/* All that is left of 32-bit x86's ipc is shmdt, which only lets go. */
 	[ACT_IPC_OTHER]       = { decode_nothing, judge_harmless, broker_continue, broker_continue },
 	[ACT_SOCKET]          = { decode_nothing, judge_socket, broker_socket, broker_continue },
-	/* Its name is in a register, but not in socketcall: see "Source routes" in threat-model.md. */
+	/* The option's number is in a register. A socketcall's is not, so the broker makes that. */
 	[ACT_SOCKET_OPTION]   = { decode_nothing, judge_socket_option, broker_socket_option, broker_continue },
 	[ACT_CONNECT]         = { decode_connect, judge_connect, broker_connect, broker_relay },
 	[ACT_SEND]            = { decode_send, judge_connect, broker_send, broker_relay },
@@ -44,8 +44,9 @@ const struct action_row action_table[ACT_COUNT] = {
 	[ACT_PEER_NAME]       = { decode_nothing, judge_harmless, broker_peer_name, broker_peer_name },
 	[ACT_REQUEST]         = { decode_request, judge_request, broker_continue, broker_continue },
 	[ACT_DNS_QUESTION]    = { decode_dns_question, judge_dns_question, broker_continue, broker_continue },
-	/* The judge allows only a plain clone3, and under `run` the filter fails that call. */
+	/* The judge allows no mount. */
 	[ACT_MOUNT]           = { decode_mount, judge_sandbox, NULL, broker_continue },
+	/* clone's flags are in a register. clone3's are not, and under `run` the filter fails it. */
 	[ACT_NAMESPACE]       = { decode_namespace, judge_sandbox, broker_continue, broker_continue },
 	/* Landlock refuses whichever process outside the session it comes to name. */
 	[ACT_INSPECT]         = { decode_target, judge_inspect, broker_continue, broker_continue },

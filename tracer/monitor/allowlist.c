@@ -20,7 +20,7 @@ static const struct allowed_call calls[] = {
 	ALLOW_IF(ptrace, 0, PTRACE_SEIZE), ALLOW_IF(ptrace, 0, PTRACE_INTERRUPT),
 	ALLOW_IF(ptrace, 0, PTRACE_GETSIGINFO), ALLOW_IF(ptrace, 0, PTRACE_GETREGSET),
 	ALLOW_IF(ptrace, 0, PTRACE_DETACH), ALLOW(memfd_create),
-	/* its own copy of saved settings */
+	/* broker/save.c: our own copy of saved settings */
 	ALLOW(pwrite64), ALLOW(fchmod),
 	/* net/ and broker/, on sockets */
 	ALLOW(socket), ALLOW(connect), ALLOW(bind), ALLOW(listen), ALLOW(shutdown),

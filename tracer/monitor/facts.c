@@ -85,8 +85,10 @@ static void gather_program_file(const struct call *call, struct facts *facts)
 	facts->in_virtualenv = faccessat(file->dir, "../pyvenv.cfg", F_OK, 0) == 0;
 }
 
-/* A shell opens the file for such a program's output itself, and the report must credit the
- * program. */
+/*
+ * In `prog >file` the shell opens the file, and the report must credit prog. So the output of what
+ * the command itself starts is noted.
+ */
 static bool is_started_by(const struct call *call, pid_t command)
 {
 	const struct process *process = call->caller.process;

@@ -8,7 +8,10 @@
 #include "tracer/judge/judge.h"
 #include "tracer/monitor/session.h"
 
-/* As judge_call(), but it allows whatever no guard is about, and no secret is seen in. */
+/*
+ * As judge_call(), but it allows the calls that no guard can be about. It also refuses the read of
+ * a hidden file in the home directory that no rule names, if the recorder finds credentials in it.
+ */
 struct verdict rails_judge(const struct session *session, const struct call *call,
 			   judge_function *function);
 /* Whether an allowed call must be made as under `run`, as the kernel's would have another effect.

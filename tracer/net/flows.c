@@ -50,7 +50,7 @@ int flows_open_near(const struct endpoint *door)
 	AUTO_CLOSE int fd =
 		socket(plain.raw.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	/* With this option, the kernel could choose a port that another session's door has. */
+	/* A new door binds first: with SO_REUSEPORT it could get the port of another session's. */
 	if (fd < 0 || (!plain.port && bind(fd, &plain.raw.any, plain.length) < 0) ||
 	    setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){ 1 }, sizeof(int)) < 0 ||
 	    (plain.port && bind(fd, &plain.raw.any, plain.length) < 0))
@@ -58,7 +58,9 @@ int flows_open_near(const struct endpoint *door)
 	return take_fd(&fd);
 }
 
-/* Without a listener, the kernel would answer the SYN with a reset. This one drops it, for its TTL.
+/*
+ * Without a listener, the kernel would answer the SYN with a reset. This one demands a TTL of 255,
+ * more than a SYN has, and so the kernel drops it.
  */
 static int open_door(struct flows *flows, struct endpoint *door)
 {

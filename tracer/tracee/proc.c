@@ -191,7 +191,8 @@ bool proc_descends_from(pid_t pid, pid_t ancestor)
 }
 
 /*
- * Children from before the session, as after `sleep 9 & exec agenttrace`, have no more than this.
+ * How many seccomp filters we were started under. A traced process has more. A child from before
+ * the session, as after `sleep 9 & exec agenttrace`, has not.
  */
 static int outer_filters;
 

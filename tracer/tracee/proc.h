@@ -54,7 +54,10 @@ bool proc_shares_namespace(pid_t pid, const char *link);
 /* Whether @pid is below us. As we adopt orphans, that is to say that it is in the session. */
 bool proc_is_descendant(pid_t pid);
 bool proc_descends_from(pid_t pid, pid_t ancestor);
-/* Call this before taking a filter, and before the next two: they know the traced by theirs. */
+/*
+ * Call this before taking a seccomp filter. The next two need it, as they know a traced process by
+ * its having more filters than we had then.
+ */
 void proc_note_outer_filters(void);
 /*
  * Signals the traced processes but @spared, or those in @group unless it is 0. Returns their
