@@ -18,7 +18,7 @@ int main(void)
 	int failed = test_common() + test_profile() + test_record() + test_landlock() +
 		     test_rules() + test_syscalls() + test_decide() + test_judges() +
 		     test_judge_files() + test_judge_network() + test_actions() + test_name_lock() +
-		     test_packs() + test_secrets() + test_settings();
+		     test_packs() + test_secrets() + test_settings() + test_stock();
 
 	return failed != 0;
 }

@@ -32,6 +32,7 @@ int test_landlock(void);
 int test_packs(void);
 int test_secrets(void);
 int test_settings(void);
+int test_stock(void);
 int test_profile(void);
 int test_record(void);
 int test_syscalls(void);

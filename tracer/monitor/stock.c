@@ -120,7 +120,7 @@ bool stock_has_twin(const struct session *session, const char *path, GBytes *con
 		   *main_checkout = session->setup->main_checkout;
 
 	for (const char *tail = path_after(path, project) ?: path; project && tail;
-	     tail = strchr(tail + 1, '/')) {
+	     tail = *tail ? strchr(tail + 1, '/') : NULL) {
 		g_autofree char *twin = g_strconcat(project, tail, NULL);
 
 		if (((!streq(twin, path) || noted(session->stock, path)) &&
