@@ -79,15 +79,19 @@ int helper_start(enum helper helper, const char *variable, pid_t *ret_pid, struc
 	g_strv_builder_add(builder, variable);
 
 	g_auto(GStrv) environment = g_strv_builder_end(builder);
+	AUTO_CLOSE int ours = ends[0];
+	AUTO_CLOSE int theirs = ends[1];
+	pid_t pid = fork();
 
-	*ret_pid = fork();
-	if (*ret_pid == 0) {
-		confine_close_others(&ends[1], 1);
-		helper_exec(program, ends[1], environment);
+	if (pid < 0)
+		return error_errno(err, -errno, "cannot start %s", program);
+	if (pid == 0) {
+		confine_close_others(&theirs, 1);
+		helper_exec(program, theirs, environment);
 		_exit(EXIT_TROUBLE);
 	}
-	close(ends[1]);
-	return ends[0];
+	*ret_pid = pid;
+	return take_fd(&ours);
 }
 
 int helper_read_arguments(int argc, char **argv)

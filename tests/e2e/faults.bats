@@ -69,6 +69,17 @@ load words
 	unseen gap=True
 }
 
+@test "with no process to spare, diff says that it cannot start its helper" {
+	echo one >a
+	record sh -c 'echo two >>a'
+	run -0 agenttrace diff
+	contains "$output" +two
+	# LeakSanitizer needs a process of its own at the exit.
+	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 run ! prlimit --nproc=1 agenttrace diff
+	contains "$output" "cannot start"
+	contains "$output" "agenttrace-compare: Resource temporarily unavailable"
+}
+
 @test "64 threads lose no event" {
 	profile
 	for mode in record confined; do
