@@ -1,8 +1,6 @@
 #include "agenttrace/common/address.h"
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/text.h"
-#include "agenttrace/policy/agents.h"
-#include "agenttrace/policy/secrets.h"
 #include "tests/unit/unit.h"
 
 static void globs_match_by_name(void **state)
@@ -74,55 +72,6 @@ static void any_bytes_survive_as_text(void **state)
 	assert_text(text_printable("é\033\xe2\x80\xae\xc2\x9b"), "é\\x1b\\xe2\\x80\\xae\\xc2\\x9b");
 }
 
-static char *masked(const char *line)
-{
-	g_auto(GStrv) words = g_strsplit(line, "|", -1);
-	g_auto(GStrv) result = secrets_mask(words);
-
-	return g_strjoinv("|", result);
-}
-
-static void secrets_are_masked(void **state)
-{
-	static const char *const cases[][2] = {
-		{ "x|--password=a b", "x|--password=***" },
-		{ "x|--api-key|abc|next", "x|--api-key|***|next" },
-		{ "sh|-c|curl -u me:pw --token 'a b' h", "sh|-c|curl -u me:*** --token '***' h" },
-		{ "sh|-c|GH_TOKEN=abc gh", "sh|-c|GH_TOKEN=*** gh" },
-		{ "x|https://me:p@ss@h/p?a=1&access_token=abc&b",
-		  "x|https://me:***@h/p?a=1&access_token=***&b" },
-		{ "x|{\"password\": \"a b\"}", "x|{\"password\": \"***\"}" },
-		{ "x|-H|X-Api-Key: abc", "x|-H|X-Api-Key: ***" },
-		{ "mysql|-uroot|-pabc|db", "mysql|-uroot|-p***|db" },
-		{ "echo|ghp_0123456789abcdefghij", "echo|***" },
-	};
-	static const char *const harmless[] = {
-		"git|commit|-m|fix the token parser", "docker|run|-u|1000:1000", "mkdir|-p|a",
-		"curl|https://example.com:8080/a@b",  "x|--max-tokens=5|",	 "sort|--key=2",
-	};
-
-	FOR_EACH(c, cases)
-		assert_text(masked((*c)[0]), (*c)[1]);
-	FOR_EACH(line, harmless)
-		assert_text(masked(*line), *line);
-}
-
-static void secret_variables_are_recognised(void **state)
-{
-	char *environment[] = { "GITHUB_TOKEN=x",
-				"aws_secret_access_key=x",
-				"DB=pg://u:p@h",
-				"PWD=/",
-				"KEYBOARD=us",
-				"GIT_AUTHOR_NAME=x",
-				"MAX_TOKENS=1",
-				"URL=http://h:80/",
-				NULL };
-	g_auto(GStrv) names = secrets_in_environment(environment);
-
-	assert_text(g_strjoinv(" ", names), "DB GITHUB_TOKEN aws_secret_access_key");
-}
-
 static void only_global_addresses_are_public(void **state)
 {
 	static const char *const inward[] = {
@@ -139,15 +88,6 @@ static void only_global_addresses_are_public(void **state)
 		assert_true(ip_parse(*text, &ip) && ip_is_public(&ip));
 }
 
-static void commands_are_named_past_launchers(void **state)
-{
-	assert_text(command_name((char *[]){ "npx", "-y", "@anthropic-ai/claude-code@2", NULL }),
-		    "claude");
-	assert_text(command_name((char *[]){ "env", "-u", "A", "B=c", "/bin/make", NULL }), "make");
-	assert_text(command_name((char *[]){ "npm", "test", NULL }), "npm");
-	assert_text(command_name((char *[]){ "env", NULL }), "env");
-}
-
 int test_common(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -155,10 +95,7 @@ int test_common(void)
 		cmocka_unit_test(globs_with_many_stars_end),
 		cmocka_unit_test(wildcards_take_any_bytes),
 		cmocka_unit_test(any_bytes_survive_as_text),
-		cmocka_unit_test(secrets_are_masked),
-		cmocka_unit_test(secret_variables_are_recognised),
 		cmocka_unit_test(only_global_addresses_are_public),
-		cmocka_unit_test(commands_are_named_past_launchers),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

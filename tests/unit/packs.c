@@ -64,8 +64,10 @@ static void a_command_is_named_past_its_launchers(void **state)
 	static const char *const cases[][2] = {
 		{ "npx -y @anthropic-ai/claude-code@2", "claude" },
 		{ "env -u A B=c nice -n 1 /x/codex", "codex" },
+		{ "env -u A B=c /bin/make", "make" },
 		{ "npm exec --package p opencode-ai", "opencode" },
 		{ "npm install gemini", "npm" },
+		{ "npm test", "npm" },
 		{ "npm", "npm" },
 		{ "env", "env" },
 	};

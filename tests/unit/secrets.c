@@ -111,11 +111,62 @@ static void a_near_miss_stays_wherever_it_stands(void **state)
 	}
 }
 
+static char *masked_words(const char *line)
+{
+	g_auto(GStrv) words = g_strsplit(line, "|", -1);
+	g_auto(GStrv) result = secrets_mask(words);
+
+	return g_strjoinv("|", result);
+}
+
+static void secrets_are_masked(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "x|--password=a b", "x|--password=***" },
+		{ "x|--api-key|abc|next", "x|--api-key|***|next" },
+		{ "sh|-c|curl -u me:pw --token 'a b' h", "sh|-c|curl -u me:*** --token '***' h" },
+		{ "sh|-c|GH_TOKEN=abc gh", "sh|-c|GH_TOKEN=*** gh" },
+		{ "x|https://me:p@ss@h/p?a=1&access_token=abc&b",
+		  "x|https://me:***@h/p?a=1&access_token=***&b" },
+		{ "x|{\"password\": \"a b\"}", "x|{\"password\": \"***\"}" },
+		{ "x|-H|X-Api-Key: abc", "x|-H|X-Api-Key: ***" },
+		{ "mysql|-uroot|-pabc|db", "mysql|-uroot|-p***|db" },
+		{ "echo|ghp_0123456789abcdefghij", "echo|***" },
+	};
+	static const char *const harmless[] = {
+		"git|commit|-m|fix the token parser", "docker|run|-u|1000:1000", "mkdir|-p|a",
+		"curl|https://example.com:8080/a@b",  "x|--max-tokens=5|",	 "sort|--key=2",
+	};
+
+	FOR_EACH(c, cases)
+		assert_text(masked_words((*c)[0]), (*c)[1]);
+	FOR_EACH(line, harmless)
+		assert_text(masked_words(*line), *line);
+}
+
+static void secret_variables_are_recognised(void **state)
+{
+	char *environment[] = { "GITHUB_TOKEN=x",
+				"aws_secret_access_key=x",
+				"DB=pg://u:p@h",
+				"PWD=/",
+				"KEYBOARD=us",
+				"GIT_AUTHOR_NAME=x",
+				"MAX_TOKENS=1",
+				"URL=http://h:80/",
+				NULL };
+	g_auto(GStrv) names = secrets_in_environment(environment);
+
+	assert_text(g_strjoinv(" ", names), "DB GITHUB_TOKEN aws_secret_access_key");
+}
+
 int test_secrets(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_secret_is_found_wherever_it_stands),
 		cmocka_unit_test(a_near_miss_stays_wherever_it_stands),
+		cmocka_unit_test(secrets_are_masked),
+		cmocka_unit_test(secret_variables_are_recognised),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
