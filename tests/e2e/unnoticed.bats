@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The command behaves as it does alone.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 load words
+load sessions
 
 @test "it ends as the command ended" {
 	run -7 record sh -c 'exit 7'
@@ -183,6 +184,17 @@ signal.setitimer(signal.ITIMER_REAL, 0)'
 for port in (7011, 7014, 45000): socket.socket(2, 2).sendto(b"late", ("127.0.0.1", port))'
 	no_rule_matches '^connect .*(7011|45000)'
 	has_rule 'connect localhost:7014'
+}
+
+@test "a datagram to a closed port is dropped from the first port that this kernel gives out" {
+	new_namespaces
+	"${as_owner[@]}" sh -c 'echo 10000 20000 >/proc/sys/net/ipv4/ip_local_port_range'
+	profile
+	start run python3 -Ic "$(<"$STAGE/support/attempts.py")" \
+		'socket.socket(2, 2).sendto(b"x", ("127.0.0.1", 9999))' \
+		'socket.socket(2, 2).sendto(b"x", ("127.0.0.1", 10000))'
+	ends_with 0
+	same "$(<"$T/out")" "EACCES ok"
 }
 
 @test "a client outside is not the session's, though it is connected to its server" {

@@ -7,6 +7,7 @@
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
+#include <stdlib.h>
 #include <sys/uio.h>
 
 #include "agenttrace/common/aging_table.h"
@@ -15,7 +16,7 @@
 
 enum {
 	INTERFACES_VALID_MICROSECONDS = G_USEC_PER_SEC,
-	FIRST_EPHEMERAL_PORT = 32768,
+	USUAL_FIRST_EPHEMERAL_PORT = 32768,
 	LOOPBACK_INDEX = 1, /* in every network namespace */
 };
 
@@ -26,6 +27,7 @@ struct identity {
 
 struct servers {
 	bool by_inode;
+	int first_ephemeral_port;
 	GRecMutex lock;
 	int diag;
 	struct aging_table known; /* key -> identity, or the address of a contact */
@@ -34,12 +36,22 @@ struct servers {
 	int64_t interfaces_read;
 };
 
+/* The setting holds for IPv6 too. */
+static int read_first_ephemeral_port(void)
+{
+	g_autofree char *range = NULL;
+
+	g_file_get_contents("/proc/sys/net/ipv4/ip_local_port_range", &range, NULL, NULL);
+	return (int)strtol(range ?: "", NULL, 10) ?: USUAL_FIRST_EPHEMERAL_PORT;
+}
+
 struct servers *servers_new(bool by_inode)
 {
 	struct servers *servers = g_new0(struct servers, 1);
 
 	*servers = (struct servers){
 		.by_inode = by_inode,
+		.first_ephemeral_port = read_first_ephemeral_port(),
 		.diag = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG),
 		.known = aging_table_new(g_free),
 		.interfaces = g_array_new(FALSE, FALSE, sizeof(struct ip)),
@@ -196,7 +208,8 @@ bool servers_may_have_had(struct servers *servers, int port)
 	g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&servers->lock);
 	g_autofree char *key = contact_key(port);
 
-	return port >= FIRST_EPHEMERAL_PORT || (port && aging_table_get(&servers->known, key));
+	return port >= servers->first_ephemeral_port ||
+	       (port && aging_table_get(&servers->known, key));
 }
 
 enum server_owner servers_find_client(struct servers *servers, int socket,
