@@ -45,12 +45,18 @@ static char *unwrap(const char *script)
 	return NULL;
 }
 
+/* @inner is what unwrap() made of @script. A script that wraps a command does more than set up. */
+static bool is_set_up(const char *script, const char *inner)
+{
+	return !inner && packs_name_has_role(script, "shell-set-up");
+}
+
 bool command_sets_shell_up(const struct program_row *program)
 {
 	const char *script = command_script(program);
 	g_autofree char *inner = script ? unwrap(script) : NULL;
 
-	return script && !inner && packs_name_has_role(script, "shell-set-up");
+	return script && is_set_up(script, inner);
 }
 
 /* Agents pass git dozens of settings, which would push what they ask of it out of sight. */
@@ -72,18 +78,30 @@ static char *join_briefly(const struct program_row *program)
 	return text_join((char **)words->pdata);
 }
 
+static char *label_of_script(const char *script)
+{
+	g_autofree char *inner = unwrap(script);
+
+	if (is_set_up(script, inner))
+		return g_strdup("(the agent sets up its shell)");
+	return g_strdup(inner ?: script);
+}
+
+/* A program can be given any first word, so its real name is shown if that differs. */
+static char *label_of_words(const struct program_row *program)
+{
+	g_autofree char *line = join_briefly(program);
+
+	if (*program->argv && !streq(path_name(*program->argv), program->name))
+		return g_strdup_printf("[%s] %s", program->name, line);
+	return g_steal_pointer(&line);
+}
+
 char *command_label(const struct program_row *program)
 {
 	const char *script = command_script(program);
-	char *label = !script		       ? join_briefly(program)
-		      : command_sets_shell_up(program) ? g_strdup("(the agent sets up its shell)")
-					       : unwrap(script) ?: g_strdup(script);
+	char *label = script ? label_of_script(script) : label_of_words(program);
 
-	if (!script && *program->argv && !streq(path_name(*program->argv), program->name)) {
-		g_autofree char *line = label;
-
-		label = g_strdup_printf("[%s] %s", program->name, line);
-	}
 	text_shorten(label, LONGEST_LABEL);
 	return label;
 }
