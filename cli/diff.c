@@ -39,16 +39,13 @@ static int run(char **operands)
 	static const char *const whens[] = { "auto", "always", "never" };
 	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Record) record = NULL;
-	g_autoptr(Steps) steps = NULL;
 	g_autoptr(Changes) whole = NULL;
 	const struct step *step = NULL;
 	struct error err;
 	int when = cli_choose("--color", colour ?: "auto", whens, G_N_ELEMENTS(whens), &err);
 
 	if (when < 0 || cli_open_record_among(&operands, true, &record, &err) < 0 ||
-	    steps_read(record, &steps, &err) < 0 ||
-	    (step_number && !(step = steps_find(steps, step_number, &err))) ||
-	    changes_read(record, steps, &whole, &err) < 0)
+	    changes_read_with_step(record, step_number, &whole, &step, &err) < 0)
 		return cli_fail(&err);
 
 	g_autoptr(Changes) part = step ? changes_of_step(whole, step->n) : NULL;

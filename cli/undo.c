@@ -54,15 +54,12 @@ static int carry_out(struct changes *changes, const struct session_info *session
 static int run(char **operands)
 {
 	g_autoptr(Record) record = NULL;
-	g_autoptr(Steps) steps = NULL;
 	g_autoptr(Changes) whole = NULL;
 	const struct step *first = NULL;
 	struct error err;
 
 	if (cli_open_record_among(&operands, false, &record, &err) < 0 ||
-	    steps_read(record, &steps, &err) < 0 ||
-	    (step_number && !(first = steps_find(steps, step_number, &err))) ||
-	    changes_read(record, steps, &whole, &err) < 0)
+	    changes_read_with_step(record, step_number, &whole, &first, &err) < 0)
 		return cli_fail(&err);
 
 	const struct session_info *session = record_info(record);

@@ -53,6 +53,7 @@ struct change {
 
 struct changes {
 	const struct session_info *session;
+	struct steps *own_steps; /* NULL unless changes_read_with_step() read them */
 	char *files_path;
 	struct shelf shelf;
 	struct journal journal;

@@ -27,6 +27,7 @@ void changes_free(struct changes *changes)
 		journal_clear(&changes->journal);
 		shelf_clear(&changes->shelf);
 		g_free(changes->files_path);
+		g_clear_pointer(&changes->own_steps, steps_free);
 	}
 	g_free(changes);
 }
@@ -157,6 +158,23 @@ int changes_read(struct record *record, const struct steps *steps, struct change
 	if (r == 0)
 		*ret = g_steal_pointer(&changes);
 	return r;
+}
+
+int changes_read_with_step(struct record *record, const char *number, struct changes **ret,
+			   const struct step **ret_step, struct error *err)
+{
+	g_autoptr(Steps) steps = NULL;
+	const struct step *step = NULL;
+	int r = steps_read(record, &steps, err);
+
+	if (r == 0 && number && !(step = steps_find(steps, number, err)))
+		r = -ENOENT;
+	r = r ?: changes_read(record, steps, ret, err);
+	if (r < 0)
+		return r;
+	(*ret)->own_steps = g_steal_pointer(&steps);
+	*ret_step = step;
+	return 0;
 }
 
 int changes_undone_from(const struct changes *changes)

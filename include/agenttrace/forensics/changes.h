@@ -9,6 +9,12 @@ struct changes;
 
 int changes_read(struct record *record, const struct steps *steps, struct changes **ret,
 		 struct error *err);
+/*
+ * The same, reading the steps too. *@ret_step is the one whose @number the user typed, or NULL if
+ * @number is. It is freed with *@ret.
+ */
+int changes_read_with_step(struct record *record, const char *number, struct changes **ret,
+			   const struct step **ret_step, struct error *err);
 void changes_free(struct changes *changes);
 typedef struct changes Changes;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
