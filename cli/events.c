@@ -65,25 +65,28 @@ static int read_time(const char *option, const char *text, int64_t *ret, struct 
 	return 0;
 }
 
-static int read_step(struct record *record, int *ret, struct error *err)
+/* Leaves both outputs alone without --step, and the number alone for step 0. */
+static int read_step(struct record *record, struct steps **ret_steps, int *ret_number,
+		     struct error *err)
 {
-	g_autoptr(Steps) steps = NULL;
+	int r = step ? steps_read(record, ret_steps, err) : 0;
 
-	*ret = step ? 0 : -1;
-	if (!step || streq(step, "0"))
-		return 0;
+	if (r < 0 || !step || streq(step, "0"))
+		return r;
 
-	const struct step *found =
-		steps_read(record, &steps, err) < 0 ? NULL : steps_find(steps, step, err);
+	const struct step *found = steps_find(*ret_steps, step, err);
 
-	*ret = found ? found->n : -ENOENT;
-	return MIN(*ret, 0);
+	if (!found)
+		return -ENOENT;
+	*ret_number = found->n;
+	return 0;
 }
 
 static int run(char **operands)
 {
 	struct event_filter filter = { .process = process, .until = G_MAXINT64 };
 	g_autoptr(Record) record = NULL;
+	g_autoptr(Steps) steps = NULL;
 	struct error err;
 
 	if (follow && step)
@@ -96,13 +99,14 @@ static int run(char **operands)
 	    read_time("--until", until, &filter.until, &err) < 0 ||
 	    (follow ? cli_open_running(*operands, &record, &err)
 		    : cli_open_record(*operands, &record, &err)) < 0 ||
-	    read_step(record, &filter.step, &err) < 0)
+	    read_step(record, &steps, &filter.step, &err) < 0)
 		return cli_fail(&err);
 
 	g_autofree char *glob = path ? absolute_glob(&record_info(record)->dirs) : NULL;
 	g_autofree char *file = g_strdup(record_path(record));
 
 	filter.glob = glob;
+	filter.steps = steps;
 	if (follow)
 		g_clear_pointer(&record, record_free);
 	if (follow ? follow_events(file, &filter, json, &err) < 0 ||

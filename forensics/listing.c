@@ -7,7 +7,6 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
-#include "agenttrace/forensics/steps.h"
 #include "forensics/render.h"
 
 enum {
@@ -65,8 +64,7 @@ struct listing {
 	struct record *record;
 	const struct event_filter *filter;
 	bool json;
-	struct steps *steps; /* if the filter needs them */
-	int64_t seq;	     /* of the last event */
+	int64_t seq; /* of the last event */
 };
 
 static bool is_by(const struct event *event, const char *process)
@@ -83,7 +81,7 @@ static bool passes(const struct listing *listing, const struct event *event)
 	int64_t time = event->time - record_info(listing->record)->began;
 
 	if (time < filter->since || time > filter->until ||
-	    (listing->steps && steps_explain(listing->steps, event) != filter->step) ||
+	    (filter->steps && steps_explain(filter->steps, event) != filter->step) ||
 	    (filter->ops && !(filter->ops & 1U << event->op)) ||
 	    (filter->verdicts && !(filter->verdicts & 1U << event->verdict)) ||
 	    (filter->process && !is_by(event, filter->process)))
@@ -147,12 +145,8 @@ static void list_event(const struct event *event, void *data)
 int list_events(struct record *record, const struct event_filter *filter, bool json,
 		struct error *err)
 {
-	g_autoptr(Steps) steps = NULL;
-	int r = filter->step < 0 ? 0 : steps_read(record, &steps, err);
-
-	return r
-		       ?: record_each_event(record, list_event,
-					    &(struct listing){ record, filter, json, steps }, err);
+	return record_each_event(record, list_event, &(struct listing){ record, filter, json },
+				 err);
 }
 
 /* The record is closed between looks, or its writer could never fold the log in. */
