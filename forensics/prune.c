@@ -1,10 +1,11 @@
-#include "agenttrace/forensics/listing.h"
+#include "agenttrace/forensics/prune.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/schema/record.h"
 #include "forensics/caches.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* The stored sessions and their events: listed on stdout, as a table or JSON lines, and pruned. */
+/* The stored sessions and their events, listed on stdout as a table or as JSON lines. */
 #pragma once
 
 #include "agenttrace/forensics/steps.h"
@@ -21,15 +21,3 @@ int list_events(struct record *record, const struct event_filter *filter, bool j
 /* The same, until the session has ended. @filter must have no steps. */
 int follow_events(const char *record, const struct event_filter *filter, bool json,
 		  struct error *err);
-
-struct prune_limits {
-	int64_t age; /* in microseconds */
-	uint64_t bytes;
-	bool dry_run;
-};
-
-/*
- * Deletes sessions and private caches, oldest first, until the rest keep to both limits. Spares
- * those in use.
- */
-int prune_sessions(const struct prune_limits *limits, struct error *err);
