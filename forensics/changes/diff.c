@@ -61,14 +61,6 @@ static const char *read_side(const struct changes *changes, struct version *vers
 	return ret->content ? NULL : content_of(version)->why_not ?: "it has changed since";
 }
 
-static bool is_binary(GBytes *content)
-{
-	size_t size = 0;
-	const void *data = content ? g_bytes_get_data(content, &size) : NULL;
-
-	return bytes_are_binary(data, size);
-}
-
 static void count_lines(const GString *hunks, struct file_diff *file)
 {
 	for (const char *line = hunks->str; line < hunks->str + hunks->len;
@@ -101,7 +93,7 @@ static int diff_sides(struct differ *differ, struct file_diff *file, const struc
 	g_autoptr(GString) body = g_string_new(NULL);
 	const char *tab = strchr(path, ' ') ? "\t" : "";
 	bool same = old->content && now->content && g_bytes_equal(old->content, now->content);
-	bool binary = !same && (is_binary(old->content) || is_binary(now->content));
+	bool binary = !same && (content_is_binary(old->content) || content_is_binary(now->content));
 	int r = 0;
 
 	g_string_append_printf(patch, "diff --git %s %s\n", a, b);

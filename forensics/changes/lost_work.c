@@ -6,6 +6,7 @@
 #include "forensics/changes/comparer.h"
 #include "forensics/changes/folding.h"
 #include "forensics/changes/git_paths.h"
+#include "forensics/changes/patch.h"
 
 enum {
 	BUDGET_BYTES = 128 << 20,
@@ -68,16 +69,9 @@ static bool is_old_in_git(struct search *search, struct version *version)
 	if (!content || is_uncommitted(search, version))
 		return false;
 
-	g_autoptr(GChecksum) id = g_checksum_new(G_CHECKSUM_SHA1);
-	g_autofree char *header = g_strdup_printf("blob %zu", g_bytes_get_size(content));
+	g_autofree char *id = patch_blob_id(content);
+	g_autofree char *loose = g_strdup_printf("%s/%.2s/%s", search->objects, id, id + 2);
 	struct stat st;
-
-	g_checksum_update(id, (uint8_t *)header, (gssize)strlen(header) + 1);
-	g_checksum_update(id, g_bytes_get_data(content, NULL), (gssize)g_bytes_get_size(content));
-
-	g_autofree char *loose =
-		g_strdup_printf("%s/%.2s/%s", search->objects, g_checksum_get_string(id),
-				g_checksum_get_string(id) + 2);
 
 	return !g_bytes_get_size(content) ||
 	       (lstat(loose, &st) == 0 ? time_of(&st.st_mtim) < search->changes->session->began
@@ -92,8 +86,7 @@ static bool keeps_no_line(struct changes *changes, struct version *old, struct v
 	int removed = 0;
 	size_t size;
 
-	if (!before || !after ||
-	    bytes_are_binary(g_bytes_get_data(before, NULL), g_bytes_get_size(before)) ||
+	if (!before || !after || content_is_binary(before) ||
 	    comparer_hunks(changes->comparer, before, after, &hunks, &(struct error){ 0 }) < 0)
 		return false;
 

@@ -53,18 +53,17 @@ int patch_append_hunks(GString *out, struct comparer *comparer, GBytes *before, 
 	return r;
 }
 
-static void append_blob_id(GString *out, GBytes *content)
+char *patch_blob_id(GBytes *content)
 {
+	if (!content)
+		return g_strdup("0000000000000000000000000000000000000000");
+
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
-	g_autofree char *header =
-		g_strdup_printf("blob %zu", content ? g_bytes_get_size(content) : 0);
+	g_autofree char *header = g_strdup_printf("blob %zu", g_bytes_get_size(content));
 
 	g_checksum_update(sum, (const uint8_t *)header, (gssize)strlen(header) + 1);
-	if (content)
-		g_checksum_update(sum, g_bytes_get_data(content, NULL),
-				  (gssize)g_bytes_get_size(content));
-	g_string_append(out, content ? g_checksum_get_string(sum)
-				     : "0000000000000000000000000000000000000000");
+	g_checksum_update(sum, g_bytes_get_data(content, NULL), (gssize)g_bytes_get_size(content));
+	return g_strdup(g_checksum_get_string(sum));
 }
 
 /* A letter for the length, then each four bytes as five digits in base 85. */
@@ -101,11 +100,10 @@ static void append_literal(GString *out, GBytes *content)
 
 void patch_append_binary(GString *out, GBytes *before, GBytes *after)
 {
-	g_string_append(out, "index ");
-	append_blob_id(out, before);
-	g_string_append(out, "..");
-	append_blob_id(out, after);
-	g_string_append(out, "\nGIT binary patch\n");
+	g_autofree char *old = patch_blob_id(before);
+	g_autofree char *new = patch_blob_id(after);
+
+	g_string_append_printf(out, "index %s..%s\nGIT binary patch\n", old, new);
 	append_literal(out, after);
 	append_literal(out, before);
 }

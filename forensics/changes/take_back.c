@@ -5,8 +5,7 @@
 
 static bool is_text(GBytes *content)
 {
-	return content &&
-	       !bytes_are_binary(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+	return content && !content_is_binary(content);
 }
 
 /* Gives @result its content, unless that cannot be done cleanly. */

@@ -208,6 +208,11 @@ GBytes *content_read(const struct shelf *shelf, struct version *version)
 	return fd < 0 ? NULL : file_read(fd, KEPT_FILE_LIMIT);
 }
 
+bool content_is_binary(GBytes *bytes)
+{
+	return bytes && bytes_are_binary(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
 const char *content_hash(const struct shelf *shelf, struct version *version)
 {
 	struct version *content = content_of(version);

@@ -47,6 +47,8 @@ bool content_is_kept(const struct shelf *shelf, struct version *version);
 int content_open(const struct shelf *shelf, struct version *version);
 /* To g_bytes_unref(); NULL if it cannot be had. */
 GBytes *content_read(const struct shelf *shelf, struct version *version);
+/* For what content_read() returned; false for NULL. */
+bool content_is_binary(GBytes *bytes);
 /* Copies it beside the record, if only the project has it. Returns -errno on failure. */
 int content_save_live(const struct shelf *shelf, struct version *version);
 /* NULL if it cannot be had. */
