@@ -7,7 +7,6 @@
 #include "agenttrace/learner/learner.h"
 #include "agenttrace/policy/packs.h"
 #include "learner/toolchains.h"
-#include "learner/widen.h"
 
 /* The rules that `learn` gave to each new profile of a kind, in version 1. These never change. */
 static const struct basics {

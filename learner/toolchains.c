@@ -3,7 +3,6 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/packs.h"
-#include "learner/widen.h"
 
 bool toolchain_is_installed(const struct pack *pack, const struct dirs *dirs)
 {

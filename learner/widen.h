@@ -10,13 +10,6 @@ struct widened {
 	const char *left_out; /* why it must not be added unasked; interned; may be NULL */
 };
 
-/* Borrows all three. */
-struct widener *widener_new(const struct session_info *session, const struct usage *usage,
-			    const struct policy *policy);
-void widener_free(struct widener *widener);
-typedef struct widener Widener;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Widener, widener_free)
-
 struct widened widen(struct widener *widener, const struct use *use, enum rule_kind need);
 
 /* refused.c: the same for what was refused, which always calls for a rule. */

@@ -5,7 +5,7 @@
 #include "agenttrace/policy/decide.h"
 #include "agenttrace/policy/places.h"
 #include "agenttrace/policy/sensitive.h"
-#include "learner/knowledge.h"
+#include "learner/sections.h"
 #include "learner/usage.h"
 
 struct widener {
@@ -18,3 +18,10 @@ struct widener {
 	GPtrArray *classes;
 	GHashTable *facts; /* what we found out about directories, so as to look only once */
 };
+
+/* Borrows all three. */
+struct widener *widener_new(const struct session_info *session, const struct usage *usage,
+			    const struct policy *policy);
+void widener_free(struct widener *widener);
+typedef struct widener Widener;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Widener, widener_free)

@@ -1,4 +1,4 @@
-#include "learner/knowledge.h"
+#include "learner/sections.h"
 
 const char *const section_headings[SECTION_COUNT] = {
 	[SECTION_PACKS] = "Packs. `agenttrace packs NAME` prints one.",
