@@ -39,7 +39,7 @@ static void read_event(const struct event *event, void *data)
 		if (event->verdict == VERDICT_DENY && reading->was_guarded)
 			usage_add_turned_away(reading->usage, event);
 		else
-			usage_add_event(event, reading->usage);
+			usage_add_event(reading->usage, event);
 	}
 	if (op_changes_files(event->op) && event_succeeded(event) && !reading->tampering &&
 	    (reaches_profile(reading, event, event->path) ||

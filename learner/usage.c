@@ -188,10 +188,8 @@ static void add_call(struct usage *usage, const struct event *event)
 	}
 }
 
-void usage_add_event(const struct event *event, void *data)
+void usage_add_event(struct usage *usage, const struct event *event)
 {
-	struct usage *usage = data;
-
 	usage->saw_sandbox |= event->flags & EVENT_SANDBOX;
 	if (!event_succeeded(event) ||
 	    (event->flags & (EVENT_NEEDS_NO_RULE | EVENT_FOREIGN | EVENT_GAP)))

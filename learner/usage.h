@@ -50,8 +50,8 @@ void usage_free(struct usage *usage);
 typedef struct usage Usage;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Usage, usage_free)
 
-/* An event_visitor. It passes over calls that failed, were refused or need no rule. */
-void usage_add_event(const struct event *event, void *usage);
+/* Passes over calls that failed, were refused or need no rule. */
+void usage_add_event(struct usage *usage, const struct event *event);
 /* Counts what a refused call lacked as if it had been used. Returns NULL if no rule would help. */
 const struct use *usage_add_refusal(struct usage *usage, const struct event *event);
 

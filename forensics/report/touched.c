@@ -26,17 +26,19 @@ void event_each_touch(const struct event *event, touch_visitor *visit, void *dat
 	pass_on(event->new_path, event->flags & EVENT_REPLACES, true, visit, data);
 }
 
-struct fate *fates_note(GHashTable *fates, const char *path, struct fate touch, int64_t *room)
+bool fates_note(GHashTable *fates, const char *path, struct fate touch, int64_t *room)
 {
 	struct fate *fate = g_hash_table_lookup(fates, path);
 
 	if (fate) {
 		fate->exists = touch.exists;
-	} else if (*room > 0) {
-		--*room;
-		g_hash_table_insert(fates, g_strdup(path), fate = g_memdup2(&touch, sizeof(touch)));
+		return true;
 	}
-	return fate;
+	if (*room <= 0)
+		return false;
+	--*room;
+	g_hash_table_insert(fates, g_strdup(path), g_memdup2(&touch, sizeof(touch)));
+	return true;
 }
 
 bool fate_is_temporary(const struct fate *fate, const char *path, const struct dirs *dirs)

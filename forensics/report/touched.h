@@ -15,9 +15,9 @@ void event_each_touch(const struct event *event, touch_visitor *visit, void *dat
 
 /*
  * Adds a touch to @fates, a string_table_new(g_free). A new path takes one from *@room. Returns
- * NULL if there was none.
+ * false if there was no room for it.
  */
-struct fate *fates_note(GHashTable *fates, const char *path, struct fate touch, int64_t *room);
+bool fates_note(GHashTable *fates, const char *path, struct fate touch, int64_t *room);
 
 /* Whether it came and went, or was made where temporary files go. */
 bool fate_is_temporary(const struct fate *fate, const char *path, const struct dirs *dirs);
