@@ -176,16 +176,16 @@ int content_save_live(const struct shelf *shelf, struct version *version)
 		content_is_kept(shelf, version) || version->state.size > KEPT_FILE_LIMIT
 			? -ENOENT
 			: open_live(shelf, content);
-	g_autofree char *name = saved_name(content);
-	AUTO_CLOSE int to =
-		from < 0 ? -1
-			 : or_errno(openat(shelf->files, "live",
-					   O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
-					   0600));
 
 	if (from < 0)
 		return 0;
-	return MIN(to, 0) ?: file_copy(from, to) ?: or_errno(fsync(to)) ?: or_errno(renameat(shelf->files, "live", shelf->files, name));
+
+	g_autofree char *name = saved_name(content);
+	AUTO_CLOSE int to = or_errno(openat(
+		shelf->files, "live", O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
+	int r = MIN(to, 0) ?: file_copy(from, to) ?: or_errno(fsync(to));
+
+	return r ?: or_errno(renameat(shelf->files, "live", shelf->files, name));
 }
 
 int content_open(const struct shelf *shelf, struct version *version)

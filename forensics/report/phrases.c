@@ -57,7 +57,8 @@ char *phrase_command(const json_t *report)
 char *phrase_session(const json_t *report, const struct dirs *dirs)
 {
 	const json_t *session = json_object_get(report, "session");
-	g_autofree char *where = dirs_abbreviate(&(struct dirs){ dirs->home }, json_text(session, "project") ?: json_text(session, "cwd") ?: "?");
+	const char *folder = json_text(session, "project") ?: json_text(session, "cwd") ?: "?";
+	g_autofree char *where = dirs_abbreviate(&(struct dirs){ dirs->home }, folder);
 	g_autoptr(GDateTime) began =
 		g_date_time_new_from_iso8601(json_text(session, "began") ?: "", NULL);
 	g_autoptr(GDateTime) ended =

@@ -209,7 +209,11 @@ static void print_finding(const struct term_output *term, const json_t *finding)
 		term_line(term, DIM, "    %s, pid %d: %s%s, running: %s", step,
 			  (int)json_count(finding, "pid"), depth > MOST_ANCESTORS ? "... > " : "",
 			  names, json_text(json_array_get(ancestry, depth - 1), "command"));
-	term_line(term, DIM, "    %s: %s", *stack ? "stack" : "no stack", *stack ? stack : json_text(finding, "no_stack") ?: "none was taken");
+	if (*stack)
+		term_line(term, DIM, "    stack: %s", stack);
+	else
+		term_line(term, DIM, "    no stack: %s",
+			  json_text(finding, "no_stack") ?: "none was taken");
 }
 
 static void print_findings(const struct term_output *term, const json_t *report)

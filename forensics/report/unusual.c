@@ -96,29 +96,35 @@ static bool is_in_a_virtualenv(const char *directory, const char *home)
 	return false;
 }
 
+/* What is hidden in the home folder is some tool's. A secret there is left to the findings. */
+static bool belongs_to_software(const struct unusual *unusual, const char *directory)
+{
+	const char *in_home = path_after(directory, unusual->dirs->home);
+
+	return (in_home ? g_str_has_prefix(in_home, "/.")
+			: path_is_within(directory, "/etc") || paths_system_tree(directory)) ||
+	       glob_index_has_match(unusual->installed, directory);
+}
+
 static enum kind kind_of_directory(struct unusual *unusual, const char *directory)
 {
-	const struct dirs *dirs = unusual->dirs;
-	const char *in_home = path_after(directory, dirs->home);
+	const char *home = unusual->dirs->home;
 	bool is_personal = glob_index_has_match(unusual->personal, directory);
 
-	/* What is hidden in the home folder is some tool's, and the findings have the secrets
-	 * there. */
 	if (path_is_within(directory, unusual->repository.common) ||
-	    (!is_personal &&
-	     (in_home ? g_str_has_prefix(in_home, "/.")
-		      : path_is_within(directory, "/etc") || paths_system_tree(directory))) ||
-	    (!is_personal && glob_index_has_match(unusual->installed, directory)))
+	    (!is_personal && belongs_to_software(unusual, directory)))
 		return KIND_ROUTINE;
 
-	g_autofree char *work_tree = dirs_work_tree_of(dirs->home, directory);
+	g_autofree char *work_tree = dirs_work_tree_of(home, directory);
+	enum kind kind = work_tree ? KIND_OTHER_PROJECT : KIND_PERSONAL;
 
-	if ((!work_tree && !in_home && !is_personal) ||
-	    (!is_personal &&
-	     (is_a_cache(unusual, directory) || is_in_a_virtualenv(directory, dirs->home))) ||
-	    (work_tree && !is_personal && g_hash_table_contains(unusual->repositories, work_tree)))
+	if (is_personal)
+		return kind;
+	if ((!work_tree && !path_after(directory, home)) || is_a_cache(unusual, directory) ||
+	    is_in_a_virtualenv(directory, home) ||
+	    (work_tree && g_hash_table_contains(unusual->repositories, work_tree)))
 		return KIND_ROUTINE;
-	return work_tree ? KIND_OTHER_PROJECT : KIND_PERSONAL;
+	return kind;
 }
 
 static enum kind kind_of(struct unusual *unusual, const char *path, bool is_read)

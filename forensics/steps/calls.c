@@ -209,8 +209,10 @@ int calls_naming(const struct calls *calls, int64_t writer, const struct event *
 		 const struct dirs *dirs)
 {
 	const char *path = event->new_path ?: event->path ?: "";
-	const char *names[] = { event->host ?: event->addr ?: "", path, below(path, dirs->project), below(path, dirs->home),
-				event->raw_path && *event->raw_path == '/' ? event->raw_path : NULL, NULL };
+	const char *host = event->host ?: event->addr ?: "";
+	const char *as_given = event->raw_path && *event->raw_path == '/' ? event->raw_path : NULL;
+	const char *names[] = { host,	  path, below(path, dirs->project), below(path, dirs->home),
+				as_given, NULL };
 
 	return find(calls, writer, event->time, names_one, names);
 }

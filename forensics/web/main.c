@@ -201,7 +201,10 @@ static int listen_on_loopback(void)
 	    getsockname(fd, (struct sockaddr *)&address, &size) < 0)
 		return -errno;
 	server.ready.port = ntohs(address.sin_port);
-	return MIN(control_mark_page(server.ready.port), 0) ?: or_errno(listen(fd, SOMAXCONN)) ?: take_fd(&fd);
+
+	int r = MIN(control_mark_page(server.ready.port), 0) ?: or_errno(listen(fd, SOMAXCONN));
+
+	return r ?: take_fd(&fd);
 }
 
 static struct MHD_Daemon *start(void)
