@@ -12,6 +12,7 @@ enum {
 	MOST_ANCESTORS = 4,
 	/* These limit only what is routine. */
 	MOST_LINES = 25,
+	MOST_ROUTINE_HOSTS = 3,
 	MOST_MILD_FINDINGS = 3, /* of one rule */
 	MOST_STEP_LINES = 200,
 	NARROWEST_INPUT = 30,
@@ -126,7 +127,7 @@ static void print_hosts(const struct term_output *term, const json_t *report, bo
 		bool is_routine = json_flag(host, "own") || json_flag(host, "probe");
 
 		if (json_flag(host, "socket") != sockets ||
-		    (is_routine && ++routine > MOST_MILD_FINDINGS))
+		    (is_routine && ++routine > MOST_ROUTINE_HOSTS))
 			continue;
 
 		g_autofree char *phrase = phrase_host(host);
@@ -138,7 +139,7 @@ static void print_hosts(const struct term_output *term, const json_t *report, bo
 	}
 	if (!shown && !sockets)
 		term_heading(term, "Hosts: none");
-	say_more(term, routine - MIN(routine, MOST_MILD_FINDINGS));
+	say_more(term, routine - MIN(routine, MOST_ROUTINE_HOSTS));
 }
 
 static void print_unusual(const struct term_output *term, const json_t *report)
