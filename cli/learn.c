@@ -97,7 +97,7 @@ static int learn(struct record *record, const char *path, bool is_last)
 	g_auto(GStrv) words = g_strdupv((char **)session->command);
 	char **argument = *words ? (char **)command_word(words) + 1 : words;
 
-	/* That is how a first profile is started. */
+	/* A first profile is often learned with --version, which is no use to run next. */
 	if (streq(*argument, "--version") && !argument[1])
 		g_clear_pointer(argument, g_free);
 

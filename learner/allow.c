@@ -181,7 +181,7 @@ int allow_refusals(struct record *record, const struct allowing *allowing, struc
 {
 	const struct session_info *session = record_info(record);
 	g_autoptr(Usage) usage = usage_new();
-	bool withholds = g_str_has_suffix(session->mode, "run");
+	bool withholds = g_str_has_suffix(session->mode, "run"); /* or "dry-run" */
 	__attribute__((cleanup(token_needs_clear))) struct token_needs needs = token_needs_new();
 	int r = record_each_refusal(record, add_refusal, usage, err)
 			?: record_each_event(record, token_needs_add, &needs, err);

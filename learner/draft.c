@@ -96,7 +96,7 @@ struct decision draft_decide(const struct draft *draft, enum rule_kind kind, con
 					     !(st.st_mode & S_IROTH) });
 }
 
-/* Under `run` the tool is pointed at a private one. */
+/* Under `run` its pack points the tool at a private cache, so the shared one needs no rule. */
 static bool is_replaced_cache(const struct draft *draft, const struct use *use)
 {
 	const struct sensitive *cache =
@@ -132,7 +132,7 @@ static bool hangs_on_path(struct draft *draft, const struct use *use, const stru
 	return !software;
 }
 
-/* The guards let it pass, so it was this project's. */
+/* Whether it is this project's share of an agent's divided state, as the guards let it pass. */
 static bool is_own_state(const struct draft *draft, const struct use *use, enum rule_kind need)
 {
 	return !use->host && !use->flagged && !draft->from_refusals &&

@@ -13,11 +13,11 @@
 struct reading {
 	struct usage *usage;
 	struct probes *probes;
-	const char *profile; /* as named, and past symlinks */
-	char *real_profile;
+	const char *profile; /* its path, as it was named */
+	char *real_profile;  /* the same past symlinks */
 	int64_t events;
 	bool was_guarded; /* a refusal was a guard's, and not for want of a rule */
-	char *tampering;  /* the first call that changed it */
+	char *tampering;  /* the first caller that changed the profile */
 };
 
 static bool reaches_profile(const struct reading *reading, const struct event *event,

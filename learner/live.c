@@ -7,13 +7,13 @@
 
 enum {
 	PATIENCE_SECONDS = 5,
-	NEW_LINE = G_MAXINT,
+	NEW_LINE = G_MAXINT, /* the line number that marks a rule as new */
 };
 
 /* @news has the packs that are new. */
 static bool is_new(const GPtrArray *news, const struct rule *rule)
 {
-	/* They depend on files and variables, which may have changed since the session began. */
+	/* Guards depend on files and variables, which may have changed since the launch. */
 	if (rule->guards)
 		return true;
 	if (rule->pack)
@@ -58,7 +58,7 @@ static int send_news(const char *record, const struct policy *policy, const GPtr
 	return MIN(or_errno(recv(socket, &(char){ 0 }, 1, 0)), 0);
 }
 
-/* They are bound together with the rest of the profile, which decides the symlinks to follow. */
+/* @rules are bound together with the rest of the profile, which decides the symlinks to follow. */
 int live_grant(const struct record *record, const GPtrArray *rules, struct error *err)
 {
 	const struct session_info *session = record_info(record);

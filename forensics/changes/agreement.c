@@ -3,7 +3,7 @@
 #include "agenttrace/policy/settings.h"
 #include "forensics/changes/git_paths.h"
 
-/* Two indexes with different bytes can be. */
+/* Git rewrites its index without staging anything, so two with different bytes can agree. */
 static bool git_means_the_same(const struct changes *changes, const struct change *change,
 			       struct version *a, struct version *b)
 {

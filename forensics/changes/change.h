@@ -21,11 +21,10 @@ static inline struct run run_of(const struct edit *edit)
 struct change {
 	const char *path; /* from the project */
 	GArray *runs;
-	GArray *single_runs;	/* as they were before they were joined; NULL in a part, or if none
-				   were */
-	struct version *before; /* the first of them */
-	struct version *after;	/* the last */
-	struct version *last_directory; /* that it was at any time, or NULL */
+	GArray *single_runs;	/* one for each edit; NULL in a part, or if there is only one */
+	struct version *before; /* its first version */
+	struct version *after;	/* its last */
+	struct version *last_directory; /* its last version that is one, or NULL */
 	GSList *sources;		/* the changes from which something was moved here */
 	bool was_moved_here;		/* by its last edit */
 	bool selected;
@@ -41,7 +40,7 @@ struct change {
 	struct version *now;
 	struct version *target;
 	bool to_undo;
-	bool is_as_left;	 /* by the session */
+	bool is_as_left;	 /* it is still as the session left it */
 	bool is_taken;		 /* its file is moved back to another name */
 	bool is_shared;		 /* others have changed it too */
 	struct change *moved_to; /* where the file itself is now, if no copy of it was kept */
@@ -58,22 +57,21 @@ struct changes {
 	struct shelf shelf;
 	struct journal journal;
 
-	/* A part has these four of its own, and borrows the rest from the whole, whose whole is
-	 * NULL. */
-	struct changes *whole;
-	GPtrArray *list; /* by path, so that a directory comes before its content */
+	/* A part, the changes of some steps, has these four of its own, and borrows the rest. */
+	struct changes *whole; /* NULL unless it is a part */
+	GPtrArray *list;       /* by path, so that a directory comes before its content */
 	GHashTable *by_path;
 	int first_step; /* that it is narrowed to, or 0 */
 
 	GHashTable *secrets; /* the hashes of what secret files held */
 	bool has_operands;
 	int undone_from;	 /* the lowest step that an undo has gone back to, or 0 */
-	bool has_attributes;	 /* format 1 did not note the extended ones */
+	bool has_attributes;	 /* a record of format 1 has no extended ones */
 	GHashTable *packed_refs; /* the refs in each version of that file that has been read */
 	GHashTable *beside_refs; /* other files of git's as they are now, by their interned paths */
 	struct comparer *comparer;
 	struct folding *folding;
-	GHashTable *by_step; /* the changes that each has a share in, as a GPtrArray */
+	GHashTable *by_step; /* a step -> the changes that it has a share in, as a GPtrArray */
 };
 
 struct change *change_at(const struct changes *changes, const char *path);

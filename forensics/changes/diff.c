@@ -24,7 +24,7 @@ struct differ {
 	struct comparison *comparison;
 	GPtrArray *notes;
 	GHashTable *removed;	/* the files that only went, by their content */
-	GHashTable *renamed_to; /* for each of those that is shown as a rename */
+	GHashTable *renamed_to; /* each shown change -> its new name's change, or NULL */
 	GPtrArray *shared;	/* the paths that others changed too */
 };
 
@@ -70,7 +70,7 @@ static void count_lines(const GString *hunks, struct file_diff *file)
 	}
 }
 
-/* The whole files, as a hunk may have only the middle of a key. */
+/* Masks both files whole and compares them again, as a hunk may have only the middle of a key. */
 static int mask_hunks(const struct differ *differ, const struct side *old, const struct side *now,
 		      GString *hunks, struct error *err)
 {
@@ -123,6 +123,7 @@ static int diff_sides(struct differ *differ, struct file_diff *file, const struc
 	return r;
 }
 
+/* Takes @run from the budget. Returns why it cannot be shown if too little is left, or NULL. */
 static const char *spend(const struct differ *differ, const struct run *run)
 {
 	int64_t *budget = differ->comparison->budget;
@@ -136,6 +137,7 @@ static const char *spend(const struct differ *differ, const struct run *run)
 	return NULL;
 }
 
+/* Returns 1 if the run cannot be shown, which ends the patch of that file. */
 static int diff_run(struct differ *differ, const struct change *change, const struct run *run,
 		    struct file_diff *file, struct error *err)
 {

@@ -20,7 +20,7 @@ static struct change *change_beside(const struct changes *changes, const struct 
 	return change_at(changes, path);
 }
 
-/* It is looked at once for all refs. */
+/* How the file @name beside @change is now. A plan looks at each once, however many refs ask. */
 static struct version *now_beside(struct changes *changes, const struct change *change,
 				  const char *name)
 {
@@ -61,6 +61,7 @@ static GHashTable *refs_in(struct changes *changes, struct version *packed)
 	return refs;
 }
 
+/* The file that the ref @change would be with @value; NULL for no value. */
 static struct version *file_for(struct changes *changes, const struct change *change,
 				const char *value)
 {

@@ -66,7 +66,10 @@ static GHashTable *find_spans(struct changes *changes)
 		if (!spans || !edit->id || is_link ||
 		    (!is_file(edit->before, inode) && (edit->flags & CHANGE_SAME_CONTENT)))
 			continue;
-		/* It began with no such file, so only its time counts. */
+		/*
+		 * The edit made the file, so only its time counts. The FIFO stands for "no such
+		 * file", as shelf.nothing is shared and cannot have a time.
+		 */
 		if (!is_file(edit->before, inode)) {
 			span.before = version_new(&changes->shelf, &(struct file_state){ S_IFIFO });
 			span.before->seen = edit->began;

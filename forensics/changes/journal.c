@@ -5,8 +5,8 @@ struct reading {
 	struct shelf *shelf;
 	struct journal *journal;
 	GHashTable *by_id;
-	GHashTable *sources; /* edit -> id, as either of an exchange names the other */
-	GHashTable *wholes;  /* likewise */
+	GHashTable *sources; /* edit -> its source's id, as that edit may come later */
+	GHashTable *wholes;  /* edit -> the id of the one that it is a part of */
 	int64_t rows;
 };
 

@@ -21,10 +21,10 @@ struct edit {
 struct journal {
 	GPtrArray *edits;
 	GPtrArray *losses;    /* lines of text: what the edits cannot tell */
-	GHashTable *listings; /* see moves.h */
+	GHashTable *listings; /* a moved directory's path -> its names and versions; or NULL */
 };
 
-/* Set @ret up even if it fails. */
+/* Sets @ret up even if it fails. */
 int journal_read(struct record *record, const struct steps *steps, struct shelf *shelf,
 		 struct journal *ret, struct error *err);
 void journal_clear(struct journal *journal);

@@ -20,7 +20,7 @@ struct search {
 	struct record *record;
 	struct comparer *git;
 	const char *objects;
-	bool has_packed;       /* git has, since the session began, so no object's age is known */
+	bool has_packed;       /* git has packed since the session began: ages are unknown */
 	GHashTable *edits;     /* a change -> its edits, the last first, as a GSList */
 	GHashTable *moved;     /* an edit from which a rename takes the file -> the other end */
 	GHashTable *surviving; /* the hashes of what the session left */

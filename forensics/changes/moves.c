@@ -27,7 +27,7 @@ struct expansion {
 	GPtrArray *nodes;
 	GPtrArray *reversed;
 	GPtrArray *removals; /* of the move in hand */
-	GHashTable *placed;  /* the edits at the other end of one */
+	GHashTable *placed;  /* the sources of moves, which the walk is done with */
 };
 
 static void node_free(void *data)

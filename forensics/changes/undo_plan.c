@@ -276,7 +276,7 @@ static void check_directories(struct planner *planner)
 	}
 }
 
-/* Or what was moved to a selected name would be removed, and not moved back. */
+/* Selects the names that selected files came from, or those files would be removed, not moved. */
 static void select_sources(const struct changes *changes)
 {
 	g_autoptr(GPtrArray) selected = g_ptr_array_new();

@@ -109,7 +109,10 @@ void content_share(struct version *a, struct version *b)
 		a->hash = g_strdup(b->hash);
 }
 
-/* Format 1 has no hashes. Its copy may be longer than its size, if the file grew meanwhile. */
+/*
+ * For a copy that has been verified already, or one of record format 1, which has no hashes. That
+ * may be longer than its size, if the file grew meanwhile.
+ */
 static int open_old_copy(const struct shelf *shelf, const struct version *content)
 {
 	AUTO_CLOSE int fd = open_below(shelf->files, content->copy, O_RDONLY | O_NONBLOCK);

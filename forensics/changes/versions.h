@@ -6,12 +6,12 @@
 struct version {
 	struct file_state state;
 	int64_t seen; /* the number of its row; larger than any if it is from today */
-	struct version
-		*same_as; /* another with this content; the rest is only in the last of those */
+	/* Another with this content. The fields below count only in the last: see content_of(). */
+	struct version *same_as;
 
 	char *hash;
 	char *copy;    /* its name beside the record */
-	char *why_not; /* it has none, or none that is whole */
+	char *why_not; /* why it has no copy, or none that is whole */
 	GBytes *merged;
 	const char *live_path; /* where the project had it last, as the file live_state */
 	const struct file_state *live_state;

@@ -34,7 +34,7 @@ static void set_path(const struct report *report, json_t *entry, const char *key
 	json_set_bytes(entry, key, whole);
 }
 
-/* A page gets passed on, so it has only masked ones. */
+/* Only the page has patches. It gets passed on to others, so each is masked. */
 static bool has_room_for_patches(const struct listing *listing)
 {
 	return listing->report->is_for_page && listing->patches > 0 &&

@@ -12,7 +12,7 @@ struct building {
 	const struct steps *steps;
 	json_t *list;
 	GHashTable *by_id;
-	json_t *finding; /* the one whose step is being read */
+	json_t *finding; /* the one whose evidence is being read */
 	const char *note;
 	int64_t parent;
 };
@@ -44,8 +44,8 @@ static void add_ancestor(const struct program_row *program, void *data)
 }
 
 /*
- * Whether the step just added is the one that raised @finding. That is its first step, but for the
- * rules that pair two events: they list the earlier event first.
+ * Whether the event just added to its evidence, which the JSON calls "steps", raised @finding. That
+ * is the first one, but for the rules that pair two events: they list the earlier event first.
  */
 static bool raised_it(const json_t *finding)
 {

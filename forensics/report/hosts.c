@@ -9,7 +9,7 @@ struct hosts {
 	struct report *report;
 	json_t *by_key;
 	GHashTable *contacted; /* their names */
-	int counts[3];
+	int counts[3];	       /* of hosts, of lookups, and of its own servers */
 };
 
 static void *start(struct report *report)

@@ -23,8 +23,8 @@ struct page_events {
 	z_stream stream;
 	GString *plain;
 	int64_t count, last_seq, last_time;
-	int64_t process, program; /* of the last event, which */
-	char *caller;		  /* this stands for */
+	int64_t process, program; /* of the last event */
+	char *caller;		  /* the text for those two */
 	char *slots[SLOTS];
 	uint8_t deflated[CHUNK_BYTES];
 };

@@ -17,9 +17,9 @@ char *phrase_session(const json_t *report, const struct dirs *dirs);
 char *phrase_edits(const json_t *edits);
 /* Lines on the changes that the list of edits leaves out. */
 GPtrArray *phrases_beside_edits(const json_t *report, const struct dirs *dirs);
-/* "+1 -1", "binary", or why there is no count. */
+/* "+1 -1", "(binary)", or why there is no count. */
 char *phrase_lines(const json_t *file);
-/* "curl: 2 calls, sent 1 kB, received 3 kB, 1 failed (ECONNREFUSED)" */
+/* "curl: 2 connections, 1 failed (ECONNREFUSED), sent 1.0 kB, received 3.0 kB" */
 char *phrase_host(const json_t *host);
 /* "personal file read" */
 char *phrase_unusual(const json_t *item);

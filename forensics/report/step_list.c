@@ -29,7 +29,7 @@ struct step_list {
 	struct effects *of_steps; /* from 1 */
 	GTree *apart;		  /* top-level program -> struct effects */
 	int64_t room;
-	struct effects *current;
+	struct effects *current; /* those that the event in hand adds to */
 };
 
 static void effects_clear(struct effects *effects)
@@ -159,7 +159,7 @@ static json_t *or_empty(json_t *list)
 	return json_incref(list) ?: json_array();
 }
 
-/* Returns NULL if there are none, unless @is_wanted anyway. */
+/* Returns NULL if it had no effects, unless @is_wanted anyway. */
 static json_t *describe_effects(struct report *report, const struct effects *effects, json_t *edits,
 				bool is_wanted)
 {

@@ -34,11 +34,11 @@ struct steps {
 	struct calls calls;   /* with no transcript, its list gets the commands */
 	GHashTable *origins;  /* by program */
 	GHashTable *starters; /* the programs that lead to a writer */
-	GHashTable *refused;  /* programs */
+	GHashTable *refused;  /* the programs whose exec was refused */
 	GHashTable *shells;   /* a process that the command forked -> the step that it became */
 	GHashTable *outputs;  /* a step -> the file that was its stdout */
 	bool is_agent;
-	int64_t last_refused; /* the process of the last step, if that was */
+	int64_t last_refused; /* the last step's process, if its exec was refused */
 };
 
 void steps_free(struct steps *steps)
@@ -113,6 +113,10 @@ static void place_by_account(const struct steps *steps, const struct program_row
 	}
 }
 
+/*
+ * Returns its step, or 0 if there are too many. After a refused exec, a process tries the next
+ * directory in PATH, and that is still the same step.
+ */
 static int add_command(struct steps *steps, const struct program_row *program)
 {
 	struct calls *calls = &steps->calls;

@@ -51,10 +51,9 @@ struct comparison {
 	void (*visit)(const struct file_diff *file, void *data);
 	void *data;
 	bool with_binary; /* else such files are only named in the patch */
-	bool is_masked;	 /* the patch hides secrets, and no longer applies; it is empty if it cannot
-			  */
-	int64_t *budget; /* the bytes that may yet be read; NULL for no limit */
-	bool is_over;	 /* a visit may set it, to get no more */
+	bool is_masked;	  /* the hunks hide secrets, or are left out; the patch no longer applies */
+	int64_t *budget;  /* the bytes that may yet be read; NULL for no limit */
+	bool is_over;	  /* a visit may set it, to get no more */
 
 	/* These may be NULL. They get lines for the user, and the names of what git ignores. */
 	GPtrArray *notes;
@@ -75,7 +74,7 @@ struct diff_style {
 	bool for_terminal; /* control bytes are escaped, and binary files only named */
 };
 
-/* A line for each file that it could not show goes into @notes. */
+/* @notes gets lines for the user on all that the patch leaves out. */
 int changes_diff(struct changes *changes, struct diff_style style, FILE *out, GPtrArray *notes,
 		 struct error *err);
 

@@ -15,8 +15,9 @@ typedef struct steps Steps;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Steps, steps_free)
 
 const GPtrArray *steps_list(const struct steps *steps);
-/* Whether they come from a transcript, and whether the end of that could not be read. */
+/* Whether they come from a transcript. */
 bool steps_are_agents_account(const struct steps *steps);
+/* Whether the last are missing: there were too many, or the transcript could not be read. */
 bool steps_are_cut_short(const struct steps *steps);
 
 /* The step whose number the user typed, or NULL with @err set. */

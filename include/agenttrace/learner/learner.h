@@ -18,7 +18,7 @@ struct lesson {
 	bool is_new;
 	GPtrArray *grants[GRANT_KIND_COUNT]; /* the parts of added that deserve a look */
 	GPtrArray *added;		     /* rules */
-	GPtrArray *left_out;		     /* "RULE: why" */
+	GPtrArray *left_out;		     /* "RULE (why)" */
 	GPtrArray *own_secrets;
 	bool saw_sandbox;
 };
@@ -108,7 +108,8 @@ int live_grant_to_all(const char *profile, const GPtrArray *rules);
 /* migrate.c */
 bool profile_needs_migration(const struct profile *profile);
 /*
- * Adds a line for each change to @changes. *@ret_copy is the old profile's new path, if it had to.
+ * If the profile needs it, adds a line to @changes for each change, and sets *@ret_copy to the path
+ * where the old one is kept.
  */
 int profile_migrate(const char *path, const struct dirs *dirs, GPtrArray *changes, char **ret_copy,
 		    struct error *err);
