@@ -49,7 +49,7 @@ static void tell_running_sessions(const GPtrArray *added, const char *path)
 		say("that holds from now on in %d running session%s", count, text_plural(count));
 	FOR_EACH_PTR(const struct rule, rule, added) {
 		g_autofree char *line = rule_format(rule);
-		const char *fixed = fixed_at_start[rule->kind];
+		const char *fixed = live_fixed_at_start(rule);
 
 		if (count && fixed)
 			say("but restart the session for \"%s\": %s are fixed at its start", line,

@@ -112,3 +112,19 @@ int live_grant_to_all(const char *profile, const GPtrArray *rules)
 	}
 	return count;
 }
+
+const char *live_fixed_at_start(const struct rule *rule)
+{
+	switch (rule->kind) {
+	case RULE_EXEC:
+		return "the folders that it can run programs from";
+	case RULE_ENV:
+		return "its variables";
+	case RULE_CREDENTIAL:
+		return "its credentials";
+	case RULE_USE:
+		return "its programs and private caches";
+	default:
+		return NULL;
+	}
+}

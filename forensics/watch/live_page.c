@@ -151,9 +151,8 @@ static int accept_rule(struct live *live, const struct web_request *request, jso
 	if (r < 0 || !added->len)
 		return r ?: error_set(err, -ENOENT, "That rule is no longer on offer.");
 
-	enum rule_kind kind = ((const struct rule *)added->pdata[0])->kind;
 	bool holds_now = live_grant_to_all(record_info(live->record)->profile, added) &&
-			 kind != RULE_EXEC && kind != RULE_ENV && kind != RULE_CREDENTIAL;
+			 !live_fixed_at_start(added->pdata[0]);
 
 	return tell_done(ret, "%s: saved to the profile, and holds from %s on", request->rule,
 			 holds_now ? "now" : "the next run");

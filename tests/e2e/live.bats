@@ -54,6 +54,23 @@ status_of() { curl -s -o /dev/null -w '%{http_code}' "$@"; }
 	same "$(record_state)" complete
 }
 
+@test "an accepted pack is said to hold from the next run on, and a file at once" {
+	profile
+	echo private >~/notes
+	mkdir -p ~/.nvm/bin && cp /usr/bin/true ~/.nvm/bin/node
+	mkfifo go
+	start run sh -c '~/.nvm/bin/node; cat ~/notes; read -r _ <go; ~/.nvm/bin/node'
+	serve
+	log_in
+	offered() { ask report | grep -qF "\"rule\":\"$1\""; }
+	eventually offered 'read ~/notes'
+	contains "$(ask accept -d '{"rule": "read ~/notes"}')" 'holds from now on'
+	contains "$(ask accept -d '{"rule": "use node"}')" 'holds from the next run on'
+	echo >go
+	ends_with 126
+	confined ~/.nvm/bin/node
+}
+
 @test "a rule that is added meanwhile lets a waiting call go on" {
 	profile
 	asking 'cat ~/Documents/diary'

@@ -104,6 +104,8 @@ int live_grant(const struct record *record, const GPtrArray *rules, struct error
  * In all that run under @profile. Returns how many, and names on stderr those that it cannot reach.
  */
 int live_grant_to_all(const char *profile, const GPtrArray *rules);
+/* For a rule that a running session cannot wholly take in, what stands in the way; else NULL. */
+const char *live_fixed_at_start(const struct rule *rule);
 
 /* migrate.c */
 bool profile_needs_migration(const struct profile *profile);
