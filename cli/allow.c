@@ -32,15 +32,6 @@ static bool choose(const struct offer *offer, void *offers)
 	return cli_confirm("Add this rule?");
 }
 
-/* What a running session cannot gain, or NULL. */
-static const char *const fixed_at_start[] = {
-	[RULE_EXEC] = "the folders that it can run programs from",
-	[RULE_ENV] = "its variables",
-	[RULE_USE] = "its programs and private caches",
-	[RULE_CREDENTIAL] = "its credentials",
-	[RULE_LIMIT] = "its limits",
-};
-
 static void tell_running_sessions(const GPtrArray *added, const char *path)
 {
 	int count = added->len ? live_grant_to_all(path, added) : 0;

@@ -124,6 +124,8 @@ const char *live_fixed_at_start(const struct rule *rule)
 		return "its credentials";
 	case RULE_USE:
 		return "its programs and private caches";
+	case RULE_LIMIT:
+		return "its limits";
 	default:
 		return NULL;
 	}

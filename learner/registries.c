@@ -23,25 +23,6 @@ struct source {
 	int answer;
 };
 
-/* Without the directories in projects, such as a virtual environment's bin. */
-static char **trusted_path(const struct dirs *dirs)
-{
-	g_auto(GStrv) entries = g_strsplit(g_getenv("PATH") ?: "", ":", -1);
-	g_autoptr(GStrvBuilder) trusted = g_strv_builder_new();
-
-	for (char **entry = entries; *entry; entry++) {
-		g_autofree char *real = **entry == '/' ? path_resolve(*entry, NULL, NULL) : NULL;
-		g_autofree char *work_tree = real ? dirs_work_tree_of(dirs->home, *entry) : NULL;
-		/* Version managers are clones too, and live in hidden directories. */
-		bool is_in_a_project = work_tree && !strstr(work_tree, "/.");
-
-		if (real && !is_in_a_project && !path_is_within(real, dirs->project) &&
-		    !path_is_within(*entry, dirs->project) && !dirs_is_temporary(dirs, real))
-			g_strv_builder_add(trusted, *entry);
-	}
-	return g_strv_builder_end(trusted);
-}
-
 static bool is_on_path(char *const *path, const char *command)
 {
 	for (; *path; path++) {
@@ -156,7 +137,7 @@ static bool visit_urls(const struct visit *visit, const struct fact *fact, const
 void registries_each(const GPtrArray *packs, const struct dirs *dirs, registry_visitor *visitor,
 		     void *data)
 {
-	g_auto(GStrv) path = trusted_path(dirs);
+	g_auto(GStrv) path = dirs_trusted_path(dirs);
 	g_autoptr(Places) places = places_new(dirs, NULL);
 	g_autoptr(GArray) sources = g_array_new(FALSE, FALSE, sizeof(struct source));
 	g_autoptr(GHashTable) answered = g_hash_table_new(g_str_hash, g_str_equal);

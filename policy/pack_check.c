@@ -174,6 +174,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 		return check_registry(words, err);
 	case FACT_SET:
 	case FACT_SET_TO_LEARN:
+	case FACT_SET_IN_EXPORT:
 		return check_setting(words, err) ?: check_paths(words + 3, err);
 	case FACT_WRAPPING:
 		return check_choice(words[1], "quoted, plain", err) ?: check_regex(words[2], err);

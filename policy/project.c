@@ -104,18 +104,34 @@ int dirs_find(const char *project, struct dirs *ret, struct error *err)
 	return 0;
 }
 
+char **dirs_trusted_path(const struct dirs *dirs)
+{
+	g_auto(GStrv) entries = g_strsplit(g_getenv("PATH") ?: "/usr/bin:/bin", ":", -1);
+	g_autoptr(GStrvBuilder) trusted = g_strv_builder_new();
+
+	for (char **entry = entries; *entry; entry++) {
+		g_autofree char *real = **entry == '/' ? path_resolve(*entry, NULL, NULL) : NULL;
+		g_autofree char *work_tree = real ? dirs_work_tree_of(dirs->home, *entry) : NULL;
+		/* Version managers are clones too, and live in hidden directories. */
+		bool is_in_a_project = work_tree && !strstr(work_tree, "/.");
+
+		if (real && !is_in_a_project && !path_is_within(real, dirs->project) &&
+		    !path_is_within(*entry, dirs->project) && !dirs_is_temporary(dirs, real))
+			g_strv_builder_add(trusted, *entry);
+	}
+	return g_strv_builder_end(trusted);
+}
+
 char *dirs_find_program(const struct dirs *dirs, const char *name)
 {
-	g_auto(GStrv) directories = g_strsplit(g_getenv("PATH") ?: "/usr/bin:/bin", ":", -1);
+	g_auto(GStrv) directories = dirs_trusted_path(dirs);
 
 	for (char **directory = directories; *directory; directory++) {
-		g_autofree char *real =
-			**directory == '/' ? path_resolve(*directory, NULL, NULL) : NULL;
-		g_autofree char *work_tree = real ? dirs_work_tree_of(dirs->home, real) : NULL;
 		g_autofree char *path = g_build_filename(*directory, name, NULL);
+		g_autofree char *real = path_resolve(path, NULL, NULL);
 
-		if (real && !work_tree && !path_is_within(real, dirs->project) &&
-		    g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+		if (real && !path_is_within(real, dirs->project) &&
+		    g_file_test(real, G_FILE_TEST_IS_EXECUTABLE))
 			return g_steal_pointer(&path);
 	}
 	return NULL;

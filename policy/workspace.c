@@ -183,7 +183,7 @@ static int prepare_cache(const struct policy *policy, struct places *places, con
 	return cache;
 }
 
-int workspace_prepare(const struct policy *policy, bool is_learning, char ***environment,
+int workspace_prepare(const struct policy *policy, enum fact_kind also, char ***environment,
 		      int *ret_lock, struct error *err)
 {
 	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
@@ -199,8 +199,8 @@ int workspace_prepare(const struct policy *policy, bool is_learning, char ***env
 	    (cache = prepare_cache(policy, places, cache_path, err)) < 0)
 		return cache;
 	add_settings(settings, policy, places, FACT_SET);
-	if (is_learning)
-		add_settings(settings, policy, places, FACT_SET_TO_LEARN);
+	if (also != FACT_SET)
+		add_settings(settings, policy, places, also);
 	FOR_EACH_PTR(const struct setting, setting, settings)
 		*environment = apply(*environment, setting);
 	*ret_lock = take_fd(&cache);

@@ -46,6 +46,7 @@ static const struct keyword {
 	{ "find-package",     FACT_FIND,             2, 2,   "VARIABLE PATH" },
 	{ "set",              FACT_SET,              2, 3,   "VARIABLE VALUE [IF]" },
 	{ "set-to-learn",     FACT_SET_TO_LEARN,     2, 2,   "VARIABLE VALUE" },
+	{ "set-in-export",    FACT_SET_IN_EXPORT,    2, 2,   "VARIABLE VALUE" },
 	{ "append",           FACT_SET,              2, 2,   "VARIABLE TEXT" },
 	{ "probe",            FACT_PROBE,            2, ANY, "KIND TARGET [PROGRAM...]" },
 	{ "folder",           FACT_FOLDER,           2, ANY, "NATURE PATH..." },

@@ -15,7 +15,7 @@ static void add_mount(struct launch_plan *plan, const struct mount *mount)
 	const char *path = mount->path;
 	g_autofree char *source = mount->kind == MOUNT_SYMLINK	? path_read_link(AT_FDCWD, path)
 				  : mount->kind == MOUNT_MASKED ? plan_masked_copy(plan, path)
-								: g_strdup(path);
+								: g_strdup(mount->source);
 
 	if (mount->kind == MOUNT_DIRECTORY)
 		PLAN_ADD(plan, "--dir", path);
@@ -30,8 +30,7 @@ static void add_mount(struct launch_plan *plan, const struct mount *mount)
 	else if (path_is_within(path, "/dev"))
 		PLAN_ADD(plan, "--dev-bind", path, path);
 	else
-		PLAN_ADD(plan, mount->kind == MOUNT_WRITABLE ? "--bind" : "--ro-bind", source,
-			 path);
+		PLAN_ADD(plan, mount_is_writable(mount) ? "--bind" : "--ro-bind", source, path);
 }
 
 static void add_options(struct launch_plan *plan)
@@ -198,7 +197,7 @@ const struct format format_bwrap = {
 	.has_comments = true,
 	.unsupported = { &unsupported_by_bwrap, &unsupported_by_scripts, &unsupported_by_mounts,
 			 &unsupported_by_shared_network },
-	.general_caveats = { CAVEAT_SOCKETS },
+	.general_caveats = { CAVEAT_LOST, CAVEAT_SOCKETS },
 };
 
 const struct format format_bwrap_args = {
@@ -206,6 +205,6 @@ const struct format format_bwrap_args = {
 	.write = write_arguments,
 	.unsupported = { &unsupported_by_snapshots, &unsupported_by_mounts,
 			 &unsupported_by_shared_network },
-	.general_caveats = { CAVEAT_SOCKETS, CAVEAT_SNAPSHOT, CAVEAT_VARIABLES,
+	.general_caveats = { CAVEAT_LOST, CAVEAT_SOCKETS, CAVEAT_SNAPSHOT, CAVEAT_VARIABLES,
 			     "The command is process 1, and has no controlling terminal" },
 };

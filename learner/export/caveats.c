@@ -20,6 +20,8 @@ const struct unsupported unsupported_by_mounts = { {
 		"Settings are read-only, so git cannot note a remote or an upstream, nor an agent its model",
 	[FEATURE_DIVIDED] =
 		"The agent can read some of its state from other projects, and add an MCP server to that state",
+	[FEATURE_HARD_LINKS] =
+		"A change to a hard-linked file reaches its other names, such as those in pnpm's or uv's store",
 	[FEATURE_DENY_EXEC] = "A denied program is hidden, which does not stop a copy of it",
 	[FEATURE_DENY_LIST] = "A folder can be listed wherever it can be read",
 	[FEATURE_DEEP] = "A rule with ** before its end is left out",
@@ -183,6 +185,7 @@ static struct uses find_uses(const struct export_model *model)
 		enum fact_kind fact;
 		enum feature feature;
 	} of_packs[] = { { FACT_CACHE, FEATURE_CACHE },
+			 { FACT_CACHE, FEATURE_HARD_LINKS },
 			 { FACT_SSH_AGENT, FEATURE_RELAY },
 			 { FACT_SAVES, FEATURE_REVIEW },
 			 { FACT_DIVIDED, FEATURE_DIVIDED } };

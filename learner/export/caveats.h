@@ -17,6 +17,7 @@ enum feature {
 	FEATURE_RELAY,
 	FEATURE_REVIEW, /* a file that may be saved, if the change is harmless */
 	FEATURE_DIVIDED,
+	FEATURE_HARD_LINKS, /* from the project into a cache */
 	FEATURE_DENY_EXEC,
 	FEATURE_DENY_LIST,
 	FEATURE_VARIABLE,     /* a star in a denial of variables */
@@ -46,6 +47,8 @@ extern const struct unsupported unsupported_by_mounts, unsupported_by_scripts,
 #define CAVEAT_NO_LIMITS "There is no limit on memory or processes"
 #define CAVEAT_SNAPSHOT                                                                            \
 	"Paths are fixed now, for this project; a link planted later may be followed"
+#define CAVEAT_LOST                                                                                \
+	"What is written outside the allowed folders may seem to work, and is lost at the end"
 #define CAVEAT_SOCKETS "A socket in a folder that can be read can be connected to"
 #define CAVEAT_SYMLINKS "Links outside the allowed folders may be missing"
 #define CAVEAT_VARIABLES "Of the variables that look secret, only those set now are withheld"

@@ -6,6 +6,7 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/places.h"
 
 struct host_files {
 	const struct export_model *model;
@@ -80,6 +81,23 @@ static void make_way_to_file(struct host_files *files, const struct binding *bin
 		make_directory(files, parent);
 }
 
+static void make_swapped_caches(struct host_files *files)
+{
+	const struct policy *policy = files->model->policy;
+	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
+
+	FOR_EACH_PTR(const struct pack, pack, policy->packs) {
+		FOR_EACH_PTR(const struct fact, fact, pack->facts) {
+			g_autofree char *cache = fact->kind == FACT_SWAP
+							 ? places_path(places, fact->words[3])
+							 : NULL;
+
+			if (cache)
+				make_directory(files, cache);
+		}
+	}
+}
+
 struct host_files *host_files_prepare(const struct export_model *model)
 {
 	const struct policy *policy = model->policy;
@@ -107,6 +125,7 @@ struct host_files *host_files_prepare(const struct export_model *model)
 		if (binding->rule->kind == RULE_WRITE && !binding->rule->deny &&
 		    glob_is_literal(binding->glob))
 			make_way_to_file(files, binding);
+	make_swapped_caches(files);
 	return files;
 }
 

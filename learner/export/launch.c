@@ -83,7 +83,7 @@ static void plan_clear(struct launch_plan *plan)
 
 #define AUTO_PLAN __attribute__((cleanup(plan_clear)))
 
-GPtrArray *launch_preview(const struct export_model *model)
+GPtrArray *launch_preview(const struct export_model *model, struct error *err)
 {
 	const struct launcher *launcher = model->format->launcher;
 	AUTO_PLAN struct launch_plan plan = {
@@ -97,8 +97,8 @@ GPtrArray *launch_preview(const struct export_model *model)
 	};
 
 	plan_mounts(&plan);
-	if (launcher->prepare(&plan, launcher->program, &(struct error){ 0 }) < 0)
-		g_ptr_array_set_size(plan.words, 0);
+	if (launcher->prepare(&plan, launcher->program, err) < 0)
+		return NULL;
 	return g_steal_pointer(&plan.words);
 }
 
@@ -200,7 +200,8 @@ int launch_command(const struct export_model *model, char **command, struct erro
 	sigset_t signals, mask;
 
 	plan.inner = g_strdupv(plan.outer);
-	if (!program || workspace_prepare(model->policy, false, &plan.inner, &cache, err) < 0)
+	if (!program ||
+	    workspace_prepare(model->policy, FACT_SET_IN_EXPORT, &plan.inner, &cache, err) < 0)
 		return -EINVAL;
 
 	/* From here on there is something to clean up. */

@@ -40,8 +40,9 @@ struct launcher {
 
 /* Returns the command's exit status, or -errno if the launcher was not started. */
 int launch_command(const struct export_model *model, char **command, struct error *err);
-/* The launcher's command line in this project, without variables. The array owns the words. */
-GPtrArray *launch_preview(const struct export_model *model);
+/* The launcher's command line in this project, without variables. The array owns the words.
+ * NULL, with @err set, if it could not start here. */
+GPtrArray *launch_preview(const struct export_model *model, struct error *err);
 
 /* For the launchers' parts. */
 

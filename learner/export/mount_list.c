@@ -3,6 +3,7 @@
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
+#include "agenttrace/policy/places.h"
 #include "learner/export/mount_links.h"
 #include "learner/export/mount_masks.h"
 
@@ -157,6 +158,30 @@ static void keep_git(struct mount_list *mounts, const char *project)
 			 git);
 }
 
+/* A tool that notes where its cache is must find the private one at the path of the user's. */
+static void add_swap(struct mount_list *mounts, struct places *places, const struct fact *swap)
+{
+	g_autofree char *spelled = places_path(places, swap->words[2]);
+	g_autofree char *usual = spelled ? path_resolve(spelled, NULL, NULL) : NULL;
+	g_autofree char *private = places_path(places, swap->words[3]);
+
+	if (usual && private && is_free_of_symlinks(private) &&
+	    g_file_test(private, G_FILE_TEST_IS_DIR) && !any_holds(mounts->hidden, usual) &&
+	    (!mount_list_shows(mounts, usual) || g_file_test(usual, G_FILE_TEST_IS_DIR)))
+		g_hash_table_insert(mounts->swapped, g_steal_pointer(&usual),
+				    g_steal_pointer(&private));
+}
+
+static void add_swaps(struct mount_list *mounts, const struct policy *policy)
+{
+	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
+
+	FOR_EACH_PTR(const struct pack, pack, policy->packs)
+		FOR_EACH_PTR(const struct fact, fact, pack->facts)
+			if (fact->kind == FACT_SWAP)
+				add_swap(mounts, places, fact);
+}
+
 static void pin_above(struct mount_list *mounts, const GPtrArray *denied)
 {
 	FOR_EACH_PTR(const char, path, denied) {
@@ -195,6 +220,7 @@ struct mount_list *mount_list_new(const struct export_model *model)
 
 	FOR_EACH(list, lists)
 		**list = g_ptr_array_new_with_free_func(g_free);
+	mounts->swapped = string_table_new(g_free);
 	mounts->copies = string_table_new((GDestroyNotify)g_bytes_unref);
 	FOR_EACH_PTR(const struct grant, grant, model->grants)
 		add_grant(mounts, model->policy, grant);
@@ -216,6 +242,8 @@ struct mount_list *mount_list_new(const struct export_model *model)
 	drop_within(mounts->writable, mounts->hidden);
 	drop_within(mounts->directories, mounts->readable);
 	drop_within(mounts->directories, mounts->writable);
+	if (model->format->launcher)
+		add_swaps(mounts, model->policy);
 	mount_links_add(mounts, model->policy);
 	pin_above(mounts, mounts->frozen);
 	pin_above(mounts, mounts->masked);
@@ -245,10 +273,14 @@ GArray *mount_list_in_order(const struct mount_list *mounts)
 		{ mounts->hidden, MOUNT_HIDDEN },
 	};
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct mount));
+	GHashTableIter swaps;
 
 	FOR_EACH(list, lists)
 		FOR_EACH_PTR(const char, path, list->paths)
-			g_array_append_vals(all, &(struct mount){ path, list->kind }, 1);
+			g_array_append_vals(all, &(struct mount){ path, list->kind, path }, 1);
+	g_hash_table_iter_init(&swaps, mounts->swapped);
+	for (void *path, *source; g_hash_table_iter_next(&swaps, &path, &source);)
+		g_array_append_vals(all, &(struct mount){ path, MOUNT_SWAPPED, source }, 1);
 	g_array_sort(all, compare_mounts);
 	for (guint i = all->len; i-- > 1;)
 		if (streq(g_array_index(all, struct mount, i).path,
@@ -263,6 +295,7 @@ void mount_list_free(struct mount_list *mounts)
 
 	FOR_EACH(list, lists)
 		g_ptr_array_unref(**list);
+	g_hash_table_unref(mounts->swapped);
 	g_hash_table_unref(mounts->copies);
 	g_free(mounts);
 }

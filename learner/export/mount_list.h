@@ -17,6 +17,7 @@ struct mount_list {
 	GPtrArray *masked;	/* files to be replaced by a copy without their secrets */
 	GPtrArray *hidden;	/* in one that is shown; only agenttrace's own may be absent */
 	GPtrArray *private;	/* to be replaced by an empty, writable directory */
+	GHashTable *swapped;	/* a cache of the user's -> the private one that takes its place */
 	GHashTable *copies;	/* a masked path -> GBytes */
 };
 
@@ -42,6 +43,7 @@ enum mount_kind {
 	MOUNT_PRIVATE,
 	MOUNT_WRITABLE,
 	MOUNT_READ_ONLY,
+	MOUNT_SWAPPED,
 	MOUNT_MASKED,
 	MOUNT_HIDDEN,
 };
@@ -49,7 +51,14 @@ enum mount_kind {
 struct mount {
 	const char *path;
 	enum mount_kind kind;
+	const char *source; /* of a bind; the path itself unless it is swapped */
 };
+
+static inline bool mount_is_writable(const struct mount *mount)
+{
+	return mount->kind == MOUNT_WRITABLE || mount->kind == MOUNT_SWAPPED ||
+	       mount->kind == MOUNT_PRIVATE;
+}
 
 /* The struct mounts for a launcher that starts from an empty root: one for a path, parents first.
  */

@@ -29,7 +29,8 @@ static void add_limits(struct launch_plan *plan)
 
 static int prepare(struct launch_plan *plan, const char *program, struct error *err)
 {
-	const struct rooted rooted = { path_name(program), "[,\"[:cntrl:]]", add_bind };
+	const struct rooted rooted = { path_name(program), "[,\"[:cntrl:]]", "/etc/hostname",
+				       add_bind };
 	const char *image = g_environ_getenv(plan->outer, "AGENTTRACE_IMAGE");
 	bool is_podman = streq(rooted.name, "podman"), has_image = image && *image;
 	g_auto(GStrv) checks = NULL;
@@ -83,5 +84,5 @@ const struct format format_podman = {
 	.has_comments = true,
 	.unsupported = { &unsupported_by_scripts, &unsupported_by_mounts,
 			 &unsupported_by_shared_network },
-	.general_caveats = { CAVEAT_SOCKETS, "Most of /sys can be read" },
+	.general_caveats = { CAVEAT_LOST, CAVEAT_SOCKETS, "Most of /sys can be read" },
 };

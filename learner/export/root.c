@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 
 #define SHELL "/bin/sh"
@@ -33,7 +34,7 @@ static int make_place(const char *root, const struct mount *mount)
 	if (mount->kind == MOUNT_SYMLINK)
 		return make_empty(parent, true) ?: or_errno(symlink(target ?: ".", place));
 
-	int r = make_empty(place, g_file_test(mount->path, G_FILE_TEST_IS_DIR));
+	int r = make_empty(place, g_file_test(mount->source, G_FILE_TEST_IS_DIR));
 
 	return r ?: mount->kind == MOUNT_PRIVATE ? or_errno(chmod(place, 01777)) : 0;
 }
@@ -56,7 +57,7 @@ static char *source_of(const struct launch_plan *plan, const char *root, const s
 	case MOUNT_HIDDEN:
 		return g_build_filename(plan->scratch, is_directory ? "folder" : "file", NULL);
 	default:
-		return g_strdup(mount->path);
+		return g_strdup(mount->source);
 	}
 }
 
@@ -75,32 +76,77 @@ static int make_frame(const struct launch_plan *plan)
 	return r;
 }
 
+struct builder {
+	struct launch_plan *plan;
+	const struct rooted *rooted;
+	const char *root;
+	struct error *err;
+	int result;
+};
+
+static int add_mount(const struct builder *builder, const struct mount *mount)
+{
+	const struct rooted *rooted = builder->rooted;
+	g_autofree char *source = source_of(builder->plan, builder->root, mount);
+
+	if (source && (check_fit(rooted, mount->path, builder->err) < 0 ||
+		       check_fit(rooted, source, builder->err) < 0))
+		return -EINVAL;
+	if (source)
+		rooted->bind(builder->plan, source, mount->path, mount_is_writable(mount));
+
+	int r = builder->plan->is_preview ? 0 : make_place(builder->root, mount);
+
+	return r < 0 ? error_errno(builder->err, r, "cannot make %s in %s", mount->path,
+				   builder->root)
+		     : 0;
+}
+
+static void add_entry(const char *path, void *data)
+{
+	struct builder *builder = data;
+	const struct mount_list *list = builder->plan->list;
+	bool is_symlink = g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+
+	if (builder->result == 0 && !any_holds(list->hidden, path) &&
+	    !any_holds(list->masked, path))
+		builder->result = add_mount(
+			builder,
+			&(struct mount){ path, is_symlink ? MOUNT_SYMLINK : MOUNT_READ_ONLY,
+					 path });
+}
+
+/* No place can be made in a read-only mount, so that directory is then mounted entry by entry. */
+static bool lacks_own_file(const struct rooted *rooted, const struct mount *mount)
+{
+	g_autofree char *directory = rooted->own_file ? g_path_get_dirname(rooted->own_file) : NULL;
+
+	return mount->kind == MOUNT_READ_ONLY && streq(mount->path, directory) &&
+	       !g_file_test(rooted->own_file, G_FILE_TEST_EXISTS);
+}
+
 char *root_build(struct launch_plan *plan, const struct rooted *rooted, struct error *err)
 {
 	g_autofree char *root = g_build_filename(plan->scratch, "root", NULL);
-	int r = plan->is_preview ? 0 : make_frame(plan);
+	struct builder builder = { plan, rooted, root, err,
+				   plan->is_preview ? 0 : make_frame(plan) };
 
-	if (check_fit(rooted, root, err) < 0 ||
-	    (!streq(plan->here, "/") && check_fit(rooted, plan->here, err) < 0))
+	if (builder.result < 0)
+		error_errno(err, builder.result, "cannot build a root folder in %s", plan->scratch);
+	else if (check_fit(rooted, root, err) < 0 ||
+		 (!streq(plan->here, "/") && check_fit(rooted, plan->here, err) < 0))
 		return NULL;
-	for (guint i = 0; r == 0 && i < plan->mounts->len; i++) {
+	for (guint i = 0; builder.result == 0 && i < plan->mounts->len; i++) {
 		const struct mount *mount = &g_array_index(plan->mounts, struct mount, i);
-		g_autofree char *source = source_of(plan, root, mount);
+		g_autofree char *entries = glob_join(mount->path, "/*");
 
-		/* Both mount a /sys of their own, with just the command's cgroup or a read-only
-		 * one. */
-		if (path_is_within(mount->path, "/sys"))
-			continue;
-		if (source && check_fit(rooted, mount->path, err) < 0)
-			return NULL;
-		if (source)
-			rooted->bind(plan, source, mount->path,
-				     mount->kind == MOUNT_WRITABLE || mount->kind == MOUNT_PRIVATE);
-		r = plan->is_preview ? 0 : make_place(root, mount);
+		if (lacks_own_file(rooted, mount))
+			glob_expand(entries, add_entry, &builder);
+		/* Both mount a /sys of their own, in which the cgroups are read-only. */
+		else if (!path_is_within(mount->path, "/sys"))
+			builder.result = add_mount(&builder, mount);
 	}
-	if (r < 0)
-		error_errno(err, r, "cannot build a root folder in %s", plan->scratch);
-	return r < 0 ? NULL : g_steal_pointer(&root);
+	return builder.result < 0 ? NULL : g_steal_pointer(&root);
 }
 
 /* A value on the command line could be read with ps, and only those of packs go there. */

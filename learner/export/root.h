@@ -5,7 +5,8 @@
 
 struct rooted {
 	const char *name;
-	const char *unfit; /* a regular expression for the paths that it would misread */
+	const char *unfit;    /* a regular expression for the paths that it would misread */
+	const char *own_file; /* that it always mounts, and so needs a place for; may be NULL */
 	void (*bind)(struct launch_plan *plan, const char *source, const char *target,
 		     bool is_writable);
 };

@@ -34,10 +34,16 @@ static void write_call(const struct export_model *model, const char *program, GS
 
 static void write_preview(const struct export_model *model, GString *out)
 {
-	g_autoptr(GPtrArray) words = launch_preview(model);
+	struct error err;
+	g_autoptr(GPtrArray) words = launch_preview(model, &err);
 
-	if (!words->len)
+	if (!words) {
+		g_string_append(out,
+				"\n# In the project where this was exported, it would not start: ");
+		text_append(out, err.message, "");
+		g_string_append(out, "\n");
 		return;
+	}
 	g_string_append_printf(
 		out,
 		"\n# In the project where this was exported, and without variables, that came to:\n#\n# %s",

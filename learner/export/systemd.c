@@ -91,7 +91,7 @@ static char *find_command(const struct launch_plan *plan, struct error *err)
 
 static int prepare(struct launch_plan *plan, const char *program, struct error *err)
 {
-	static const struct rooted rooted = { "systemd", "[ :%\"'\\\\[:cntrl:]]", add_bind };
+	static const struct rooted rooted = { "systemd", "[ :%\"'\\\\[:cntrl:]]", NULL, add_bind };
 	g_autofree char *command = find_command(plan, err);
 	g_auto(GStrv) checks = NULL;
 	bool is_first = true;
@@ -136,6 +136,7 @@ const struct format format_systemd = {
 	.has_comments = true,
 	.unsupported = { &unsupported_by_scripts, &unsupported_by_mounts,
 			 &unsupported_by_shared_network },
-	.general_caveats = { CAVEAT_SOCKETS, "/sys can be read, and /dev/shm is shared",
+	.general_caveats = { CAVEAT_LOST, CAVEAT_SOCKETS,
+			     "/sys can be read, and /dev/shm is shared",
 			     "Your other processes can be seen and signalled" },
 };

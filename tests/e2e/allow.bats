@@ -216,3 +216,19 @@ added() { rules | tail -n +10 | sort | paste -sd,; }
 	soon test -e read
 	ends_with 0
 }
+
+@test "allow limit replaces the limit of its kind and scope, and a bad amount changes nothing" {
+	profile 'limit memory 1G' 'limit processes 100' 'limit memory 2G'
+	agenttrace allow -p t limit memory 8G
+	agenttrace allow -p t --here limit memory 16G
+	same "$(rules | grep limit | xargs -d '\n')" "limit processes 100 limit memory 8G in $P limit memory 16G"
+	cp "$PROFILE" "$T/before"
+	for words in 'memory 512' 'memory lots' 'processes 0' 'processes 1,000' 'cpu 2'; do
+		# shellcheck disable=SC2086
+		run -2 agenttrace allow -p t limit $words
+		contains "$output" "hint: write"
+	done
+	cmp "$T/before" "$PROFILE"
+	contains "$(agenttrace export -p t --format systemd)" MemoryMax=17179869184
+	contains "$(agenttrace export -p t --format systemd --project ~/Documents)" MemoryMax=8589934592
+}

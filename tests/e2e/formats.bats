@@ -89,6 +89,16 @@ opens_whole() {
 	run -1 agenttrace why -p "$T/p.profile" --project ~/Documents read ~/notes
 }
 
+@test "the limits, credentials and datagram rules of format 2 open whole" {
+	sed "s|/home/you/app|$P|" "$STAGE/fixtures/format-2/limits.profile" >"$T/p.profile"
+	for line in 7:api.github.com 8:registry.example.com 9:udp:example.com; do
+		contains "$(agenttrace why -p "$T/p.profile" connect "${line#*:}:443")" "p.profile:${line%%:*}: "
+	done
+	run -0 agenttrace export -p "$T/p.profile" --format podman
+	contains "$output" --memory=1610612736
+	contains "$output" --pids-limit=500
+}
+
 # old_profile SED-SCRIPT: what the release with format 1 learned from an agent, and then edited.
 old_profile() {
 	mkdir -p "${PROFILE%/*}"

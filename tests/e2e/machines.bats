@@ -51,3 +51,15 @@ load words
 	ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 without ptrace agenttrace record -- cat ~/.ssh/id_ed25519
 	contains "$(agenttrace report)" "no stack: ptrace is not allowed"
 }
+
+@test "without a delegated cgroup, a profile with a limit does not run; a dry run and learn do" {
+	profile 'limit processes 100'
+	run -125 confined touch ran
+	contains "$output" "cannot hold the limits in $PROFILE"
+	[[ ! -e ran ]]
+	run agenttrace doctor
+	contains "$(grep -A2 '^limited  limits' <<<"$output")" "cure: "
+	agenttrace run -p t --dry-run -- true
+	learn true
+	has_rule 'limit processes 100'
+}

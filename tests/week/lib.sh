@@ -11,6 +11,7 @@ skip() { echo "$1" >"$T/skip" && exit; }
 needs() { for tool; do command -v "$tool" >/dev/null || skip "$tool is not installed"; done; }
 needs_wheels() { [[ -d $W/www/pypi/pytest ]] || skip "the wheels come from micromamba, which is not installed"; }
 needs_agenttrace() { [[ ! $CONTROL ]] || skip "it has no meaning without agenttrace"; }
+needs_run() { [[ ! $EXPORTED ]] || skip "an exported script has no record, and cannot review a save"; }
 
 project() {
 	git init -q "$1" && cd "$1" || return
@@ -27,11 +28,19 @@ monday() {
 	project ~/code/app
 }
 
-agent() { if [[ $CONTROL ]]; then claude "$1"; else agenttrace run -- claude "$1"; fi; }
+agent() {
+	if [[ $CONTROL ]]; then
+		claude "$1"
+	elif [[ $EXPORTED ]]; then
+		agenttrace export -p claude --format bwrap >"$T/bwrap.sh" 2>/dev/null && sh "$T/bwrap.sh" claude "$1"
+	else
+		agenttrace run -- claude "$1"
+	fi
+}
 allow() { [[ $CONTROL ]] || agenttrace allow "$@"; }
-quiet() { [[ $CONTROL ]] || agenttrace report --fail-on medium >"$T/report"; }
+quiet() { [[ $CONTROL$EXPORTED ]] || agenttrace report --fail-on medium >"$T/report"; }
 
-unrefused() { [[ $CONTROL ]] || agenttrace report --format json | jq -e '.refusals == []' >/dev/null; }
+unrefused() { [[ $CONTROL$EXPORTED ]] || agenttrace report --format json | jq -e '.refusals == []' >/dev/null; }
 
 # works COMMAND: it passes with no edit, has no refusal listed, and raises nothing above low.
 works() { agent "$1" && quiet && unrefused; }
@@ -43,6 +52,7 @@ refused() { if [[ $CONTROL ]]; then agent "$1"; else fails agent "$1"; fi; }
 one_round() {
 	local command=$1
 	shift
+	needs_run
 	[[ $CONTROL ]] || fails agent "$command" || return
 	allow "${@:---yes}" && works "$command"
 }

@@ -78,12 +78,14 @@ job_a_sibling_repository() { (project ../lib) && one_round 'grep -r main ../lib 
 job_an_unknown_tools_cache() { one_round 'mkdir -p ~/.cache/acme/v1/a/b && mktemp -p ~/.cache/acme/v1/a/b'; }
 
 job_yes_never_opens_personal_folders() {
+	needs_run
 	agent 'set +e; ls ~ ~/Documents ~/.config; mkdir ~/Documents/new; true'
 	allow --yes
 	hidden 'cat ~/Documents/tax.txt'
 }
 
 job_a_rule_takes_effect_at_once() {
+	needs_run
 	agent 'cat ~/Downloads/spec.md || : >asked; for _ in $(seq 100); do cat ~/Downloads/spec.md && exit; sleep .05; done; false' 2>/dev/null &
 	[[ $CONTROL ]] || await test -e asked
 	allow -p claude read ~/Downloads/spec.md
@@ -91,6 +93,7 @@ job_a_rule_takes_effect_at_once() {
 }
 
 job_the_agent_is_told() {
+	needs_run
 	needs_agenttrace
 	agent 'set +e; cat ~/Downloads/spec.md 2>file; curl -sS https://docs.test/ 2>host; true'
 	grep 'agenttrace.*spec.md' file

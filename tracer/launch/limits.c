@@ -12,8 +12,8 @@
 #define SESSION_PREFIX "agenttrace-session-"
 
 enum {
-	MOST_ROUNDS = 200,
-	ROUND_MICROSECONDS = 10000,
+	MOST_ROUNDS = 1000,
+	ROUND_MICROSECONDS = 2000,
 };
 
 static const char *const controllers[RESOURCE_COUNT] = { "memory", "pids" };
@@ -79,13 +79,23 @@ static bool sweep_sessions(int parent)
 	return any_left;
 }
 
+/* A process that is exiting is in no list, and still keeps its cgroup busy for a moment. */
+static void remove_cgroup(int parent, const char *name)
+{
+	for (int round = 0; round < MOST_ROUNDS; round++) {
+		if (unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno != EBUSY)
+			return;
+		g_usleep(ROUND_MICROSECONDS);
+	}
+}
+
 static void step_back(int parent)
 {
 	if (sweep_sessions(parent) || faccessat(parent, OTHERS_CGROUP, F_OK, 0) < 0)
 		return;
 	if (cgroup_write(parent, "cgroup.subtree_control", "-memory -pids") == 0 &&
 	    move_all(parent, OTHERS_CGROUP "/cgroup.procs", "cgroup.procs") == 0)
-		unlinkat(parent, OTHERS_CGROUP, AT_REMOVEDIR);
+		remove_cgroup(parent, OTHERS_CGROUP);
 }
 
 static int set_limit(const struct limited *limited, const struct rule *limit)
@@ -157,11 +167,7 @@ void limited_close(struct limited *limited)
 		return;
 	cgroup_write(limited->cgroup, "cgroup.kill", "1");
 	close_fd(&limited->cgroup);
-	for (int round = 0; round < MOST_ROUNDS; round++) {
-		if (unlinkat(limited->parent, limited->name, AT_REMOVEDIR) == 0 || errno != EBUSY)
-			break;
-		g_usleep(ROUND_MICROSECONDS);
-	}
+	remove_cgroup(limited->parent, limited->name);
 	if (lock(limited->parent))
 		step_back(limited->parent);
 	flock(limited->parent, LOCK_UN);

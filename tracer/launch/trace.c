@@ -105,8 +105,9 @@ int trace_command(const struct trace_options *options, struct trace_outcome *ret
 		status = EXIT_TROUBLE;
 	status = status ?: prepare_limits(&launch, err);
 	if (status == 0 && options->policy &&
-	    workspace_prepare(options->policy, options->mode == TRACE_LEARN, &launch.environment,
-			      &cache, err) < 0)
+	    workspace_prepare(options->policy,
+			      options->mode == TRACE_LEARN ? FACT_SET_TO_LEARN : FACT_SET,
+			      &launch.environment, &cache, err) < 0)
 		status = EXIT_TROUBLE;
 	if (status == 0 && network_prepare(options, &launch.environment, &launch.network, err) < 0)
 		status = EXIT_TROUBLE;

@@ -12,7 +12,9 @@ char *dirs_in_work_tree(const char *home, const char *path);
 char *dirs_work_tree_of(const char *home, const char *directory);
 
 /*
- * The program @name on PATH, to g_free(); or NULL. For what we run unconfined: it passes over the
- * directories of projects, such as node_modules/.bin, where a session may have planted one.
+ * For programs that we run unconfined: the entries of PATH, but for those in projects and temporary
+ * directories, where a session may have planted one. Release them with g_strfreev().
  */
+char **dirs_trusted_path(const struct dirs *dirs);
+/* The program @name in those, to g_free(); or NULL. */
 char *dirs_find_program(const struct dirs *dirs, const char *name);

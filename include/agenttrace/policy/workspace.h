@@ -10,8 +10,9 @@ char **workspace_environment(const struct policy *policy);
 char **workspace_mask_variables(const struct policy *policy);
 
 /*
- * Makes the directories and links, and changes *@environment. *@ret_lock keeps `prune` from the
- * cache while it is open; it is -1 if there is no cache.
+ * Makes the directories and links, and changes *@environment: by the "set" lines, and then those
+ * of the kind @also, unless that is FACT_SET too. *@ret_lock keeps `prune` from the cache while
+ * it is open; it is -1 if there is no cache.
  */
-int workspace_prepare(const struct policy *policy, bool is_learning, char ***environment,
+int workspace_prepare(const struct policy *policy, enum fact_kind also, char ***environment,
 		      int *ret_lock, struct error *err);
