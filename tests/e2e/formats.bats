@@ -35,6 +35,17 @@ opens_whole() {
 	has_rule 'connect localhost:8080'
 }
 
+@test "a session of format 2 keeps its steps, its traffic and its copies" {
+	cp -r "$STAGE/fixtures/format-2/changes.db"* "$T"
+	agenttrace report "$T/changes.db" --format json | python3 "$STAGE/support/has_all.py" "$STAGE/fixtures/format-2/changes.json"
+	sqlite3 "$T/changes.db" "UPDATE session SET project = '$P'"
+	mkdir moved && seq 11 >edited && echo inside | tee new >moved/file
+	chmod -R u=rwX,go=rX .
+	agenttrace diff "$T/changes.db" | diff "$STAGE/fixtures/format-2/changes.patch" -
+	agenttrace undo --yes "$T/changes.db"
+	same "$(echo *) $(cat deleted src/file edited | xargs)" "deleted edited src gone inside $(seq 10 | xargs)"
+}
+
 @test "format 2 tells a predicted result from a real one, and format 1 says neither" {
 	cp "$STAGE/fixtures/format-1/session.db" .
 	run -0 agenttrace events ./session.db --json
