@@ -151,8 +151,8 @@ static void announce(const struct trace_options *trace)
 		    path_name(*trace->command));
 		return;
 	}
-	say("learning: secrets, start-up files and ways out are guarded, but %s is not confined: it can do the rest "
-	    "of what you can, and could get past the guards if it tried",
+	say("learning: your secrets and start-up files are guarded, but %s is not confined, "
+	    "so give it a task that you trust",
 	    path_name(*trace->command));
 	cli_say_withheld(trace->policy, "withheld");
 }

@@ -35,8 +35,8 @@ static char *give_reason(const struct policy *policy, struct decision decision, 
 
 	if (decision.veto)
 		return g_strdup_printf(
-			"%s; no rule in %s names it, and only such a rule gets past that", rule,
-			policy->profile->path);
+			"%s; only a rule that names it gets past a guard, and there is no rule in %s that does",
+			rule, policy->profile->path);
 	if (rule)
 		return g_strconcat(rule,
 				   decision.masked ? "; as a copy with its secrets masked" : "",

@@ -8,7 +8,8 @@ agenttrace-profile - what a command may do under agenttrace run
 
 A profile is UTF-8 text, with the line *version 2* and one rule a line, in any
 order. What no rule allows is refused, and *deny* wins. One bad line rejects the
-whole file. Version 1 is the same without *use* and *in*.
+whole file. Version 1 is the same without *use*, *in*, *credential*, *limit* and
+udp:.
 
 ```
 version 2
@@ -18,6 +19,7 @@ connect mirror.example.com:443
 read    ~/notes/**
 write   ~/.acme.json*        # the file, its lock and its temporary copies
 env     ACME_TOKEN
+limit   memory 8G
 in ~/code/app write ~/code/lib/**
 deny write $PROJECT/vendor/**
 deny exec  /usr/bin/curl
@@ -35,7 +37,7 @@ CRLF line ends, a byte order mark and stray spaces are accepted.
 # RULES
 
 *use* _pack_
-	Take in a pack's rules. *agenttrace packs* lists the packs, and
+	Take in a pack: a ready-made set of rules for one tool. *agenttrace packs* lists the packs, and
 	docs/packs.md describes them.
 
 *list* _path_
@@ -52,7 +54,8 @@ CRLF line ends, a byte order mark and stray spaces are accepted.
 	Run a program. Its interpreter needs a rule too. Implies *read*.
 
 *symlink* _path_
-	A link that a launcher with an empty root must recreate. It grants nothing.
+	A link for *agenttrace export* to recreate, besides those that it finds by
+	itself. It grants nothing.
 
 *connect* _endpoint_
 	Connect or send there, and look the name up.
@@ -65,12 +68,19 @@ CRLF line ends, a byte order mark and stray spaces are accepted.
 	Pass on a variable that looks secret. _name_ may hold stars.
 
 *credential* _variable_|_file_ _host_:_port_
-	The command sees a placeholder for the token there. Requests to that host
+	The command sees a fake token in place of the one there. Requests to that host
 	get the real one in their headers. Implies *connect*. It takes no stars.
 	docs/network.md has the details.
 
+*limit* *memory* _size_, *limit* *processes* _n_
+	The most that the command and all that it starts may use under *run*. _size_
+	is like 500M or 8G, in powers of 1024. Each thread counts as a process. Of
+	two limits the lower holds, but one after *in* beats one without.
+	docs/limits.md has the details.
+
 *deny* _rule_
-	Forbid what any rule but *symlink* would allow, a pack's too.
+	Forbid something, even if another rule or a pack allows it. _rule_ is a
+	*list*, *read*, *write*, *exec*, *connect*, *listen* or *env* rule.
 
 *in* _folder_ _rule_
 	The rule holds only when the project is that folder, or lies in it.
@@ -87,20 +97,23 @@ matched against the resolved path, however the command spelled it.
 ~/notes/**/*.md    two stars match any number of names
 ```
 
-An allowing rule has only stars. If it has ?, [ ], { } or a list with commas, it
-is rejected, unless a backslash says that the name is meant as it is: ~/a\\[1].
-Version 1 takes it as it is. In both versions a *deny* holds for the name as it
-is, and for all that a shell would take it for, such as $PROJECT/{a,b}.
+Stars are the only patterns. An allowing rule with ?, [ ], { } or a list with
+commas is rejected, as it would not mean what it does in a shell. If a name
+really has such a character, put a backslash before it: ~/a\\[1]. Version 1 needs
+no backslash.
+
+A *deny* with such characters is taken both ways. So *deny read $PROJECT/{a,b}*
+forbids a and b, and a file called {a,b} too.
 
 $PROJECT is *--project*, else the git work tree around the starting folder, else
 that folder. It is never /, the home folder or a folder above it: started there,
 its rules grant nothing.
 
-$SCRATCH/\*\* stands for what the profile's own sessions make in /tmp and
-/dev/shm, and is for *write* and *exec* rules. The command can list those two
+$SCRATCH/\*\* stands for the files that the profile's own sessions make in /tmp
+and /dev/shm. Only *write* and *exec* rules can use it. The command can list those two
 folders, create new names there, and use them in later sessions too. What
 another program puts there, even under the same name, needs a rule on its path.
-*exec* on $SCRATCH sends every open through the monitor.
+*exec* on $SCRATCH makes each open slower.
 
 A rule on /tmp, /var/tmp or /dev/shm does not reach a home folder that lies
 there.
@@ -122,7 +135,8 @@ unix:@name           an abstract socket
 
 A *connect* rule with a star in its host never reaches a loopback, private or
 link-local address, or this machine. *listen* takes no host name but localhost.
-Without udp:, a rule for a name covers no datagram to port 80, 443 or 8443.
+A rule for a name does not allow UDP to the ports 80, 443 and 8443, unless it
+starts with udp:.
 A UNIX socket may also be bound wherever *write* allows a new file.
 
 # DENY
@@ -133,10 +147,10 @@ A UNIX socket may also be bound wherever *write* allows a new file.
   replaced.
 - *deny exec* stops the program's exact bytes under any name: through a link, as
   a copy, from memory or through the loader.
-- *deny read* inside an *exec* tree sends every open through the monitor,
-  which is slower.
+- *deny read* inside a folder with an *exec* rule makes each open slower.
 - *deny env* withholds a variable whether or not it looks secret.
-- A *deny* on $PROJECT also holds in the work trees around the project.
+- If the project lies inside another git repository, a *deny* on $PROJECT holds
+  for that one too.
 
 # GUARDS
 
@@ -162,11 +176,17 @@ is masked instead.
 Links in a rule's path are resolved when the session starts. A *deny* follows
 every link, and the link cannot then be replaced.
 
-An allowing rule follows a link only if no session can have planted it. It does
-not follow one that the profile lets the command write. Nor, in a folder that
-you can write, does it follow one that lies in the project or a git work tree,
-or that leads to the home folder, above it, or from an ordinary name to a known
-secret. Write a rule for the link's target instead.
+An allowing rule follows a link only if no session can have planted it.
+Otherwise a session could turn ~/.cache/app into a link to ~/.ssh, and get your
+keys the next time. So it never follows a link that the profile lets the command
+write. If the link is in a folder that you can write, it is also not followed
+when:
+
+- it lies in the project, or in any git repository;
+- it leads to your home folder, or to a folder above that;
+- it leads to a known secret, and its own path is not that of a secret.
+
+In those cases, write a rule for the link's target.
 
 # BUILT-IN RULES
 
@@ -176,12 +196,13 @@ Whatever the profile says, the command cannot:
   control socket;
 - change the profile in use, or the agenttrace program;
 - remove or replace $PROJECT/.git;
+- change a cgroup, if the profile has a *limit*;
 - open a terminal that it neither inherited nor made.
 
 It needs no rule to connect to servers that the session started, or to ask the
 system's resolver for an allowed name.
 
-# LIMITS
+# SIZE
 
 A profile may have 4 MiB, 50,000 rules, and 20,000 bytes in a line.
 

@@ -18,17 +18,20 @@ agenttrace records what a command and its descendants open, run and connect to.
 It learns a profile from that, enforces the profile, and reports what looked
 wrong. It needs Linux 5.19 or later, and no privileges.
 
-A _session_ is an id, a unique prefix of one, or a record's path. The default is
-the newest of this project. If there is none, it is the newest of all, but not
-for *undo*.
+Each start of a command under *record*, *learn* or *run* is a _session_. Name one
+by its id, by the start of its id, or by its record's path. The default is this
+project's newest. If the project has none, every command but *undo* takes the
+newest of all.
+
+docs/first-day.md is a walk-through.
 
 # COMMON OPTIONS
 
 *-p*, *--profile* _profile_
-	A name, or a path if it holds a slash. The default is the command's base
-	name, past a launcher such as *npx* or *env*. Without a command, it is the
-	profile of the newest session that had one, chosen in the same way.
-	For *learn*, *run*, *allow*, *why* and *export*.
+	A name, or a path if it holds a slash. The default is the name of the
+	command: claude, for both *claude* and *npx claude*. Without a command, it is
+	the profile that was last used in this project, or else anywhere.
+	For *learn*, *run*, *allow*, *why*, *export* and *launch*.
 
 *--project* _folder_
 	What $PROJECT stands for; see *agenttrace-profile*(5). For the same
@@ -48,8 +51,8 @@ Run the command unconfined, and record it.
 
 ## learn -- command...
 
-Run the command with only the guards in force, and record it. Then create the
-profile or add to it.
+Run the command and record it, refusing only secrets, start-up files and the
+like. Then create the profile or add to it.
 
 *--unconfined*
 	Guard nothing: not even secrets.
@@ -64,8 +67,9 @@ profile or add to it.
 ## run -- command...
 
 Run the command under its profile, and record it. When it exits, end the
-processes that it left, and list the refusals. A known agent with no profile is
-offered one.
+processes that it left, and list the refusals. If a known agent has no profile,
+offer to make one. If the profile has a limit that this machine cannot hold, do
+not start.
 
 *-n*, *--dry-run*
 	Confine nothing, and record what would be refused.
@@ -89,9 +93,10 @@ Say what the session did, step by step, and what looked wrong.
 ## allow [op target]
 
 Offer a rule for each of a session's refusals, or add the one rule given.
-_op_ is one of *why*'s, *use*, or *credential*, which takes a variable or a
-file and then a host. A folder stands for its content too. New rules
-hold at once in the profile's running sessions.
+_op_ is *read*, *list*, *write*, *exec*, *connect*, *listen*, *env*, *use*,
+*credential* or *limit*, as in a profile. A folder stands for its content too.
+A *limit* replaces the one that was there. New rules hold at once in the
+profile's running sessions.
 
 *-s*, *--session* _session_
 	Take this session's refusals.
@@ -190,11 +195,26 @@ List the session's events.
 
 ## export
 
-Print the profile for another launcher, and name on stderr each rule that the
-launcher cannot hold.
+Print the profile for another sandbox, such as bubblewrap. Say on stderr which
+differences matter most.
 
 *-f*, *--format* _format_
 	Required. docs/exports.md describes the formats.
+
+## launch -- command...
+
+Run the command under another sandbox, with mounts worked out from the profile.
+Nothing is recorded. An exported script calls this.
+
+*-f*, *--format* *bwrap*|*podman*|*systemd*
+	The default is *bwrap*.
+
+*--rules* _file_
+	Take the profile's text from this file. The profile's name then only says
+	which private caches to use.
+
+*--script* _file_
+	Warn if the command can write this file.
 
 ## prune
 
@@ -213,12 +233,13 @@ Delete old sessions with their kept files, and old private caches. Give one limi
 ## doctor
 
 Check the kernel, Landlock, Yama, an existing seccomp listener, pidfd_getfd,
-bwrap and the state folder. For each lack, say what it costs and how to cure it.
+bwrap, the state folder, and cgroups for limits.
+For each lack, say what it costs and how to cure it.
 
 # EXIT STATUS
 
 *record*, *learn* and *run* end as the command did, with its status or by its
-signal. Their own statuses are:
+signal. *launch* gives its status, or 128 plus the signal. Their own statuses are:
 
 *125*
 	agenttrace failed, or was used wrongly.
@@ -252,6 +273,9 @@ The other commands exit with:
 *AGENTTRACE_DISK_BUDGET*
 	The room for records and copies, such as 50G. The default is 10G.
 
+*AGENTTRACE_PROJECT*, *AGENTTRACE_ENGINE*, *AGENTTRACE_IMAGE*
+	For exported scripts; see docs/exports.md.
+
 *NO_COLOR*
 	If not empty, turns colours off, as TERM=dumb does.
 
@@ -262,7 +286,7 @@ The other commands exit with:
 	Packs follow these; see docs/packs.md.
 
 *AGENTTRACE_DEBUG*, *AGENTTRACE_LANDLOCK_ABI*
-	For development; see docs/ARCHITECTURE.md.
+	For development; see docs/testing.md.
 
 # FILES
 
@@ -285,13 +309,15 @@ The other commands exit with:
 	Which files in /tmp and /dev/shm each profile's sessions left behind.
 
 ~/.local/state/agenttrace/pointed-to/
-	Which temporary folders a project points to, so that git folders in them stay guarded.
+	Which temporary folders a project has links or remotes to. Repositories in
+	those are protected like its own.
 
 ~/.local/state/agenttrace/made/
 	Which of an agent's conversations each project's sessions made.
 
 ~/.local/state/agenttrace/placeholder-key
-	What keeps the placeholders of credentials the same in each session.
+	A key from which the fake tokens of *credential* rules are made, so that they
+	are the same in each session.
 
 agenttrace-monitor, -recorder, -relay, -history, -compare and -web
 	The helper programs. They are looked for beside

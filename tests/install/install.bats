@@ -11,7 +11,8 @@ setup_file() {
 	make -s -C "$STAGE/clone" -j"$(nproc)" CFLAGS=-O1 deb >&2
 	make -s -C "$STAGE/clone" install DESTDIR="$STAGE/staged" PREFIX=/opt/at
 	cp "$STAGE"/clone/{build/*.deb,scripts/demo} "$STAGE"
-	install -D "$STAGE/clone/scripts/demo-agent" "$STAGE/bin/agent"
+	mkdir "$STAGE/kit"
+	cp -r "$STAGE"/clone/{build/*.deb,scripts,tests} "$STAGE/kit"
 	find "$STAGE/clone/build" -maxdepth 1 -name 'agenttrace-*' -type f -executable \
 		-printf 'libexec/agenttrace/%f\n' | sort >"$STAGE/helpers"
 	cp -a "$STAGE/staged" "$STAGE/removed"
@@ -24,7 +25,7 @@ teardown_file() { [[ -z ${STAGE:-} ]] || rm -rf "$STAGE"; }
 setup() {
 	export HAVE_SERVERS=''
 	T=$(mktemp -d "$STAGE/t.XXXXXX")
-	mkdir "$T/home"
+	"$STAGE/kit/scripts/demo-home" "$T/home"
 	chown -R 65534:65534 "$T"
 	chmod 755 "$T"
 	prefix=$STAGE/staged/opt/at
@@ -33,7 +34,7 @@ setup() {
 }
 
 @test "the installed program does the main job, with the checkout gone" {
-	run -0 "${user[@]}" PATH="$prefix/bin:$STAGE/bin:/usr/bin:/bin" "$STAGE/demo" --inside
+	run -0 "${user[@]}" PATH="$prefix/bin:$T/home/.local/bin:/usr/bin:/bin" "$STAGE/demo" --inside
 	contains "$output" "read ~/.ssh/id_ed25519 (cat: 1 call)"
 	contains "$("${user[@]}" "$prefix/bin/agenttrace" report --format html)" "Content-Security-Policy"
 }
@@ -59,10 +60,28 @@ setup() {
 			mount -t overlay -o "lowerdir=$folder,upperdir=layers$folder/upper,workdir=layers$folder/work" overlay "$folder"
 		done
 		dpkg --no-triggers -i "$STAGE"/*.deb
-		"$@" PATH="$STAGE/bin:/usr/bin:/bin" "$STAGE/demo" --inside
+		"$@" PATH="$PWD/home/.local/bin:/usr/bin:/bin" "$STAGE/demo" --inside
 		dpkg --no-triggers -r agenttrace
 		[[ ! -e /usr/bin/agenttrace && ! -e /usr/libexec/agenttrace ]]' - "${user[@]}"
 	contains "$output" "read ~/.ssh/id_ed25519 (cat: 1 call)"
+}
+
+@test "the manual works word for word, from the package in a new root" {
+	needs debootstrap
+	run -0 "$STAGE/kit/tests/install/in-root" "$STAGE/kit" tests/install/manual 3>&-
+	contains "$output" "first-day.md: agenttrace undo --step 4"
+	contains "$output" "troubleshooting.md: agenttrace doctor"
+}
+
+@test "each link in the manual leads to a page and a heading" {
+	cd "$BATS_TEST_DIRNAME/../.."
+	while IFS=: read -r page link; do
+		file=${link%%#*}
+		file=${page%"${page##*/}"}${file:-${page##*/}}
+		[[ -e $file ]] || same "$page: $link" "a file"
+		[[ $link != *'#'* ]] || sed -n 's/^#* //p' "$file" | tr 'A-Z ' 'a-z-' | tr -d "\`',.:" | grep -qxF -- "${link#*#}" ||
+			same "$page: $link" "a heading"
+	done < <(grep -oP '\]\(\K[^):]+(?=\))' ./*.md docs/*.md)
 }
 
 @test "the man page has every command and option" {
