@@ -319,7 +319,7 @@ while True: s.accept()[0].send(b"here")'
 	contains "$output" "refused 1 call"
 }
 
-@test "an export expands packs, hides what it cannot mask, and has private caches" {
+@test "an export expands packs, and a script masks the settings that a snapshot hides" {
 	needs_bwrap
 	echo _authToken=hush >~/.npmrc
 	echo 'export A=seen' >~/.bashrc
@@ -329,7 +329,8 @@ while True: s.accept()[0].send(b"here")'
 	uses coding node rust
 	run -0 exported sh -c 'cat ~/.npmrc ~/.profile ~/.cargo/cred* 2>/dev/null; . ~/.bashrc; echo $A; ~/.cargo/bin/tool
 		mkdir -p "$npm_config_cache" && echo cached; echo x 2>/dev/null >.git/hooks/x || echo guarded'
-	same "$(xargs <<<"$output" | sed 's/sh: .*system //')" "seen ran cached guarded"
-	contains "$(<"$T/losses")" $'being masked:\nagenttrace:     ~/.profile'
+	same "$(xargs <<<"$output" | sed 's/sh: .*system //')" "_authToken=xxxx export A_TOKEN=xxxx seen ran cached guarded"
+	contains "$(agenttrace export -p t --format bwrap-args 2>&1 >"$T/args")" 'hidden, and not masked (~/.npmrc, ~/.profile)'
+	same "$(bwrap --args 8 -- sh -c 'cat ~/.npmrc ~/.profile ~/.bashrc 2>/dev/null' 8<"$T/args")" "export A=seen"
 	contains "$(agenttrace export -p t --format json)" '"pack": "rust"'
 }
