@@ -46,6 +46,7 @@ const struct unsupported unsupported_by_snapshots = { {
 	[FEATURE_DENY_NAMES] = "A denial with a star holds only for the names that exist now",
 	[FEATURE_VARIABLE] = "Only the variables that are set now are withheld",
 	[FEATURE_MASKED] = "A settings file that may hold a secret is hidden, and not masked",
+	[FEATURE_PUBLIC] = "Of /etc, only the files that a pack lists are there",
 	[FEATURE_CACHE] = "Tools have no cache that they can write",
 	[FEATURE_WRITE_NAMES] =
 		"Only the names that exist now can be written, and none can be renamed over",
@@ -184,11 +185,9 @@ static struct uses find_uses(const struct export_model *model)
 	static const struct {
 		enum fact_kind fact;
 		enum feature feature;
-	} of_packs[] = { { FACT_CACHE, FEATURE_CACHE },
-			 { FACT_CACHE, FEATURE_HARD_LINKS },
-			 { FACT_SSH_AGENT, FEATURE_RELAY },
-			 { FACT_SAVES, FEATURE_REVIEW },
-			 { FACT_DIVIDED, FEATURE_DIVIDED } };
+	} of_packs[] = { { FACT_CACHE, FEATURE_CACHE },	  { FACT_CACHE, FEATURE_HARD_LINKS },
+			 { FACT_PUBLIC, FEATURE_PUBLIC }, { FACT_SSH_AGENT, FEATURE_RELAY },
+			 { FACT_SAVES, FEATURE_REVIEW },  { FACT_DIVIDED, FEATURE_DIVIDED } };
 	const struct policy *policy = model->policy;
 	struct uses uses = { 0 };
 

@@ -23,6 +23,7 @@ enum feature {
 	FEATURE_VARIABLE,     /* a star in a denial of variables */
 	FEATURE_MASKED,	      /* a settings file that holds a secret */
 	FEATURE_CACHE,	      /* a private one, which takes variables */
+	FEATURE_PUBLIC,	      /* the files in /etc that no pack lists, which must be masked */
 	FEATURE_WRITE_NAMES,  /* a star in a rule that writes */
 	FEATURE_WRITE_FILE,   /* one writable file, which may be replaced */
 	FEATURE_WRITE_ABSENT, /* a writable tree that does not exist yet */

@@ -145,7 +145,8 @@ struct export_model *export_model_new(const struct profile *profile, const struc
 	*model = (struct export_model){ format, policy, g_ptr_array_new_with_free_func(grant_free),
 					g_ptr_array_new_with_free_func(g_free) };
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
-		if (!binding->rule->deny && !is_needless(policy, binding))
+		if (!binding->rule->deny && !is_needless(policy, binding) &&
+		    (format->launcher || !binding->rule->masks))
 			add_allowing(model, binding);
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
 		if (binding->rule->deny && can_be_mounted(binding) && has_effect(model, binding))
