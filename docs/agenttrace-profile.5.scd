@@ -8,8 +8,8 @@ agenttrace-profile - what a command may do under agenttrace run
 
 A profile is UTF-8 text, with the line *version 2* and one rule a line, in any
 order. What no rule allows is refused, and *deny* wins. One bad line rejects the
-whole file. Version 1 is the same without *use*, *in*, *credential*, *limit* and
-udp:.
+whole file. Version 1 is the same, but has no *use*, *in*, *credential* or
+*limit* rules, and no udp: prefix.
 
 ```
 version 2
@@ -68,14 +68,15 @@ CRLF line ends, a byte order mark and stray spaces are accepted.
 	Pass on a variable that looks secret. _name_ may hold stars.
 
 *credential* _variable_|_file_ _host_:_port_
-	The command sees a fake token in place of the one there. Requests to that host
+	The command sees a fake token in that variable or file. Requests to that host
 	get the real one in their headers. Implies *connect*. It takes no stars.
 	docs/network.md has the details.
 
 *limit* *memory* _size_, *limit* *processes* _n_
 	The most that the command and all that it starts may use under *run*. _size_
-	is like 500M or 8G, in powers of 1024. Each thread counts as a process. Of
-	two limits the lower holds, but one after *in* beats one without.
+	is like 500M or 8G, in powers of 1024. Each thread counts as a process. If
+	there are two, the lower holds. But a limit in an *in* rule wins over one
+	for all projects.
 	docs/limits.md has the details.
 
 *deny* _rule_
@@ -102,12 +103,13 @@ commas is rejected, as it would not mean what it does in a shell. If a name
 really has such a character, put a backslash before it: ~/a\\[1]. Version 1 needs
 no backslash.
 
-A *deny* with such characters is taken both ways. So *deny read $PROJECT/{a,b}*
+In a *deny*, such characters count both as a shell pattern and as plain text. So *deny read $PROJECT/{a,b}*
 forbids a and b, and a file called {a,b} too.
 
-$PROJECT is *--project*, else the git work tree around the starting folder, else
-that folder. It is never /, the home folder or a folder above it: started there,
-its rules grant nothing.
+$PROJECT is the folder given with *--project*. Without that option, it is the git
+work tree that the command starts in, or the starting folder if there is none.
+It is never /, the home folder or a folder above it. If you start there, rules
+on $PROJECT grant nothing.
 
 $SCRATCH/\*\* stands for the files that the profile's own sessions make in /tmp
 and /dev/shm. Only *write* and *exec* rules can use it. The command can list those two
@@ -157,8 +159,8 @@ A UNIX socket may also be bound wherever *write* allows a new file.
 The secrets, start-up files, shared caches and sockets that any pack knows of
 are guarded under every profile. A rule on a tree, such as *write ~/\*\**, does not
 reach them. A rule that names one, such as *read ~/.aws/credentials*, does. A
-settings file that may hold a secret is read as a masked copy, unless a rule
-names it.
+settings file that may hold a secret is read as a masked copy, with a row of x
+in place of each secret, unless a rule names it.
 
 # VARIABLES
 
@@ -168,8 +170,8 @@ also does if its value holds a password in a URL or a connection string, an
 Authorization header, a private key or a well-known kind of token.
 
 *run* and *learn* withhold those that have no *env* rule, and print their names.
-All others are passed on. git stops if a GIT_CONFIG_VALUE_n is missing, so that
-is masked instead.
+All others are passed on. A GIT_CONFIG_VALUE_n that looks secret is masked
+instead of withheld, because git stops if one is missing.
 
 # SYMBOLIC LINKS
 

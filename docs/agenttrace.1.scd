@@ -15,7 +15,7 @@ agenttrace - record a command, learn a profile from it, and refuse the rest
 # DESCRIPTION
 
 agenttrace records what a command and its descendants open, run and connect to.
-It learns a profile from that, enforces the profile, and reports what looked
+From that it learns a _profile_, a list of what the command may do. It enforces the profile, and reports what looked
 wrong. It needs Linux 5.19 or later, and no privileges.
 
 Each start of a command under *record*, *learn* or *run* is a _session_. Name one
@@ -30,7 +30,8 @@ docs/first-day.md is a walk-through.
 *-p*, *--profile* _profile_
 	A name, or a path if it holds a slash. The default is the name of the
 	command: claude, for both *claude* and *npx claude*. Without a command, it is
-	the profile that was last used in this project, or else anywhere.
+	the profile that was last used in this project. If there is none, it is the
+	one that was last used anywhere.
 	For *learn*, *run*, *allow*, *why*, *export* and *launch*.
 
 *--project* _folder_
@@ -58,8 +59,9 @@ like. Then create the profile or add to it.
 	Guard nothing: not even secrets.
 
 *--exact*
-	Give a known agent only the toolchains that it used, and only the hosts
-	that it reached.
+	Give a known agent (Claude Code, Codex, Gemini CLI or opencode) only the
+	toolchains that it used, and only the hosts that it reached. By default it
+	gets every installed toolchain.
 
 *--from* _session_...
 	Learn from stored sessions, and run no command.
@@ -88,7 +90,7 @@ Say what the session did, step by step, and what looked wrong.
 	The default is *text*.
 
 *--fail-on* *info*|*low*|*medium*|*high*
-	Exit 1 if a finding is this severe or worse.
+	Exit 1 if a finding, which is a suspicious act, is this severe or worse.
 
 ## allow [op target]
 
@@ -96,20 +98,22 @@ Offer a rule for each of a session's refusals, or add the one rule given.
 _op_ is *read*, *list*, *write*, *exec*, *connect*, *listen*, *env*, *use*,
 *credential* or *limit*, as in a profile. A folder stands for its content too.
 A *limit* replaces the one that was there. New rules hold at once in the
-profile's running sessions.
+profile's running sessions. A new program, variable, credential, pack or limit
+needs a restart.
 
 *-s*, *--session* _session_
 	Take this session's refusals.
 
 *-y*, *--yes*
-	Accept all but the sensitive ones.
+	Accept every offered rule except the sensitive ones, such as those for keys
+	and secret variables.
 
 *--here*
 	Keep the rules to this project. They are stored in the profile.
 
 ## packs [pack]
 
-List the packs, or print one.
+List the packs, or print one. A pack is a ready-made set of rules for one tool.
 
 ## why op target
 
@@ -154,8 +158,8 @@ the two do not merge, nothing is undone.
 	Only this step of the report, and the later ones.
 
 *--force*
-	Make the files that do not merge as they were before the session, and keep
-	what they held.
+	If a file does not merge, put it back as it was before the session, and keep
+	a copy of what it held.
 
 ## sessions
 
@@ -188,7 +192,7 @@ List the session's events.
 	Only this step of the report. 0 stands for what is in no step.
 
 *--since* _seconds_, *--until* _seconds_
-	Only from, or up to, so long after the session's start.
+	Only events after, or before, this many seconds into the session.
 
 *-f*, *--follow*
 	Go on until the session ends. The default is then the newest that is running.
@@ -218,7 +222,7 @@ Nothing is recorded. An exported script calls this.
 
 ## prune
 
-Delete old sessions with their kept files, and old private caches. Give one limit or both.
+Delete old sessions with their kept files, and old private caches. Give *--older-than*, *--max-size* or both.
 
 *--older-than* _age_
 	A number with s, m, h, d or w, such as 30d.
@@ -234,7 +238,7 @@ Delete old sessions with their kept files, and old private caches. Give one limi
 
 Check the kernel, Landlock, Yama, an existing seccomp listener, pidfd_getfd,
 bwrap, the state folder, and cgroups for limits.
-For each lack, say what it costs and how to cure it.
+For each that is missing, say what will not work, and how to cure it.
 
 # EXIT STATUS
 

@@ -184,6 +184,25 @@ def print_addresses(world: World, rounds: int) -> None:
         print(f"With 10,000 address rules, {name} takes {ratio:.2f} times as long.")
 
 
+def print_commands(world: World, rounds: int) -> None:
+    """The commands that end at once, each with the agent's profile."""
+    wrappers = {
+        name: ["sh", "-c", f"agenttrace {words} >/dev/null"]
+        for name, words in {
+            "run": "run -p bench -- true",
+            "learn": "learn -p bench -- claude",
+            "allow": "allow -p bench read /etc/hosts",
+            "export, a script": "export -p bench -f bwrap",
+            "export, a snapshot": "export -p bench -f bwrap-args",
+            "launch": "launch -p bench -- true",
+        }.items()
+    }
+    times = interleave(wrappers, lambda wrapper: world.time(wrapper, ""), rounds)
+    base = times.pop("run")
+    print(f"\n| run -- true | {' | '.join(times)} |\n" + "|---" * (len(times) + 1) + "|")
+    print(f"| {base * 1000:.0f} ms | {' | '.join(f'{t / base:.1f}' for t in times.values())} |")
+
+
 def print_interruptions(world: World) -> None:
     for name, wrapper in tools(world, world.home).items():
         if name in ("untraced", "idle", "record", "run"):
@@ -241,6 +260,8 @@ def run_parts(world: World, parts: list[str], rounds: int) -> None:
         print_sizes(world)
     if "addresses" in parts:
         print_addresses(world, rounds)
+    if "commands" in parts:
+        print_commands(world, rounds)
     if "interruptions" in parts:
         print_interruptions(world)
     if "changes" in parts:
@@ -253,7 +274,7 @@ def run_parts(world: World, parts: list[str], rounds: int) -> None:
 
 def main() -> None:
     parts = [*workloads(World(Path(), 1)), "claude", "sizes", "addresses", "interruptions"]
-    parts += ["changes", "relay", "scale"]
+    parts += ["commands", "changes", "relay", "scale"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", help="some of: " + ", ".join(parts))
