@@ -1,5 +1,6 @@
 #include "agenttrace/common/text.h"
 #include "agenttrace/learner/learner.h"
+#include "agenttrace/tracer/doctor.h"
 #include "cli/cli.h"
 
 static char *given_profile;
@@ -112,6 +113,16 @@ static int read_rule(const struct dirs *dirs, char **operands, struct rule **ret
 					 : cli_read_request(dirs, operands, true, ret, err);
 }
 
+static void warn_if_limits_fail(void)
+{
+	struct check check = { 0 };
+
+	doctor_check_limits(&check);
+	if (check.health != HEALTH_GOOD)
+		say("careful, `run` will not start with that on this machine: %s; see: agenttrace doctor",
+		    check.found);
+}
+
 static int allow_one(char **operands)
 {
 	g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free);
@@ -131,6 +142,8 @@ static int allow_one(char **operands)
 	tell_added(added, path, true);
 	if (caution)
 		say("careful, %s", caution);
+	if (rule->kind == RULE_LIMIT)
+		warn_if_limits_fail();
 	return 0;
 }
 

@@ -27,7 +27,9 @@ static int read_rules(const char *path, struct profile **ret, struct error *err)
 	if (!g_file_get_contents(rules, &text, NULL, &failure))
 		return error_set(err, -EIO, "%s", failure->message);
 
-	int r = profile_parse(script ?: rules, text, ret, err) ?: policy_check_profile(*ret, err);
+	g_autofree char *name =
+		script ? g_strconcat("the rules in ", script, NULL) : g_strdup(rules);
+	int r = profile_parse(name, text, ret, err) ?: policy_check_profile(*ret, err);
 
 	if (r == 0) {
 		g_free((*ret)->path);
@@ -43,7 +45,9 @@ static int run(char **command)
 	g_autofree char *path = NULL;
 	struct error err;
 
-	if (!*command && script)
+	/* A script adds a "--" of its own. */
+	command += script && streq(*command, "--");
+	if (script && (!*command || **command == '-'))
 		return cli_usage("give the command to run, as in: sh %s claude", script);
 	if (!*command)
 		return cli_usage("give the command to run, as in: agenttrace launch -- claude");

@@ -152,6 +152,14 @@ GBytes *file_read(int fd, size_t limit)
 	return size < 0 ? NULL : g_bytes_new_take(g_steal_pointer(&bytes), (size_t)size);
 }
 
+bool directory_is_locked(const char *path)
+{
+	struct stat st;
+
+	return access(path, R_OK | X_OK) < 0 && lstat(path, &st) == 0 && S_ISDIR(st.st_mode) &&
+	       st.st_uid == geteuid();
+}
+
 int file_write(int fd, GBytes *content)
 {
 	size_t size;

@@ -155,9 +155,10 @@ char *glob_join(const char *base, const char *rest)
 }
 
 static void expand_below(const char *glob, GString *path,
-			 void (*visit)(const char *path, void *data), void *data)
+			 void (*visit)(const char *path, void *data),
+			 bool (*enter)(const char *directory, void *data), void *data)
 {
-	int fd = glob_reaches_below(glob, path->str)
+	int fd = glob_reaches_below(glob, path->str) && (!enter || enter(path->str, data))
 			 ? open(path->str, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 			 : -1;
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
@@ -173,19 +174,25 @@ static void expand_below(const char *glob, GString *path,
 		if (glob_match(glob, path->str))
 			visit(path->str, data);
 		if (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN)
-			expand_below(glob, path, visit, data);
+			expand_below(glob, path, visit, enter, data);
 	}
 	closedir(dir);
 }
 
-void glob_expand(const char *glob, void (*visit)(const char *path, void *data), void *data)
+void glob_walk(const char *glob, void (*visit)(const char *path, void *data),
+	       bool (*enter)(const char *directory, void *data), void *data)
 {
 	g_autofree char *base = glob_base(glob, NULL);
 	g_autoptr(GString) path = g_string_new(base);
 
 	if (glob_match(glob, base) && faccessat(AT_FDCWD, base, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		visit(base, data);
-	expand_below(glob, path, visit, data);
+	expand_below(glob, path, visit, enter, data);
+}
+
+void glob_expand(const char *glob, void (*visit)(const char *path, void *data), void *data)
+{
+	glob_walk(glob, visit, NULL, data);
 }
 
 static void note_match(const char *path, void *found)

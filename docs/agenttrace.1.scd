@@ -319,6 +319,9 @@ The other commands exit with:
 ~/.local/state/agenttrace/made/
 	Which of an agent's conversations each project's sessions made.
 
+~/.local/state/agenttrace/mount-points
+	Empty folders that exported scripts made, for the last of them to remove.
+
 ~/.local/state/agenttrace/placeholder-key
 	A key from which the fake tokens of *credential* rules are made, so that they
 	are the same in each session.

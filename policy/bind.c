@@ -228,6 +228,8 @@ static struct policy *bind_profile(const struct profile *profile, const struct d
 	guint bound = policy->bindings->len;
 
 	policy_guard_other_projects(policy);
+	if (for_mounts)
+		policy_guard_repositories(policy);
 	policy_bind_symlinks(policy, bound);
 	/* Without its .git, the next session's $PROJECT would be a work tree further up. */
 	if (dirs->project) {

@@ -1,5 +1,6 @@
 #include "policy/bind_guards.h"
 
+#include "agenttrace/common/files.h"
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/decide.h"
@@ -354,5 +355,70 @@ void policy_guard_other_projects(struct policy *policy)
 		    rule->kind != RULE_LIST && !binding->is_scratch &&
 		    !glob_is_literal(binding->glob))
 			guard_tree(policy, binding, guarded);
+	}
+}
+
+static void guard_repository(const char *git, void *data)
+{
+	static const enum fact_kind kinds[] = { FACT_RUNS_LATER, FACT_FROZEN };
+	struct policy *policy = data;
+	g_autofree char *top = g_path_get_dirname(git);
+	g_autofree char *pointer = glob_quote(git);
+
+	if (!g_file_test(git, G_FILE_TEST_IS_DIR))
+		policy_bind_at(policy,
+			       (struct rule){ RULE_WRITE, TARGET_PATH, true,
+					      .guards = "where git finds its hooks" },
+			       pointer);
+	if (streq(top, policy->dirs->project))
+		return;
+	FOR_EACH(kind, kinds) {
+		const GPtrArray *facts = packs_facts(*kind);
+
+		FOR_EACH_PTR(const struct fact, fact, facts) {
+			struct rule guard = guard_of(fact, RULE_WRITE, false);
+			g_autofree char *glob =
+				g_str_has_prefix(fact->words[1], "$PROJECT")
+					? dirs_expand(&(struct dirs){ .project = top },
+						      fact->words[1])
+					: NULL;
+
+			guard.save_steps = steps_in_work_tree(fact);
+			if (glob)
+				policy_bind_at(policy, guard, glob);
+		}
+	}
+	guard_named_by(policy, top);
+}
+
+/* A session could lock a directory, so that the next one finds the repository in it unguarded. */
+static bool may_hold_repositories(const char *directory, void *policy)
+{
+	g_autofree char *glob = directory_is_locked(directory) ? glob_quote(directory) : NULL;
+
+	if (glob)
+		policy_bind_at(policy,
+			       (struct rule){ RULE_READ, TARGET_PATH, true,
+					      .guards = "a folder that cannot be searched" },
+			       glob);
+	return !packs_name_has_role(path_name(directory), "no-repositories");
+}
+
+void policy_guard_repositories(struct policy *policy)
+{
+	g_autoptr(GHashTable) searched = string_table_new(NULL);
+
+	for (guint i = 0, count = policy->bindings->len; i < count; i++) {
+		const struct binding *tree = policy->bindings->pdata[i];
+		g_autofree char *gits = glob_join(tree->base, "/**/.git");
+
+		/* Other trees of packs are caches and an agent's state, whose repositories are
+		 * free. */
+		if (!tree->rule->deny && tree->rule->kind == RULE_WRITE &&
+		    glob_is_tree(tree->glob) &&
+		    (!tree->rule->pack || streq(tree->base, policy->dirs->project)) &&
+		    may_hold_projects(policy->dirs, tree) &&
+		    g_hash_table_add(searched, g_strdup(gits)))
+			glob_walk(gits, guard_repository, may_hold_repositories, policy);
 	}
 }

@@ -101,7 +101,8 @@ static int classify(struct fact *fact, int arguments, struct error *err)
 		return error_hint(err, -EINVAL, "write: %s %s", keyword->name, keyword->form);
 	}
 	error_set(err, -EINVAL, "unknown keyword \"%s\"", *fact->words);
-	return error_hint(err, -EINVAL, "packs.md in agenttrace's documentation lists them");
+	return error_hint(err, -EINVAL,
+			  "writing-packs.md in agenttrace's documentation lists them");
 }
 
 static int parse_line(struct pack *pack, const char *line, int number, struct error *err)

@@ -1,5 +1,6 @@
 /* bubblewrap: the script, and the options for `bwrap --args`, each ended by a NUL. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 
 #include "agenttrace/common/bpf.h"
@@ -54,9 +55,9 @@ static void append_words(GString *out, const GPtrArray *words)
 		g_string_append_len(out, word, (gssize)strlen(word) + 1);
 }
 
-static int write_arguments(const struct export_model *model, GString *out, struct error *err)
+static int write_arguments(const struct export_model *model, struct mount_list *list, GString *out,
+			   struct error *err)
 {
-	g_autoptr(MountList) list = mount_list_new(model);
 	g_autoptr(GArray) mounts = mount_list_in_order(list);
 	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 	g_auto(GStrv) withheld = export_model_withheld_variables(model);
@@ -187,7 +188,21 @@ static int prepare(struct launch_plan *plan, const char *program, struct error *
 	return 0;
 }
 
-static const struct launcher bwrap = { "bwrap", "bubblewrap", .prepare = prepare };
+static pid_t first_child(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/children", pid, pid);
+	g_autofree char *list = NULL;
+
+	return g_file_get_contents(path, &list, NULL, NULL) ? (pid_t)strtol(list, NULL, 10) : 0;
+}
+
+/* bwrap's child is the sandbox's process 1, which starts the command once the mounts are made. */
+static pid_t find_command(const struct launch_plan *plan, const char *program, pid_t launcher)
+{
+	return first_child(first_child(launcher));
+}
+
+static const struct launcher bwrap = { "bwrap", "bubblewrap", NULL, prepare, find_command };
 static const struct unsupported unsupported_by_bwrap = { { [FEATURE_LIMIT] = CAVEAT_NO_LIMITS } };
 
 const struct format format_bwrap = {

@@ -2,7 +2,6 @@
 
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
-#include "learner/export/mount_list.h"
 
 enum {
 	MOST_LEADING = 3,
@@ -14,7 +13,7 @@ enum {
 
 const struct unsupported unsupported_by_mounts = { {
 	[FEATURE_RUNS_LATER] =
-		"The command can leave code that runs later: in a new repository, or in new settings or hooks of a project",
+		"The command can leave code that runs later: in a repository that it makes, or in new settings and hooks",
 	[FEATURE_RELAY] = "The command can use neither a token nor your ssh key",
 	[FEATURE_REVIEW] =
 		"Settings are read-only, so git cannot note a remote or an upstream, nor an agent its model",
@@ -42,6 +41,8 @@ const struct unsupported unsupported_by_scripts = { {
 /* These formats are lists of paths, which are fixed at the time of the export. */
 const struct unsupported unsupported_by_snapshots = { {
 	[FEATURE_LIMIT] = CAVEAT_NO_LIMITS,
+	[FEATURE_REPLACED] =
+		"A protected file loses its protection if you save it from outside, as `git config` does",
 	[FEATURE_DENY_ABSENT] = "A denied path that is absent can be created",
 	[FEATURE_DENY_NAMES] = "A denial with a star holds only for the names that exist now",
 	[FEATURE_VARIABLE] = "Only the variables that are set now are withheld",
@@ -170,9 +171,9 @@ static void note_rule(struct uses *uses, enum feature feature, const struct rule
 			       : rule_format(rule));
 }
 
-static void note_hidden_settings(struct uses *uses, const struct export_model *model)
+static void note_hidden_settings(struct uses *uses, const struct export_model *model,
+				 const struct mount_list *mounts)
 {
-	g_autoptr(MountList) mounts = mount_list_new(model);
 	const struct dirs home = { model->policy->dirs->home };
 
 	FOR_EACH_PTR(const char, path, mounts->hidden)
@@ -180,7 +181,7 @@ static void note_hidden_settings(struct uses *uses, const struct export_model *m
 			note_line(uses, FEATURE_MASKED, dirs_abbreviate(&home, path));
 }
 
-static struct uses find_uses(const struct export_model *model)
+static struct uses find_uses(const struct export_model *model, const struct mount_list *mounts)
 {
 	static const struct {
 		enum fact_kind fact;
@@ -205,12 +206,14 @@ static struct uses find_uses(const struct export_model *model)
 			if (pack_fact(pack, row->fact))
 				note_line(&uses, row->feature,
 					  rule_line(RULE_USE, false, pack->name));
+	if (mounts->frozen->len || mounts->hidden->len)
+		note_line(&uses, FEATURE_REPLACED, NULL);
 	if (!model->format->launcher)
-		note_hidden_settings(&uses, model);
+		note_hidden_settings(&uses, model, mounts);
 	return uses;
 }
 
-static const char *instead_of(const struct format *format, enum feature feature)
+const char *caveats_instead_of(const struct format *format, enum feature feature)
 {
 	FOR_EACH(unsupported, format->unsupported)
 		if (*unsupported && (*unsupported)->instead[feature])
@@ -218,16 +221,16 @@ static const char *instead_of(const struct format *format, enum feature feature)
 	return NULL;
 }
 
-static GPtrArray *find_caveats(const struct export_model *model)
+static GPtrArray *find_caveats(const struct export_model *model, const struct mount_list *mounts)
 {
 	const struct format *format = model->format;
 	GPtrArray *caveats = g_ptr_array_new_with_free_func(caveat_free);
-	struct uses uses = find_uses(model);
+	struct uses uses = find_uses(model, mounts);
 
 	if (format->foremost_caveat)
 		caveat_for(caveats, format->foremost_caveat);
 	for (enum feature feature = 0; feature < FEATURE_COUNT; feature++) {
-		const char *text = instead_of(format, feature);
+		const char *text = caveats_instead_of(format, feature);
 
 		if (uses.lines[feature] && text)
 			g_ptr_array_extend_and_steal(caveat_for(caveats, text)->rules,
@@ -256,10 +259,11 @@ static char *one_line(const struct caveat *caveat, guint most_rules)
 	return g_string_free(line, FALSE);
 }
 
-void caveats_for_user(const struct export_model *model, GPtrArray *lines)
+void caveats_for_user(const struct export_model *model, const struct mount_list *mounts,
+		      GPtrArray *lines)
 {
 	const struct format *format = model->format;
-	g_autoptr(GPtrArray) caveats = find_caveats(model);
+	g_autoptr(GPtrArray) caveats = find_caveats(model, mounts);
 	guint shown = format->has_comments ? MIN(caveats->len, MOST_LEADING) : caveats->len;
 
 	if (shown)
@@ -285,9 +289,10 @@ static void append_comment(GString *out, const char *indent, const char *text, c
 	g_string_append_printf(out, "%s\n", end);
 }
 
-void caveats_as_comments(const struct export_model *model, GString *out)
+void caveats_as_comments(const struct export_model *model, const struct mount_list *mounts,
+			 GString *out)
 {
-	g_autoptr(GPtrArray) caveats = find_caveats(model);
+	g_autoptr(GPtrArray) caveats = find_caveats(model, mounts);
 
 	append_comment(out, "Exported by agenttrace from ", path_name(model->policy->profile->path),
 		       ". Keep it where the command cannot write.");

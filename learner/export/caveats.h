@@ -1,7 +1,7 @@
 /* What a launcher does in place of the rules that it cannot hold. */
 #pragma once
 
-#include "learner/export/export_model.h"
+#include "learner/export/mount_list.h"
 
 /* Things that a profile can say, and that a launcher may be unable to. The weightiest come first.
  */
@@ -14,6 +14,7 @@ enum feature {
 	FEATURE_DENY_ABSENT, /* a denial of something that does not exist yet */
 	FEATURE_DENY_NAMES,  /* a star in a denial */
 	FEATURE_RUNS_LATER,  /* the guards in a writable tree */
+	FEATURE_REPLACED,    /* a denial of a file that is replaced from outside */
 	FEATURE_RELAY,
 	FEATURE_REVIEW, /* a file that may be saved, if the change is harmless */
 	FEATURE_DIVIDED,
@@ -54,8 +55,12 @@ extern const struct unsupported unsupported_by_mounts, unsupported_by_scripts,
 #define CAVEAT_SYMLINKS "Links outside the allowed folders may be missing"
 #define CAVEAT_VARIABLES "Of the variables that look secret, only those set now are withheld"
 
+/* What @format does in place of @feature; NULL if it holds that. */
+const char *caveats_instead_of(const struct format *format, enum feature feature);
 /* Adds lines for stderr: the first three caveats, and the rest unless the export itself has them.
  */
-void caveats_for_user(const struct export_model *model, GPtrArray *lines);
+void caveats_for_user(const struct export_model *model, const struct mount_list *mounts,
+		      GPtrArray *lines);
 /* Appends comments that say where the export is from, and list all its caveats. */
-void caveats_as_comments(const struct export_model *model, GString *out);
+void caveats_as_comments(const struct export_model *model, const struct mount_list *mounts,
+			 GString *out);

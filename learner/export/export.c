@@ -62,11 +62,14 @@ int export_profile(const struct export_request *request, GString *out, GPtrArray
 		return -ENOENT;
 
 	g_autoptr(ExportModel) model = export_model_new(request->profile, request->dirs, format);
-	int r = format->write(model, out, err);
+	g_autoptr(MountList) mounts = NULL;
+	int r = *format->unsupported ? mount_list_new(model, &mounts, err) : 0;
 
+	r = r ?: format->write(model, mounts, out, err);
 	if (r < 0)
 		return error_prefix(err, r, "cannot export as %s: ", format->name);
-	caveats_for_user(model, warnings);
+	if (mounts)
+		caveats_for_user(model, mounts, warnings);
 
 	char *rewritable = warning_if_rewritable(model->policy, request->file);
 
@@ -87,5 +90,8 @@ int export_launch(const struct export_request *request, char **command, struct e
 
 	if (rewritable)
 		say("%s", rewritable);
+	if (policy_has_limits(model->policy) && caveats_instead_of(format, FEATURE_LIMIT))
+		say("warning: %s cannot hold the profile's limits on memory and processes",
+		    format->name);
 	return launch_command(model, command, err);
 }

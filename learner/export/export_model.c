@@ -19,29 +19,31 @@ static void grant_free(void *data)
 {
 	struct grant *grant = data;
 
+	g_free(grant->glob);
+	g_free(grant->base);
 	g_free(grant->stem);
 	g_free(grant->path);
 	g_free(grant);
 }
 
-static struct grant *grant_new(const struct binding *binding)
+static struct grant *grant_new(const struct binding *binding, const char *glob)
 {
 	struct grant *grant = g_new0(struct grant, 1);
 	const struct rule *rule = binding->rule;
-	bool tree = glob_is_tree(binding->glob);
-	size_t length = strlen(binding->glob) - (tree ? strlen("/**") : 0);
+	bool tree = glob_is_tree(glob);
+	size_t length = strlen(glob) - (tree ? strlen("/**") : 0);
 
 	*grant = (struct grant){
 		.kind = rule->kind,
 		.deny = rule->deny,
-		.glob = binding->glob,
-		.base = binding->base,
-		.stem = g_strndup(binding->glob, MAX(length, 1)),
+		.glob = g_strdup(glob),
+		.base = glob_base(glob, NULL),
+		.stem = g_strndup(glob, MAX(length, 1)),
 		.tree = tree || binding->tree,
 		.rule = rule,
 	};
 	grant->deep = strstr(grant->stem, "/**");
-	grant->path = glob_is_literal(grant->stem) ? g_strdup(binding->base) : NULL;
+	grant->path = glob_is_literal(grant->stem) ? g_strdup(grant->base) : NULL;
 	return grant;
 }
 
@@ -83,10 +85,11 @@ char **export_model_withheld_variables(const struct export_model *model)
 static bool has_effect(const struct export_model *model, const struct binding *denial)
 {
 	FOR_EACH_PTR(const struct grant, grant, model->grants) {
-		if (!grant->deny && grant->kind != RULE_LIST &&
-		    (glob_match(grant->glob, denial->base) ||
-		     glob_reaches_below(denial->glob, grant->base) ||
-		     glob_match(denial->glob, grant->base)))
+		if (grant->deny)
+			break;
+		if (grant->kind != RULE_LIST && (glob_match(grant->glob, denial->base) ||
+						 glob_reaches_below(denial->glob, grant->base) ||
+						 glob_match(denial->glob, grant->base)))
 			return true;
 	}
 	return false;
@@ -118,7 +121,7 @@ static bool is_needless(const struct policy *policy, const struct binding *bindi
 
 static void add_allowing(struct export_model *model, const struct binding *binding)
 {
-	struct grant *grant = grant_new(binding);
+	struct grant *grant = grant_new(binding, binding->glob);
 	bool temporary = grant->tree && dirs_is_temporary_root(grant->path);
 
 	if (temporary && grant->kind == RULE_WRITE)
@@ -129,11 +132,20 @@ static void add_allowing(struct export_model *model, const struct binding *bindi
 		g_ptr_array_add(model->grants, grant);
 }
 
-/* No mount can forbid a symlink. And a guard on a name anywhere would take a search of the disk. */
-static bool can_be_mounted(const struct binding *denial)
+/*
+ * A guard on a name anywhere would take a search of the whole disk. So other projects' secrets are
+ * looked for in the home directory, and sockets such as docker.sock not at all.
+ */
+static void add_denial(struct export_model *model, const struct binding *denial)
 {
-	return !denial->rule->only_symlinks &&
-	       !(denial->rule->guards && g_str_has_prefix(denial->glob, "/**/"));
+	const struct rule *rule = denial->rule;
+	bool is_anywhere = rule->guards && g_str_has_prefix(denial->glob, "/**/");
+	g_autofree char *glob = is_anywhere ? glob_join(model->policy->dirs->home, denial->glob)
+					    : g_strdup(denial->glob);
+
+	if (!rule->only_symlinks && (!is_anywhere || rule->spares_project) &&
+	    has_effect(model, denial))
+		g_ptr_array_add(model->grants, grant_new(denial, glob));
 }
 
 struct export_model *export_model_new(const struct profile *profile, const struct dirs *dirs,
@@ -149,8 +161,8 @@ struct export_model *export_model_new(const struct profile *profile, const struc
 		    (format->launcher || !binding->rule->masks))
 			add_allowing(model, binding);
 	FOR_EACH_PTR(const struct binding, binding, policy->bindings)
-		if (binding->rule->deny && can_be_mounted(binding) && has_effect(model, binding))
-			g_ptr_array_add(model->grants, grant_new(binding));
+		if (binding->rule->deny)
+			add_denial(model, binding);
 	g_ptr_array_sort(model->grants, compare_grants);
 	FOR_EACH_PTR(const struct rule, rule, policy->pathless)
 		model->uses_network |= !rule->deny && rule->target != TARGET_VARIABLE;

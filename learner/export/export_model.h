@@ -6,14 +6,20 @@
 struct grant {
 	enum rule_kind kind;
 	bool deny;
-	const char *glob; /* absolute */
-	const char *base; /* its leading names that hold no star */
-	char *stem;	  /* the glob without a closing slash and two stars */
-	char *path;	  /* the stem as a path; NULL if it has stars */
-	bool tree;	  /* it takes in all that lies below the stem */
-	bool deep;	  /* the stem has two stars in it */
+	char *glob; /* absolute */
+	char *base; /* its leading names that hold no star */
+	char *stem; /* the glob without a closing slash and two stars */
+	char *path; /* the stem as a path; NULL if it has stars */
+	bool tree;  /* it takes in all that lies below the stem */
+	bool deep;  /* the stem has two stars in it */
 	const struct rule *rule;
 };
+
+/* git may check such a file out, and the user may well want what a merge has brought. */
+static inline bool grant_may_be_checked_out(const struct grant *denial)
+{
+	return denial->rule->save_steps & SAVE_BIT(SAVE_CHECKOUT);
+}
 
 struct export_model {
 	const struct format *format;
@@ -24,9 +30,13 @@ struct export_model {
 	bool uses_network;
 };
 
+struct mount_list;
+
 struct format {
 	const char *name;
-	int (*write)(const struct export_model *model, GString *out, struct error *err);
+	/* @mounts is NULL for a format that is no sandbox, and so has nothing unsupported. */
+	int (*write)(const struct export_model *model, struct mount_list *mounts, GString *out,
+		     struct error *err);
 	const struct launcher *launcher; /* for a script; NULL for a fixed list of paths */
 	bool has_comments;		 /* so the export itself can list its caveats */
 

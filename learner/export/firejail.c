@@ -112,15 +112,14 @@ static int write_variables(GString *out, const struct export_model *model, struc
 	return r;
 }
 
-static int write_profile(const struct export_model *model, GString *out, struct error *err)
+static int write_profile(const struct export_model *model, struct mount_list *mounts, GString *out,
+			 struct error *err)
 {
-	g_autoptr(MountList) mounts = mount_list_new(model);
-
 	if (mount_list_check(mounts, UNFIT, err) < 0)
 		return -EINVAL;
 	g_string_append(out,
 			"#!/bin/sh\n# Runs a command under firejail: sh THIS-FILE COMMAND...\n");
-	caveats_as_comments(model, out);
+	caveats_as_comments(model, mounts, out);
 	g_string_append(out, self_check);
 	g_string_append(
 		out,

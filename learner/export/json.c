@@ -44,7 +44,8 @@ static json_t *json_pack_rules(const struct policy *policy)
 	return rules;
 }
 
-static int write_rules(const struct export_model *model, GString *out, struct error *err)
+static int write_rules(const struct export_model *model, struct mount_list *mounts, GString *out,
+		       struct error *err)
 {
 	json_t *rules = json_array();
 

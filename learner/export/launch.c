@@ -1,16 +1,15 @@
 #include "learner/export/launch.h"
 
 #include <fcntl.h>
-#include <linux/close_range.h>
-#include <signal.h>
 #include <stdarg.h>
-#include <sys/wait.h>
+#include <stdlib.h>
 
 #include "agenttrace/common/files.h"
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/project.h"
 #include "agenttrace/policy/workspace.h"
-#include "learner/export/host_files.h"
+#include "learner/export/placeholders.h"
+#include "learner/export/uncovered.h"
 
 #define SCRATCH_NAME "agenttrace-launch-XXXXXX"
 
@@ -57,9 +56,16 @@ char *plan_ask(const struct launch_plan *plan, const char *const *argv)
 	return g_steal_pointer(&output);
 }
 
-static void plan_mounts(struct launch_plan *plan)
+pid_t plan_ask_for_pid(const struct launch_plan *plan, const char *const *argv)
 {
-	plan->list = mount_list_new(plan->model);
+	g_autofree char *output = plan_ask(plan, argv);
+
+	return output ? (pid_t)MAX(strtol(output, NULL, 10), 0) : 0;
+}
+
+static void plan_mounts(struct launch_plan *plan, struct mount_list *list)
+{
+	plan->list = list;
 	plan->mounts = mount_list_in_order(plan->list);
 	plan->here = getcwd(NULL, 0) ?: g_strdup("/");
 	plan->words = g_ptr_array_new_with_free_func(g_free);
@@ -73,7 +79,6 @@ static void plan_clear(struct launch_plan *plan)
 	g_clear_pointer(&plan->kept_fds, g_array_unref);
 	g_clear_pointer(&plan->words, g_ptr_array_unref);
 	g_clear_pointer(&plan->mounts, g_array_unref);
-	g_clear_pointer(&plan->list, mount_list_free);
 	g_strfreev(plan->outer);
 	g_strfreev(plan->inner);
 	g_free(plan->scratch);
@@ -83,7 +88,8 @@ static void plan_clear(struct launch_plan *plan)
 
 #define AUTO_PLAN __attribute__((cleanup(plan_clear)))
 
-GPtrArray *launch_preview(const struct export_model *model, struct error *err)
+GPtrArray *launch_preview(const struct export_model *model, struct mount_list *list,
+			  struct error *err)
 {
 	const struct launcher *launcher = model->format->launcher;
 	AUTO_PLAN struct launch_plan plan = {
@@ -96,7 +102,7 @@ GPtrArray *launch_preview(const struct export_model *model, struct error *err)
 		.is_preview = true,
 	};
 
-	plan_mounts(&plan);
+	plan_mounts(&plan, list);
 	if (launcher->prepare(&plan, launcher->program, err) < 0)
 		return NULL;
 	return g_steal_pointer(&plan.words);
@@ -130,49 +136,6 @@ static int make_scratch(struct launch_plan *plan, struct error *err)
 	return 0;
 }
 
-static G_NORETURN void become_launcher(struct launch_plan *plan, char *program,
-				       const sigset_t *mask)
-{
-	struct error err;
-
-	/* An open directory would lead out of the sandbox. */
-	close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-	for (guint i = 0; i < plan->kept_fds->len; i++)
-		fcntl(g_array_index(plan->kept_fds, int, i), F_SETFD, 0);
-	if (plan->ignores_interrupts) {
-		signal(SIGINT, SIG_IGN);
-		signal(SIGQUIT, SIG_IGN);
-	}
-	sigprocmask(SIG_SETMASK, mask, NULL);
-	g_ptr_array_insert(plan->words, 0, program);
-	g_ptr_array_add(plan->words, NULL);
-	execve(program, (char **)plan->words->pdata, plan->outer);
-	error_errno(&err, -errno, "cannot run %s", program);
-	error_print(&err);
-	_exit(EXIT_TROUBLE);
-}
-
-/* The terminal sends Ctrl-C to the launcher too, so only the other signals are passed on. */
-static int attend(const struct launch_plan *plan, const char *program, pid_t pid,
-		  const sigset_t *signals)
-{
-	const struct launcher *launcher = plan->model->format->launcher;
-	int status = 0, stopped_by = 0;
-
-	while (waitpid(pid, &status, WNOHANG) == 0) {
-		int signal = sigwaitinfo(signals, NULL);
-
-		if (signal != SIGHUP && signal != SIGTERM)
-			continue;
-		stopped_by = signal;
-		if (!launcher->stop || !launcher->stop(plan, program))
-			kill(pid, SIGTERM);
-	}
-	if (stopped_by || WIFSIGNALED(status))
-		return 128 + (stopped_by ?: WTERMSIG(status));
-	return WEXITSTATUS(status);
-}
-
 static char *find_launcher(const struct export_model *model, struct error *err)
 {
 	const struct launcher *launcher = model->format->launcher;
@@ -192,7 +155,8 @@ static char *find_launcher(const struct export_model *model, struct error *err)
 
 int launch_command(const struct export_model *model, char **command, struct error *err)
 {
-	static const int handled[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	static const int handled[] = { SIGCHLD, SIGHUP,	 SIGINT,  SIGQUIT, SIGTERM,
+				       SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE };
 	AUTO_PLAN struct launch_plan plan = { model, .command = command,
 					      .outer = workspace_environment(model->policy) };
 	g_autofree char *program = find_launcher(model, err);
@@ -211,23 +175,20 @@ int launch_command(const struct export_model *model, char **command, struct erro
 	sigprocmask(SIG_BLOCK, &signals, &mask);
 	signal(SIGCHLD, SIG_DFL);
 
-	struct host_files *files = host_files_prepare(model);
+	struct placeholders *placeholders = placeholders_make(model);
+	g_autoptr(MountList) list = NULL;
+	int r = mount_list_new(model, &list, err);
 
-	plan_mounts(&plan);
-	host_files_watch(files, plan.list);
+	if (r == 0) {
+		struct uncovered *uncovered = uncovered_note(model, list);
 
-	int r = make_scratch(&plan, err) ?: model->format->launcher->prepare(&plan, program, err);
-	pid_t pid = r < 0 ? -1 : fork();
-
-	if (pid == 0)
-		become_launcher(&plan, program, &mask);
-	if (pid > 0)
-		r = attend(&plan, program, pid, &signals);
-	else if (r == 0)
-		r = error_errno(err, -errno, "cannot start %s", program);
-	/* The terminal may have gone, and what follows must be done all the same. */
-	signal(SIGPIPE, SIG_IGN);
-	host_files_finish(files);
+		plan_mounts(&plan, list);
+		r = make_scratch(&plan, err)
+			    ?: model->format->launcher->prepare(&plan, program, err);
+		r = r ?: launch_and_attend(&plan, program, &signals, &mask, err);
+		uncovered_check(uncovered);
+	}
+	placeholders_remove(placeholders);
 	if (plan.scratch)
 		tree_remove(AT_FDCWD, plan.scratch);
 	return r;

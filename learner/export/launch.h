@@ -5,12 +5,14 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "learner/export/mount_list.h"
 
 struct launch_plan {
 	const struct export_model *model;
-	struct mount_list *list;
-	GArray *mounts; /* the same, as struct mounts */
+	struct mount_list *list; /* borrowed */
+	GArray *mounts;		 /* the same, as struct mounts */
 	char **command;
 	char *here;
 	char *name;    /* of the container or the unit */
@@ -33,16 +35,22 @@ struct launcher {
 	const char *package;
 	const char *program_variable; /* names another program; may be NULL */
 	int (*prepare)(struct launch_plan *plan, const char *program, struct error *err);
-	/* Ends the command. NULL if a signal to the launcher does that. Returns false on failure.
-	 */
-	bool (*stop)(const struct launch_plan *plan, const char *program);
+	/* The command's process, or one that passes signals on to it. 0 if there is none yet. */
+	pid_t (*find_command)(const struct launch_plan *plan, const char *program, pid_t launcher);
+	bool hides_signals; /* its status does not say that a signal ended the command */
 };
 
 /* Returns the command's exit status, or -errno if the launcher was not started. */
 int launch_command(const struct export_model *model, char **command, struct error *err);
 /* The launcher's command line in this project, without variables. The array owns the words.
  * NULL, with @err set, if it could not start here. */
-GPtrArray *launch_preview(const struct export_model *model, struct error *err);
+GPtrArray *launch_preview(const struct export_model *model, struct mount_list *list,
+			  struct error *err);
+
+/* attend.c: starts the launcher's @program, and stands in for it. The caller has blocked @signals.
+ */
+int launch_and_attend(struct launch_plan *plan, char *program, const sigset_t *signals,
+		      const sigset_t *old_mask, struct error *err);
 
 /* For the launchers' parts. */
 
@@ -56,5 +64,9 @@ bool plan_shows_program(const struct launch_plan *plan, const char *path);
 /* Runs a short command with the launcher's environment. Returns its output, or NULL if it fails. */
 char *plan_ask(const struct launch_plan *plan, const char *const *argv);
 
+/* The same, where the output is a process id. 0 if it is none. */
+pid_t plan_ask_for_pid(const struct launch_plan *plan, const char *const *argv);
+
 /* script.c: the write function of every format that has a launcher. */
-int script_write(const struct export_model *model, GString *out, struct error *err);
+int script_write(const struct export_model *model, struct mount_list *mounts, GString *out,
+		 struct error *err);

@@ -4,13 +4,21 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/common/text.h"
 #include "agenttrace/policy/places.h"
+#include "learner/export/mount_denials.h"
 #include "learner/export/mount_links.h"
 #include "learner/export/mount_masks.h"
+
+/* Every launcher has a /tmp of its own, so a mount of the root does not show ours. */
+static bool holds(const char *directory, const char *path)
+{
+	return path_is_within(path, directory) &&
+	       !(streq(directory, "/") && path_is_within(path, "/tmp"));
+}
 
 bool any_holds(const GPtrArray *directories, const char *path)
 {
 	FOR_EACH_PTR(const char, directory, directories)
-		if (path_is_within(path, directory))
+		if (holds(directory, path))
 			return true;
 	return false;
 }
@@ -70,7 +78,7 @@ static void add_allowed(const char *path, void *data)
 	bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR);
 
 	if (is_denied(visit->policy, RULE_READ, path) ||
-	    is_denied(visit->policy, grant->kind == RULE_CONNECT ? RULE_CONNECT : RULE_EXEC, path))
+	    (grant->kind == RULE_CONNECT && is_denied(visit->policy, RULE_CONNECT, path)))
 		return;
 	if (!is_free_of_symlinks(path))
 		g_ptr_array_add(mounts->symlinks, g_strdup(path));
@@ -80,33 +88,6 @@ static void add_allowed(const char *path, void *data)
 		g_ptr_array_add(mounts->writable, g_strdup(path));
 	else if (grant->kind != RULE_LIST)
 		g_ptr_array_add(mounts->readable, g_strdup(path));
-}
-
-bool mount_list_is_lifted(const struct policy *policy, const struct grant *denial, const char *path)
-{
-	/* A rule that names a directory, or the names in it, does not open all that lies below. */
-	bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR) || glob_is_tree(denial->glob);
-	g_autofree char *sample = g_strconcat(path, is_directory ? "/any/name" : "", NULL);
-
-	return denial->rule->guards && decide_path(policy, denial->kind, sample).allowed;
-}
-
-static void add_denied(const char *path, void *data)
-{
-	const struct visit *visit = data;
-	struct mount_list *mounts = visit->mounts;
-	const struct grant *grant = visit->grant;
-	g_autofree char *real = path_resolve(path, NULL, NULL);
-
-	if (!real || export_model_is_provided(real) ||
-	    (!g_file_test(real, G_FILE_TEST_EXISTS) &&
-	     (!grant->rule->reason || grant->kind == RULE_WRITE)))
-		return;
-	if (mount_list_is_lifted(visit->policy, grant, path))
-		return;
-	if (grant->kind == RULE_WRITE ? any_holds(mounts->writable, real)
-				      : mount_list_shows(mounts, real))
-		add_once(grant->kind == RULE_WRITE ? mounts->frozen : mounts->hidden, real);
 }
 
 static void note_directory(const char *path, void *found)
@@ -123,7 +104,7 @@ static bool reads_whole_directory(const struct grant *grant)
 	g_autofree char *entries = glob_join(grant->base, "/*");
 	bool has_directories = false;
 
-	if (grant->deny || (grant->kind != RULE_READ && grant->kind != RULE_EXEC) ||
+	if ((grant->kind != RULE_READ && grant->kind != RULE_EXEC) ||
 	    !streq(grant->glob, entries) || !g_file_test(grant->base, G_FILE_TEST_IS_DIR))
 		return false;
 	glob_expand(entries, note_directory, &has_directories);
@@ -135,27 +116,14 @@ static void add_grant(struct mount_list *mounts, const struct policy *policy,
 {
 	struct visit visit = { mounts, policy, grant };
 
-	if (grant->kind == RULE_LISTEN || (grant->deny ? grant->kind == RULE_LIST : grant->deep))
+	if (grant->deny || grant->deep || grant->kind == RULE_LISTEN)
 		return;
 	if (reads_whole_directory(grant))
 		add_allowed(grant->base,
 			    &(struct visit){ mounts, policy,
 					     &(struct grant){ RULE_READ, .tree = true } });
-	else if (grant->deny && grant->path)
-		add_denied(grant->path, &visit);
 	else
-		glob_expand(grant->stem, grant->deny ? add_denied : add_allowed, &visit);
-}
-
-/* Without its .git, the next launch's $PROJECT would be a work tree further up. */
-static void keep_git(struct mount_list *mounts, const char *project)
-{
-	g_autofree char *git = g_build_filename(project, ".git", NULL);
-
-	if (any_holds(mounts->writable, git) && is_free_of_symlinks(git) &&
-	    g_file_test(git, G_FILE_TEST_EXISTS))
-		add_once(g_file_test(git, G_FILE_TEST_IS_DIR) ? mounts->pinned : mounts->frozen,
-			 git);
+		glob_expand(grant->stem, add_allowed, &visit);
 }
 
 /* A tool that notes where its cache is must find the private one at the path of the user's. */
@@ -182,20 +150,6 @@ static void add_swaps(struct mount_list *mounts, const struct policy *policy)
 				add_swap(mounts, places, fact);
 }
 
-static void pin_above(struct mount_list *mounts, const GPtrArray *denied)
-{
-	FOR_EACH_PTR(const char, path, denied) {
-		g_autofree char *directory = g_strdup(path);
-
-		while (path_to_parent(directory) && any_holds(mounts->writable, directory) &&
-		       !g_ptr_array_find_with_equal_func(mounts->writable, directory, g_str_equal,
-							 NULL))
-			if (!any_holds(mounts->frozen, directory) &&
-			    g_file_test(directory, G_FILE_TEST_IS_DIR))
-				add_once(mounts->pinned, directory);
-	}
-}
-
 static void drop_within(GPtrArray *paths, const GPtrArray *covers)
 {
 	for (guint i = paths->len; i-- > 0;)
@@ -211,10 +165,10 @@ static void drop_within(GPtrArray *paths, const GPtrArray *covers)
 			&(mounts)->masked, &(mounts)->hidden, &(mounts)->private                   \
 	}
 
-struct mount_list *mount_list_new(const struct export_model *model)
+int mount_list_new(const struct export_model *model, struct mount_list **ret, struct error *err)
 {
 	const struct dirs *dirs = model->policy->dirs;
-	struct mount_list *mounts = g_new0(struct mount_list, 1);
+	g_autoptr(MountList) mounts = g_new0(struct mount_list, 1);
 	GPtrArray **lists[] = LISTS(mounts);
 	g_autofree char *here = getcwd(NULL, 0);
 
@@ -229,11 +183,11 @@ struct mount_list *mount_list_new(const struct export_model *model)
 		add_once(mounts->private, directory);
 	add_once(mounts->directories, dirs->home);
 	add_once(mounts->directories, here ?: "/");
-	if (dirs->project)
-		keep_git(mounts, dirs->project);
 
 	keep_outermost(&mounts->writable, NULL);
 	keep_outermost(&mounts->readable, mounts->writable);
+	if (mount_denials_add(mounts, model, err) < 0)
+		return -EINVAL;
 	mount_masks_add(mounts, model);
 	keep_outermost(&mounts->hidden, NULL);
 	keep_outermost(&mounts->masked, mounts->hidden);
@@ -245,12 +199,9 @@ struct mount_list *mount_list_new(const struct export_model *model)
 	if (model->format->launcher)
 		add_swaps(mounts, model->policy);
 	mount_links_add(mounts, model->policy);
-	pin_above(mounts, mounts->frozen);
-	pin_above(mounts, mounts->masked);
-	pin_above(mounts, mounts->hidden);
-	drop_within(mounts->pinned, mounts->frozen);
-	drop_within(mounts->pinned, mounts->hidden);
-	return mounts;
+	mount_denials_pin(mounts, dirs);
+	*ret = g_steal_pointer(&mounts);
+	return 0;
 }
 
 static int compare_mounts(const void *first, const void *second)

@@ -21,7 +21,7 @@ struct mount_list {
 	GHashTable *copies;	/* a masked path -> GBytes */
 };
 
-struct mount_list *mount_list_new(const struct export_model *model);
+int mount_list_new(const struct export_model *model, struct mount_list **ret, struct error *err);
 void mount_list_free(struct mount_list *mounts);
 typedef struct mount_list MountList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountList, mount_list_free)
@@ -32,9 +32,6 @@ bool mount_list_shows(const struct mount_list *mounts, const char *path);
 /* Whether @path is or lies in one of @directories. */
 bool any_holds(const GPtrArray *directories, const char *path);
 bool is_free_of_symlinks(const char *path);
-/* Whether @denial is a guard, and a rule has named its match @path. */
-bool mount_list_is_lifted(const struct policy *policy, const struct grant *denial,
-			  const char *path);
 
 /* In the order in which a later one wins, if two are for the same path. */
 enum mount_kind {

@@ -64,8 +64,9 @@ static void examine(const char *path, void *data)
 	const struct masker *masker = data;
 	struct stat st;
 
-	/* For a symlink, the policy has a binding for its target too. */
-	if (lstat(path, &st) < 0 || S_ISLNK(st.st_mode) || !mount_list_shows(masker->mounts, path))
+	/* Where there is a symlink, the policy has a binding for its target too. */
+	if (lstat(path, &st) < 0 || !mount_list_shows(masker->mounts, path) ||
+	    S_ISLNK(st.st_mode) || !is_free_of_symlinks(path))
 		return;
 
 	bool is_directory = S_ISDIR(st.st_mode);

@@ -66,16 +66,16 @@ static int prepare(struct launch_plan *plan, const char *program, struct error *
 	return 0;
 }
 
-/* Signalled just after the container starts, podman 4.3 exits and leaves it running. */
-static bool stop(const struct launch_plan *plan, const char *program)
+/* That is the container's init, which passes signals on. */
+static pid_t find_command(const struct launch_plan *plan, const char *program, pid_t launcher)
 {
-	g_autofree char *output = plan_ask(
-		plan, (const char *[]){ program, "kill", "--signal", "TERM", plan->name, NULL });
-
-	return output;
+	return plan_ask_for_pid(plan,
+				(const char *[]){ program, "inspect", "--format={{.State.Pid}}",
+						  plan->name, NULL });
 }
 
-static const struct launcher podman = { "podman", "podman", "AGENTTRACE_ENGINE", prepare, stop };
+static const struct launcher podman = { "podman", "podman", "AGENTTRACE_ENGINE", prepare,
+					find_command };
 
 const struct format format_podman = {
 	.name = "podman",

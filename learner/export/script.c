@@ -32,10 +32,10 @@ static void write_call(const struct export_model *model, const char *program, GS
 	g_string_append(out, "END\n");
 }
 
-static void write_preview(const struct export_model *model, GString *out)
+static void write_preview(const struct export_model *model, struct mount_list *mounts, GString *out)
 {
 	struct error err;
-	g_autoptr(GPtrArray) words = launch_preview(model, &err);
+	g_autoptr(GPtrArray) words = launch_preview(model, mounts, &err);
 
 	if (!words) {
 		g_string_append(out,
@@ -55,7 +55,8 @@ static void write_preview(const struct export_model *model, GString *out)
 	g_string_append_c(out, '\n');
 }
 
-int script_write(const struct export_model *model, GString *out, struct error *err)
+int script_write(const struct export_model *model, struct mount_list *mounts, GString *out,
+		 struct error *err)
 {
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
 
@@ -64,8 +65,8 @@ int script_write(const struct export_model *model, GString *out, struct error *e
 	g_string_append_printf(out,
 			       "#!/bin/sh\n# Runs a command under %s: sh THIS-FILE COMMAND...\n",
 			       model->format->launcher->package);
-	caveats_as_comments(model, out);
+	caveats_as_comments(model, mounts, out);
 	write_call(model, program, out);
-	write_preview(model, out);
+	write_preview(model, mounts, out);
 	return 0;
 }

@@ -51,9 +51,9 @@ static json_t *paths_of(json_t *settings, const char *key)
 	return json_object_get(json_object_get(settings, "filesystem"), key);
 }
 
-static int runtime_settings_new(const struct export_model *model, json_t **ret, struct error *err)
+static int runtime_settings_new(const struct export_model *model, const struct mount_list *mounts,
+				json_t **ret, struct error *err)
 {
-	g_autoptr(MountList) mounts = mount_list_new(model);
 	g_auto(GStrv) withheld = NULL;
 
 	if (export_model_plain_variables(model, &withheld, err) < 0 ||
@@ -89,22 +89,24 @@ static void allow_srt_helper(json_t *settings)
 		json_array_append_new(paths_of(settings, "allowRead"), json_string(helper));
 }
 
-static int write_srt(const struct export_model *model, GString *out, struct error *err)
+static int write_srt(const struct export_model *model, struct mount_list *mounts, GString *out,
+		     struct error *err)
 {
 	json_t *settings;
 
-	if (runtime_settings_new(model, &settings, err) < 0)
+	if (runtime_settings_new(model, mounts, &settings, err) < 0)
 		return -EINVAL;
 	allow_srt_helper(settings);
 	json_append(out, settings);
 	return 0;
 }
 
-static int write_claude(const struct export_model *model, GString *out, struct error *err)
+static int write_claude(const struct export_model *model, struct mount_list *mounts, GString *out,
+			struct error *err)
 {
 	json_t *settings;
 
-	if (runtime_settings_new(model, &settings, err) < 0)
+	if (runtime_settings_new(model, mounts, &settings, err) < 0)
 		return -EINVAL;
 	/*
 	 * By default Claude Code runs a command outside the sandbox if the sandbox cannot start, or
@@ -144,9 +146,9 @@ static void allow_links_as_directories(const struct mount_list *mounts, json_t *
 	}
 }
 
-static int write_fence(const struct export_model *model, GString *out, struct error *err)
+static int write_fence(const struct export_model *model, struct mount_list *mounts, GString *out,
+		       struct error *err)
 {
-	g_autoptr(MountList) mounts = mount_list_new(model);
 	json_t *settings;
 
 	if (settings_new(model, mounts, false, &settings, err) < 0)

@@ -14,12 +14,9 @@ static void add_bind(struct launch_plan *plan, const char *source, const char *t
 			target);
 }
 
-static char *ask_manager(const struct launch_plan *plan, const char *verb, const char *unit)
+static char *find_systemctl(const struct launch_plan *plan)
 {
-	g_autofree char *systemctl = dirs_find_program(plan->model->policy->dirs, "systemctl");
-
-	return plan_ask(plan,
-			(const char *[]){ systemctl, "--user", "--no-block", verb, unit, NULL });
+	return dirs_find_program(plan->model->policy->dirs, "systemctl");
 }
 
 static void add_limits(struct launch_plan *plan)
@@ -44,7 +41,9 @@ static void add_limits(struct launch_plan *plan)
 /* A service starts with the manager's variables, which may hold secrets too. */
 static int add_variables(struct launch_plan *plan, struct error *err)
 {
-	g_autofree char *inherited = ask_manager(plan, "show-environment", NULL);
+	g_autofree char *systemctl = find_systemctl(plan);
+	g_autofree char *inherited =
+		plan_ask(plan, (const char *[]){ systemctl, "--user", "show-environment", NULL });
 	g_auto(GStrv) lines = g_strsplit(inherited ?: "", "\n", -1);
 
 	if (!inherited && !plan->is_preview) {
@@ -74,7 +73,7 @@ static void add_command(struct launch_plan *plan, char *const *words, bool *is_f
 }
 
 /* With a root directory, systemd looks only in the system's directories, and not on PATH. */
-static char *find_command(const struct launch_plan *plan, struct error *err)
+static char *find_program(const struct launch_plan *plan, struct error *err)
 {
 	const char *name = *plan->command;
 	g_autofree char *found = plan->is_preview || strchr(name, '/')
@@ -92,7 +91,7 @@ static char *find_command(const struct launch_plan *plan, struct error *err)
 static int prepare(struct launch_plan *plan, const char *program, struct error *err)
 {
 	static const struct rooted rooted = { "systemd", "[ :%\"'\\\\[:cntrl:]]", NULL, add_bind };
-	g_autofree char *command = find_command(plan, err);
+	g_autofree char *command = find_program(plan, err);
 	g_auto(GStrv) checks = NULL;
 	bool is_first = true;
 
@@ -120,14 +119,17 @@ static int prepare(struct launch_plan *plan, const char *program, struct error *
 	return 0;
 }
 
-static bool stop(const struct launch_plan *plan, const char *program)
+static pid_t find_command(const struct launch_plan *plan, const char *program, pid_t launcher)
 {
-	g_autofree char *output = ask_manager(plan, "stop", plan->name);
+	g_autofree char *systemctl = find_systemctl(plan);
 
-	return output;
+	return plan_ask_for_pid(plan,
+				(const char *[]){ systemctl, "--user", "show", "--property=MainPID",
+						  "--value", plan->name, NULL });
 }
 
-static const struct launcher systemd = { "systemd-run", "systemd", NULL, prepare, stop };
+static const struct launcher systemd = { "systemd-run", "systemd",    NULL,
+					 prepare,	find_command, .hides_signals = true };
 
 const struct format format_systemd = {
 	.name = "systemd",

@@ -176,7 +176,7 @@ load words
 	wait "$first"
 	: >ended
 	fails wait $!
-	[[ ! -e vendor/a ]]
+	[[ ! -e vendor ]]
 }
 
 @test "SIGTERM ends the sandbox, and nothing of the launch is left" {
@@ -243,4 +243,113 @@ load words
 	echo seen >~/.ssh/known_hosts
 	profile 'read ~/.ssh/known_hosts'
 	same "$(exported sh -c 'cat ~/.ssh/known_hosts ~/.ssh/id_ed25519 2>/dev/null')" seen
+}
+
+@test "a signal to the script reaches the command, whose own status comes back" {
+	needs_bwrap
+	profile
+	exported true
+	for signal in TERM HUP USR1; do
+		rm -f ready
+		sh "$T/bwrap.sh" sh -c "trap 'exit 7' $signal; : >ready; sleep 99 & wait" 3>&- &
+		eventually test -e ready
+		kill -s $signal $!
+		status=0 && wait $! || status=$?
+		same "$signal $status" "$signal 7"
+	done
+}
+
+@test "a protected file that is saved from outside is protected again" {
+	needs_bwrap
+	git init -q
+	echo hush >.env
+	profile 'deny read $PROJECT/.env'
+	exported true
+	mkfifo go
+	sh "$T/bwrap.sh" sh -c ': >ready; cat go; until [ $(grep -cE "/(.env|config) " /proc/self/mounts) = 2 ]; do sleep 0.05; done
+		cat .env; git config core.pager planted; git config user.name' >out 2>/dev/null 3>&- &
+	eventually test -e ready
+	sed -i s/hush/still-hush/ .env
+	git config user.name mine
+	: >go
+	wait $!
+	same "$(<out)" mine
+	finds_nothing planted .git/config
+}
+
+@test "other repositories in a writable folder keep their hooks and settings, and their files can be changed" {
+	needs_bwrap
+	git init -q
+	for repository in vendor/lib ~/code/other; do git init -q $repository; done
+	mkdir -p .git/modules/sub sub
+	echo 'gitdir: ../.git/modules/sub' >sub/.git
+	profile 'write ~/code/**'
+	run -0 --separate-stderr exported sh -c 'for f in vendor/lib/.git/config ~/code/other/.git/hooks/pre-commit sub/.git \
+		.git/modules/sub/commondir vendor/lib/a ~/code/other/a; do echo planted >>$f; done'
+	same "$(grep -rl planted . ~/code | grep -v refused- | sort | xargs)" "./vendor/lib/a $HOME/code/other/a"
+}
+
+@test "git gc leaves alone the worktrees that are out of sight, and one inside the project still commits" {
+	needs_bwrap
+	git init -q
+	git config user.name A && git config user.email a@example.invalid
+	git commit -q --allow-empty -m start
+	git worktree add -q ../outside
+	git worktree add -q inside
+	profile
+	exported sh -c 'git worktree prune; git -C inside commit -q --allow-empty -m more'
+	same "$(git worktree list | wc -l) $(git -C ../outside log --oneline inside | wc -l)" "3 2"
+}
+
+@test "locking a folder hides nothing from the next launch, or from the check at the end" {
+	needs_bwrap
+	mkdir conf out
+	echo hush >conf/key
+	profile 'deny read $PROJECT/conf/key' 'deny write $PROJECT/out/*.lock'
+	exported sh -c ': >out/a.lock; : >out/fine; chmod 100 out' 2>/dev/null
+	same "$(ls out)" fine
+	chmod 0 conf
+	same "$(exported sh -c 'chmod 755 conf; cat conf/key; echo end' 2>/dev/null)" end
+}
+
+@test "a link above a denied path is put back, and a new one leads the check to no file of the user's" {
+	needs_bwrap
+	mkdir -p real/bin out
+	ln -s real tools
+	profile 'deny write $PROJECT/tools/bin/**' 'deny write $PROJECT/out/diary'
+	exported sh -c 'rm tools; mkdir -p tools/bin; : >tools/bin/planted; rmdir out; ln -s ~/Documents out' 2>/dev/null
+	same "$(readlink tools) $(ls tools/bin)$(ls -A ~/Documents)" "real diary"
+	[[ ! -e out ]]
+}
+
+@test "a rule on the root keeps other projects' secrets hidden, and what is allowed in /tmp in sight" {
+	needs_bwrap
+	mkdir -p ~/code/other ~/dotfiles/git ~/.config
+	echo hush >~/code/other/.env
+	printf '[user]\nname = seen\n' >~/dotfiles/git/config
+	ln -s ../dotfiles/git ~/.config/git
+	outside=$(mktemp /tmp/outside.XXXXXX)
+	echo seen >"$outside"
+	profile 'read /**' 'write ~/**' "read $outside"
+	same "$(exported sh -c "cat ~/code/other/.env $outside; git config user.name" 2>/dev/null | xargs)" "seen seen"
+	rm "$outside"
+}
+
+@test "deny exec on a folder hides its programs, and leaves its other files" {
+	needs_bwrap
+	cp /usr/bin/true program
+	echo seen >notes
+	profile 'deny exec $PROJECT/**'
+	same "$(exported sh -c './program || cat notes; echo kept >new' 2>/dev/null)" seen
+	same "$(<new)" kept
+}
+
+@test "a denial with too many matches is refused by name, and a lost limit is said at each launch" {
+	needs_bwrap
+	profile 'deny read $PROJECT/**/*.key' 'limit memory 1G'
+	touch {1..10}.key
+	contains "$(exported true 2>&1)" "bwrap cannot hold the profile's limits"
+	touch {1..2001}.key
+	run -125 sh "$T/bwrap.sh" true
+	contains "$output" 'deny read $PROJECT/**/*.key'
 }

@@ -235,12 +235,12 @@ was_given() { grep -qxF -- "$1" "$T/arguments" || { echo "no argument $1 in" && 
 @test "the scripts keep the launcher's input, and stop it when they are ended" {
 	profile
 	stand_in podman
-	# This podman has no container to kill yet.
-	printf '%s\n' '#!/bin/sh' '[ "$1" != kill ] || exit 1' \
-		"trap 'trap : TERM; : >stopping; sleep 0.5; echo stopped; exit' TERM" \
+	# Each stands in for its command too, and gives its own id when it is asked for that one's.
+	printf '%s\n' '#!/bin/sh' '[ "$1" != inspect ] || exec cat pid' \
+		"trap 'trap : TERM; : >stopping; sleep 0.5; echo stopped; exit 143' TERM" \
 		'cat; echo "$1" >unit; echo $$ >pid; while sleep 0.1; do :; done' |
 		tee "$T/bin/podman" | install /dev/stdin "$T/bin/systemd-run"
-	printf '%s\n' '#!/bin/sh' '[ "--unit=${4:-}" != "$(cat unit)" ] || kill "$(cat pid)"' >"$T/bin/systemctl"
+	printf '%s\n' '#!/bin/sh' '[ "--unit=${5:-}" != "$(cat unit)" ] || cat pid' >"$T/bin/systemctl"
 	for format in podman systemd; do
 		write_export $format
 		rm -f pid stopping

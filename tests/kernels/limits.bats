@@ -78,6 +78,14 @@ TOOLS='hog() { exec dd if=/dev/zero of=/dev/null bs=${1}M count=1 status=none; }
 	contains "$(as_user agenttrace doctor)" "ok       limits"
 }
 
+@test "a scope that the user owns but systemd manages does not count as delegated" {
+	profile 'limit processes 20'
+	run -125 as_user systemd-run --user --scope --quiet env -u XDG_RUNTIME_DIR agenttrace run -p t -- true
+	contains "$output" "no cgroup is delegated to you"
+	as_user systemd-run --user --scope --quiet agenttrace run -p t -- true
+	as_user systemd-run --user --scope --quiet -p Delegate=yes env -u XDG_RUNTIME_DIR agenttrace run -p t -- true
+}
+
 @test "a cgroup that root has given the user does without systemd, for two sessions, and is left as it was" {
 	mkdir /sys/fs/cgroup/given
 	chown -R 1000 /sys/fs/cgroup/given
@@ -108,6 +116,25 @@ TOOLS='hog() { exec dd if=/dev/zero of=/dev/null bs=${1}M count=1 status=none; }
 		until [ -e ready ]; do sleep 0.1; done; kill $!; wait' "$T/systemd"
 	[[ -e ended ]]
 }
+
+# protects_again FORMAT: a denied file that is saved from outside does not come into sight.
+protects_again() {
+	echo hush >.env
+	echo seen >notes
+	profile 'deny read $PROJECT/.env'
+	export_as "$1"
+	mkfifo go
+	as_user sh "$T/$1" sh -c ': >ready; cat go; until grep -q "/.env " /proc/self/mounts; do sleep 0.1; done
+		cat .env notes' >out 2>/dev/null &
+	eventually test -e ready
+	sed -i s/hush/still-hush/ .env
+	: >go
+	wait $! || :
+	same "$(<out)" seen
+}
+
+@test "the systemd export protects a file again that is saved from outside" { protects_again systemd; }
+@test "the podman export protects a file again that is saved from outside" { protects_again podman; }
 
 # carries_limits FORMAT
 carries_limits() {

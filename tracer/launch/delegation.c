@@ -50,7 +50,7 @@ static bool is_delegated_by_systemd(const char *cgroup)
 }
 
 /* Has systemd move this process into a new, delegated scope, as `systemd-run --scope` does. */
-static void ask_systemd(const char *mount, const struct dirs *dirs)
+static bool ask_systemd(const char *mount, const struct dirs *dirs)
 {
 	g_autofree char *busctl = dirs_find_program(dirs, "busctl");
 	g_autofree char *pid = g_strdup_printf("%d", getpid());
@@ -70,15 +70,16 @@ static void ask_systemd(const char *mount, const struct dirs *dirs)
 	    !g_spawn_sync(NULL, call, NULL, G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
 			  NULL, NULL, NULL, NULL, &status, NULL) ||
 	    status != 0)
-		return;
+		return false;
 	/* The answer only says that the job is queued. */
 	for (int waited = 0; waited < PATIENCE_MILLISECONDS; waited++) {
 		g_autofree char *own = own_cgroup(mount);
 
 		if (streq(path_name(own), unit))
-			return;
+			return true;
 		g_usleep(1000);
 	}
+	return false;
 }
 
 char *delegation_find(const char *const *controllers, const struct dirs *dirs, struct error *err)
@@ -95,20 +96,23 @@ char *delegation_find(const char *const *controllers, const struct dirs *dirs, s
 			"cgroup_no_v1=all. In a container, set the limit on the container instead");
 		return NULL;
 	}
-	if (g_file_test("/run/systemd/system", G_FILE_TEST_IS_DIR) &&
-	    !is_delegated_by_systemd(cgroup)) {
-		ask_systemd(*mounts, dirs);
-		g_free(cgroup);
-		cgroup = own_cgroup(*mounts);
-	}
-	if (!is_ours(cgroup)) {
-		error_set(err, 0, "no cgroup is delegated to you: you cannot write %s", cgroup);
+
+	bool has_systemd = g_file_test("/run/systemd/system", G_FILE_TEST_IS_DIR);
+	bool is_delegated =
+		has_systemd && (is_delegated_by_systemd(cgroup) || ask_systemd(*mounts, dirs));
+
+	g_free(cgroup);
+	cgroup = own_cgroup(*mounts);
+	/* Root can write every cgroup, and a user those of their service manager. */
+	if (!is_ours(cgroup) ||
+	    (has_systemd && !is_delegated && (geteuid() == 0 || strstr(cgroup, "/user@")))) {
+		error_set(err, 0, "no cgroup is delegated to you: this process is in %s", cgroup);
 		error_hint(err, 0, HINT_DELEGATE);
 		return NULL;
 	}
 	/* The nearest, so as to stay under as many of the user's own limits as we can. */
 	while ((lacking = first_lacking(cgroup, controllers)))
-		if (!path_to_parent(cgroup) || !is_ours(cgroup))
+		if (is_delegated || !path_to_parent(cgroup) || !is_ours(cgroup))
 			break;
 	if (!lacking)
 		return g_steal_pointer(&cgroup);

@@ -157,7 +157,7 @@ static void check_socket_lookup(struct check *check)
 		     "sudo modprobe -a tcp_diag udp_diag unix_diag");
 }
 
-static void check_limits(struct check *check)
+void doctor_check_limits(struct check *check)
 {
 	const struct rule memory = { .resource = RESOURCE_MEMORY, .amount = 1 << 30 };
 	const struct rule processes = { .resource = RESOURCE_PROCESSES, .amount = 1 };
@@ -232,7 +232,7 @@ void doctor_examine(void (*visit)(const struct check *check, void *data), void *
 		{ "Landlock", check_landlock },	   { "Yama", check_yama },
 		{ "reaching in", check_reach },	   { "own servers", check_socket_lookup },
 		{ "bwrap", check_bwrap },	   { "state folder", check_state_directory },
-		{ "own programs", check_helpers }, { "limits", check_limits },
+		{ "own programs", check_helpers }, { "limits", doctor_check_limits },
 	};
 
 	FOR_EACH(row, checks) {

@@ -147,9 +147,7 @@ int limited_open(const struct rule *const limits[RESOURCE_COUNT], const struct d
 				   g_strdup_printf(SESSION_PREFIX "%d-%08x", getpid(),
 						   g_random_int()) };
 
-	lock(limited.parent);
-
-	int r = make_cgroup(limits, &limited);
+	int r = lock(limited.parent) ? make_cgroup(limits, &limited) : -errno;
 
 	flock(limited.parent, LOCK_UN);
 	if (r < 0) {

@@ -52,6 +52,9 @@ GBytes *file_read_path(const char *path, size_t limit);
 /* The same by any path, as a string to g_free(). A file with a NUL in it gives EILSEQ. */
 char *file_read_text(const char *path, size_t limit);
 
+/* Whether @path is a directory that we cannot look into, but own, so that a chmod would open it. */
+bool directory_is_locked(const char *path);
+
 /* Makes @content all that the file holds. Returns -errno on failure. */
 int file_write(int fd, GBytes *content);
 

@@ -31,6 +31,9 @@ char *glob_join(const char *base, const char *rest);
 
 /* Calls @visit for each existing match of @glob. Does not follow symlinks past the base. */
 void glob_expand(const char *glob, void (*visit)(const char *path, void *data), void *data);
+/* The same, but it looks into a directory only if @enter says so. That may be NULL. */
+void glob_walk(const char *glob, void (*visit)(const char *path, void *data),
+	       bool (*enter)(const char *directory, void *data), void *data);
 bool glob_exists(const char *glob);
 
 /* Many patterns, looked up at a cost that follows the path's depth and not their number. */

@@ -17,4 +17,7 @@ struct check {
 	char cure[512];
 };
 
+/* The one check that a `limit` rule depends on. */
+void doctor_check_limits(struct check *check);
+
 void doctor_examine(void (*visit)(const struct check *check, void *data), void *data);
