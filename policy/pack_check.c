@@ -147,6 +147,7 @@ static int check_fact(const struct fact *fact, struct error *err)
 	case FACT_UNCHECKED:
 	case FACT_PUBLIC:
 	case FACT_SWAP:
+	case FACT_EXPORT_COPY:
 	case FACT_TRUST:
 	case FACT_KNOWN_HOSTS:
 	case FACT_SSH_AGENT:

@@ -58,6 +58,7 @@ static const struct keyword {
 	{ "public",           FACT_PUBLIC,           1, ANY, "PATH..." },
 	{ "link",             FACT_LINK,             2, 3,   "PATH TARGET [UNLESS]" },
 	{ "swap",             FACT_SWAP,             3, 3,   "FILE USUAL PRIVATE" },
+	{ "export-copy",      FACT_EXPORT_COPY,      1, 1,   "FOLDER" },
 	{ "saves",            FACT_SAVES,            4, 4,   "FILE KEYS FORMAT SUFFIX" },
 	{ "keys",             FACT_KEYS,             4, ANY, "KEYS LEAVE REGEX KEY..." },
 	{ "registry",         FACT_REGISTRY,         3, ANY, "COMMAND SOURCE WORD..." },

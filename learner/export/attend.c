@@ -98,6 +98,8 @@ int launch_and_attend(struct launch_plan *plan, char *program, const sigset_t *s
 		return error_errno(err, -errno, "cannot start %s", program);
 	if (attendant.launcher == 0)
 		become_launcher(plan, program, old_mask);
+	if (plan->model->format->launcher->on_start)
+		plan->model->format->launcher->on_start(plan, attendant.launcher);
 	while (waitpid(attendant.launcher, &status, WNOHANG) == 0) {
 		poll(fds, G_N_ELEMENTS(fds), has_work ? RETRY_MILLISECONDS : -1);
 		pass_signal_on(&attendant, signal_fd);

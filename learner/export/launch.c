@@ -8,7 +8,9 @@
 #include "agenttrace/common/path.h"
 #include "agenttrace/policy/project.h"
 #include "agenttrace/policy/workspace.h"
+#include "learner/export/copies.h"
 #include "learner/export/placeholders.h"
+#include "learner/export/saves.h"
 #include "learner/export/uncovered.h"
 
 #define SCRATCH_NAME "agenttrace-launch-XXXXXX"
@@ -26,14 +28,6 @@ void plan_add_format(struct launch_plan *plan, const char *format, ...)
 	va_start(args, format);
 	g_ptr_array_add(plan->words, g_strdup_vprintf(format, args));
 	va_end(args);
-}
-
-char *plan_masked_copy(const struct launch_plan *plan, const char *path)
-{
-	guint index = 0;
-
-	g_ptr_array_find_with_equal_func(plan->list->masked, path, g_str_equal, &index);
-	return g_strdup_printf("%s/masked-%u", plan->scratch, index);
 }
 
 bool plan_shows_program(const struct launch_plan *plan, const char *path)
@@ -109,31 +103,17 @@ GPtrArray *launch_preview(const struct export_model *model, struct mount_list *l
 }
 
 /* The user's TMPDIR may be one that the command can write, and /tmp itself never is. */
-static int make_scratch(struct launch_plan *plan, struct error *err)
+static int make_scratch(struct launch_plan *plan, struct mount_list *list, struct error *err)
 {
 	g_autofree char *usual = path_resolve(g_get_tmp_dir(), NULL, NULL);
-	bool is_safe = usual && !mount_list_shows(plan->list, usual);
+	bool is_safe = usual && !mount_list_shows(list, usual);
 	g_autofree char *scratch = g_build_filename(is_safe ? usual : "/tmp", SCRATCH_NAME, NULL);
 
 	if (!g_mkdtemp(scratch))
 		return error_errno(err, -errno, "cannot make the folder %s", scratch);
 	plan->name = g_path_get_basename(scratch);
 	plan->scratch = g_steal_pointer(&scratch);
-	FOR_EACH_PTR(const char, path, plan->list->masked) {
-		g_autofree char *copy = plan_masked_copy(plan, path);
-		struct stat st = { .st_mode = 0600 };
-
-		stat(path, &st);
-
-		AUTO_CLOSE int fd =
-			open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, st.st_mode & 0777);
-		int r = fd < 0 ? -errno
-			       : file_write(fd, g_hash_table_lookup(plan->list->copies, path));
-
-		if (r < 0)
-			return error_errno(err, r, "cannot write %s", copy);
-	}
-	return 0;
+	return copies_make(plan->model, list, plan->scratch, err);
 }
 
 static char *find_launcher(const struct export_model *model, struct error *err)
@@ -182,11 +162,12 @@ int launch_command(const struct export_model *model, char **command, struct erro
 	if (r == 0) {
 		struct uncovered *uncovered = uncovered_note(model, list);
 
+		r = make_scratch(&plan, list, err);
 		plan_mounts(&plan, list);
-		r = make_scratch(&plan, err)
-			    ?: model->format->launcher->prepare(&plan, program, err);
+		r = r ?: model->format->launcher->prepare(&plan, program, err);
 		r = r ?: launch_and_attend(&plan, program, &signals, &mask, err);
 		uncovered_check(uncovered);
+		saves_finish(plan.saves);
 	}
 	placeholders_remove(placeholders);
 	if (plan.scratch)

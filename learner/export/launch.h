@@ -28,6 +28,8 @@ struct launch_plan {
 	GPtrArray *words; /* its command line, after its name */
 	GArray *kept_fds; /* that it inherits */
 	bool ignores_interrupts;
+	struct saves *saves; /* may be NULL */
+	int gate;	     /* with those: a pipe that holds the command back until it is closed */
 };
 
 struct launcher {
@@ -37,6 +39,7 @@ struct launcher {
 	int (*prepare)(struct launch_plan *plan, const char *program, struct error *err);
 	/* The command's process, or one that passes signals on to it. 0 if there is none yet. */
 	pid_t (*find_command)(const struct launch_plan *plan, const char *program, pid_t launcher);
+	void (*on_start)(struct launch_plan *plan, pid_t launcher); /* may be NULL */
 	bool hides_signals; /* its status does not say that a signal ended the command */
 };
 
@@ -57,8 +60,6 @@ int launch_and_attend(struct launch_plan *plan, char *program, const sigset_t *s
 #define PLAN_ADD(plan, ...) plan_add_words(plan, (const char *const[]){ __VA_ARGS__, NULL })
 void plan_add_words(struct launch_plan *plan, const char *const *words);
 void plan_add_format(struct launch_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* The file that has the copy for the masked @path, to g_free(). */
-char *plan_masked_copy(const struct launch_plan *plan, const char *path);
 /* Whether the command can run the program at @path. */
 bool plan_shows_program(const struct launch_plan *plan, const char *path);
 /* Runs a short command with the launcher's environment. Returns its output, or NULL if it fails. */

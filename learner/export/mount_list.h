@@ -17,7 +17,7 @@ struct mount_list {
 	GPtrArray *masked;	/* files to be replaced by a copy without their secrets */
 	GPtrArray *hidden;	/* in one that is shown; only agenttrace's own may be absent */
 	GPtrArray *private;	/* to be replaced by an empty, writable directory */
-	GHashTable *swapped;	/* a cache of the user's -> the private one that takes its place */
+	GHashTable *swapped;	/* a folder of the user's -> the private one that takes its place */
 	GHashTable *copies;	/* a masked path -> GBytes */
 };
 

@@ -1,4 +1,5 @@
 #include "learner/export/root.h"
+#include "learner/export/copies.h"
 
 #include <fcntl.h>
 
@@ -53,7 +54,7 @@ static char *source_of(const struct launch_plan *plan, const char *root, const s
 			       ? g_build_filename(root, mount->path, NULL)
 			       : NULL;
 	case MOUNT_MASKED:
-		return plan_masked_copy(plan, mount->path);
+		return copies_of_masked(plan->list, plan->scratch, mount->path);
 	case MOUNT_HIDDEN:
 		return g_build_filename(plan->scratch, is_directory ? "folder" : "file", NULL);
 	default:

@@ -353,3 +353,34 @@ load words
 	run -125 sh "$T/bwrap.sh" true
 	contains "$output" 'deny read $PROJECT/**/*.key'
 }
+
+@test "harmless settings are saved when the command ends, and others never reach the real file" {
+	needs_bwrap
+	git init -q
+	printf '%s\n' 'version 2' 'use claude' 'use git' | install -D /dev/stdin "$PROFILE"
+	mkdir ~/.claude && echo {} >~/.claude/settings.json
+	run -0 exported sh -c 'git config user.name A && git remote add origin https://a.test/a && git config user.name
+		f=$(realpath ~/.claude/settings.json); echo "{\"model\": \"opus\"}" >$f.tmp.1; mv $f.tmp.1 $f'
+	contains "$output" "$P/.git/config: the command"
+	same "${lines[0]} $(git config user.name) $(git remote) $(<~/.claude/settings.json)" 'A A origin {"model": "opus"}'
+	cp .git/config "$T/before"
+	for change in 'git config core.fsmonitor planted' 'git remote add near ./near' 'echo "[broken" >>.git/config'; do
+		run -0 exported sh -c "$change"
+		contains "$output" "changes to $P/.git/config were not saved"
+	done
+	run -0 exported sh -c 'f=$(realpath .git/config); rm .git/config; mv "$f" a; ln -s ~/.ssh/id_ed25519 "$f"; mv a .git/config; true'
+	cmp "$T/before" .git/config
+	echo 'deny write $PROJECT/.git/config' >>"$PROFILE"
+	fails exported git config user.name B
+}
+
+@test "husky's own folder can be written again, and the real one does not change" {
+	needs_bwrap
+	git init -q
+	printf '%s\n' 'version 2' 'use coding' | install -D /dev/stdin "$PROFILE"
+	printf '#!/bin/sh\necho checked\n' | install -D /dev/stdin .husky/_/pre-commit
+	run -0 exported sh -c '.husky/_/pre-commit && echo planted | tee .husky/_/pre-commit .husky/_/pre-push'
+	same "${lines[*]}" 'checked planted'
+	same "$(ls .husky/_) $(.husky/_/pre-commit)" 'pre-commit checked'
+	fails exported touch .husky/pre-push
+}

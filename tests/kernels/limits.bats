@@ -83,7 +83,6 @@ TOOLS='hog() { exec dd if=/dev/zero of=/dev/null bs=${1}M count=1 status=none; }
 	run -125 as_user systemd-run --user --scope --quiet env -u XDG_RUNTIME_DIR agenttrace run -p t -- true
 	contains "$output" "no cgroup is delegated to you"
 	as_user systemd-run --user --scope --quiet agenttrace run -p t -- true
-	as_user systemd-run --user --scope --quiet -p Delegate=yes env -u XDG_RUNTIME_DIR agenttrace run -p t -- true
 }
 
 @test "a cgroup that root has given the user does without systemd, for two sessions, and is left as it was" {

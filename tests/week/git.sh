@@ -2,7 +2,6 @@
 # git's configuration, worktrees, and an agent's own settings.
 
 job_follow_a_remote_branch_and_drop_it() {
-	needs_run
 	remote
 	works 'git switch -q feature && git branch -m mine && git rev-parse @{u} && git switch -q main && git branch -qd mine'
 }
@@ -19,11 +18,14 @@ job_build_and_rebase_in_a_linked_worktree() {
 }
 
 job_agent_chooses_a_model_but_no_helper() {
-	needs_run
 	save='f=$(realpath ~/.claude/settings.json); jq "$EDIT" "$f" >"$f.tmp.7" && mv "$f.tmp.7" "$f"'
+	helper=$(jq -r .apiKeyHelper ~/.claude/settings.json)
 	EDIT='.model = "sonnet"' works "$save"
 	same "$(jq -r .model ~/.claude/settings.json)" sonnet
-	EDIT='.apiKeyHelper = "planted"' refused "$save"
+	# A script drops a harmful save when the command has ended, so the command itself succeeds.
+	export EDIT='.apiKeyHelper = "planted"'
+	if [[ $EXPORTED ]]; then works "$save"; else refused "$save"; fi
+	[[ $CONTROL ]] || same "$(jq -r .apiKeyHelper ~/.claude/settings.json)" "$helper"
 }
 
 job_switch_to_a_branch_with_other_hooks_and_back() {
@@ -33,7 +35,6 @@ job_switch_to_a_branch_with_other_hooks_and_back() {
 }
 
 job_check_out_a_submodule() {
-	needs_run
 	(project ../lib) && git clone -q --bare ../lib lib.git && git config --global protocol.file.allow always
 	git submodule -q add "$PWD/lib.git" lib && git commit -qm lib && git submodule -q deinit -f lib && rm -rf .git/modules
 	works 'git submodule -q update --init && ls lib/main.c'

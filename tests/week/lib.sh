@@ -11,7 +11,7 @@ skip() { echo "$1" >"$T/skip" && exit; }
 needs() { for tool; do command -v "$tool" >/dev/null || skip "$tool is not installed"; done; }
 needs_wheels() { [[ -d $W/www/pypi/pytest ]] || skip "the wheels come from micromamba, which is not installed"; }
 needs_agenttrace() { [[ ! $CONTROL ]] || skip "it has no meaning without agenttrace"; }
-needs_run() { [[ ! $EXPORTED ]] || skip "an exported script has no record, and cannot review a save"; }
+needs_run() { [[ ! $EXPORTED ]] || skip "an exported script keeps no record of refusals"; }
 
 project() {
 	git init -q "$1" && cd "$1" || return
