@@ -1,5 +1,5 @@
-#include "agenttrace/common/amounts.h"
 #include "agenttrace/forensics/prune.h"
+#include "agenttrace/common/amounts.h"
 #include "cli/cli.h"
 
 static char *older_than;

@@ -3,6 +3,7 @@
 #include "agenttrace/common/path.h"
 #include "learner/export/caveats.h"
 #include "learner/export/launch.h"
+#include "learner/export/mount_plan.h"
 
 static const struct format *const formats[] = {
 	&format_bwrap,	 &format_bwrap_args, &format_srt,   &format_claude, &format_firejail,
@@ -63,7 +64,7 @@ int export_profile(const struct export_request *request, GString *out, GPtrArray
 
 	g_autoptr(ExportModel) model = export_model_new(request->profile, request->dirs, format);
 	g_autoptr(MountList) mounts = NULL;
-	int r = *format->unsupported ? mount_list_new(model, &mounts, err) : 0;
+	int r = *format->unsupported ? mount_plan_make(model, &mounts, err) : 0;
 
 	r = r ?: format->write(model, mounts, out, err);
 	if (r < 0)

@@ -9,6 +9,7 @@
 #include "agenttrace/policy/project.h"
 #include "agenttrace/policy/workspace.h"
 #include "learner/export/copies.h"
+#include "learner/export/mount_plan.h"
 #include "learner/export/placeholders.h"
 #include "learner/export/saves.h"
 #include "learner/export/uncovered.h"
@@ -157,7 +158,7 @@ int launch_command(const struct export_model *model, char **command, struct erro
 
 	struct placeholders *placeholders = placeholders_make(model);
 	g_autoptr(MountList) list = NULL;
-	int r = mount_list_new(model, &list, err);
+	int r = mount_plan_make(model, &list, err);
 
 	if (r == 0) {
 		struct uncovered *uncovered = uncovered_note(model, list);

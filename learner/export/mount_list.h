@@ -1,4 +1,4 @@
-/* The mount plan: the export model applied to the files that exist now. Every format uses it. */
+/* The mounts that make up a sandbox, as mount_plan.c has worked them out. */
 #pragma once
 
 #include "learner/export/export_model.h"
@@ -21,7 +21,7 @@ struct mount_list {
 	GHashTable *copies;	/* a masked path -> GBytes */
 };
 
-int mount_list_new(const struct export_model *model, struct mount_list **ret, struct error *err);
+struct mount_list *mount_list_new(void);
 void mount_list_free(struct mount_list *mounts);
 typedef struct mount_list MountList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountList, mount_list_free)

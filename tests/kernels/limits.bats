@@ -27,6 +27,15 @@ TOOLS='hog() { exec dd if=/dev/zero of=/dev/null bs=${1}M count=1 status=none; }
 	crowd() { sh -c "for i in \$(seq $1); do sleep 60 & all=\"\$all \$!\"; done; kill \$all"; }
 	'
 
+# carries_limits FORMAT
+carries_limits() {
+	profile 'limit memory 64M' 'limit processes 20'
+	export_as "$1"
+	run -0 --separate-stderr as_user sh "$T/$1" sh -c "$TOOLS"'cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)
+		echo max >memory.max; (hog 16); a=$?; (hog 200); b=$?; crowd 5; c=$?; crowd 40 >/dev/null; echo $a $b $c $?'
+	same "$output" "0 137 0 2"
+}
+
 @test "memory: the process that runs away is killed, its stderr says why, and the rest goes on" {
 	profile 'read /dev/zero' 'limit memory 64M'
 	run -0 --separate-stderr limited sh -c "$TOOLS"'(hog 16) 2>small && echo fits
@@ -134,15 +143,6 @@ protects_again() {
 
 @test "the systemd export protects a file again that is saved from outside" { protects_again systemd; }
 @test "the podman export protects a file again that is saved from outside" { protects_again podman; }
-
-# carries_limits FORMAT
-carries_limits() {
-	profile 'limit memory 64M' 'limit processes 20'
-	export_as "$1"
-	run -0 --separate-stderr as_user sh "$T/$1" sh -c "$TOOLS"'cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)
-		echo max >memory.max; (hog 16); a=$?; (hog 200); b=$?; crowd 5; c=$?; crowd 40 >/dev/null; echo $a $b $c $?'
-	same "$output" "0 137 0 2"
-}
 
 @test "the systemd export carries the limits" { carries_limits systemd; }
 @test "the podman export carries the limits" { carries_limits podman; }

@@ -34,7 +34,8 @@ def run(page, command, shown=()):
     missing = next((line for line in wanted if line not in rest), None)
     shows_failure = any(re.search("^refused: |Permission denied$", line) for line in shown)
     if missing is not None or bool(done.returncode) != shows_failure:
-        sys.exit(f"{page}: {command}\nended with {done.returncode}; missing: {missing}\n{done.stdout}")
+        sys.exit(f"{page}: {command}\nended with {done.returncode}; missing: {missing}\n"
+                 + done.stdout)
     print(f"{page}: {command}")
 
 

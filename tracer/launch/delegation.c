@@ -29,9 +29,10 @@ static const char *first_lacking(const char *cgroup, const char *const *controll
 	g_autofree char *text = cgroup_read(AT_FDCWD, path);
 	g_auto(GStrv) present = g_strsplit(text, " ", -1);
 
-	while (*controllers && g_strv_contains((const char *const *)present, *controllers))
-		controllers++;
-	return *controllers;
+	for (; *controllers; controllers++)
+		if (!g_strv_contains((const char *const *)present, *controllers))
+			return *controllers;
+	return NULL;
 }
 
 static bool is_ours(const char *cgroup)
@@ -88,7 +89,7 @@ char *delegation_find(const char *const *controllers, const struct dirs *dirs, s
 	g_autofree char *cgroup = *mounts ? own_cgroup(*mounts) : NULL;
 	const char *lacking = cgroup ? first_lacking(*mounts, controllers) : *controllers;
 
-	if (lacking) {
+	if (!cgroup || lacking) {
 		error_set(err, 0, "there is no cgroup v2 with the %s controller here", lacking);
 		error_hint(
 			err, 0,

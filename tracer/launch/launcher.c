@@ -124,7 +124,7 @@ static void encode_setup(struct wire_batch *batch, const struct launch *launch,
 		.cgroup = launch->limited.cgroup,
 	};
 
-	for (enum resource resource = 0; setup.cgroup >= 0 && resource < RESOURCE_COUNT; resource++)
+	for (enum resource resource = 0; options->policy && resource < RESOURCE_COUNT; resource++)
 		if (options->policy->limits[resource])
 			setup.limits[resource] = options->policy->limits[resource]->pattern;
 	terminals_find_own(setup.terminals);
