@@ -83,7 +83,7 @@ lay_credentials() {
 	C_TOKEN=hush run --separate-stderr learn bash -c "$work; : >.git/hooks/pre-push"
 	same "$output" $'seen\nxxxx seen'
 	[[ ! -e .git/hooks/pre-commit && ! -e .git/hooks/pre-push ]]
-	contains "${stderr_lines[0]}" "could get past the guards"
+	contains "${stderr_lines[0]}" "but bash is not confined"
 	contains "$stderr" "read ~/.ssh/id_ed25519 (a secret: ssh keys)"
 	has_rule 'read ~/notes'
 	same "$(C_TOKEN=hush agenttrace learn --unconfined -p t -- bash -c "$work" | xargs)" 'hush seen hush seen hush'

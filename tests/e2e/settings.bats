@@ -133,7 +133,7 @@ load repository
 	exported git commit -q --allow-empty -m inside
 	exported git gc -q
 	same "$(git log -1 --format=%s) $(git -C "$P" log -1 --format=%s)" "inside start"
-	contains "$(<"$T/losses")" "not nested repositories"
+	contains "$(<"$T/losses")" "in a repository that it makes"
 	for name in .git "$P"/.git/{config,hooks/x,worktrees/wt/commondir}; do run ! exported sh -c 'echo >>"$0"' "$name"; done
 }
 
