@@ -1,12 +1,15 @@
-/* Starting a launcher, and staying with it: to pass signals on, and to keep its mounts in place. */
+/* Starting a launcher, and staying with it: to pass signals on, keep its mounts in place and save
+ * settings. */
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "learner/export/launch.h"
 #include "learner/export/remount.h"
+#include "learner/export/save_calls.h"
 
 enum {
 	RETRY_MILLISECONDS = 20,
@@ -40,6 +43,28 @@ static G_NORETURN void become_launcher(struct launch_plan *plan, char *program,
 	error_errno(&err, -errno, "cannot run %s", program);
 	error_print(&err);
 	_exit(EXIT_TROUBLE);
+}
+
+/* Returns its id, or -1. @ret_listener gets the listener for its saves, if there is one. */
+static pid_t start_launcher(struct launch_plan *plan, char *program, const sigset_t *mask,
+			    int *ret_listener)
+{
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return -1;
+
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		if (plan->takes_saves)
+			save_calls_trap(pair[1]);
+		become_launcher(plan, program, mask);
+	}
+	close(pair[1]);
+	*ret_listener = save_calls_receive(pair[0]);
+	close(pair[0]);
+	return pid;
 }
 
 static pid_t find_command(struct attendant *attendant)
@@ -84,25 +109,29 @@ int launch_and_attend(struct launch_plan *plan, char *program, const sigset_t *s
 {
 	g_autoptr(Remounter) remounter = remounter_new(plan->list, err);
 	AUTO_CLOSE int signal_fd = signalfd(-1, signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	g_autoptr(Saves) saves = plan->takes_saves ? saves_new(plan->model, plan->list) : NULL;
+	AUTO_CLOSE int listener = -1;
 	bool has_work = false;
 	int status = 0, r = 0;
 
 	if (!remounter)
 		return -EINVAL;
 
-	struct attendant attendant = { plan, program, signal_fd < 0 ? -1 : fork() };
+	struct attendant attendant = {
+		plan, program,
+		signal_fd < 0 ? -1 : start_launcher(plan, program, old_mask, &listener)
+	};
 	struct pollfd fds[] = { { signal_fd, POLLIN },
-				{ remounter_descriptor(remounter), POLLIN } };
+				{ remounter_descriptor(remounter), POLLIN },
+				{ listener, POLLIN } };
 
 	if (attendant.launcher < 0)
 		return error_errno(err, -errno, "cannot start %s", program);
-	if (attendant.launcher == 0)
-		become_launcher(plan, program, old_mask);
-	if (plan->model->format->launcher->on_start)
-		plan->model->format->launcher->on_start(plan, attendant.launcher);
 	while (waitpid(attendant.launcher, &status, WNOHANG) == 0) {
 		poll(fds, G_N_ELEMENTS(fds), has_work ? RETRY_MILLISECONDS : -1);
 		pass_signal_on(&attendant, signal_fd);
+		if (fds[2].revents & POLLIN)
+			save_calls_answer(saves, listener);
 		has_work |= remounter_has_work(remounter);
 		if (!has_work || r < 0 || !find_command(&attendant))
 			continue;

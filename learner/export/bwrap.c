@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 
 #include "agenttrace/common/bpf.h"
 #include "agenttrace/common/files.h"
@@ -10,14 +10,8 @@
 #include "learner/export/caveats.h"
 #include "learner/export/copies.h"
 #include "learner/export/launch.h"
-#include "learner/export/saves.h"
 
 #define ENV "/usr/bin/env"
-
-enum {
-	MOST_ROUNDS = 2000,
-	ROUND_MICROSECONDS = 3000,
-};
 
 static void add_mount(struct launch_plan *plan, const struct mount *mount)
 {
@@ -181,29 +175,18 @@ static int pass_options(struct launch_plan *plan)
 					 filter->len * sizeof(struct sock_filter));
 }
 
-static void add_saves(struct launch_plan *plan)
+/* A filter would keep such a bwrap from becoming root. */
+static bool is_setuid(const char *program)
 {
-	g_autofree char *outside = g_build_filename(plan->scratch, "saves", NULL);
-	g_autofree char *inside = g_strdup_printf("/tmp/%s-saves", plan->name);
-	int gate[2];
+	struct stat st;
 
-	if (plan->is_preview || pipe2(gate, O_CLOEXEC) < 0)
-		return;
-	g_array_append_val(plan->kept_fds, gate[0]);
-	plan->saves = saves_new(plan->model, plan->list, outside, inside);
-	if (!plan->saves) {
-		close(gate[1]);
-		return;
-	}
-	plan->gate = gate[1];
-	PLAN_ADD(plan, "--bind", outside, inside, "--block-fd");
-	plan_add_format(plan, "%d", gate[0]);
+	return stat(program, &st) == 0 && (st.st_mode & S_ISUID);
 }
 
 static int prepare(struct launch_plan *plan, const char *program, struct error *err)
 {
 	add_options(plan);
-	add_saves(plan);
+	plan->takes_saves = !is_setuid(program);
 	add_variables(plan);
 	PLAN_ADD(plan, "--chdir", plan->here);
 
@@ -231,33 +214,11 @@ static pid_t find_command(const struct launch_plan *plan, const char *program, p
 	return first_child(first_child(launcher));
 }
 
-static bool has_ended(pid_t pid)
-{
-	siginfo_t info = { 0 };
-
-	return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
-}
-
-/* bwrap does not say when it has made its mounts. If the links cannot be made, settings stay
- * read-only. */
-static void link_saves(struct launch_plan *plan, pid_t launcher)
-{
-	if (!plan->saves)
-		return;
-	for (int round = 0; round < MOST_ROUNDS && !has_ended(launcher); round++) {
-		if (saves_link(plan->saves, first_child(launcher)) != -ENOENT)
-			break;
-		g_usleep(ROUND_MICROSECONDS);
-	}
-	close_fd(&plan->gate);
-}
-
-static const struct launcher bwrap = { "bwrap", "bubblewrap", NULL,
-				       prepare, find_command, link_saves };
+static const struct launcher bwrap = { "bwrap", "bubblewrap", NULL, prepare, find_command };
 static const struct unsupported unsupported_by_bwrap = { {
 	[FEATURE_LIMIT] = CAVEAT_NO_LIMITS,
 	[FEATURE_REVIEW] =
-		"git's and the agent's settings are saved only when the command ends, and the agent's in the project not at all",
+		"Only harmless settings can be saved, in files that exist already, and none in a submodule",
 } };
 
 const struct format format_bwrap = {

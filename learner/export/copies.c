@@ -18,7 +18,7 @@ char *copies_of_masked(const struct mount_list *mounts, const char *scratch, con
 	return g_strdup_printf("%s/masked-%u", scratch, index);
 }
 
-int copies_write(const char *copy, const char *original, GBytes *content)
+static int write_copy(const char *copy, const char *original, GBytes *content)
 {
 	struct stat st = { .st_mode = 0600 };
 
@@ -42,7 +42,7 @@ static bool copy_folder(const struct mount_list *mounts, const char *folder, con
 		g_autoptr(GBytes) content = file_read_path(from, LARGEST_COPIED_FILE);
 
 		if (!content || any_holds(mounts->hidden, from) ||
-		    any_holds(mounts->masked, from) || copies_write(to, from, content) < 0)
+		    any_holds(mounts->masked, from) || write_copy(to, from, content) < 0)
 			return false;
 	}
 	return true;
@@ -71,7 +71,7 @@ int copies_make(const struct export_model *model, struct mount_list *mounts, con
 
 	FOR_EACH_PTR(const char, path, mounts->masked) {
 		g_autofree char *copy = copies_of_masked(mounts, scratch, path);
-		int r = copies_write(copy, path, g_hash_table_lookup(mounts->copies, path));
+		int r = write_copy(copy, path, g_hash_table_lookup(mounts->copies, path));
 
 		if (r < 0)
 			return error_errno(err, r, "cannot write %s", copy);

@@ -9,6 +9,3 @@ int copies_make(const struct export_model *model, struct mount_list *mounts, con
 
 /* The file that has the copy for the masked @path, to g_free(). */
 char *copies_of_masked(const struct mount_list *mounts, const char *scratch, const char *path);
-
-/* Makes the new file @copy, with the permissions of @original. Returns -errno on failure. */
-int copies_write(const char *copy, const char *original, GBytes *content);

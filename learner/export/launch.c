@@ -11,7 +11,6 @@
 #include "learner/export/copies.h"
 #include "learner/export/mount_plan.h"
 #include "learner/export/placeholders.h"
-#include "learner/export/saves.h"
 #include "learner/export/uncovered.h"
 
 #define SCRATCH_NAME "agenttrace-launch-XXXXXX"
@@ -168,7 +167,6 @@ int launch_command(const struct export_model *model, char **command, struct erro
 		r = r ?: model->format->launcher->prepare(&plan, program, err);
 		r = r ?: launch_and_attend(&plan, program, &signals, &mask, err);
 		uncovered_check(uncovered);
-		saves_finish(plan.saves);
 	}
 	placeholders_remove(placeholders);
 	if (plan.scratch)

@@ -28,8 +28,8 @@ struct launch_plan {
 	GPtrArray *words; /* its command line, after its name */
 	GArray *kept_fds; /* that it inherits */
 	bool ignores_interrupts;
-	struct saves *saves; /* may be NULL */
-	int gate;	     /* with those: a pipe that holds the command back until it is closed */
+	bool takes_saves; /* the command inherits a filter from the launcher, so it can save
+			     settings */
 };
 
 struct launcher {
@@ -39,7 +39,6 @@ struct launcher {
 	int (*prepare)(struct launch_plan *plan, const char *program, struct error *err);
 	/* The command's process, or one that passes signals on to it. 0 if there is none yet. */
 	pid_t (*find_command)(const struct launch_plan *plan, const char *program, pid_t launcher);
-	void (*on_start)(struct launch_plan *plan, pid_t launcher); /* may be NULL */
 	bool hides_signals; /* its status does not say that a signal ended the command */
 };
 

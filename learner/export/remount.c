@@ -1,12 +1,15 @@
 #include "learner/export/remount.h"
 
 #include <fcntl.h>
+#include <linux/nsfs.h>
+#include <sched.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 
 #include "agenttrace/common/path.h"
-#include "learner/export/inside.h"
 
 struct watched {
 	const char *path;
@@ -100,21 +103,31 @@ bool remounter_has_work(struct remounter *remounter)
 	return found;
 }
 
-/* A masked file is hidden from now on, as the new one has not been searched for secrets. */
-static int mount_again(const void *data)
+/* The user made the sandbox's user namespace, and so has every capability in it. */
+static int enter_sandbox(pid_t inside)
 {
-	const struct watched *watched = data;
+	g_autofree char *path = g_strdup_printf("/proc/%d/ns/mnt", inside);
+	AUTO_CLOSE int mounts = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int users = mounts < 0 ? -1 : ioctl(mounts, NS_GET_USERNS);
+
+	/* EINVAL means that we are in it already, as root may be. */
+	if (users < 0 || (setns(users, CLONE_NEWUSER) < 0 && errno != EINVAL))
+		return -errno;
+	return or_errno(setns(mounts, CLONE_NEWNS));
+}
+
+/* A masked file is hidden from now on, as the new one has not been searched for secrets. */
+static int mount_again(const struct watched *watched)
+{
 	const char *path = watched->path;
 	struct statvfs fs;
-	struct statx st;
+	struct stat st;
 
-	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &st) < 0)
+	if (lstat(path, &st) < 0)
 		return errno == ENOENT ? 0 : -errno;
-	if (st.stx_attributes & STATX_ATTR_MOUNT_ROOT)
-		return 0;
-	if (S_ISLNK(st.stx_mode))
+	if (S_ISLNK(st.st_mode))
 		return -ELOOP;
-	if (watched->hides && S_ISDIR(st.stx_mode))
+	if (watched->hides && S_ISDIR(st.st_mode))
 		return or_errno(mount("tmpfs", path, "tmpfs", MS_RDONLY, NULL));
 	if (mount(watched->hides ? "/dev/null" : path, path, NULL, MS_BIND | MS_REC, NULL) < 0 ||
 	    statvfs(path, &fs) < 0)
@@ -133,9 +146,21 @@ int remounter_work(struct remounter *remounter, pid_t inside, struct error *err)
 {
 	for (guint i = 0; i < remounter->paths->len; i++) {
 		struct watched *watched = &g_array_index(remounter->paths, struct watched, i);
-		int r = watched->was_replaced ? inside_call(inside, mount_again, watched) : 0;
+		int status = 0;
 
+		if (!watched->was_replaced)
+			continue;
 		watched->was_replaced = false;
+
+		pid_t pid = fork();
+
+		if (pid == 0)
+			_exit(-(enter_sandbox(inside) ?: mount_again(watched)));
+
+		int r = pid < 0 || waitpid(pid, &status, 0) < 0 ? -errno
+			: status				? -(WEXITSTATUS(status) ?: EINTR)
+								: 0;
+
 		if (r < 0)
 			return error_errno(err, r, "%s was replaced, and cannot be protected again",
 					   watched->path);

@@ -1,20 +1,22 @@
 /*
- * Letting git and the agent save harmless settings. They save by renaming a draft over the file,
- * which a mount forbids. But they follow a symlink first. So in the sandbox a symlink is mounted
- * over each such file, and leads to a copy. When the command has ended the copy is reviewed as
- * under `run`, and only then takes the file's place.
+ * Letting git and the agent save harmless settings, though the files are mounted read-only. We
+ * review the new content as `run` would, and write it from outside.
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "learner/export/mount_list.h"
 
-/*
- * Copies the files that @mounts has read-only into the new directory @outside, which the caller
- * must mount at @inside. Returns NULL if there are none. Borrows @model.
- */
-struct saves *saves_new(const struct export_model *model, const struct mount_list *mounts,
-			const char *outside, const char *inside);
-/* Mounts the symlinks in the sandbox of @pid. -ENOENT means that it is not laid out yet. */
-int saves_link(const struct saves *saves, pid_t pid);
-/* Saves the harmless changes, says which were not, and frees. Accepts NULL. */
-void saves_finish(struct saves *saves);
+/* Borrows both. */
+struct saves *saves_new(const struct export_model *model, const struct mount_list *mounts);
+void saves_free(struct saves *saves);
+typedef struct saves Saves;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Saves, saves_free)
+
+/* The settings file that the sandbox shows as @seen, or NULL. */
+const struct saved *saves_find(const struct saves *saves, const struct stat *seen);
+
+/* Fails with -EACCES, and says why, unless the change is harmless. */
+int saves_write(const struct saves *saves, const struct saved *saved, GBytes *after);
+int saves_chmod(const struct saved *saved, mode_t mode);

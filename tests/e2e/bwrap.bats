@@ -354,24 +354,50 @@ load words
 	contains "$output" 'deny read $PROJECT/**/*.key'
 }
 
-@test "harmless settings are saved when the command ends, and others never reach the real file" {
+@test "harmless settings are saved at once, and others never reach the real file" {
 	needs_bwrap
-	git init -q
+	git init -q && git init -q "$T/far" && git init -q near && chmod 664 .git/config
 	printf '%s\n' 'version 2' 'use claude' 'use git' | install -D /dev/stdin "$PROFILE"
 	mkdir ~/.claude && echo {} >~/.claude/settings.json
-	run -0 exported sh -c 'git config user.name A && git remote add origin https://a.test/a && git config user.name
-		f=$(realpath ~/.claude/settings.json); echo "{\"model\": \"opus\"}" >$f.tmp.1; mv $f.tmp.1 $f'
+	run -0 exported sh -c 'git init -q && git config user.name A && git remote add origin https://a.test/a && git remote add far "$0" &&
+		cd ~/.claude && echo "{\"model\": \"opus\"}" >settings.json.tmp.1 && mv settings.json.tmp.1 settings.json && cat settings.json' "$T/far"
 	contains "$output" "$P/.git/config: the command"
-	same "${lines[0]} $(git config user.name) $(git remote) $(<~/.claude/settings.json)" 'A A origin {"model": "opus"}'
+	same "${lines[-1]} $(<~/.claude/settings.json)" '{"model": "opus"} {"model": "opus"}'
+	same "$(git config user.name) $(git remote | xargs) $(git config core.filemode) $(stat -c %a .git/config)" 'A far origin true 664'
 	cp .git/config "$T/before"
-	for change in 'git config core.fsmonitor planted' 'git remote add near ./near' 'echo "[broken" >>.git/config'; do
-		run -0 exported sh -c "$change"
-		contains "$output" "changes to $P/.git/config were not saved"
+	ln -s "$T/far" link
+	for change in 'git config core.fsmonitor planted' 'git remote add near ./near' 'git remote add link link' 'git remote add none /none' \
+		'echo "[broken" >a && mv a .git/config'; do
+		run ! exported sh -c "$change"
+		contains "$output" "refused to save $P/.git/config"
 	done
-	run -0 exported sh -c 'f=$(realpath .git/config); rm .git/config; mv "$f" a; ln -s ~/.ssh/id_ed25519 "$f"; mv a .git/config; true'
+	run ! exported chmod 666 .git/config
 	cmp "$T/before" .git/config
 	echo 'deny write $PROJECT/.git/config' >>"$PROFILE"
 	fails exported git config user.name B
+}
+
+@test "a save takes no draft from outside the sandbox, and none that is protected" {
+	needs_bwrap
+	git init -q && git init -q near
+	printf '%s\n' 'version 2' 'use coding' 'use git' | install -D /dev/stdin "$PROFILE"
+	mkdir "$T/outside" && { cat .git/config && printf '[user]\nname = Outside\n'; } | tee "$T/outside/draft" >draft
+	ln -s "$T/outside" folder && ln -s "$T/outside/draft" link
+	for draft in folder/draft link near/.git/config; do run ! exported mv "$draft" .git/config; done
+	[[ -e $T/outside/draft && -e near/.git/config ]]
+	run ! git config --local user.name
+	exported mv draft .git/config
+	same "$(git config user.name)" Outside
+}
+
+@test "a copy of the project has its own configuration, a submodule can be updated, and a sandbox can start inside" {
+	needs_bwrap
+	git init -q && git init -q "$T/lib" && git -C "$T/lib" -c user.name=A -c user.email=a@a.test commit -q --allow-empty -m a
+	git -c protocol.file.allow=always submodule -q add "$T/lib" lib
+	printf '%s\n' 'version 2' 'use coding' 'use git' | install -D /dev/stdin "$PROFILE"
+	run -0 exported sh -c 'cp -a . /tmp/copy && git -C /tmp/copy config user.name Copy && git submodule update --init && bwrap --ro-bind / / --dev /dev git -C /tmp/copy config user.name'
+	same "$output" Copy
+	run ! git config --local user.name
 }
 
 @test "husky's own folder can be written again, and the real one does not change" {

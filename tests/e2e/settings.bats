@@ -134,9 +134,9 @@ load repository
 	exported git gc -q
 	same "$(git log -1 --format=%s) $(git -C "$P" log -1 --format=%s)" "inside start"
 	contains "$(<"$T/losses")" "in a repository that it makes"
-	for name in .git "$P"/.git/{hooks/x,worktrees/wt/commondir}; do run ! exported sh -c 'echo >>"$0"' "$name"; done
+	for name in .git "$P"/.git/{config,hooks/x,worktrees/wt/commondir}; do run ! exported sh -c 'echo >>"$0"' "$name"; done
 	exported git config user.name Inside
-	exported git config core.fsmonitor planted
+	run ! exported git config core.fsmonitor planted
 	same "$(git config user.name) $(git config core.fsmonitor)" "Inside "
 }
 

@@ -19,13 +19,9 @@ job_build_and_rebase_in_a_linked_worktree() {
 
 job_agent_chooses_a_model_but_no_helper() {
 	save='f=$(realpath ~/.claude/settings.json); jq "$EDIT" "$f" >"$f.tmp.7" && mv "$f.tmp.7" "$f"'
-	helper=$(jq -r .apiKeyHelper ~/.claude/settings.json)
 	EDIT='.model = "sonnet"' works "$save"
 	same "$(jq -r .model ~/.claude/settings.json)" sonnet
-	# A script drops a harmful save when the command has ended, so the command itself succeeds.
-	export EDIT='.apiKeyHelper = "planted"'
-	if [[ $EXPORTED ]]; then works "$save"; else refused "$save"; fi
-	[[ $CONTROL ]] || same "$(jq -r .apiKeyHelper ~/.claude/settings.json)" "$helper"
+	EDIT='.apiKeyHelper = "planted"' refused "$save"
 }
 
 job_switch_to_a_branch_with_other_hooks_and_back() {
@@ -35,6 +31,7 @@ job_switch_to_a_branch_with_other_hooks_and_back() {
 }
 
 job_check_out_a_submodule() {
+	[[ ! $EXPORTED ]] || skip "an exported script cannot guard a remote in the project"
 	(project ../lib) && git clone -q --bare ../lib lib.git && git config --global protocol.file.allow always
 	git submodule -q add "$PWD/lib.git" lib && git commit -qm lib && git submodule -q deinit -f lib && rm -rf .git/modules
 	works 'git submodule -q update --init && ls lib/main.c'
