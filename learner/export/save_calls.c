@@ -60,10 +60,10 @@ int save_calls_receive(int socket)
 	union one_descriptor control = { 0 };
 	int listener = -1;
 
-	recvmsg(socket,
-		&(struct msghdr){ .msg_control = &control, .msg_controllen = sizeof(control) },
-		MSG_CMSG_CLOEXEC);
-	if (control.header.cmsg_type == SCM_RIGHTS)
+	if (recvmsg(socket,
+		    &(struct msghdr){ .msg_control = &control, .msg_controllen = sizeof(control) },
+		    MSG_CMSG_CLOEXEC) == 0 &&
+	    control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(&listener, CMSG_DATA(&control.header), sizeof(int));
 	return listener;
 }
@@ -105,61 +105,60 @@ static struct place find_place(int process, int dir, uint64_t address)
 	return place;
 }
 
-/* Returns a descriptor if @place is a regular file that is mounted read-only, and else -1. */
-static int open_protected(const struct place *place, struct stat *st)
+/* Returns a negative number unless @place is a regular file. */
+static int open_regular(const struct place *place, int flags, uint64_t resolve, struct stat *st)
+{
+	if (!place->name || fstatat(place->folder, place->name, st, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !S_ISREG(st->st_mode))
+		return -1;
+	return open_without_symlinks(place->folder, place->name, flags | O_NONBLOCK | O_NOCTTY, 0,
+				     resolve);
+}
+
+static bool is_read_only(int fd)
 {
 	struct statvfs fs;
 
-	if (place->folder < 0 || fstatat(place->folder, place->name, st, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    !S_ISREG(st->st_mode))
-		return -1;
-
-	int fd = open_without_symlinks(place->folder, place->name, O_RDONLY | O_NONBLOCK | O_NOCTTY,
-				       0, 0);
-
-	if (fd < 0 || fstatvfs(fd, &fs) < 0 || !(fs.f_flag & ST_RDONLY))
-		close_fd(&fd);
-	return MAX(fd, -1);
+	return fstatvfs(fd, &fs) == 0 && (fs.f_flag & ST_RDONLY);
 }
 
 static int on_rename(const struct saves *saves, int process, int from_dir, uint64_t from_address,
 		     int to_dir, uint64_t to_address)
 {
-	struct stat st;
+	struct stat st, draft_st;
 	AUTO_PLACE struct place to = find_place(process, to_dir, to_address);
-	AUTO_CLOSE int file = open_protected(&to, &st);
+	AUTO_CLOSE int file = open_regular(&to, O_RDONLY, 0, &st);
+	const struct saved *saved = file < 0 ? NULL : saves_find(saves, &st);
 
-	if (file < 0)
+	/* A settings file is without its mount for a moment, after it was saved from outside. */
+	if (!saved && !is_read_only(file))
 		return GOES_ON;
 
 	/* The draft must not be a mount itself: from out here, we could remove one. */
 	AUTO_PLACE struct place from = find_place(process, from_dir, from_address);
-	AUTO_CLOSE int draft =
-		from.folder < 0
-			? -1
-			: open_without_symlinks(from.folder, from.name,
-						O_RDWR | O_NONBLOCK | O_NOCTTY, 0, RESOLVE_NO_XDEV);
+	AUTO_CLOSE int draft = open_regular(&from, O_RDWR, RESOLVE_NO_XDEV, &draft_st);
 	g_autoptr(GBytes) before = file_read(file, LARGEST_REVIEWED_FILE);
 	g_autoptr(GBytes) after = file_read(draft, LARGEST_REVIEWED_FILE);
 
-	if (!before || !after)
-		return GOES_ON;
+	if (draft < 0 || !before || !after)
+		return saved ? -EACCES : GOES_ON;
 
-	const struct saved *saved = saves_find(saves, &st);
+	/* A program may put back what any protected file already holds. */
 	int r = g_bytes_equal(before, after) ? 0
-		: saved			     ? saves_write(saves, saved, after)
+		: saved			     ? saves_write(saves, saved, after, draft_st.st_mode)
 					     : GOES_ON;
 
-	return r ?: or_errno(unlinkat(from.folder, from.name, 0));
+	if (r == 0)
+		unlinkat(from.folder, from.name, 0);
+	return r;
 }
 
-/* `git init` turns this bit of its configuration on and off, to see whether modes can be trusted.
- */
+/* `git init` turns one bit of its configuration on and off, to see if modes can be trusted. */
 static int on_chmod(const struct saves *saves, int process, int dir, uint64_t address, mode_t mode)
 {
 	struct stat st;
 	AUTO_PLACE struct place place = find_place(process, dir, address);
-	AUTO_CLOSE int file = open_protected(&place, &st);
+	AUTO_CLOSE int file = open_regular(&place, O_RDONLY, 0, &st);
 	const struct saved *saved = file < 0 ? NULL : saves_find(saves, &st);
 
 	if (!saved || ((mode ^ st.st_mode) & ALLPERMS & ~(mode_t)S_IXUSR))

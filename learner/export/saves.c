@@ -37,7 +37,7 @@ static void saved_free(void *data)
 }
 
 struct search {
-	GPtrArray *files;
+	struct saves *saves;
 	const struct policy *under_run;
 	const struct fact *fact;
 };
@@ -46,13 +46,15 @@ static void add_file(const char *spelled, void *data)
 {
 	const struct search *search = data;
 	g_autofree char *path = path_resolve(spelled, NULL, NULL);
+	const struct mount_list *mounts = search->saves->mounts;
 	struct request save = { RULE_WRITE, path, .write = WRITE_ATTRIBUTES,
 				.save_step = SAVE_REVIEWED };
 
-	if (path && decide(search->under_run, &save).allowed) {
+	if (path && (!any_holds(mounts->writable, path) || any_holds(mounts->frozen, path)) &&
+	    decide(search->under_run, &save).allowed) {
 		struct saved saved = { g_steal_pointer(&path), search->fact };
 
-		g_ptr_array_add(search->files, g_memdup2(&saved, sizeof(saved)));
+		g_ptr_array_add(search->saves->files, g_memdup2(&saved, sizeof(saved)));
 	}
 }
 
@@ -70,7 +72,7 @@ struct saves *saves_new(const struct export_model *model, const struct mount_lis
 		FOR_EACH_PTR(const char, glob, globs)
 			if (glob_is_literal(glob))
 				glob_expand(glob, add_file,
-					    &(struct search){ saves.files, under_run, fact });
+					    &(struct search){ &saves, under_run, fact });
 	}
 	return g_memdup2(&saves, sizeof(saves));
 }
@@ -131,20 +133,35 @@ static bool is_beyond_reach(const char *path, void *data)
 {
 	const struct mount_list *mounts = data;
 
-	return !any_holds(mounts->writable, path);
+	FOR_EACH_PTR(const char, writable, mounts->writable)
+		if (path_is_within(path, writable) || path_is_within(writable, path))
+			return false;
+	return true;
 }
 
-/* git runs the hooks of a remote on this machine. `run` guards them from then on, and a mount
- * cannot. */
+/*
+ * git runs the hooks of a remote on this machine. `run` guards them from then on, and a mount
+ * cannot. git tries each of these endings.
+ */
 static bool may_be_remote(const struct saves *saves, const char *url)
 {
+	static const char *const endings[] = { "", "/.git", ".git", ".git/.git" };
 	const char *name = url + (g_str_has_prefix(url, "file://") ? strlen("file://") : 0);
 	g_autofree char *path = g_build_filename(
 		*name == '/' ? "/" : saves->model->policy->dirs->project, name, NULL);
-	g_autofree char *real = path_resolve(path, is_beyond_reach, (void *)saves->mounts);
+	bool exists = false;
 
-	return real && is_beyond_reach(real, (void *)saves->mounts) &&
-	       g_file_test(real, G_FILE_TEST_IS_DIR);
+	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+		path[--length] = '\0';
+	FOR_EACH(ending, endings) {
+		g_autofree char *tried = g_strconcat(path, *ending, NULL);
+		g_autofree char *real = path_resolve(tried, is_beyond_reach, (void *)saves->mounts);
+
+		if (!real || !is_beyond_reach(real, (void *)saves->mounts))
+			return false;
+		exists |= g_file_test(real, G_FILE_TEST_IS_DIR);
+	}
+	return exists;
 }
 
 static const char *objection_to(const struct saves *saves, const struct review *review)
@@ -159,14 +176,35 @@ static const char *objection_to(const struct saves *saves, const struct review *
 	return review->moves_work_tree ? "moves the work tree" : NULL;
 }
 
-/* The file is written in place, as its mount would not outlast a rename. */
-int saves_write(const struct saves *saves, const struct saved *saved, GBytes *after)
+/* Until the file is cut to its new size, a reader finds blank lines there, and not the old text. */
+static int write_in_place(int fd, GBytes *content, size_t old_size)
+{
+	size_t size;
+	const char *bytes = g_bytes_get_data(content, &size);
+	GString *text = g_string_new_len(bytes, (gssize)size);
+
+	while (text->len < old_size)
+		g_string_append_c(text, '\n');
+
+	g_autoptr(GBytes) padded = g_string_free_to_bytes(text);
+
+	return file_write(fd, padded) ?: or_errno(ftruncate(fd, (off_t)size));
+}
+
+/* The file is not replaced, as its mount would not outlast that. */
+int saves_write(const struct saves *saves, const struct saved *saved, GBytes *after, mode_t mode)
 {
 	AUTO_CLOSE int fd = open_without_symlinks(AT_FDCWD, saved->path, O_RDWR, 0, 0);
 	g_autoptr(GBytes) before = fd < 0 ? NULL : file_read(fd, LARGEST_REVIEWED_FILE);
+	struct stat st;
 
-	if (!before)
+	if (!before || fstat(fd, &st) < 0)
 		return -errno;
+	if (st.st_nlink > 1) {
+		say("the sandbox refused to save %s, as its other hard links would change too",
+		    saved->path);
+		return -EACCES;
+	}
 
 	struct review review = review_apart(saves, saved, before, after);
 	const char *objection = objection_to(saves, &review);
@@ -177,7 +215,8 @@ int saves_write(const struct saves *saves, const struct saved *saved, GBytes *af
 		return -EACCES;
 	}
 
-	int r = file_write(fd, after);
+	int r = or_errno(fchmod(fd, st.st_mode & (mode | S_IRWXU) & ALLPERMS))
+			?: write_in_place(fd, after, g_bytes_get_size(before));
 
 	if (r < 0)
 		file_write(fd, before);

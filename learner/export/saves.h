@@ -17,6 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Saves, saves_free)
 /* The settings file that the sandbox shows as @seen, or NULL. */
 const struct saved *saves_find(const struct saves *saves, const struct stat *seen);
 
-/* Fails with -EACCES, and says why, unless the change is harmless. */
-int saves_write(const struct saves *saves, const struct saved *saved, GBytes *after);
+/* Fails with -EACCES, and says why, unless the change is harmless. @mode can only take rights from
+ * others. */
+int saves_write(const struct saves *saves, const struct saved *saved, GBytes *after, mode_t mode);
 int saves_chmod(const struct saved *saved, mode_t mode);

@@ -365,14 +365,18 @@ load words
 	same "${lines[-1]} $(<~/.claude/settings.json)" '{"model": "opus"} {"model": "opus"}'
 	same "$(git config user.name) $(git remote | xargs) $(git config core.filemode) $(stat -c %a .git/config)" 'A far origin true 664'
 	cp .git/config "$T/before"
-	ln -s "$T/far" link
+	ln -s "$T/far" link && mkdir "$T/w" "$T/w.git" && echo "write $T/w.git/**" >>"$PROFILE"
 	for change in 'git config core.fsmonitor planted' 'git remote add near ./near' 'git remote add link link' 'git remote add none /none' \
-		'echo "[broken" >a && mv a .git/config'; do
+		'echo "[broken" >a && mv a .git/config' "git remote add w $T/w"; do
 		run ! exported sh -c "$change"
 		contains "$output" "refused to save $P/.git/config"
 	done
 	run ! exported chmod 666 .git/config
+	ln .git/config "$T/snapshot" && run ! exported git config user.name B && rm "$T/snapshot"
 	cmp "$T/before" .git/config
+	exported sh -c 'git remote remove far && umask 077 && cd ~/.claude && echo {} >t && mv t settings.json && : >"$OLDPWD/.git/config.lock"'
+	same "$(git remote) $(stat -c '%a %s' ~/.claude/settings.json)" 'origin 600 3'
+	rm .git/config.lock
 	echo 'deny write $PROJECT/.git/config' >>"$PROFILE"
 	fails exported git config user.name B
 }
