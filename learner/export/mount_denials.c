@@ -3,6 +3,7 @@
 #include "agenttrace/common/files.h"
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/repository.h"
 
 enum {
@@ -17,13 +18,30 @@ struct visit {
 	GHashTable *seen;
 };
 
+/* A guard on .git/config* also matches config.lock, which any running git may be using. */
+static bool is_draft(const struct grant *denial, const char *path)
+{
+	const GPtrArray *facts = packs_facts(FACT_SAVES);
+
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		const char *file = path_name(fact->words[1]);
+
+		if (denial->kind == RULE_WRITE && g_str_has_prefix(path_name(denial->glob), file) &&
+		    g_str_has_prefix(path_name(path), file) &&
+		    streq(path_name(path) + strlen(file), fact->words[4]))
+			return true;
+	}
+	return false;
+}
+
 bool denial_is_lifted(const struct policy *policy, const struct grant *denial, const char *path)
 {
 	/* A rule that names a directory, or the names in it, does not open all that lies below. */
 	bool is_directory = g_file_test(path, G_FILE_TEST_IS_DIR) || glob_is_tree(denial->glob);
 	g_autofree char *sample = g_strconcat(path, is_directory ? "/any/name" : "", NULL);
 
-	return denial->rule->guards && decide_path(policy, denial->kind, sample).allowed;
+	return denial->rule->guards &&
+	       (is_draft(denial, path) || decide_path(policy, denial->kind, sample).allowed);
 }
 
 void each_directory_above(const char *path, bool (*enter)(const char *directory, void *data),
