@@ -48,6 +48,7 @@ for send in (os.kill, os.killpg):
 		import os, signal
 		signal.signal(signal.SIGWINCH, lambda *a: print("size", *os.get_terminal_size()))
 		signal.signal(signal.SIGINT, lambda *a: print("interrupted"))
+		signal.signal(signal.SIGCONT, lambda *a: print("continued"))
 		print("started")
 		print("got", input())
 		exit(3)
@@ -62,6 +63,8 @@ for send in (os.kill, os.killpg):
 	keys C-z
 	shows Stopped
 	keys 'fg; echo "status $?"' Enter
+	# What is typed while the shell still edits its line gets no end of line.
+	shows ^continued
 	keys word Enter
 	shows "^got word"
 	shows "^status 3"
