@@ -56,6 +56,17 @@ const GPtrArray *packs_facts(enum fact_kind kind)
 	return by_kind[kind];
 }
 
+GPtrArray *packs_facts_in(const GPtrArray *packs, enum fact_kind kind)
+{
+	GPtrArray *facts = g_ptr_array_new();
+
+	FOR_EACH_PTR(const struct pack, pack, packs)
+		FOR_EACH_PTR(struct fact, fact, pack->facts)
+			if (fact->kind == kind)
+				g_ptr_array_add(facts, fact);
+	return facts;
+}
+
 static int load_user_pack(const char *path, struct error *err)
 {
 	g_autofree char *name =

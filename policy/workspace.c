@@ -61,18 +61,18 @@ static bool is_called_for(struct places *places, const struct fact *set)
 static void add_settings(GPtrArray *settings, const struct policy *policy, struct places *places,
 			 enum fact_kind kind)
 {
-	FOR_EACH_PTR(const struct pack, pack, policy->packs) {
-		FOR_EACH_PTR(const struct fact, fact, pack->facts) {
-			if (fact->kind != kind || !is_called_for(places, fact))
-				continue;
+	g_autoptr(GPtrArray) facts = packs_facts_in(policy->packs, kind);
 
-			struct setting setting = { fact->words[1],
-						   places_substitute(places, fact->words[2]),
-						   streq(*fact->words, "append") };
+	FOR_EACH_PTR(const struct fact, fact, facts) {
+		if (!is_called_for(places, fact))
+			continue;
 
-			if (setting.value)
-				g_ptr_array_add(settings, g_memdup2(&setting, sizeof(setting)));
-		}
+		struct setting setting = { fact->words[1],
+					   places_substitute(places, fact->words[2]),
+					   streq(*fact->words, "append") };
+
+		if (setting.value)
+			g_ptr_array_add(settings, g_memdup2(&setting, sizeof(setting)));
 	}
 }
 
@@ -80,15 +80,15 @@ char **workspace_mask_variables(const struct policy *policy)
 {
 	GString *passed = g_string_new(NULL), *denied = g_string_new(NULL),
 		*kept = g_string_new(NULL);
+	g_autoptr(GPtrArray) sets = packs_facts_in(policy->packs, FACT_SET);
 
 	FOR_EACH_PTR(const struct rule, rule, policy->pathless)
 		if (rule->kind == RULE_ENV)
 			g_string_append_printf(rule->deny ? denied : passed, "%s ", rule->pattern);
-	FOR_EACH_PTR(const struct pack, pack, policy->packs)
-		FOR_EACH_PTR(const struct fact, fact, pack->facts)
-			if (fact->kind == FACT_SET && !streq(fact->words[1], "PATH") &&
-			    (strstr(fact->words[2], "$CACHE") || strstr(fact->words[2], "$TMP")))
-				g_string_append_printf(kept, "%s ", fact->words[1]);
+	FOR_EACH_PTR(const struct fact, fact, sets)
+		if (!streq(fact->words[1], "PATH") &&
+		    (strstr(fact->words[2], "$CACHE") || strstr(fact->words[2], "$TMP")))
+			g_string_append_printf(kept, "%s ", fact->words[1]);
 
 	char *lists[] = { g_string_free(passed, FALSE), g_string_free(denied, FALSE),
 			  g_string_free(kept, FALSE), NULL };
@@ -169,6 +169,7 @@ static void make_link(struct places *places, int cache, const struct fact *fact)
 static int prepare_cache(const struct policy *policy, struct places *places, const char *path,
 			 struct error *err)
 {
+	g_autoptr(GPtrArray) links = packs_facts_in(policy->packs, FACT_LINK);
 	int cache = open_private(path, err);
 
 	if (cache < 0)
@@ -176,10 +177,8 @@ static int prepare_cache(const struct policy *policy, struct places *places, con
 	/* Not waiting: a session may hold any lock here. `prune` goes by the time. */
 	flock(cache, LOCK_SH | LOCK_NB);
 	futimens(cache, NULL);
-	FOR_EACH_PTR(const struct pack, pack, policy->packs)
-		FOR_EACH_PTR(const struct fact, fact, pack->facts)
-			if (fact->kind == FACT_LINK)
-				make_link(places, cache, fact);
+	FOR_EACH_PTR(const struct fact, fact, links)
+		make_link(places, cache, fact);
 	return cache;
 }
 

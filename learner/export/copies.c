@@ -4,6 +4,7 @@
 
 #include "agenttrace/common/files.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/places.h"
 
 enum {
@@ -68,6 +69,7 @@ int copies_make(const struct export_model *model, struct mount_list *mounts, con
 {
 	const struct policy *policy = model->policy;
 	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
+	g_autoptr(GPtrArray) folders = packs_facts_in(policy->packs, FACT_EXPORT_COPY);
 
 	FOR_EACH_PTR(const char, path, mounts->masked) {
 		g_autofree char *copy = copies_of_masked(mounts, scratch, path);
@@ -76,9 +78,7 @@ int copies_make(const struct export_model *model, struct mount_list *mounts, con
 		if (r < 0)
 			return error_errno(err, r, "cannot write %s", copy);
 	}
-	FOR_EACH_PTR(const struct pack, pack, policy->packs)
-		FOR_EACH_PTR(const struct fact, fact, pack->facts)
-			if (fact->kind == FACT_EXPORT_COPY)
-				add_folder(mounts, places, fact->words[1], scratch);
+	FOR_EACH_PTR(const struct fact, fact, folders)
+		add_folder(mounts, places, fact->words[1], scratch);
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/places.h"
 #include "learner/export/mount_denials.h"
 #include "learner/export/mount_links.h"
@@ -115,11 +116,10 @@ static void add_swap(struct mount_list *mounts, struct places *places, const str
 static void add_swaps(struct mount_list *mounts, const struct policy *policy)
 {
 	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
+	g_autoptr(GPtrArray) swaps = packs_facts_in(policy->packs, FACT_SWAP);
 
-	FOR_EACH_PTR(const struct pack, pack, policy->packs)
-		FOR_EACH_PTR(const struct fact, fact, pack->facts)
-			if (fact->kind == FACT_SWAP)
-				add_swap(mounts, places, fact);
+	FOR_EACH_PTR(const struct fact, fact, swaps)
+		add_swap(mounts, places, fact);
 }
 
 static void drop_within(GPtrArray *paths, const GPtrArray *covers)

@@ -5,6 +5,7 @@
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "agenttrace/policy/packs.h"
 #include "agenttrace/policy/places.h"
 #include "learner/export/mount_denials.h"
 
@@ -77,16 +78,13 @@ static void make_swapped_caches(struct placeholders *placeholders)
 {
 	const struct policy *policy = placeholders->model->policy;
 	g_autoptr(Places) places = places_new(policy->dirs, policy->profile->path);
+	g_autoptr(GPtrArray) swaps = packs_facts_in(policy->packs, FACT_SWAP);
 
-	FOR_EACH_PTR(const struct pack, pack, policy->packs) {
-		FOR_EACH_PTR(const struct fact, fact, pack->facts) {
-			g_autofree char *cache = fact->kind == FACT_SWAP
-							 ? places_path(places, fact->words[3])
-							 : NULL;
+	FOR_EACH_PTR(const struct fact, swap, swaps) {
+		g_autofree char *cache = places_path(places, swap->words[3]);
 
-			if (cache)
-				make_directory(placeholders, cache);
-		}
+		if (cache)
+			make_directory(placeholders, cache);
 	}
 }
 

@@ -1,10 +1,10 @@
 #include "learner/export/root.h"
-#include "learner/export/copies.h"
 
 #include <fcntl.h>
 
 #include "agenttrace/common/glob.h"
 #include "agenttrace/common/path.h"
+#include "learner/export/copies.h"
 
 #define SHELL "/bin/sh"
 

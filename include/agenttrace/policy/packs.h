@@ -14,6 +14,8 @@ int packs_load_users(struct error *err);
 const GPtrArray *packs_all(void);
 /* The lines of one kind, from all packs. */
 const GPtrArray *packs_facts(enum fact_kind kind);
+/* The same from just @packs, in their order, to g_ptr_array_unref(). */
+GPtrArray *packs_facts_in(const GPtrArray *packs, enum fact_kind kind);
 /* The first pack called @name, or NULL. */
 const struct pack *packs_find(const char *name);
 /* Fails, with a list of the packs, unless there is one called @name. */
